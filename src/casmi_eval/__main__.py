@@ -1,0 +1,3 @@
+from casmi_eval.cli.main import main
+
+raise SystemExit(main())

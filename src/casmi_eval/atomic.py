@@ -1,0 +1,33 @@
+"""Outputs that appear whole or not at all."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def remove(path: Path) -> None:
+    """Remove a file or a folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a path to create, as a file or a folder. It replaces `target` once the block has succeeded."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".partial-{target.name}")
+    remove(draft)
+    try:
+        yield draft
+        if draft.is_dir() and target.exists():
+            # A folder cannot be renamed over another, and a half-deleted one must never bear the name.
+            retired = target.with_name(f".retired-{target.name}")
+            remove(retired)
+            target.rename(retired)
+            remove(retired)
+        draft.replace(target)
+    finally:
+        remove(draft)

@@ -1,0 +1,1 @@
+"""Structure identity, adducts, formulas and fingerprints."""

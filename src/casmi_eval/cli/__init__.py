@@ -1,0 +1,1 @@
+"""Argument parsing: a module per command."""

@@ -1,0 +1,45 @@
+"""The `casmi-eval` command."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from casmi_eval.errors import InputError
+
+# Each is a module of this package with `add_arguments(parser)` and `execute(arguments) -> exit code`.
+COMMANDS = {
+    "run": "run the evaluation; takes Snakemake's options",
+    "init": "write a commented config in this folder",
+    "score": "score a submission as the contest does",
+    "check": "tell whether the contest would accept a submission",
+    "diff": "compare two result folders or submissions",
+    "metrics": "compute ranking measures of TREC or CSV runs",
+    "inspect": "show how a file is read",
+    "export": "convert spectra to MGF or MSP, or a ranking to per-challenge files",
+    "bundle": "write an offline package that makes a submission",
+}
+EXIT_BAD_INPUT = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="casmi-eval", description="Identify molecules from MS/MS spectra.")
+    parser.add_argument("--version", action="version", version=version("casmi-eval"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words[:1] == [name]:  # Import only the command that runs.
+            module = importlib.import_module(f"casmi_eval.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(execute=module.execute)
+    arguments, unknown = parser.parse_known_args(words)
+    if unknown and "snakemake_options" not in arguments:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    arguments.snakemake_options = unknown
+    try:
+        return int(arguments.execute(arguments))
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return EXIT_BAD_INPUT

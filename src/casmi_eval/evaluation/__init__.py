@@ -1,0 +1,1 @@
+"""Contest scoring, failure categories and diffs."""

@@ -1,0 +1,1 @@
+"""A reader per file format, each giving the same tables."""

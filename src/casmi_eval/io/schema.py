@@ -1,0 +1,47 @@
+"""The tables that every reader gives."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pyarrow as pa
+
+SPECTRA = pa.schema(
+    [
+        ("place", pa.int64()),  # row of a Parquet file, or line of a text file; from 1
+        ("molecule_id", pa.string()),  # never null among queries
+        ("spectrum_id", pa.string()),
+        ("name", pa.string()),
+        ("source", pa.string()),  # ingest_lib, else the contributor, else the file's name
+        ("smiles", pa.string()),  # the label as given, not yet parsed; null if there is none
+        ("adduct", pa.string()),  # in the contest's spelling; null if unstated
+        ("polarity", pa.int8()),  # +1 or -1
+        ("precursor_mz", pa.float64()),  # null only in a library
+        ("instrument", pa.string()),
+        ("collision_energy_ev", pa.list_(pa.float64())),
+        ("mzs", pa.list_(pa.float64())),  # finite, in any order; may be empty, never null
+        ("intensities", pa.list_(pa.float64())),  # finite, as long as mzs, on any scale
+    ]
+)
+
+# Numeric columns that were asked for follow these, as float64.
+STRUCTURES = pa.schema(
+    [
+        ("place", pa.int64()),
+        ("database_id", pa.string()),
+        ("name", pa.string()),
+        ("smiles", pa.string()),  # as given, not yet parsed; never null
+    ]
+)
+
+
+class Skipped(NamedTuple):
+    """A record that could not be used."""
+
+    file: str
+    place: str  # "line 12" or "row 3"
+    cause: str  # a few fixed words, so that records can be counted by it
+    detail: str = ""
+    molecule_id: str | None = None  # of a query, so that its molecule still gets a row in the submission
+
+
+OnSkip = Callable[[Skipped], None]

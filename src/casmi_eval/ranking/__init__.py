@@ -1,0 +1,1 @@
+"""Evidence for candidates, its fusion, and routing."""

@@ -1,0 +1,1 @@
+"""The spectral index, its search, and candidate pools by mass."""

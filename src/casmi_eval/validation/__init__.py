@@ -1,0 +1,1 @@
+"""Held-out panels, the leak audit and tuning."""
