@@ -1,0 +1,90 @@
+"""Intervals and tests for per-query values.
+
+Sums avoid BLAS, whose rounding depends on the number of threads, and values are sorted before resampling, so that
+the order of the queries changes nothing.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+N_RESAMPLES = 10_000
+_CELLS_PER_BATCH = 2_000_000
+
+
+def bootstrap_interval(values: ArrayLike, *, seed: int = 0) -> tuple[float, float]:
+    """The 95% percentile interval of the mean; NaN without values. Per-query differences give a paired interval."""
+    return _central_95(_resampled_means(values, np.random.default_rng(seed)))
+
+
+def difference_interval(first: ArrayLike, second: ArrayLike, *, seed: int = 0) -> tuple[float, float]:
+    """The 95% interval of mean(first) - mean(second), for independent samples; NaN if either is empty."""
+    generator = np.random.default_rng(seed)
+    return _central_95(_resampled_means(first, generator) - _resampled_means(second, generator))
+
+
+def randomisation_p_value(differences: ArrayLike, *, seed: int = 0) -> float:
+    """How often flipping signs at random gives a mean as far from 0. Exact for up to 13 non-zero differences."""
+    changes = _sorted_finite(differences)
+    changes = changes[changes != 0]
+    sizes = np.abs(changes)
+    sizes.sort()
+    # Equal sums, added up in another order, must still count as equal.
+    observed = abs(changes.sum()) - 1e-12 * sizes.sum()
+
+    def count_as_extreme(flips: NDArray[np.integer]) -> int:
+        return int((np.abs(np.where(flips, -sizes, sizes).sum(axis=1)) >= observed).sum())
+
+    n_patterns = 2 ** len(sizes)
+    if n_patterns <= N_RESAMPLES:
+        return count_as_extreme(np.arange(n_patterns)[:, None] >> np.arange(len(sizes)) & 1) / n_patterns
+    draws = _draws(np.random.default_rng(seed), below=2, width=len(sizes))
+    return (1 + sum(map(count_as_extreme, draws))) / (1 + N_RESAMPLES)
+
+
+def holm(p_values: ArrayLike) -> list[float]:
+    """Holm's step-down correction, in the order given."""
+    raw = np.asarray(p_values, dtype=float)
+    order = np.argsort(raw, kind="stable")
+    corrected = np.empty_like(raw)
+    corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
+    return [float(value) for value in np.minimum(corrected, 1.0)]
+
+
+def sign_test_p_value(wins: int, losses: int) -> float:
+    """The exact two-sided sign test. Ties carry no evidence, so they are left out."""
+    if wins < 0 or losses < 0:
+        raise ValueError(f"wins and losses are counts, but got {wins} and {losses}")
+    n_decided = int(wins) + int(losses)
+    ways = tail = 1
+    for count in range(int(min(wins, losses))):
+        ways = ways * (n_decided - count) // (count + 1)
+        tail += ways
+    return min(1.0, 2 * tail / (1 << n_decided))
+
+
+def _sorted_finite(values: ArrayLike) -> NDArray[np.float64]:
+    numbers = np.sort(np.asarray(values, dtype=np.float64))
+    if not np.isfinite(numbers).all():
+        raise ValueError("per-query values must be finite; leave out the queries that have none")
+    return numbers
+
+
+def _draws(generator: np.random.Generator, below: int, width: int) -> Iterator[NDArray[np.int32]]:
+    """N_RESAMPLES rows of random integers, in batches that bound memory."""
+    rows = max(1, _CELLS_PER_BATCH // width)
+    for start in range(0, N_RESAMPLES, rows):
+        yield generator.integers(below, size=(min(rows, N_RESAMPLES - start), width), dtype=np.int32)
+
+
+def _resampled_means(values: ArrayLike, generator: np.random.Generator) -> NDArray[np.float64]:
+    sample = _sorted_finite(values)
+    if not len(sample):
+        return np.full(N_RESAMPLES, np.nan)
+    return np.concatenate([sample[picks].mean(axis=1) for picks in _draws(generator, len(sample), len(sample))])
+
+
+def _central_95(estimates: NDArray[np.float64]) -> tuple[float, float]:
+    low, high = np.quantile(estimates, [0.025, 0.975])
+    return float(low), float(high)
