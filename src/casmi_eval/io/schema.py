@@ -1,7 +1,7 @@
 """The tables that every reader gives."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
@@ -45,3 +45,33 @@ class Skipped(NamedTuple):
 
 
 OnSkip = Callable[[Skipped], None]
+
+# "any" is for looking at a file or converting it: a spectrum needs neither a label nor a precursor.
+Role = Literal["library", "queries", "any"]
+
+UNEQUAL_ARRAYS = "m/z and intensity arrays of unequal length"
+UNKNOWN_ADDUCT = "unknown adduct (the spectrum was kept, without an adduct)"
+NO_LABEL = "no structure"
+NO_MOLECULE_ID = "no molecule id"
+NO_PRECURSOR = "no usable precursor m/z"
+NO_POLARITY = "ionization mode is unknown"
+POLARITY_CONFLICT = "contradictory ionization modes"
+BAD_PEAK = "unreadable peak"
+TOO_MANY_PEAKS = "too many peaks"
+MZ_OUT_OF_RANGE = "m/z out of range"
+CUT_SHORT = "incomplete record"
+NOT_MS2 = "not MS2"
+DEPRECATED = "deprecated record"
+OTHER_FILE = "file of another kind"
+
+# Causes that are no fault of the file.
+LEFT_OUT = frozenset({NOT_MS2, DEPRECATED, OTHER_FILE})
+
+
+class BadRecordError(ValueError):
+    """Raised inside the readers for one record, and handed to `on_skip`."""
+
+    def __init__(self, cause: str, detail: str = "") -> None:
+        super().__init__(f"{cause}: {detail}" if detail else cause)
+        self.cause = cause
+        self.detail = detail

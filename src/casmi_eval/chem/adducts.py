@@ -1,0 +1,203 @@
+"""Adducts, parsed from their formula."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+ELECTRON_DA = 0.00054857990946
+
+# Monoisotopic masses of what can ride on or leave an ion. RDKit knows them too, but is slow to import.
+_ELEMENT_DA = {
+    "H": 1.00782503207, "D": 2.0141017778, "Li": 7.01600455, "B": 11.0093054, "C": 12.0, "N": 14.0030740048,
+    "O": 15.9949146196, "F": 18.99840322, "Na": 22.9897692809, "Mg": 23.9850417, "Al": 26.98153863,
+    "Si": 27.9769265325, "P": 30.97376163, "S": 31.972071, "Cl": 34.96885268, "K": 38.96370668, "Ca": 39.96259098,
+    "Mn": 54.9380451, "Fe": 55.9349375, "Co": 58.933195, "Ni": 57.9353429, "Cu": 62.9295975, "Zn": 63.9291422,
+    "As": 74.9215965, "Se": 79.9165213, "Br": 78.9183371, "Rb": 84.911789738, "Sr": 87.9056121, "Ag": 106.905097,
+    "I": 126.904473, "Cs": 132.905451933, "Ba": 137.9052472,
+}  # fmt: skip
+PROTON_DA = _ELEMENT_DA["H"] - ELECTRON_DA
+
+_METAL_CHARGE = {
+    **dict.fromkeys(("Li", "Na", "K", "Rb", "Cs", "Ag"), 1),
+    **dict.fromkeys(("Mg", "Ca", "Sr", "Ba", "Mn", "Fe", "Co", "Ni", "Cu", "Zn"), 2),
+    "Al": 3,
+}
+_ODD_VALENCE = ("H", "D", "B", "N", "F", "P", "Cl", "As", "Br", "I")
+
+# In any letter case. "H20", with a zero, is a common slip in public libraries.
+_ABBREVIATIONS = {
+    "h": "H", "na": "Na", "k": "K", "li": "Li", "cl": "Cl", "br": "Br", "nh4": "NH4", "nh3": "NH3", "h2o": "H2O",
+    "h20": "H2O", "hcoo": "CHO2", "hcooh": "CH2O2", "ch3coo": "C2H3O2", "formate": "CHO2", "hfa": "CH2O2",
+    "acetate": "C2H3O2", "oac": "C2H3O2", "aco": "C2H3O2", "hac": "C2H4O2", "hoac": "C2H4O2", "acoh": "C2H4O2",
+    "nafa": "CHO2Na", "naoac": "C2H3O2Na", "acn": "C2H3N", "mecn": "C2H3N", "meoh": "CH4O", "etoh": "C2H6O",
+    "isoprop": "C3H8O", "ipa": "C3H8O", "iproh": "C3H8O", "dmso": "C2H6OS", "tea": "C6H15N", "hex": "C6H10O5", "e": "",
+}  # fmt: skip
+# These name the acid in [M+FA-H]- and its anion in [M+FA]-.
+_ACIDS = {"fa": "CH2O2", "ac": "C2H4O2", "aa": "C2H4O2", "tfa": "C2HF3O2"}
+
+# Groups that carry the charge themselves, as (sign of the term, formula, charge).
+_IONS = ((1, "NH4", 1), (1, "Cl", -1), (1, "Br", -1), (1, "I", -1), (1, "F", -1), (1, "NO3", -1), (-1, "CH3", -1))
+_NEUTRALS = ("H2O", "NH3", "CH2O2", "C2H4O2", "C2H3N", "CO2", "HCl", "HF", "C6H10O5")
+
+_MAX_CHARACTERS = 100
+_MAX_CHARGE = 20
+_DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
+_CHARGE = r"(?P<charge>\++|-+|\d+[+-]|[+-]\d+)?"
+_BRACKETED = re.compile(rf"[\[(](?P<body>.*[^+-])[\])]{_CHARGE}")
+_BARE = re.compile(r"\[?(?P<body>.*[^+\]-])(?P<charge>\++|-+)?\]?")
+_BODY = re.compile(r"(?P<multimer>[1-9]\d?)?(?:M|m|Cat|Anion)(?P<terms>(?:[+-][^+-]+)*)")
+
+
+class AdductError(ValueError):
+    """Text that names no adduct."""
+
+
+@dataclass(frozen=True)
+class Adduct:
+    """An ion: `multimer` molecules, plus or minus `atoms`, with a signed `charge`."""
+
+    name: str
+    multimer: int
+    charge: int
+    atoms: tuple[tuple[str, int], ...]
+
+    @cached_property
+    def _shift_da(self) -> float:
+        return sum(_ELEMENT_DA[element] * count for element, count in self.atoms) - self.charge * ELECTRON_DA
+
+    def neutral_mass_da(self, precursor_mz: float) -> float:
+        return (precursor_mz * abs(self.charge) - self._shift_da) / self.multimer
+
+    def precursor_mz(self, neutral_mass_da: float) -> float:
+        return (neutral_mass_da * self.multimer + self._shift_da) / abs(self.charge)
+
+
+@lru_cache(maxsize=4096)
+def parse_adduct(text: str, polarity: int | None = None) -> Adduct:
+    """Read an adduct in any usual spelling. `polarity` gives the sign where neither text nor formula does."""
+    if len(text) > _MAX_CHARACTERS:
+        raise AdductError(f"{text[:30]!r}... is too long for an adduct")
+    plain = re.sub(r"[\s*.\u2022\u00b7\u2219\"']", "", unicodedata.normalize("NFKC", text).translate(_DASHES))
+    plain = re.sub(r"^(\[.*)(\][\d+-]*)\[([+-].*)\]$", r"\1\3\2", plain)  # [M+H]+[-H2O]
+    plain = re.sub(r"^(\[?)M(H|Na|K|NH4)(?=\]?\+$)", r"\1M+\2", plain)  # MH+
+    whole = _BRACKETED.fullmatch(plain) or _BARE.fullmatch(plain)
+    body = _BODY.fullmatch(whole["body"]) if whole else None
+    if whole is None or body is None:
+        raise AdductError(f"{text!r} is not an adduct; write one like [M+H]+ or [2M-H2O-H]-")
+    written = whole["charge"] or ""
+    charge = int(written.strip("+-") or len(written)) * (-1 if "-" in written else 1)
+    atoms, implied_charge = _sum_terms(body["terms"], charge, text)
+    if not written:
+        charge = implied_charge or (1 if "Cat" in plain else polarity or 0)
+    if not 0 < abs(charge) <= _MAX_CHARGE:
+        raise AdductError(f"{text!r} has no usable charge; end it with one, as in [M]+ or [M-2H]2-")
+    multimer = int(body["multimer"] or 1)
+    return Adduct(_spell(multimer, atoms, charge), multimer, charge, tuple(sorted(atoms.items())))
+
+
+def _sum_terms(terms: str, charge: int, text: str) -> tuple[dict[str, int], int]:
+    """The net atoms of terms such as `+2Na-H`, and the charge that they would carry."""
+    atoms: dict[str, int] = {}
+    implied_charge = 0
+    acids_are_anions = charge <= 0 and not re.search(r"[+-]\d*(H\d*|Na|K|Cl|NH4)(?=[+-]|$)", terms)
+    for sign, count, word in re.findall(r"([+-])(\d*)([^+-]+)", terms):
+        times = int(sign + (count or "1"))
+        lower = word.strip("()").lower()
+        group = _count_atoms(_ACIDS.get(lower) or _ABBREVIATIONS.get(lower, word), text)
+        if lower in _ACIDS and acids_are_anions:
+            group = _add(group, {"H": 1}, -1)
+        atoms = _add(atoms, group, times)
+        implied_charge += times * (-1 if lower == "e" else _usual_charge(group))
+    return atoms, implied_charge
+
+
+def _count_atoms(formula: str, text: str = "") -> dict[str, int]:
+    flat = re.sub(r"\(([A-Za-z\d]+)\)(\d?)", lambda group: group[1] * int(group[2] or 1), formula)
+    parts = re.findall(r"([A-Z][a-z]?)([1-9]\d{0,2})?", flat)
+    if "".join(map("".join, parts)) != flat or any(element not in _ELEMENT_DA for element, _ in parts):
+        raise AdductError(f"{text!r} holds {formula!r}, which is neither a formula nor a known abbreviation")
+    atoms: Counter[str] = Counter()
+    for element, count in parts:
+        atoms[element] += int(count or 1)
+    return dict(atoms)
+
+
+def _add(atoms: Mapping[str, int], group: Mapping[str, int], times: int) -> dict[str, int]:
+    total = {element: atoms.get(element, 0) + times * group.get(element, 0) for element in {*atoms, *group}}
+    return {element: count for element, count in total.items() if count}
+
+
+def _is_radical(atoms: Mapping[str, int]) -> bool:
+    return sum(atoms.get(element, 0) for element in _ODD_VALENCE) % 2 == 1
+
+
+def _usual_charge(group: Mapping[str, int]) -> int:
+    """The charge that a group has in solution: +1 for Na, -1 for HCOO, 0 for H2O and NaCl."""
+    if group.keys() <= {"H", "D"}:
+        return sum(group.values())
+    metals = sum(_METAL_CHARGE.get(element, 0) * count for element, count in group.items())
+    if not _is_radical(group):
+        return metals
+    is_cation = group.keys() <= {"C", "H", "N"} and group.get("H", 0) > 2 * group.get("N", 0)
+    return metals + (1 if is_cation else -1)
+
+
+def _spell(multimer: int, atoms: Mapping[str, int], charge: int) -> str:
+    """The one name of an ion: neutral losses, neutral gains, then what carries the charge, hydrogen last."""
+    metals = {element: count for element, count in sorted(atoms.items()) if element in _METAL_CHARGE}
+    rest = _add(atoms, metals, -1)
+    protons = charge - sum(_METAL_CHARGE[element] * count for element, count in metals.items())
+    carriers = "".join(_term(element, count) for element, count in metals.items())
+    lost_water = max(0, -rest.get("O", 0))
+    if rest.keys() <= {"H"}:
+        terms = carriers + _term("H", rest.get("H", 0))
+    elif ion := _as_ions(rest, protons):
+        terms = carriers + ion
+    elif ion := _as_ions(_add(rest, _count_atoms("H2O"), lost_water), protons):
+        terms = _term("H2O", -lost_water) + carriers + ion
+    elif _is_radical(neutral := _add(rest, {"H": 1}, -protons)) or _has_mixed_signs(neutral) > _has_mixed_signs(rest):
+        terms = _as_neutrals(rest) + carriers
+    else:
+        terms = _as_neutrals(neutral) + carriers + _term("H", protons)
+    size = "" if abs(charge) == 1 else abs(charge)
+    return f"[{'' if multimer == 1 else multimer}M{terms}]{size}{'+' if charge > 0 else '-'}"
+
+
+def _has_mixed_signs(atoms: Mapping[str, int]) -> bool:
+    return min(atoms.values()) < 0 < max(atoms.values())
+
+
+def _term(formula: str, count: int) -> str:
+    return f"{'+' if count > 0 else '-'}{'' if abs(count) == 1 else abs(count)}{formula}" if count else ""
+
+
+def _as_ions(atoms: Mapping[str, int], charge: int) -> str:
+    for sign, formula, ion_charge in _IONS:
+        for count in range(1, charge * ion_charge + 1):
+            protons = charge - count * ion_charge
+            if _add(atoms, _count_atoms(formula), -sign * count) == ({"H": protons} if protons else {}):
+                return _term(formula, sign * count) + _term("H", protons)
+    return ""
+
+
+def _as_neutrals(atoms: Mapping[str, int]) -> str:
+    terms = ""
+    for sign in (-1, 1):
+        side = {element: sign * count for element, count in atoms.items() if sign * count > 0}
+        if side:
+            formula, count = _as_multiple(side)
+            terms += _term(formula, sign * count)
+    return terms
+
+
+def _as_multiple(atoms: Mapping[str, int]) -> tuple[str, int]:
+    for formula in _NEUTRALS:
+        unit = _count_atoms(formula)
+        count = sum(atoms.values()) // sum(unit.values())
+        if not _add(atoms, unit, -count):
+            return formula, count
+    hill_order = sorted(atoms, key=lambda element: (element != "C", element != "H", element))
+    return "".join(element + (str(atoms[element]) if atoms[element] > 1 else "") for element in hill_order), 1

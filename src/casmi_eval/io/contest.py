@@ -1,0 +1,84 @@
+"""Solutions and submissions."""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from casmi_eval.atomic import replacing
+from casmi_eval.errors import InputError
+from casmi_eval.io.columns import Row, filled, read_rows
+from casmi_eval.io.values import quoted, stated
+
+_UNSAFE_IN_FILE_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
+_MAX_FILE_NAME_BYTES = 240
+
+
+def read_solution(path: Path) -> pd.DataFrame:
+    """`molecule_id`, `smiles` (accepted answers, joined by commas) and `novelty_class` (NA where unknown)."""
+    lines: dict[str, int] = {}
+    rows = []
+    for row in read_rows(path, ("molecule_id", "smiles"), ("novelty_class",)):
+        molecule_id = filled(row, "molecule_id")
+        if lines.setdefault(molecule_id, row.line) != row.line:
+            raise InputError(
+                f"{row.where}: molecule_id {quoted(molecule_id)} is repeated from line {lines[molecule_id]}. "
+                "Give a molecule one row, with its accepted answers joined by commas."
+            )
+        answers = [answer.strip() for answer in row.cells["smiles"].split(",") if answer.strip()]
+        if not answers:
+            raise InputError(f"{row.where}: {quoted(molecule_id)} has no answer. Fill it in, or remove the row.")
+        rows.append((molecule_id, ",".join(answers), _novelty_class(row)))
+    if not rows:
+        raise InputError(f"{path} has no rows. A solution needs a molecule_id and a smiles for each molecule.")
+    kinds = {"molecule_id": "str", "smiles": "str", "novelty_class": "Int64"}
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
+
+
+def _novelty_class(row: Row) -> int | None:
+    text = stated(row.cells["novelty_class"])
+    if text is None:
+        return None
+    found = re.fullmatch(r"(?:class[ _]?)?([123])(?:[.,]0+)?", text, re.IGNORECASE)
+    if found is None:
+        raise InputError(f"{row.where}: novelty_class is {quoted(text)}. Write 1, 2 or 3, or leave it empty.")
+    return int(found[1])
+
+
+def read_submission(path: Path) -> pd.DataFrame:
+    """`molecule_id`, `smiles` (the guesses as written) and `line`. Applies none of the contest's rules."""
+    rows = read_rows(path, ("molecule_id", "smiles"))
+    kinds = {"molecule_id": "str", "smiles": "str", "line": "int64"}
+    cells = [(row.cells["molecule_id"], row.cells["smiles"], row.line) for row in rows]
+    return pd.DataFrame(cells, columns=list(kinds)).astype(kinds)
+
+
+def write_submission(guesses: Mapping[str, Sequence[str]], path: Path) -> None:
+    """Write each molecule's guesses, best first."""
+    with replacing(Path(path)) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["molecule_id", "smiles"])
+        writer.writerows((molecule_id, ";".join(smiles)) for molecule_id, smiles in guesses.items())
+
+
+def write_challenge_files(ranking: pd.DataFrame, folder: Path, participant: str, category: str | int) -> None:
+    """Write `<participant>-<category>-<molecule_id>.txt` for each molecule, as CASMI 2016 and 2017 took them.
+
+    The score falls with the rank, down to 1, so the order is kept without new ties. Other files in `folder` stay.
+    """
+    texts: dict[str, str] = {}
+    ids: dict[str, str] = {}
+    for molecule_id, rows in ranking.sort_values("rank", kind="stable").groupby("molecule_id"):
+        name = _UNSAFE_IN_FILE_NAME.sub("_", f"{participant}-{category}-{molecule_id}.txt")
+        if len(name.encode()) > _MAX_FILE_NAME_BYTES:
+            raise InputError(f"{quoted(name)} is too long for a file name. Shorten the id or the participant.")
+        # Some file systems ignore letter case.
+        if (other := ids.setdefault(name.casefold(), str(molecule_id))) != str(molecule_id):
+            raise InputError(f"The ids {other!r} and {molecule_id!r} would share the file {name}. Rename one.")
+        scores = rows["rank"].max() + 1 - rows["rank"]
+        texts[name] = "".join(f"{smiles}\t{score}\n" for smiles, score in zip(rows["smiles"], scores, strict=True))
+    for name, text in texts.items():
+        with replacing(Path(folder) / name) as draft:
+            draft.write_text(text, encoding="utf-8", newline="\n")
