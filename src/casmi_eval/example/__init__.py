@@ -1,0 +1,1 @@
+"""A small simulated contest, for trying the pipeline without outside data."""
