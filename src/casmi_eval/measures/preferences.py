@@ -15,6 +15,9 @@ def lexiprecision(first_ranks: Iterable[float], second_ranks: Iterable[float]) -
     return _smaller([*sorted(first_ranks), inf], [*sorted(second_ranks), inf])
 
 
+PREFERENCES = {"lexirecall": lexirecall, "lexiprecision": lexiprecision}
+
+
 def leximin(first_utilities: Iterable[float], second_utilities: Iterable[float]) -> int:
     """The higher worst utility wins; if they are equal the second worst decides, and so on."""
     first, second = sorted(first_utilities), sorted(second_utilities)

@@ -1,0 +1,62 @@
+"""Runs side by side on the same queries, under a measure or a lexicographic preference alike."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from casmi_eval.measures.catalogue import Measure
+from casmi_eval.measures.preferences import PREFERENCES
+from casmi_eval.measures.rankings import Floats, Integers, Rankings
+from casmi_eval.measures.significance import holm, sign_test_p_value
+
+# From runs to their merits: a row per run, a column per query, and higher is better.
+Criterion = Callable[[Sequence[Rankings]], Floats]
+# Values that are equal on paper can differ by rounding. The bound is relative, as RBP and TSE can be tiny.
+RELATIVE_TOLERANCE = 1e-12
+
+
+def criteria(measures: Mapping[str, Measure], *, lexicographic: bool = True) -> dict[str, Criterion]:
+    found: dict[str, Criterion] = {name: partial(_merits, measure) for name, measure in measures.items()}
+    if lexicographic:
+        found |= {name: partial(_win_rates, preference) for name, preference in PREFERENCES.items()}
+    return found
+
+
+def _merits(measure: Measure, runs: Sequence[Rankings]) -> Floats:
+    return np.array([measure(run) for run in runs]) * (-1 if measure.lower_is_better else 1)
+
+
+def _win_rates(preference: Callable[[list[int], list[int]], int], runs: Sequence[Rankings]) -> Floats:
+    """The share of the other runs that each beats, a tie counting half. It orders runs as the preference does."""
+    ranks = [run.retrieved_ranks() for run in runs]
+    net_wins = np.zeros((len(runs), len(runs[0].query_ids)))
+    for first, second in combinations(range(len(runs)), 2):
+        outcomes = np.array(list(map(preference, ranks[first], ranks[second])))
+        net_wins[first] += outcomes
+        net_wins[second] -= outcomes
+    return 0.5 + net_wins / (2 * max(1, len(runs) - 1))
+
+
+def verdicts(merits: Floats) -> Integers:
+    """+1, 0 or -1, with a row per pair of runs in the order of `itertools.combinations` and a column per query."""
+    first, second = (merits[side] for side in np.triu_indices(len(merits), 1))
+    tied = np.isclose(first, second, rtol=RELATIVE_TOLERANCE, atol=0)
+    return np.where(tied, 0, np.sign(first - second)).astype(np.int64)
+
+
+def compare_runs(runs: Mapping[str, Rankings], by: Mapping[str, Criterion]) -> list[dict[str, Any]]:
+    """For each criterion and pair of runs, the first's wins, ties and losses, and a sign test."""
+    rows = []
+    for name, criterion in by.items():
+        outcomes = verdicts(criterion(list(runs.values())))
+        counts = [[int((pair == outcome).sum()) for outcome in (1, 0, -1)] for pair in outcomes]
+        p_values = [sign_test_p_value(wins, losses) for wins, _, losses in counts]
+        for (first, second), (wins, ties, losses), p_value, corrected in zip(
+            combinations(runs, 2), counts, p_values, holm(p_values), strict=True
+        ):
+            tally = {"wins": wins, "ties": ties, "losses": losses, "p_value": p_value, "holm_p_value": corrected}
+            rows.append({"measure": name, "first": first, "second": second, **tally})
+    return rows
