@@ -9,7 +9,7 @@ from typing import NoReturn
 from casmi_eval import limits
 from casmi_eval.errors import InputError
 from casmi_eval.io.files import Member
-from casmi_eval.io.schema import CUT_SHORT, OnSkip, Skipped
+from casmi_eval.io.schema import CUT_SHORT, OnSkip, Skipped, describe
 from casmi_eval.io.values import key_of, quoted
 
 DELIMITERS = "\t,;|"  # Tab comes first, so that a lone column of InChIs keeps its commas.
@@ -28,8 +28,7 @@ class Layout:
 
 def refuse(skipped: Skipped) -> NoReturn:
     """The `on_skip` of tables in which every row counts."""
-    detail = f": {skipped.detail}" if skipped.detail else ""
-    raise InputError(f"{skipped.file}, {skipped.place}: {skipped.cause}{detail}")
+    raise InputError(describe(skipped))
 
 
 def split_line(line: str, delimiter: str) -> list[str]:

@@ -39,7 +39,7 @@ class Member:
     """One file, open until the next is asked for."""
 
     name: str  # as messages show it
-    stream: io.BufferedReader
+    stream: "io.BufferedReader[Any]"
     head: bytes
     is_alone: bool  # False in a folder, or in an archive that may hold others
     path: Path | None = None  # where these very bytes lie on disk
@@ -155,12 +155,12 @@ def members(path: Path) -> Iterator[Member]:
         raise InputError(f"{path} does not exist. Check the path; a relative one starts from {Path.cwd()}.")
     is_folder = path.is_dir()
     for file in _files_in(path) if is_folder else [path]:
+        if not file.is_file():
+            raise InputError(f"{file} is a pipe, a device or a broken link. Inputs are read twice, so give a file.")
         with file.open("rb") as raw:
-            # A pipe has no position, and no second reading.
-            packed_bytes = raw.tell if raw.seekable() else lambda: limits.MAX_DECOMPRESSED_BYTES
             member = _guard(str(file), raw, None, not is_folder)
-            member.path = file if raw.seekable() else None
-            yield from _unpack(member, packed_bytes, _MAX_NESTING)
+            member.path = file
+            yield from _unpack(member, raw.tell, _MAX_NESTING)
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

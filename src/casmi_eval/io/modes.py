@@ -14,6 +14,8 @@ _OPEN_ADDUCT = re.compile(r"\[?M\s*[+-]\s*\?\]?\d?[+-]?|unk(nown)?\b.*|\[\]|0", 
 _ENERGY = r"\d{1,6}(?:\.\d+)?"
 _NCE_REFERENCE_MZ = 500.0
 
+MODE_NAMES = {1: "positive", -1: "negative"}
+
 
 class Ion(NamedTuple):
     adduct: str | None

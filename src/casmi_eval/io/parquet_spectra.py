@@ -52,6 +52,11 @@ def choose_columns(name: str, found: pa.Schema, role: Role, group_by: str | None
     return columns
 
 
+def has_spectra_columns(found: pa.Schema) -> bool:
+    keys = {key_of(name) for ours in ("mzs", "intensities", "precursor_mz") for name in _COLUMNS[ours]}
+    return any(key_of(name) in keys for name in found.names)
+
+
 def _is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
@@ -95,6 +100,9 @@ class _Batch:
             self._reject(ids.is_null(), schema.NO_MOLECULE_ID)
             self._reject(precursor_mz.is_null(), schema.NO_PRECURSOR, f"give one above 0, up to {limits.MAX_MZ:g}")
         adducts, polarities, doubts = self._ions()
+        if role == "any":
+            rows = pc.indices_nonzero(precursor_mz.is_null()).to_pylist()
+            doubts |= dict.fromkeys(rows, (schema.NO_PRECURSOR, schema.LIBRARY_ONLY))
         for row, (cause, detail) in sorted((doubts | self.faults).items()):
             molecule_id = ids[row].as_py() if role == "queries" else None
             on_skip(Skipped(self.file, f"row {self.rows_before + row + 1}", cause, detail, molecule_id))

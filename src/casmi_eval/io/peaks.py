@@ -9,6 +9,7 @@ from casmi_eval import limits
 from casmi_eval.io.schema import BAD_PEAK, CUT_SHORT, MZ_OUT_OF_RANGE, TOO_MANY_PEAKS, UNEQUAL_ARRAYS, BadRecordError
 from casmi_eval.io.values import quoted
 
+_MAX_LINE_CHARACTERS = 16 * limits.MAX_PEAKS_PER_SPECTRUM
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 
 
@@ -30,6 +31,8 @@ def check_peaks(mzs: np.ndarray, intensities: np.ndarray) -> None:
 
 def parse_peaks(lines: Sequence[str], declared: int | None, *, one_per_line: bool) -> tuple[np.ndarray, np.ndarray]:
     """The m/z and intensities on the lines of a record, which may have `declared` their number."""
+    if len(lines) > limits.MAX_PEAKS_PER_SPECTRUM or max(map(len, lines), default=0) > _MAX_LINE_CHARACTERS:
+        raise too_many_peaks()
     try:
         pairs = np.array([line.split() for line in lines], dtype=float)
     except ValueError:
@@ -39,6 +42,8 @@ def parse_peaks(lines: Sequence[str], declared: int | None, *, one_per_line: boo
         found: list[tuple[float, float]] = []
         for line in lines:
             found += _peaks_on(line, one_per_line or declared == len(lines), declared is not None)
+            if len(found) > limits.MAX_PEAKS_PER_SPECTRUM:
+                raise too_many_peaks()
         pairs = np.array(found, dtype=float).reshape(-1, 2)
     if declared is not None and declared != len(pairs):
         cause = CUT_SHORT if len(pairs) < declared else "more peaks than declared"

@@ -46,7 +46,8 @@ class Skipped(NamedTuple):
 
 OnSkip = Callable[[Skipped], None]
 
-# "any" is for looking at a file or converting it: a spectrum needs neither a label nor a precursor.
+# "any" is for looking at a file or converting it: a spectrum needs no label, and one whose label or precursor is
+# unusable is both reported and kept.
 Role = Literal["library", "queries", "any"]
 
 UNEQUAL_ARRAYS = "m/z and intensity arrays of unequal length"
@@ -64,6 +65,8 @@ NOT_MS2 = "not MS2"
 DEPRECATED = "deprecated record"
 OTHER_FILE = "file of another kind"
 
+LIBRARY_ONLY = "only a library can use the spectrum without it"
+
 # Causes that are no fault of the file.
 LEFT_OUT = frozenset({NOT_MS2, DEPRECATED, OTHER_FILE})
 
@@ -75,3 +78,9 @@ class BadRecordError(ValueError):
         super().__init__(f"{cause}: {detail}" if detail else cause)
         self.cause = cause
         self.detail = detail
+
+
+def describe(skipped: Skipped) -> str:
+    """One line that names the file, the place and the cause."""
+    detail = f": {skipped.detail}" if skipped.detail else ""
+    return f"{skipped.file}, {skipped.place}: {skipped.cause}{detail}"

@@ -1,0 +1,45 @@
+"""MassBank records."""
+
+from collections.abc import Iterator
+
+from casmi_eval.io.files import Member
+from casmi_eval.io.record import TextRecord
+from casmi_eval.io.schema import CUT_SHORT
+
+_KEYS = {"CH$IUPAC": "inchi", "RECORD_TITLE": "title"}
+# The first word of their value is the key.
+_GROUPS = ("AC$MASS_SPECTROMETRY", "MS$FOCUSED_ION", "CH$LINK")
+
+
+def read_massbank(member: Member) -> Iterator[TextRecord]:
+    record: TextRecord | None = None
+    tag = ""
+    for number, raw in enumerate(member.lines(), 1):
+        line = raw.strip()
+        if not line:
+            continue
+        if record is not None and (line == "//" or line.startswith("ACCESSION:")):
+            yield _checked(record, tag, is_ended=True)
+            record, tag = None, ""
+        if line == "//":
+            continue
+        record = record or TextRecord(number)
+        if raw[0].isspace() or raw[0].isdigit():
+            # Annotations are indented as peaks are.
+            if tag == "PK$PEAK" and line != "N/A":
+                record.add_peak_line(line)
+            continue
+        tag, _, value = line.partition(":")
+        if tag in _GROUPS:
+            name, _, value = value.strip().partition(" ")
+            record.add(name, value)
+        else:
+            record.add(_KEYS.get(tag, tag.rpartition("$")[2]), value)
+    if record is not None:
+        yield _checked(record, tag, is_ended=raw.endswith("\n") and record.peak_count_text is not None)
+
+
+def _checked(record: TextRecord, last_tag: str, *, is_ended: bool) -> TextRecord:
+    if not is_ended or (last_tag != "PK$PEAK" and not record.peak_lines):
+        record.fail(CUT_SHORT, "a record ends with PK$PEAK, its peaks and //; download it again")
+    return record

@@ -1,0 +1,32 @@
+"""Telling a user at the terminal about records that were not read."""
+
+import sys
+from collections import Counter
+
+from casmi_eval.io import schema
+from casmi_eval.io.schema import Skipped
+
+
+def printable(text: str) -> str:
+    """Text from a file, with no character that a terminal would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+class ProblemLog:
+    """An `on_skip` that prints each fault as it comes, and counts all causes."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+
+    def __call__(self, skipped: Skipped) -> None:
+        self._counts[skipped.cause] += 1
+        if skipped.cause not in schema.LEFT_OUT:
+            print(printable(schema.describe(skipped)), file=sys.stderr)
+
+    @property
+    def has_unreadable(self) -> bool:
+        return bool(self._counts.keys() - schema.LEFT_OUT - {schema.UNKNOWN_ADDUCT})
+
+    def print_counts(self) -> None:
+        for cause, count in self._counts.most_common():
+            print(f"{count:,} {'left out' if cause in schema.LEFT_OUT else 'with a fault'}: {cause}", file=sys.stderr)
