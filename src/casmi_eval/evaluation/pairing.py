@@ -1,0 +1,109 @@
+"""Line up two results molecule by molecule, or refuse to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.chem.identity import same_structure
+from casmi_eval.errors import InputError
+from casmi_eval.evaluation.result import Result
+from casmi_eval.evaluation.slices import METHOD_DEPENDENT, slice_levels
+from casmi_eval.evaluation.summary import numbers
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The same molecules, in the same order, at the same cut-off."""
+
+    old: pd.DataFrame
+    new: pd.DataFrame
+    k: int
+    notes: list[str]
+
+
+def same_answers(first: str, second: str) -> bool:
+    """Whether two lists of accepted answers, joined by commas, accept the same structures."""
+
+    def covers(these: str, those: str) -> bool:
+        return all(any(same_structure(this, that) for this in these.split(",")) for that in those.split(","))
+
+    return first == second or (covers(first, second) and covers(second, first))
+
+
+def _answers(result: Result) -> dict[str, str | None]:
+    table = result.molecules.reindex(columns=["molecule_id", "answer_smiles"])
+    return {name: None if pd.isna(answer) else answer for name, answer in table.itertuples(index=False)}
+
+
+def common_ids(old: Result, new: Result) -> list[str]:
+    """The molecules of both. Two panels may give one id to different molecules, so known answers must agree too."""
+    before = _answers(old)
+    return [
+        name
+        for name, answer in _answers(new).items()
+        if name in before and (answer is None or (other := before[name]) is None or same_answers(answer, other))
+    ]
+
+
+def _difference(old: Result, new: Result, n_common: int) -> str | None:
+    if not n_common == len(old.molecules) == len(new.molecules):
+        return (
+            f"they have {len(old.molecules)} and {len(new.molecules)} molecules, "
+            f"and {n_common} with the same id and answer"
+        )
+    digests = {result.run.get("queries_digest") for result in (old, new)} - {None}
+    return "the ids agree, but the spectra do not" if len(digests) > 1 else None
+
+
+def _at_cutoff(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
+    beyond = numbers(molecules, "rank") > k
+    outranked = molecules["category"].str.startswith("outranked")
+    return molecules.assign(
+        reciprocal_rank=molecules["reciprocal_rank"].mask(beyond, 0.0),
+        category=molecules["category"].mask(beyond & outranked, "beyond_cutoff"),
+    )
+
+
+def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
+    """Refuses results on different queries, unless `common`."""
+    ids = common_ids(old, new)
+    if not ids:
+        raise InputError(f"{old.name} and {new.name} have no molecule in common. Compare runs on the same queries.")
+    notes = [*old.notes, *new.notes]
+    if difference := _difference(old, new, len(ids)):
+        if not common:
+            raise InputError(
+                f"{old.name} and {new.name} were run on different queries: {difference}. "
+                f"Add --common to compare the {len(ids)} molecules that they share."
+            )
+        notes.append(f"The queries differ: {difference}. The {len(ids)} common molecules are compared.")
+    tables = [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in (old, new)]
+    cutoffs = [result.run["k"] for result in (old, new)]
+    if cutoffs[0] != cutoffs[1] and old.has_answers and new.has_answers:
+        tables = [_at_cutoff(table, min(cutoffs)) for table in tables]
+        notes.append(f"The cut-offs are {cutoffs[0]} and {cutoffs[1]}. Both are compared at {min(cutoffs)}.")
+    if old.run.get("identity") != new.run.get("identity"):
+        notes.append("The identity rules differ, so a rank can change although the guesses do not.")
+    if old.run.get("simulated") or new.run.get("simulated"):
+        notes.append("The spectra are simulated: these figures say nothing about accuracy on real ones.")
+    return Pair(tables[0], tables[1], min(cutoffs), notes)
+
+
+def shared_slices(pair: Pair) -> dict[tuple[str, str], np.ndarray]:
+    """A mask for each variable and level.
+
+    Slicing by one side's route would pick that side's luck, and make the other look worse by regression to the mean.
+    So a molecule has a level only where both sides agree on it.
+    """
+    before, after = slice_levels(pair.old), slice_levels(pair.new)
+    masks = {}
+    for variable in {**before, **after}:
+        sides = [levels[variable] for levels in (before, after) if variable in levels]
+        if len(sides) == 1 and variable in METHOD_DEPENDENT:
+            continue
+        first, second = sides[0].astype(str).to_numpy(), sides[-1].astype(str).to_numpy()
+        levels = {level: (first == level) & (second == level) for level in sides[0].cat.categories}
+        levels["differs between runs"] = first != second
+        masks.update({(variable, level): mask for level, mask in levels.items() if 0 < mask.sum() < len(mask)})
+    return masks

@@ -1,0 +1,55 @@
+"""Groups of molecules. The bins are fixed, so that a slice means the same in every run."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+UNKNOWN = "unknown"
+# A smaller slice is too noisy to be called the worst.
+MIN_MOLECULES_TO_RANK = 10
+# These follow from the method as well as from the molecule.
+METHOD_DEPENDENT = ("route", "pool size")
+
+_COLUMNS = {
+    "class": "novelty_class",
+    "route": "route",
+    "instrument": "instrument",
+    "adduct": "adduct",
+    "polarity": "polarity",
+    "mass": "neutral_mass_da",
+    "spectra": "n_spectra",
+    "pool size": "pool_size",
+}
+
+
+def _count_bins(*starts: int) -> dict[str, int]:
+    bins = {str(low) if high == low + 1 else f"{low}-{high - 1}": low for low, high in pairwise(starts)}
+    return {**bins, f"{starts[-1]} or more": starts[-1]}
+
+
+# Each bin's label and lower bound.
+_BINS = {
+    "mass": {"under 200 Da": 0, "200-300 Da": 200, "300-400 Da": 300, "400-600 Da": 400, "600 Da or more": 600},
+    "spectra": _count_bins(0, 1, 2, 3, 6),
+    "pool size": _count_bins(0, 2, 11, 26, 101, 1001),
+}
+
+
+def slice_levels(molecules: pd.DataFrame) -> dict[str, pd.Series]:
+    """For each variable that is known at all, every molecule's level, as a categorical in display order."""
+    levels = {}
+    for variable, column in _COLUMNS.items():
+        if column not in molecules or molecules[column].isna().all():
+            continue
+        values = molecules[column]
+        if variable in _BINS:
+            bins = _BINS[variable]
+            labels = pd.cut(values.astype("float64"), [*bins.values(), np.inf], right=False, labels=list(bins))
+            order = list(bins)
+        else:
+            labels = values.astype("Int64") if variable == "class" else values
+            order = sorted(set(labels.dropna().astype(str)) - {UNKNOWN})
+        text = labels.astype("string").fillna(UNKNOWN)
+        levels[variable] = text.astype(pd.CategoricalDtype([*order, UNKNOWN])).cat.remove_unused_categories()
+    return levels

@@ -1,0 +1,55 @@
+"""What each failure category and leak means to the reader."""
+
+# What happened, and what to try.
+CATEGORIES = {
+    "no_usable_spectrum": (
+        "There was nothing to search with.",
+        "Look for these queries in skipped.csv, and check their peaks, precursor and polarity.",
+    ),
+    "not_in_database": (
+        "The answer is in no source.",
+        "Add a structure database that covers this chemistry, and diff: more candidates also bring more decoys. "
+        "No ranking can reach these molecules.",
+    ),
+    "outside_mass_window": (
+        "The answer is in a source, but the adduct or tolerance missed it.",
+        "Check the stated adducts, try more adducts or a wider tolerance, and look for an m/z offset.",
+    ),
+    "cut_from_pool": (
+        "The answer was retrieved, and lost to the limit on pool size.",
+        "Allow larger pools, if the pool-size curves show that MRR gains from them.",
+    ),
+    "misrouted_to_library": (
+        "Library matching was chosen, but candidate ranking places the answer higher.",
+        "Try a higher threshold, or one ranker without routing. A strong library hit is often an isomer.",
+    ),
+    "misrouted_to_ranking": (
+        "Candidate ranking was chosen, but library matching places the answer higher.",
+        "Try a lower threshold, or add reference spectra from an instrument like the queries'.",
+    ),
+    "beyond_cutoff": (
+        "The answer is in the pool, past the cut-off.",
+        "Narrow the pool with a tighter tolerance or a more specific database, or add evidence.",
+    ),
+    "outranked_by_isomer": (
+        "The first guess has the answer's formula and another structure.",
+        "Add evidence that sees connectivity, or library spectra of related molecules. "
+        "Open these rows to see which evidence preferred the isomer.",
+    ),
+    "outranked_by_other": (
+        "The first guess has another formula.",
+        "Tighten the mass tolerance, check the adduct, and use formula evidence.",
+    ),
+    "not_in_pool": (
+        "The answer is not among the given candidates, and the files do not tell why.",
+        "Give the model's whole candidate table, to tell a retrieval miss from a low rank.",
+    ),
+}
+
+LEAKS = {
+    "query_in_library": "A query spectrum, or a near copy, is in the library",
+    "tautomer_twin": "A tautomer of a held-out answer is in the library",
+    "same_source_reference": "A class-1 reference comes from the query's own source",
+    "candidate_only_because_held_out": "An answer is a candidate only because it was held out",
+    "seen_in_training": "An answer is among a model's training structures",
+}

@@ -1,0 +1,70 @@
+"""Structures and spectra in the compact form that a page draws when a row opens."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from rdkit import Chem, rdBase
+from rdkit.Chem import rdDepictor
+
+from casmi_eval import limits
+from casmi_eval.parallel import chunks, map_processes
+
+_UNITS_PER_ANGSTROM = 10
+_MAX_PEAKS = 120
+# Fewer are drawn sooner than worker processes start.
+_MIN_STRUCTURES_FOR_WORKERS = 3000
+# Every atom but a plain carbon inside the skeleton.
+_LABELLED = Chem.MolFromSmarts("[!#6,!+0,D0,!0*]")
+_ORDERS = {Chem.BondType.DOUBLE: 2, Chem.BondType.TRIPLE: 3}
+_MAX_RINGS = 40
+
+
+def _label(atom: Chem.Atom) -> list[Any]:
+    symbol = f"{atom.GetIsotope() or ''}{atom.GetSymbol()}"
+    return [atom.GetIdx(), symbol, atom.GetTotalNumHs(), atom.GetFormalCharge()]
+
+
+def depict(smiles: str) -> list[Any] | None:
+    """`[x, y, ...]`, `[atom, atom, order, ...]` and `[atom, symbol, hydrogens, charge]` for each labelled atom.
+
+    None if the structure cannot be read, or is so large or tangled that its layout could take long.
+    """
+    with rdBase.BlockLogs():
+        mol = Chem.MolFromSmiles(smiles, sanitize=False) if len(smiles) <= limits.MAX_SMILES_CHARACTERS else None
+        if mol is None or not 0 < mol.GetNumHeavyAtoms() <= limits.MAX_HEAVY_ATOMS:
+            return None
+        if mol.GetNumBonds() - mol.GetNumAtoms() + smiles.count(".") >= _MAX_RINGS:
+            return None
+        try:
+            # Without the step that finds aromatic rings, these keep alternating bonds, as chemists draw them.
+            Chem.SanitizeMol(mol, Chem.SANITIZE_ALL ^ Chem.SANITIZE_SETAROMATICITY)
+            rdDepictor.Compute2DCoords(mol)
+        except (RuntimeError, ValueError):
+            return None
+    positions = np.rint(mol.GetConformer().GetPositions()[:, :2] * _UNITS_PER_ANGSTROM).astype(int)
+    bonds = []
+    for bond in map(mol.GetBondWithIdx, range(mol.GetNumBonds())):
+        bonds += [bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), _ORDERS.get(bond.GetBondType(), 1)]
+    labels = [_label(mol.GetAtomWithIdx(index)) for (index,) in mol.GetSubstructMatches(_LABELLED)]
+    return [positions.ravel().tolist(), bonds, labels]
+
+
+def _depict_each(structures: Sequence[str]) -> list[list[Any] | None]:
+    return [depict(smiles) for smiles in structures]
+
+
+def depictions(structures: Iterable[object], threads: int = 1) -> list[tuple[str, list[Any] | None]]:
+    """Each distinct SMILES with its drawing. Missing values are passed over."""
+    distinct = sorted({smiles for smiles in structures if isinstance(smiles, str)})
+    workers = threads if len(distinct) >= _MIN_STRUCTURES_FOR_WORKERS else 1
+    batches = map_processes(_depict_each, chunks(distinct, 200), workers, "drawing structures")
+    return list(zip(distinct, (drawing for batch in batches for drawing in batch), strict=True))
+
+
+def compact_peaks(peaks: Sequence[Sequence[float]]) -> list[list[float]]:
+    """The strongest peaks, strongest first, relative to the base peak."""
+    table = np.asarray(peaks, dtype=float).reshape(-1, 2)
+    table = table[np.isfinite(table).all(axis=1) & (table[:, 1] > 0)]
+    table = table[np.argsort(-table[:, 1], kind="stable")[:_MAX_PEAKS]]
+    return np.column_stack([table[:, 0].round(4), (table[:, 1] / table[:1, 1]).round(3)]).tolist()

@@ -1,0 +1,53 @@
+"""Fill a template into one HTML file that needs nothing else."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+
+from casmi_eval.atomic import replacing
+
+_MISSING = "\N{EN DASH}"
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types of JSON, with short floats, and None for whatever is missing or infinite."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float | np.floating):
+        return round(float(value), 5) if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    return None if value is pd.NA else value
+
+
+def _number(value: Any, layout: str = ".3f") -> str:
+    if not isinstance(value, int | float | np.number) or not math.isfinite(value):
+        return _MISSING
+    text = format(value, layout)
+    return text.replace("-", "\N{MINUS SIGN}") if text.strip("+-0.%") else text.lstrip("+-")
+
+
+def write_page(path: Path, template: str, **context: Any) -> None:
+    environment = Environment(
+        loader=PackageLoader("casmi_eval.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters.update(
+        number=_number,
+        signed=lambda value: _number(value, "+.3f"),
+        count=lambda value: _number(value, ",.0f"),
+        percent=lambda value: _number(value, ".0%"),
+        p_value=lambda value: "< 0.001" if value is not None and value < 0.001 else _number(value),
+        words=lambda name: name.replace("_", " "),
+    )
+    with replacing(Path(path)) as draft:
+        draft.write_text(environment.get_template(template).render(context), encoding="utf-8", newline="\n")

@@ -1,0 +1,34 @@
+const oldAndNew = (title, key, options = {}) => ["Old", "New"].map((side) => ({
+  title: `${side} ${title}`,
+  value: (row) => row[`${side.toLowerCase()}_${key}`],
+  ...options,
+}));
+const OUTCOME_TONES = { improved: "good", worsened: "bad" };
+
+moleculeTable({
+  rows: data.rows,
+  columns: [
+    { title: "Molecule", value: (row) => row.molecule_id },
+    { title: "Outcome", value: (row) => row.outcome, show: (text) => tag(text, OUTCOME_TONES[text]), filter: true },
+    { title: "Change", value: (row) => row.delta, show: (value) => (value > 0 ? "+" : "") + fixed(3)(value), numeric: true },
+    { title: "Class", value: (row) => row.novelty_class, numeric: true, filter: true },
+    ...oldAndNew("rank", "rank", { numeric: true }),
+    ...oldAndNew("route", "route"),
+    ...oldAndNew("category", "category", { show: words }),
+    { title: "First guess", value: (row) => (row.first_guess_changed ? "changed" : "same"), filter: true },
+    ...(data.scored ? [] : oldAndNew("first guess", "top_smiles")),
+  ],
+  tags: (row) => [
+    `outcome: ${row.outcome}`,
+    `move: ${row.old_category} → ${row.new_category}`,
+    row.old_rank === 1 && row.new_rank !== 1 && "first place lost",
+    row.old_rank !== 1 && row.new_rank === 1 && "first place gained",
+    row.first_guess_changed && "first guess changed",
+    row.old_route && row.new_route && row.old_route !== row.new_route && "route changed",
+  ],
+  searchText: (row) => [row.molecule_id, row.answer_smiles, row.old_top_smiles, row.new_top_smiles],
+  open: (row) => html("div", { class: "structures" },
+    row.answer_smiles && structureCard("Answer", row.answer_smiles.split(",")[0], { right: true }),
+    structureCard("Old first guess", row.old_top_smiles, { right: row.old_rank === 1 }),
+    structureCard("New first guess", row.new_top_smiles, { right: row.new_rank === 1 })),
+});

@@ -1,0 +1,14 @@
+// Text enters the page only as text nodes, never as markup.
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return node;
+}
+const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const MISSING = "–";
+const fixed = (digits) => (value) => value.toFixed(digits).replace("-", "−");
+const words = (name) => name.replaceAll("_", " ");
+const tag = (text, tone = "") => html("span", { class: `tag ${tone}` }, text);
