@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -21,6 +23,10 @@ def test_grades_of_zero_or_less_are_not_relevant():
     result = metrics({"q": {"a": 0, "b": -1}}, {"q": ["a", "b"]}, NAMES, n_items=4)
     assert result.means["run"] == dict.fromkeys(NAMES, 0) | {"e": 1, "fallout": 0.5}
     assert "without a relevant document" in result.notes[0]
+
+
+def test_ids_that_never_match_are_noted():
+    assert "check that the ids match" in metrics({"q": ["DOC-1"]}, {"q": ["doc1"]}).notes[0]
 
 
 def test_ties_break_by_falling_document_id_and_are_noted():
@@ -77,3 +83,10 @@ def test_pools():
     assert judgement_pool(runs[::-1], 2, "sample")["q"] == samples[0]
     with pytest.raises(InputError, match="depth"):
         judgement_pool(runs, 0)
+
+
+def test_the_example_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs" / "measures.md").read_text(encoding="utf-8")
+    names = {}
+    exec(page.partition("```python")[2].partition("```")[0], names)
+    assert names["result"].table().shape == (2, 2)

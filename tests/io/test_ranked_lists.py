@@ -6,7 +6,6 @@ import pytest
 
 from casmi_eval.errors import InputError
 from casmi_eval.evaluation.run_metrics import metrics
-from casmi_eval.io import trec
 from casmi_eval.io.ranked_lists import named_runs, read_qrels, read_run
 
 ROWS = [("007", "NA", 2.5), ("007", "é", -0.125), ("q2", "NA", 1000.0)]
@@ -37,14 +36,21 @@ def saved(tmp_path):
         gzip.compress(TREC.encode(), mtime=0),
         CSV,
         CSV.replace(",", "\t"),
+        CSV.replace("é", "e\u0301"),
         "\ufeffExported in May 2026\r\n" + CSV.replace(",", ";").replace(".", ",").replace("\n", "\r\n") + ";;\r\n",
         CSV.replace("query_id,doc_id,score", "QID, DocNo ,Score"),
         pd.DataFrame(ROWS, columns=["query_id", "doc_id", "score"]).to_parquet(),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_run_reads_the_same_in_every_form_of_file(saved, content):
     assert rows_of(read_run(saved(content), "run")) == ROWS
+
+
+def test_lines_are_counted_through_a_long_file(saved):
+    run = read_run(saved("\n#\n" + "\n" * 2**21 + "".join(f"q Q0 d{n} 1 {n} t\n \n" for n in range(100_000))), "run")
+    assert run.values.tolist() == list(range(100_000))
+    assert run.locate(99_999) == f"line {2 + 2**21 + 199_999}"
 
 
 def test_dicts_and_dataframes():
@@ -75,7 +81,7 @@ def test_a_table_may_give_ranks_but_without_gaps(saved):
         (CSV.replace("1000", "nan"), "line 4: query 'q2', document 'NA': .* NaN"),
         (CSV.replace("1000", ""), "line 4: .* missing"),
         (CSV.replace("1000", "high"), "line 4: .*'high' is not a number"),
-        (CSV.replace("1000", '"1,000"'), "line 4: .*ambiguous"),
+        ('query_id,doc_id,score\nq,a,"1,000"\n', "line 2: .*ambiguous"),
         (CSV.replace("q2", ""), "line 4: .*query id is missing"),
         (CSV.replace("score", "weight"), "no column 'score' or 'rank'"),
         (CSV.partition("\n")[2], "a table needs a header"),
@@ -84,8 +90,7 @@ def test_a_table_may_give_ranks_but_without_gaps(saved):
     ],
     ids=range(13),
 )
-def test_a_bad_file_is_named_with_the_place_and_the_cause(saved, monkeypatch, content, message):
-    monkeypatch.setattr(trec, "_LINES_PER_BLOCK", 2)
+def test_a_bad_file_is_named_with_the_place_and_the_cause(saved, content, message):
     with pytest.raises(InputError, match=f"run.txt.*{message}"):
         read_run(saved(content), "run")
 

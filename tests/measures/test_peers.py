@@ -29,9 +29,11 @@ TREC_NAMES = {
     "f1": "set_F",
     "hit@5": "success_5",
     "r-precision": "Rprec",
-    "iprec:recall=0": "iprec_at_recall_0.00",
-    "iprec:recall=0.5": "iprec_at_recall_0.50",
-    "iprec:recall=1": "iprec_at_recall_1.00",
+    # At 0.7, trec_eval's rounding takes 2 items of 3 to be enough.
+    **{
+        f"iprec:recall={level}": f"iprec_at_recall_{level:.2f}"
+        for level in (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 0.9, 1)
+    },
 }
 RANX_NAMES = {
     **{name: name for name in ("map", "map@5", "mrr", "mrr@3", "ndcg", "ndcg@5", "dcg@5", "r-precision", "f1@5")},

@@ -148,6 +148,9 @@ def _notes(matches: Mapping[str, Match], measures: Mapping[str, Measure], ties: 
         run = one.rankings
         found.append((f"{name}: judged queries without results count as 0", list(ids[run.n_retrieved == 0])))
         found.append((f"{name}: queries without judgements are left out", one.unjudged_queries))
+        if not run.n_found.any():
+            answered = list(ids[(run.n_retrieved > 0) & (run.n_relevant > 0)])
+            found.append((f"{name}: no query finds a relevant document, so check that the ids match", answered))
         if ties == "trec":
             found.append((f"{name}: document ids break ties of relevant items (see --ties)", one.tied_queries))
         if uses_bottom and run.n_items is None:

@@ -1,22 +1,25 @@
 """Judgements and runs from TREC files, tables, DataFrames or dicts."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from casmi_eval.errors import InputError
 from casmi_eval.io.delimited import DELIMITERS, Table, find_column, missing_column, refuse
 from casmi_eval.io.files import Member, members
-from casmi_eval.io.parquet import open_parquet, text_rows
+from casmi_eval.io.parquet import BATCH_ROWS, as_text_table, open_parquet
+from casmi_eval.io.text_batch import TextTable
 from casmi_eval.io.trec import QRELS_FIELDS, RUN_FIELDS, read_trec
-from casmi_eval.io.values import key_of, parse_number, stated
+from casmi_eval.io.values import POINT_IS_DECIMAL, NumberStyle, key_of, number_style, parse_number, stated
 from casmi_eval.measures.records import Records, as_ids
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[Any, Any]
@@ -24,6 +27,7 @@ Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[Any, Any]
 # With the names that ranx, ir_measures, PyTerrier and BEIR use. Of several, the first wins.
 _QUERY_COLUMNS = ("query_id", "q_id", "query", "topic_id", "topic")
 _DOC_COLUMNS = ("doc_id", "docno", "document_id", "corpus_id", "document", "doc")
+_UNDECODED_BYTE = r"\\x[89a-f][0-9a-f]"
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,14 @@ _RUN = _Role(RUN_FIELDS, ("score", "rank"))
 
 
 def read_qrels(source: Source) -> Records:
-    qrels = _read(source, "qrels", _QRELS)
+    qrels = _with_composed_ids(_read(source, "qrels", _QRELS))
     if not len(qrels.values):
         raise InputError(f"{qrels.source} holds no judgement. Give a query, a document and a grade on each line.")
     return qrels
 
 
 def read_run(source: Source, name: str) -> Records:
-    return _read(source, name, _RUN)
+    return _with_composed_ids(_read(source, name, _RUN))
 
 
 def named_runs(runs: Source | Sequence[Source] | Mapping[str, Source]) -> dict[str, Source]:
@@ -73,6 +77,17 @@ def _is_whole_run(value: object) -> bool:
         first = next(iter(value.values()), None)
         return isinstance(first, Collection) and not isinstance(first, str)
     return isinstance(value, str | PathLike | pd.DataFrame)
+
+
+def _with_composed_ids(records: Records) -> Records:
+    """An accent may be saved within its letter or after it. Both spell one id."""
+
+    def composed(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+        if pc.all(pc.string_is_ascii(ids), min_count=0).as_py():
+            return ids
+        return as_ids([normalize("NFC", one) for one in ids.to_pylist()])
+
+    return replace(records, query_ids=composed(records.query_ids), doc_ids=composed(records.doc_ids))
 
 
 def _read(source: Source, name: str, role: _Role) -> Records:
@@ -121,7 +136,8 @@ def _read_file(path: Path, role: _Role) -> Records:
     if records is None:
         raise InputError(f"{path} holds no file.")
     for ids in (records.query_ids, records.doc_ids):
-        if (row := pc.index(pc.match_substring_regex(ids, r"\\x[89a-f][0-9a-f]"), True).as_py()) >= 0:
+        has_backslash = any(b"\\" in bytes(chunk.buffers()[-1] or b"") for chunk in ids.chunks)  # the quick test
+        if has_backslash and (row := pc.index(pc.match_substring_regex(ids, _UNDECODED_BYTE), True).as_py()) >= 0:
             raise records.error(row, "the id is not UTF-8, so it would match no other; save the file as UTF-8")
     return records
 
@@ -129,10 +145,7 @@ def _read_file(path: Path, role: _Role) -> Records:
 def _read_member(member: Member, role: _Role) -> Records:
     if member.is_parquet:
         with open_parquet(member) as file:
-            names = file.schema_arrow.names
-            positions, is_rank = _positions(member.name, names, role)
-            columns, rows = _transposed(text_rows(member.name, file, [names[at] for at in positions]), range(3))
-        return _records(member.name, columns, lambda row: f"row {rows[row]}", is_rank=is_rank)
+            return _read_table(member.name, as_text_table(member.name, file), role)
     known = {key_of(name) for names in role.columns for name in names}
     # A header has at least two names that we know; a line of a TREC file has ids and numbers.
     first_lines = (re.split(f"[{DELIMITERS}]", line) for line in member.head_text().split("\n", 50)[:50])
@@ -142,12 +155,20 @@ def _read_member(member: Member, role: _Role) -> Records:
     layout = table.find_header(known.__contains__)
     if layout is None:
         raise missing_column(member.name, repr(_QUERY_COLUMNS[0]), table.first_cells())
-    positions, is_rank = _positions(member.name, layout.columns, role)
-    columns, lines = _transposed(table.rows(layout, refuse), positions)
-    decimal_comma = layout.delimiter == ";"
-    return _records(
-        member.name, columns, lambda row: f"line {lines[row]}", is_rank=is_rank, decimal_comma=decimal_comma
-    )
+    return _read_table(member.name, table.read_as(layout, refuse), role)
+
+
+def _read_table(name: str, table: TextTable, role: _Role) -> Records:
+    positions, is_rank = _positions(name, table.columns, role)
+    numbers: list[int] = []
+    columns: list[list[str]] = [[], [], []]
+    for batch in table.batches(positions):
+        for number, cells in batch.rows():
+            numbers.append(number)
+            for column, cell in zip(columns, cells, strict=True):
+                column.append(cell)
+    style = number_style(columns[-1][:BATCH_ROWS], table.delimiter)
+    return _records(name, columns, lambda row: f"{table.unit} {numbers[row]}", is_rank=is_rank, style=style)
 
 
 def _positions(name: str, columns: Sequence[str], role: _Role) -> tuple[list[int], bool]:
@@ -161,25 +182,13 @@ def _positions(name: str, columns: Sequence[str], role: _Role) -> tuple[list[int
     return positions, key_of(columns[positions[-1]]) == "rank"
 
 
-def _transposed(
-    rows: Iterable[tuple[int, Sequence[str]]], positions: Sequence[int]
-) -> tuple[list[list[str]], list[int]]:
-    columns: list[list[str]] = [[] for _ in positions]
-    numbers = []
-    for number, cells in rows:
-        numbers.append(number)
-        for column, position in zip(columns, positions, strict=True):
-            column.append(cells[position].strip())
-    return columns, numbers
-
-
 def _records(
     name: str,
     columns: Sequence[Any],
     locate: Callable[[int], str] | None,
     *,
     is_rank: bool = False,
-    decimal_comma: bool = False,
+    style: NumberStyle = POINT_IS_DECIMAL,
 ) -> Records:
     queries, documents, cells = columns
     records = Records(name, as_ids(queries), as_ids(documents), np.zeros(len(cells)), locate)
@@ -189,7 +198,7 @@ def _records(
         values = np.empty(len(cells))
         for row, cell in enumerate(cells):
             try:
-                values[row] = _number(cell, decimal_comma)
+                values[row] = _number(cell, style)
             except (ValueError, TypeError) as error:
                 raise records.error(row, str(error) if isinstance(cell, str) else f"{cell!r} is not a number") from None
     if is_rank:
@@ -200,7 +209,7 @@ def _records(
     return replace(records, values=-values if is_rank else values)
 
 
-def _number(cell: Any, decimal_comma: bool) -> float:
+def _number(cell: Any, style: NumberStyle) -> float:
     if isinstance(cell, str):
-        return np.nan if stated(cell) is None else parse_number(cell, decimal_comma=decimal_comma)
+        return np.nan if stated(cell) is None else parse_number(cell, style)
     return np.nan if cell is None or cell is pd.NA else float(cell)

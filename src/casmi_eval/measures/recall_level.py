@@ -28,7 +28,7 @@ class RecallLevelMetric:
         if self.unretrieved_at_bottom:
             rankings = rankings.completed()
         weights = self.normalisation(rankings.levels, rankings.n_relevant[rankings.queries])
-        return rankings.total(rankings.exposed(self.exposure) * np.asarray(weights, dtype=float))
+        return rankings.total(rankings.exposed(self.exposure) * np.asarray(weights))
 
     def cut_at(self, k: float) -> "RecallLevelMetric":
         def exposure(ranks: Floats) -> Floats:
@@ -40,7 +40,7 @@ class RecallLevelMetric:
         """Per query, the least (expected) exposure that the owner of any relevant items gets: that of the last."""
         complete = rankings.completed()
         exposures = complete.shared_in_ties(complete.exposed(self.exposure))
-        return complete.total(exposures * _last(complete.levels, complete.n_relevant[complete.queries]))
+        return complete.total(exposures * (complete.levels == complete.n_relevant[complete.queries]))
 
     def worst_user(self, rankings: Rankings) -> Floats:
         """Per query, the least (expected) utility of a user who wants any non-empty subset of the relevant items."""
