@@ -1,6 +1,7 @@
 """Fixed candidate lists, and the scores that another tool gave to candidates."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
@@ -8,9 +9,10 @@ import pyarrow as pa
 
 from casmi_eval.errors import InputError
 from casmi_eval.io.columns import filled, read_rows
+from casmi_eval.io.parquet import BATCH_ROWS
 from casmi_eval.io.schema import OnSkip
 from casmi_eval.io.structures import read_structure_tables
-from casmi_eval.io.values import parse_number
+from casmi_eval.io.values import number_style, parse_number
 
 
 def read_candidates(path: Path, *, on_skip: OnSkip, numeric_columns: Sequence[str] = ()) -> Iterator[pa.Table]:
@@ -20,10 +22,13 @@ def read_candidates(path: Path, *, on_skip: OnSkip, numeric_columns: Sequence[st
 
 def read_scores(path: Path) -> pd.DataFrame:
     """`molecule_id`, `smiles` and `score`, in file order."""
+    read = read_rows(path, ("molecule_id", "smiles", "score"))
+    first = list(islice(read, BATCH_ROWS))
+    style = number_style((row.cells["score"] for row in first), first[0].delimiter if first else "")
     rows = []
-    for row in read_rows(path, ("molecule_id", "smiles", "score")):
+    for row in chain(first, read):
         try:
-            score = parse_number(row.cells["score"], decimal_comma=row.decimal_comma)
+            score = parse_number(row.cells["score"], style)
         except ValueError as error:
             raise InputError(f"{row.where}: the score {error}. Give each candidate a number.") from error
         rows.append((filled(row, "molecule_id"), filled(row, "smiles"), score))

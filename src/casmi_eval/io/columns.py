@@ -8,7 +8,8 @@ from typing import NamedTuple
 from casmi_eval.errors import InputError
 from casmi_eval.io.delimited import Table, find_column, missing_column, refuse
 from casmi_eval.io.files import members
-from casmi_eval.io.parquet import open_parquet, text_rows
+from casmi_eval.io.parquet import as_text_table, open_parquet
+from casmi_eval.io.text_batch import TextTable
 from casmi_eval.io.values import key_of, quoted
 
 _UNDECODED_BYTE = re.compile(r"\\x[89a-f][0-9a-f]")
@@ -18,7 +19,7 @@ class Row(NamedTuple):
     line: int
     where: str  # file and place, to start a message with
     cells: dict[str, str]  # stripped; "" under an optional column that is absent
-    decimal_comma: bool
+    delimiter: str
 
 
 def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
@@ -30,33 +31,30 @@ def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ())
             raise InputError(f"{path} holds several files. Give the one table with {', '.join(required)}.")
         if member.is_parquet:
             with open_parquet(member) as file:
-                names = file.schema_arrow.names
-                present = _positions(member.name, names, wanted, required)
-                for number, cells in text_rows(member.name, file, [names[at] for at in present.values()]):
-                    found = dict.fromkeys(wanted, "") | dict(zip(present, map(str.strip, cells), strict=True))
-                    yield Row(number, f"{member.name}, row {number}", found, False)
-            continue
-        table = Table(member)
-        layout = table.find_header(lambda key: key in wanted.values())
-        if layout is None:
-            raise missing_column(member.name, repr(required[0]), table.first_cells())
-        present = _positions(member.name, layout.columns, wanted, required)
-        for number, cells in table.rows(layout, refuse):
-            found = dict.fromkeys(wanted, "") | {name: cells[at].strip() for name, at in present.items()}
-            where = f"{member.name}, line {number}"
-            if _UNDECODED_BYTE.search(found["molecule_id"]):
-                raise InputError(f"{where}: the id {quoted(found['molecule_id'])} is not UTF-8. Save as 'CSV UTF-8'.")
-            yield Row(number, where, found, layout.delimiter == ";")
+                yield from _rows(member.name, as_text_table(member.name, file), wanted, required)
+        else:
+            table = Table(member)
+            layout = table.find_header(lambda key: key in wanted.values())
+            if layout is None:
+                raise missing_column(member.name, repr(required[0]), table.first_cells())
+            yield from _rows(member.name, table.read_as(layout, refuse), wanted, required)
     if count == 0:
         raise InputError(f"{path} holds no file. Give a table with {', '.join(required)}.")
 
 
-def _positions(file: str, columns: Sequence[str], wanted: Mapping[str, str], required: Sequence[str]) -> dict[str, int]:
-    found = {name: find_column(file, columns, [key]) for name, key in wanted.items()}
+def _rows(file: str, table: TextTable, wanted: Mapping[str, str], required: Sequence[str]) -> Iterator[Row]:
+    found = {name: find_column(file, table.columns, [key]) for name, key in wanted.items()}
+    present = {name: position for name, position in found.items() if position is not None}
     for name in required:
-        if found[name] is None:
-            raise missing_column(file, repr(name), columns)
-    return {name: position for name, position in found.items() if position is not None}
+        if name not in present:
+            raise missing_column(file, repr(name), table.columns)
+    for batch in table.batches(list(present.values())):
+        for number, values in batch.rows():
+            cells = dict.fromkeys(wanted, "") | dict(zip(present, values, strict=True))
+            where = f"{file}, {table.unit} {number}"
+            if _UNDECODED_BYTE.search(cells["molecule_id"]):
+                raise InputError(f"{where}: the id {quoted(cells['molecule_id'])} is not UTF-8. Save as 'CSV UTF-8'.")
+            yield Row(number, where, cells, table.delimiter)
 
 
 def filled(row: Row, column: str) -> str:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from casmi_eval.atomic import replacing
 from casmi_eval.errors import InputError
 from casmi_eval.io.columns import Row, filled, read_rows
-from casmi_eval.io.values import quoted, stated
+from casmi_eval.io.values import parse_number, quoted, stated
 
 _UNSAFE_IN_FILE_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 _MAX_FILE_NAME_BYTES = 240
@@ -41,10 +42,10 @@ def _novelty_class(row: Row) -> int | None:
     text = stated(row.cells["novelty_class"])
     if text is None:
         return None
-    found = re.fullmatch(r"(?:class[ _]?)?([123])(?:[.,]0+)?", text, re.IGNORECASE)
-    if found is None:
-        raise InputError(f"{row.where}: novelty_class is {quoted(text)}. Write 1, 2 or 3, or leave it empty.")
-    return int(found[1])
+    with suppress(ValueError):
+        if (number := parse_number(text.lower().removeprefix("class").lstrip("_"))) in (1, 2, 3):
+            return int(number)
+    raise InputError(f"{row.where}: novelty_class is {quoted(text)}. Write 1, 2 or 3, or leave it empty.")
 
 
 def read_submission(path: Path) -> pd.DataFrame:

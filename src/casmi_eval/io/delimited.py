@@ -1,15 +1,22 @@
 """CSV and TSV tables, as programs and spreadsheets save them."""
 
 import csv
+import io
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from typing import NoReturn
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from casmi_eval import limits
 from casmi_eval.errors import InputError
 from casmi_eval.io.files import Member
 from casmi_eval.io.schema import CUT_SHORT, OnSkip, Skipped, describe
+from casmi_eval.io.text_batch import TextBatch, TextTable, text_batches
 from casmi_eval.io.values import key_of, quoted
 
 DELIMITERS = "\t,;|"  # Tab comes first, so that a lone column of InChIs keeps its commas.
@@ -56,8 +63,10 @@ class Table:
 
     def __init__(self, member: Member) -> None:
         self.name = member.name
-        self._lines = member.lines()
-        self.head = list(islice(self._lines, _HEADER_SEARCH_LINES))
+        self._blocks = member.blocks_of_lines()
+        self._pending = deque(io.StringIO(next(self._blocks, "")))  # lines of the block in hand
+        self.head = list(islice(self._pending, _HEADER_SEARCH_LINES))
+        self._line_number = 0
         self._last_line = ""
 
     def find_header(self, is_known: Callable[[str], bool]) -> Layout | None:
@@ -79,36 +88,63 @@ class Table:
         return max((split_line(line, delimiter) for delimiter in DELIMITERS), key=len)
 
     def lines_from(self, lines_above: int) -> Iterator[str]:
-        return chain(self.head[lines_above:], self._lines)
+        return chain(islice(self._pending, lines_above, None), chain.from_iterable(map(io.StringIO, self._blocks)))
 
-    def rows(self, layout: Layout, on_skip: OnSkip) -> Iterator[tuple[int, list[str]]]:
-        """Each row's line and its cells, as many as there are columns. Empty rows are passed over."""
+    def read_as(self, layout: Layout, on_skip: OnSkip) -> TextTable:
+        return TextTable(layout.columns, partial(self._batches, layout, on_skip), delimiter=layout.delimiter)
+
+    def rows(self, layout: Layout, on_skip: OnSkip) -> Iterator[tuple[int, Sequence[str]]]:
+        """Each row's line and all its cells."""
+        for batch in self._batches(layout, on_skip, range(len(layout.columns))):
+            yield from batch.rows()
+
+    def _batches(self, layout: Layout, on_skip: OnSkip, positions: Sequence[int]) -> Iterator[TextBatch]:
+        """The columns at `positions`, a block of lines at a time. Empty rows are passed over."""
+        first = "".join(islice(self._pending, layout.lines_above, None))
+        self._pending.clear()
+        self._line_number = layout.lines_above
+        for block in filter(None, chain([first], self._blocks)):
+            if (columns := _plain_columns(block, layout)) is not None:
+                start, self._line_number = self._line_number + 1, self._line_number + len(columns[0])
+                yield TextBatch(range(start, self._line_number + 1), [columns[at] for at in positions])
+            else:
+                self._pending.extend(io.StringIO(block))
+                rows = ((line, [cells[at] for at in positions]) for line, cells in self._parse_pending(layout, on_skip))
+                yield from text_batches(rows)
+
+    def _parse_pending(self, layout: Layout, on_skip: OnSkip) -> Iterator[tuple[int, list[str]]]:
         width = len(layout.columns)
         named = max((position + 1 for position, column in enumerate(layout.columns) if column), default=width)
-        reader = csv.reader(self._remembering(layout), delimiter=layout.delimiter, strict=True, skipinitialspace=True)
-        end = layout.lines_above
-        while True:
+        reader = csv.reader(self._feed(), delimiter=layout.delimiter, strict=True, skipinitialspace=True)
+        while self._pending:
+            line = self._line_number + 1
             try:
-                for cells in reader:
-                    line, end = end + 1, layout.lines_above + reader.line_num
-                    if len(cells) == named and cells[0].strip() and cells != layout.columns:
-                        yield line, cells
-                    elif not _is_filler(cells, layout):
-                        if fault := self._fault(cells, named, layout):
-                            on_skip(Skipped(self.name, f"line {line}", *fault))
-                        else:
-                            yield line, (cells + [""] * width)[:width]
-                return
+                cells = next(reader)
             except csv.Error as error:
-                line, end = end + 1, layout.lines_above + reader.line_num
                 detail = f'{error}. Close the quotation mark, and write one inside a field as ""'
                 # A quotation mark that is left open swallows the rows below it.
-                (on_skip if line == end else refuse)(Skipped(self.name, f"line {line}", "stray quotation mark", detail))
+                report = on_skip if line == self._line_number else refuse
+                report(Skipped(self.name, f"line {line}", "stray quotation mark", detail))
+                continue
+            if len(cells) == named == width and cells[0].strip() and cells[0] != layout.columns[0]:
+                yield line, cells
+            elif _is_filler(cells, layout):
+                continue
+            elif fault := self._fault(cells, named, layout):
+                on_skip(Skipped(self.name, f"line {line}", *fault))
+            else:
+                yield line, (cells + [""] * width)[:width]
 
-    def _remembering(self, layout: Layout) -> Iterator[str]:
-        for line in self.lines_from(layout.lines_above):
-            self._last_line = line
-            yield line
+    def _feed(self) -> Iterator[str]:
+        """The pending lines, and the next block's if a quoted field runs on into it."""
+        while True:
+            if not self._pending:
+                self._pending.extend(io.StringIO(next(self._blocks, "")))
+            if not self._pending:
+                return
+            self._line_number += 1
+            self._last_line = self._pending.popleft()
+            yield self._last_line
 
     def _fault(self, cells: list[str], width: int, layout: Layout) -> tuple[str, str] | None:
         if "".join(cells[width:]).strip():
@@ -117,6 +153,19 @@ class Table:
         if len(cells) < width and not self._last_line.endswith("\n"):
             return CUT_SHORT, f"the file ends after {len(cells)} of {width} fields; copy it again, or end the line"
         return None
+
+
+def _plain_columns(block: str, layout: Layout) -> list[pa.Array] | None:
+    """The columns of a block that has no quotes and only full rows. Arrow splits it far faster than `csv` does."""
+    if '"' in block or not layout.columns[-1]:
+        return None
+    lines = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten()
+    rows = pc.split_pattern(lines, layout.delimiter)
+    if pc.list_value_length(rows).unique().to_pylist() != [len(layout.columns)]:
+        return None
+    columns = [pc.utf8_trim_whitespace(pc.list_element(rows, at)) for at in range(len(layout.columns))]
+    may_be_filler = pc.is_in(columns[0], pa.array(["", layout.columns[0]]))
+    return None if pc.any(may_be_filler).as_py() else columns
 
 
 def _is_wider(columns: list[str], best: Layout | None, line: int) -> bool:

@@ -22,6 +22,7 @@ from casmi_eval import limits
 from casmi_eval.errors import InputError
 
 _HEAD_BYTES = 2**16
+_BLOCK_CHARACTERS = 2**19
 _MAX_NESTING = 4
 _SMALL_BYTES = 16 * 2**20  # Below this, any ratio of compression is harmless.
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -68,12 +69,12 @@ class Member:
 
     def lines(self) -> Iterator[str]:
         """The lines, each with its end as a line feed."""
-        return chain.from_iterable(map(io.StringIO, self._blocks_of_lines()))
+        return chain.from_iterable(map(io.StringIO, self.blocks_of_lines()))
 
-    def _blocks_of_lines(self) -> Iterator[str]:
+    def blocks_of_lines(self) -> Iterator[str]:
         text = self.text()
         lines_before = 0
-        while block := text.read(_HEAD_BYTES):
+        while block := text.read(_BLOCK_CHARACTERS):
             _refuse_binary(self.name, block)
             lines_before += block.count("\n")
             rest = text.readline(limits.MAX_LINE_BYTES)

@@ -27,6 +27,9 @@ def read_msp(member: Member) -> Iterator[TextRecord]:
         if not line or line[0] == "#":
             after_blank = after_blank or not line
             continue
+        if record is not None and record.peak_lines and line[0].isdigit() and ":" not in line:
+            record.add_peak_line(line)  # Most lines are these.
+            continue
         found = split_field(line)
         if record is not None and found and _starts_record(record, key_of(found[0]), first_key, after_blank):
             yield _completed(record, lesser)

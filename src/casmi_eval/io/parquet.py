@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from casmi_eval import limits
 from casmi_eval.errors import InputError
 from casmi_eval.io.files import Member, damaged
+from casmi_eval.io.text_batch import TextBatch, TextTable
 
 BATCH_ROWS = 8192
 BATCH_VALUES = 2**21  # in one column, so that long spectra make short batches
@@ -70,8 +73,18 @@ def as_text(name: str, batch: pa.RecordBatch, column: str) -> pa.Array:
         raise InputError(f"{name}: column {column!r} holds {batch[column].type}. Store it as text.") from error
 
 
+def as_text_table(name: str, file: pq.ParquetFile) -> TextTable:
+    return TextTable(file.schema_arrow.names, partial(_text_batches, name, file), "row")
+
+
 def text_rows(name: str, file: pq.ParquetFile, columns: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
-    """Each row's number and its cells, as a text table would hold them."""
-    for rows_before, batch in read_batches(name, file, columns):
-        cells = [as_text(name, batch, column).fill_null("").to_pylist() for column in columns]
-        yield from enumerate(zip(*cells, strict=True), rows_before + 1)
+    """Each row's number and its cells under `columns`."""
+    for batch in _text_batches(name, file, [file.schema_arrow.names.index(column) for column in columns]):
+        yield from batch.rows()
+
+
+def _text_batches(name: str, file: pq.ParquetFile, positions: Sequence[int]) -> Iterator[TextBatch]:
+    columns = [file.schema_arrow.names[at] for at in positions]
+    for rows_before, batch in read_batches(name, file, sorted(set(columns))):
+        cells = [pc.utf8_trim_whitespace(as_text(name, batch, column).fill_null("")) for column in columns]
+        yield TextBatch(range(rows_before + 1, rows_before + len(batch) + 1), cells)

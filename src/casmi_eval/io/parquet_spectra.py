@@ -1,6 +1,6 @@
 """Spectra in the contest's Parquet layout. Works on whole columns: a library has hundreds of millions of peaks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,7 +16,8 @@ from casmi_eval.io.modes import settle_ion
 from casmi_eval.io.parquet import as_text, open_parquet, read_batches
 from casmi_eval.io.peaks import check_peaks
 from casmi_eval.io.schema import BadRecordError, OnSkip, Role, Skipped
-from casmi_eval.io.values import NOT_PLAIN_SMILES, key_of, to_smiles
+from casmi_eval.io.text_batch import smiles_column, without_rows
+from casmi_eval.io.values import key_of
 
 # The contest's name comes first.
 _COLUMNS = {
@@ -70,7 +71,9 @@ def read_parquet_spectra(
     group_by: str | None,
     parts: Sequence[int] | None,
     peaks: bool,
-) -> Iterator[pa.Table]:
+    places_before: int,
+) -> Generator[pa.Table, None, int]:
+    """Yields the batches, and returns the number of rows in the file."""
     with open_parquet(member) as file:
         columns = choose_columns(member.name, file.schema_arrow, role, group_by)
         if not peaks:
@@ -78,7 +81,8 @@ def read_parquet_spectra(
         for rows_before, batch in read_batches(member.name, file, sorted(set(columns.values())), parts):
             table = _Batch(member.name, batch, columns, rows_before).settle(source, role, on_skip)
             if len(table):
-                yield table
+                yield table.set_column(0, "place", pc.add(table["place"], places_before))
+        return int(file.metadata.num_rows)
 
 
 @dataclass
@@ -124,9 +128,7 @@ class _Batch:
             ],
             schema=schema.SPECTRA,
         )
-        if not self.faults:
-            return table
-        return table.filter(np.isin(np.arange(len(table)), list(self.faults), invert=True))
+        return without_rows(table, self.faults)
 
     def _reject(self, mask: pa.Array, cause: str, detail: str = "") -> None:
         for row in pc.indices_nonzero(mask).to_pylist():
@@ -161,17 +163,10 @@ class _Batch:
         return pa.ListArray.from_arrays(offsets, values, mask=values.is_null(nan_is_null=True))
 
     def _labels(self, role: Role) -> pa.Array:
-        labels = self._text("smiles")
-        is_odd = pc.match_substring_regex(labels, NOT_PLAIN_SMILES).fill_null(False)
-        settled: list[str | None] = []
-        for row in pc.indices_nonzero(is_odd).to_pylist():
-            try:
-                settled.append(to_smiles(labels[row].as_py()))
-            except BadRecordError as error:
-                settled.append(None)
-                if role == "library":
-                    self.faults.setdefault(row, (error.cause, error.detail))
-        return pc.replace_with_mask(labels, is_odd, pa.array(settled, pa.string())) if settled else labels
+        smiles, faults = smiles_column([self._text("smiles")])
+        if role == "library":
+            self.faults = {row: (fault.cause, fault.detail) for row, fault in faults.items()} | self.faults
+        return smiles
 
     def _ions(self) -> tuple[pa.Array, pa.Array, dict[int, tuple[str, str]]]:
         """Settles each distinct pair of adduct and mode once."""

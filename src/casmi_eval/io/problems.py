@@ -8,8 +8,10 @@ from casmi_eval.io.schema import Skipped
 
 
 def printable(text: str) -> str:
-    """Text from a file, with no character that a terminal would obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    """Text from a file, with no character that a terminal would obey or cannot show."""
+    shown = text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
 class ProblemLog:

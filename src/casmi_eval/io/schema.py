@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
+# Within one input, places never repeat: they rise on across the files of a folder or archive.
 SPECTRA = pa.schema(
     [
         ("place", pa.int64()),  # row of a Parquet file, or line of a text file; from 1

@@ -17,7 +17,7 @@ from casmi_eval.io.parquet import BATCH_ROWS, BATCH_VALUES
 from casmi_eval.io.peaks import check_peaks
 from casmi_eval.io.record import Record
 from casmi_eval.io.schema import BadRecordError, OnSkip, Role, Skipped
-from casmi_eval.io.values import parse_number, quoted, to_smiles
+from casmi_eval.io.values import first_smiles, parse_number, quoted
 
 # Keys, best first.
 _PRECURSOR = ("precursormz", "pepmass", "precursor", "precursormass", "selectedionmz", "parent")
@@ -41,7 +41,7 @@ class Settler:
     def __init__(self, source: str, *, role: Role, on_skip: OnSkip, group_by: str | None, peaks: bool = True) -> None:
         self._source, self._role, self._on_skip, self._group_by, self._peaks = source, role, on_skip, group_by, peaks
         self._grouping = Grouping(group_by)
-        self._place = 0
+        self.place = 0
         self._has_group = False
         self._keys_seen: list[str] = []
         self.record_count = 0
@@ -52,7 +52,7 @@ class Settler:
         for number, record in enumerate(records, 1):
             self.record_count += 1
             # Where records share a line or lie in several files, places still rise.
-            self._place = max(record.line, self._place + 1)
+            self.place = max(record.line, self.place + 1)
             molecule_id = None
             try:
                 _check_wanted(record)
@@ -88,7 +88,7 @@ class Settler:
         check_peaks(mzs, intensities)
         if self._role == "queries" and molecule_id is None:
             raise BadRecordError(schema.NO_MOLECULE_ID, f"it has no field {self._group_by!r}")
-        smiles, fault = _label(record)
+        smiles, fault = first_smiles(record.fields[key] for key in _STRUCTURE if key in record.fields)
         if self._role == "library" and smiles is None:
             raise fault or BadRecordError(schema.NO_LABEL)
         try:
@@ -99,7 +99,7 @@ class Settler:
             precursor_mz, fault = None, fault or BadRecordError(error.cause, f"{error.detail} ({schema.LIBRARY_ONLY})")
         ion = _ion(record)
         row = (
-            self._place,
+            self.place,
             molecule_id,
             spectrum_id(record),
             record.get(NAME_KEYS),
@@ -166,7 +166,7 @@ def _precursor_mz(record: Record) -> float:
         # PEPMASS may go on with an intensity and a charge.
         first = re.split(r"[\s;]", text.strip("([ "), maxsplit=1)[0].rstrip(",)]")
         try:
-            value = parse_number(first, decimal_comma=True)
+            value = parse_number(first, {".": True, ",": True})
         except ValueError as error:
             fault = str(error)
             continue
@@ -208,17 +208,6 @@ def _mass(record: Record) -> float | None:
     except BadRecordError:
         return None
     return parse_adduct(adduct).neutral_mass_da(precursor_mz) if adduct else precursor_mz
-
-
-def _label(record: Record) -> tuple[str | None, BadRecordError | None]:
-    fault = None
-    for key in _STRUCTURE:
-        try:
-            if key in record.fields and (smiles := to_smiles(record.fields[key])):
-                return smiles, None
-        except BadRecordError as error:
-            fault = fault or error
-    return None, fault
 
 
 def _source(record: Record) -> str | None:

@@ -68,8 +68,15 @@ def read_spectra(
         has_parquet |= is_parquet
         if is_parquet:
             for member, _ in files:
-                yield from read_parquet_spectra(
-                    member, source=source, role=role, on_skip=on_skip, group_by=group_by, parts=parts, peaks=peaks
+                settler.place += yield from read_parquet_spectra(
+                    member,
+                    source=source,
+                    role=role,
+                    on_skip=on_skip,
+                    group_by=group_by,
+                    parts=parts,
+                    peaks=peaks,
+                    places_before=settler.place,
                 )
         else:
             yield from batches(row for member, kind in files for row in _rows(settler, member, kind))

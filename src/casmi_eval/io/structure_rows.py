@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from casmi_eval.errors import InputError
 from casmi_eval.io import sdf
 from casmi_eval.io.delimited import DELIMITERS, Layout, Table, missing_column, split_line
 from casmi_eval.io.files import Member
-from casmi_eval.io.parquet import open_parquet, text_rows
+from casmi_eval.io.parquet import as_text_table, open_parquet
 from casmi_eval.io.schema import CUT_SHORT, BadRecordError, OnSkip, Skipped
+from casmi_eval.io.text_batch import TextTable, table_of_rows
 from casmi_eval.io.values import key_of, stated, to_smiles
 
 # Keys of columns, best first. They cover COCONUT, PubChem, PubChemLite, LOTUS, NPAtlas, ChEBI, HMDB and MetFrag.
@@ -36,14 +36,6 @@ class NoStructuresError(InputError):
     """A file that is no list of structures at all."""
 
 
-@dataclass
-class Rows:
-    columns: list[str]
-    rows: Iterable[tuple[int, Sequence[str]]]
-    unit: str = "line"
-    decimal_comma: bool = False
-
-
 def structure_keys(columns: Iterable[str]) -> tuple[list[str], list[str]]:
     """The keys to try for SMILES and for InChI. One unknown column such as `QSAR_READY_SMILES` will do."""
     keys = [key_of(column) for column in columns]
@@ -56,18 +48,14 @@ def _is_structure_key(key: str) -> bool:
 
 
 @contextmanager
-def open_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip) -> Iterator[Rows]:
+def open_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip) -> Iterator[TextTable]:
     """`further_keys` are the columns wanted beside structure, id and name."""
     wanted = {*ID_KEYS, *NAME_KEYS, *MOLECULE_KEYS, *further_keys}
     if member.is_parquet:
         with open_parquet(member) as file:
-            names = file.schema_arrow.names
-            if not any(_is_structure_key(key_of(name)) for name in names):
-                raise no_structure_column(member.name, names)
-            columns = [name for name in names if key_of(name) in wanted or _is_structure_key(key_of(name))]
-            yield Rows(columns, text_rows(member.name, file, columns), "row")
+            yield as_text_table(member.name, file)
     elif sdf.is_sdf(member):
-        yield Rows(["smiles", "identifier", "name", *further_keys], _sdf_rows(member, further_keys, on_skip))
+        yield table_of_rows(["smiles", "identifier", "name", *further_keys], _sdf_rows(member, further_keys, on_skip))
     elif b"\0" in member.head and not member.is_alone:
         raise NoStructuresError(f"{member.name} is not UTF-8 text. Save it as 'CSV UTF-8'.")
     else:
@@ -96,7 +84,7 @@ def _first(fields: dict[str, str], keys: Sequence[str]) -> str:
     return next((fields[key] for key in keys if stated(fields.get(key, ""))), "")
 
 
-def _text_rows(member: Member, wanted: set[str], on_skip: OnSkip) -> Rows:
+def _text_rows(member: Member, wanted: set[str], on_skip: OnSkip) -> TextTable:
     table = Table(member)
     layout = table.find_header(lambda key: key in wanted or _is_structure_key(key))
     is_smi = member.plain_name.suffix.lower() in _SMILES_SUFFIXES
@@ -112,19 +100,19 @@ def _text_rows(member: Member, wanted: set[str], on_skip: OnSkip) -> Rows:
                 raise no_structure_column(member.name, table.first_cells())
             return _smiles_lines(table, 0)
     assert layout is not None
-    return Rows(layout.columns, table.rows(layout, on_skip), decimal_comma=layout.delimiter == ";")
+    return table.read_as(layout, on_skip)
 
 
 def no_structure_column(file: str, columns: Sequence[str]) -> NoStructuresError:
     return NoStructuresError(str(missing_column(file, "'smiles' or 'inchi'", columns)))
 
 
-def _smiles_lines(table: Table, lines_above: int) -> Rows:
+def _smiles_lines(table: Table, lines_above: int) -> TextTable:
     """A structure on each line, then perhaps a word or more that name it."""
     numbered = enumerate(table.lines_from(lines_above), lines_above + 1)
     matches = ((number, _SMILES_LINE.match(line)) for number, line in numbered if not line.startswith("#"))
     rows = ((number, (found[1], found[2], found[2])) for number, found in matches if found)
-    return Rows(["smiles", "identifier", "name"], rows)
+    return table_of_rows(["smiles", "identifier", "name"], rows)
 
 
 def _layout_without_header(table: Table) -> Layout | None:

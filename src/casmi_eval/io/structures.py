@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,20 +11,21 @@ from casmi_eval.errors import InputError
 from casmi_eval.io import schema
 from casmi_eval.io.delimited import find_column, missing_column
 from casmi_eval.io.files import Member, members
-from casmi_eval.io.parquet import BATCH_ROWS
 from casmi_eval.io.schema import BadRecordError, OnSkip, Skipped
 from casmi_eval.io.structure_rows import (
     ID_KEYS,
     MOLECULE_KEYS,
     NAME_KEYS,
     NoStructuresError,
-    Rows,
     no_structure_column,
     open_rows,
     structure_keys,
 )
-from casmi_eval.io.values import NOT_PLAIN_SMILES, key_of, parse_number, stated, to_smiles
+from casmi_eval.io.text_batch import TextTable, smiles_column, without_rows
+from casmi_eval.io.values import NumberStyle, key_of, number_style, parse_number, stated
 
+_WHOLE_NUMBER = r"^-?[0-9]{1,30}$"
+_POINT_NUMBER = r"^-?[0-9]{1,30}(\.[0-9]+)?$"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".smi", ".sdf", ".parquet")
 
 
@@ -47,11 +47,13 @@ def read_structure_tables(
 ) -> Iterator[pa.Table]:
     """`by_molecule` adds `molecule_id`, from that column or, in a folder or archive, from each file's name."""
     has_table = False
+    places_before = 0
     for member in members(path):
         try:
             with open_rows(member, [*map(key_of, numeric_columns)], on_skip) as rows:
-                yield from _Settler(member, rows, numeric_columns, by_molecule, on_skip).tables()
-            has_table = True
+                settler = _Settler(member, rows, numeric_columns, by_molecule, on_skip)
+                yield from settler.tables(places_before)
+            has_table, places_before = True, places_before + settler.last_place
         except NoStructuresError:
             if member.is_alone or member.plain_name.suffix.lower() in _TABLE_SUFFIXES:
                 raise
@@ -61,10 +63,10 @@ def read_structure_tables(
 
 
 class _Settler:
-    """Turns text cells into tables. Python sees only the cells that are out of the ordinary."""
+    """Turns columns of text into tables. Python sees only the cells that are out of the ordinary."""
 
     def __init__(
-        self, member: Member, rows: Rows, numeric_columns: Sequence[str], by_molecule: bool, on_skip: OnSkip
+        self, member: Member, rows: TextTable, numeric_columns: Sequence[str], by_molecule: bool, on_skip: OnSkip
     ) -> None:
         self._member, self._rows, self._by_molecule, self._on_skip = member, rows, by_molecule, on_skip
         found = (self._find(keys) for keys in structure_keys(rows.columns))
@@ -72,9 +74,12 @@ class _Settler:
         if not self._structures:
             raise no_structure_column(member.name, rows.columns)
         self._numeric = {name: self._require([key_of(name)], name) for name in numeric_columns}
+        self._texts = {"database_id": self._find(ID_KEYS), "name": self._find(NAME_KEYS)}
         self._molecule = self._find(MOLECULE_KEYS) if by_molecule else None
         if by_molecule and member.is_alone:
             self._require(MOLECULE_KEYS, "molecule_id")
+        self._faults: dict[int, BadRecordError] = {}  # the first of each row in the batch at hand
+        self.last_place = 0
 
     def _find(self, keys: Sequence[str]) -> int | None:
         return find_column(self._member.name, self._rows.columns, keys)
@@ -85,66 +90,60 @@ class _Settler:
             raise missing_column(self._member.name, repr(name), self._rows.columns)
         return position
 
-    def tables(self) -> Iterator[pa.Table]:
-        rows = iter(self._rows.rows)
-        while batch := list(islice(rows, BATCH_ROWS)):
-            places, cells = zip(*batch, strict=True)
-            faults: dict[int, BadRecordError] = {}
-            columns = {
-                "place": pa.array(places, pa.int64()),
-                "database_id": _text(cells, self._find(ID_KEYS)),
-                "name": _text(cells, self._find(NAME_KEYS)),
-                "smiles": self._smiles(cells, faults),
-            }
-            columns |= {name: self._numbers(cells, name, faults) for name in self._numeric}
+    def tables(self, places_before: int) -> Iterator[pa.Table]:
+        used = (*self._structures, *self._numeric.values(), *self._texts.values(), self._molecule)
+        positions = sorted({position for position in used if position is not None})
+        style = None
+        for places, arrays in self._rows.batches(positions):
+            cells: dict[int | None, pa.Array] = {None: pa.repeat("", len(places))}
+            cells |= dict(zip(positions, arrays, strict=True))
+            numbers = (text for position in self._numeric.values() for text in cells[position].unique().to_pylist())
+            style = style or number_style(numbers, self._rows.delimiter)
+            self._faults, self.last_place = {}, places[-1]
+            columns = {"place": pc.add(pa.array(places, pa.int64()), places_before)}
+            columns |= {name: _null_if_empty(cells[position]) for name, position in self._texts.items()}
+            columns["smiles"] = self._smiles([cells[position] for position in self._structures])
+            columns |= {name: self._numbers(cells[position], name, style) for name, position in self._numeric.items()}
             if self._by_molecule:
-                columns["molecule_id"] = self._molecule_ids(cells, faults)
-            for row, error in sorted(faults.items()):
+                columns["molecule_id"] = self._molecule_ids(cells[self._molecule])
+            for row, error in sorted(self._faults.items()):
                 self._on_skip(Skipped(self._member.name, f"{self._rows.unit} {places[row]}", error.cause, error.detail))
-            table = pa.table(columns)
-            if len(faults) < len(table):
-                yield table.filter([row not in faults for row in range(len(table))]) if faults else table
+            if len(self._faults) < len(places):
+                yield without_rows(pa.table(columns), self._faults)
 
-    def _smiles(self, cells: Sequence[Sequence[str]], faults: dict[int, BadRecordError]) -> pa.Array:
-        column = _text(cells, self._structures[0])
-        is_odd = pc.match_substring_regex(column, NOT_PLAIN_SMILES).fill_null(True)
-        settled: list[str | None] = []
-        for row in pc.indices_nonzero(is_odd).to_pylist():
-            smiles = None
-            try:
-                smiles = next(filter(None, (to_smiles(cells[row][at]) for at in self._structures)), None)
-                if smiles is None:
-                    faults[row] = BadRecordError(schema.NO_LABEL)
-            except BadRecordError as error:
-                faults[row] = error
-            settled.append(smiles)
-        return pc.replace_with_mask(column, is_odd, pa.array(settled, pa.string())) if settled else column
+    def _reject(self, mask: pa.Array, error: BadRecordError) -> None:
+        for row in pc.indices_nonzero(mask).to_pylist():
+            self._faults.setdefault(row, error)
 
-    def _numbers(self, cells: Sequence[Sequence[str]], name: str, faults: dict[int, BadRecordError]) -> pa.Array:
-        encoded = _text(cells, self._numeric[name]).dictionary_encode()
+    def _smiles(self, columns: list[pa.Array]) -> pa.Array:
+        smiles, faults = smiles_column(columns)
+        self._faults |= faults
+        self._reject(smiles.is_null(), BadRecordError(schema.NO_LABEL))
+        return smiles
+
+    def _numbers(self, texts: pa.Array, name: str, style: NumberStyle) -> pa.Array:
+        is_plain = pc.match_substring_regex(texts, _POINT_NUMBER if style.get(".") else _WHOLE_NUMBER)
+        odd = pc.if_else(is_plain, "", texts).dictionary_encode()
         numbers: list[float | None] = []
-        for code, text in enumerate(encoded.dictionary.to_pylist()):
+        for code, text in enumerate(odd.dictionary.to_pylist()):
             try:
-                number = parse_number(text, decimal_comma=self._rows.decimal_comma) if stated(text) else None
+                number = parse_number(text, style) if stated(text) else None
                 if number is not None and not math.isfinite(number):
                     raise ValueError(f"{text} is not finite")
             except ValueError as error:
                 number = None
-                for row in pc.indices_nonzero(pc.equal(encoded.indices, code)).to_pylist():
-                    faults.setdefault(row, BadRecordError(f"unreadable number in column {name}", str(error)))
+                fault = BadRecordError(f"unreadable number in column {name}", str(error))
+                self._reject(pc.equal(odd.indices, code), fault)
             numbers.append(number)
-        return pa.array(numbers, pa.float64()).take(encoded.indices)
+        plain = pc.if_else(is_plain, texts, None).cast(pa.float64())
+        return pc.coalesce(plain, pa.array(numbers, pa.float64()).take(odd.indices))
 
-    def _molecule_ids(self, cells: Sequence[Sequence[str]], faults: dict[int, BadRecordError]) -> pa.Array:
+    def _molecule_ids(self, ids: pa.Array) -> pa.Array:
         if self._molecule is None:
-            return pa.repeat(self._member.plain_name.stem, len(cells))
-        ids = _text(cells, self._molecule)
-        for row in pc.indices_nonzero(ids.is_null()).to_pylist():
-            faults.setdefault(row, BadRecordError(schema.NO_MOLECULE_ID))
+            return pa.repeat(self._member.plain_name.stem, len(ids))
+        self._reject(pc.equal(ids, ""), BadRecordError(schema.NO_MOLECULE_ID))
         return ids
 
 
-def _text(cells: Sequence[Sequence[str]], position: int | None) -> pa.Array:
-    if position is None:
-        return pa.nulls(len(cells), pa.string())
-    return pa.array([row[position].strip() or None for row in cells], pa.string())
+def _null_if_empty(texts: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(texts, ""), None, texts)

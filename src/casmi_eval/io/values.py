@@ -1,20 +1,25 @@
 """Keys, numbers and structures, as people and tools write them."""
 
 import re
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from casmi_eval import limits
 from casmi_eval.io.schema import BadRecordError
 
+# Whether a mark before three digits is a decimal mark or marks thousands. One that is not listed is ambiguous.
+NumberStyle = Mapping[str, bool]
+POINT_IS_DECIMAL: NumberStyle = {".": True}
+
 PLACEHOLDERS = frozenset(
     {"", "-", "--", "?", "n/a", "na", "n.a.", "n\\a", "#n/a", "<na>", "nan", "null", "none", "unknown", "not available"}
 )
-# Matches placeholders, InChIs, quotes and CXSMILES: all that `to_smiles` would change.
-NOT_PLAIN_SMILES = r"(?i)^(.{0,4}$|inchi=|1S?/|unk)|[\s\"']"
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]?inf(inity)?", re.IGNORECASE)
 _GROUPED = re.compile(
     r"[+-]?[1-9]\d{0,2}(?P<mark>[,. '\u00a0\u202f\u2019])\d{3}((?P=mark)\d{3})*(?P<fraction>[.,]\d+)?"
 )
+_TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
+_ONE_WAY = re.compile(r"[+-]?(\d*|[\d,]+(?=\.)|[\d.]+(?=,))[.,]\d+([eE][+-]?\d+)?")
 _INCHI = re.compile(r"(?:InChI=)*(1S?/\S+)", re.IGNORECASE)
 
 
@@ -37,18 +42,27 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def parse_number(text: str, *, decimal_comma: bool = False) -> float:
-    """A number with either decimal mark. `1,234` could be two numbers, so it needs `decimal_comma`."""
+def number_style(texts: Iterable[str], delimiter: str) -> NumberStyle:
+    """How a table's numbers use point and comma, as shown by those that can be read only one way."""
+    shown = set()
+    for text in map(str.strip, texts):
+        if ("." in text or "," in text) and not _TWO_WAYS.fullmatch(text) and _ONE_WAY.fullmatch(text):
+            shown.add(max(".,", key=text.rfind))
+    if len(shown) == 1:
+        return {mark: mark in shown for mark in ".,"}
+    return {",": True} if delimiter == ";" else POINT_IS_DECIMAL
+
+
+def parse_number(text: str, style: NumberStyle = POINT_IS_DECIMAL) -> float:
+    """A number with either decimal mark, perhaps with thousands marked. `style` settles `1,234` and `1.234`."""
     plain = text.strip().replace("\u2212", "-")
-    if _NUMBER.fullmatch(plain):
-        return float(plain)
-    if (grouped := _GROUPED.fullmatch(plain)) and (grouped["fraction"] or " ")[0] + grouped["mark"] not in (",,", ".."):
-        if grouped["mark"] != "," or grouped["fraction"] or plain.count(",") > 1:
-            plain = plain.replace(grouped["mark"], "")
-        elif not decimal_comma:
-            raise ValueError(
-                f"{quoted(text)} is ambiguous; write {plain.replace(',', '.')} or {plain.replace(',', '')}"
-            )
+    if two_ways := _TWO_WAYS.fullmatch(plain):
+        mark = two_ways["mark"]
+        if mark not in style:
+            raise ValueError(f"{quoted(text)} is ambiguous; write {plain}0 or {plain.replace(mark, '')}")
+        plain = plain if style[mark] else plain.replace(mark, "")
+    elif (grouped := _GROUPED.fullmatch(plain)) and not (grouped["fraction"] or "").startswith(grouped["mark"]):
+        plain = plain.replace(grouped["mark"], "")
     if not _NUMBER.fullmatch(plain := plain.replace(",", ".")):
         raise ValueError(f"{quoted(text)} is not a number")
     return float(plain)
@@ -68,6 +82,18 @@ def to_smiles(text: str) -> str | None:
             raise BadRecordError("unparseable InChI", quoted(value))
     # Only a CXSMILES block is cut off. RDKit takes other words after a space for a name.
     return value.partition(" |")[0].rstrip()
+
+
+def first_smiles(texts: Iterable[str]) -> tuple[str | None, BadRecordError | None]:
+    """The first SMILES that the fields give, or else what was wrong with one of them."""
+    fault = None
+    for text in texts:
+        try:
+            if smiles := to_smiles(text):
+                return smiles, None
+        except BadRecordError as error:
+            fault = fault or error
+    return None, fault
 
 
 @lru_cache(maxsize=1024)
