@@ -8,7 +8,7 @@ from hashlib import blake2b
 from typing import Literal
 
 from rdkit import Chem, RDLogger
-from rdkit.Chem import rdMolHash
+from rdkit.Chem import rdMolDescriptors, rdMolHash
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 RDLogger.DisableLog("rdApp.*")
@@ -18,7 +18,10 @@ Identity = Literal["contest", "inchikey14"]
 _NONMETALS = (0, 1, 2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54)
 _METAL = Chem.MolFromSmarts("[" + ";".join(f"!#{number}" for number in _NONMETALS) + "]")
 _LABELLED_ATOM = re.compile(r"\[\d|\[H|:\d+\]")
+_HYDROGENS_AND_CHARGE = re.compile(r"H(?![a-z])\d*|[+-]\d*$")
 _TAUTOMERS = rdMolStandardize.TautomerEnumerator()
+_TAUTOMER_COUNTER = rdMolStandardize.TautomerEnumerator()
+_TAUTOMER_COUNTER.SetReassignStereo(False)  # As `Canonicalize` does while it enumerates.
 
 
 def stable_hash(text: str) -> int:
@@ -67,13 +70,59 @@ def skeleton(smiles: str) -> int | None:
     return None if mol is None or mol.GetNumAtoms() == 0 else skeleton_of(mol)
 
 
+@lru_cache(maxsize=200_000)
+def quick_formula(smiles: str) -> str:
+    """The formula as written, or "" if unreadable. Quick for any structure, since it looks for no rings."""
+    mol = Chem.MolFromSmiles(smiles, sanitize=False)
+    if mol is None:
+        return ""
+    try:
+        mol.UpdatePropertyCache(strict=False)
+        return str(rdMolDescriptors.CalcMolFormula(mol))
+    except (RuntimeError, ValueError):
+        return ""
+
+
+def _heavy_formula(smiles: str) -> str:
+    return _HYDROGENS_AND_CHARGE.sub("", quick_formula(smiles))
+
+
+@lru_cache(maxsize=200_000)
+def _canonical(smiles: str) -> str:
+    return str(Chem.MolToSmiles(_without_stereo(smiles)))
+
+
+def _without_stereo(smiles: str) -> Chem.Mol:
+    mol = Chem.MolFromSmiles(smiles)
+    Chem.RemoveStereochemistry(mol)
+    return mol
+
+
+@lru_cache(maxsize=200_000)
+def _key_ignores_atom_order(smiles: str) -> bool:
+    """Where RDKit stops at its limit of 1,000 tautomers, which ones it has seen depends on the order of the atoms."""
+    try:
+        return bool(len(_TAUTOMER_COUNTER.Enumerate(_without_stereo(smiles))) < _TAUTOMERS.GetMaxTautomers())
+    except (RuntimeError, ValueError):
+        return False
+
+
+def has_key(smiles: str) -> bool:
+    """Whether a SMILES parses and has an InChI, without the cost of its canonical tautomer."""
+    return structure_key(smiles, "inchikey14") is not None
+
+
 def same_structure(first: str, second: str, identity: Identity = "contest") -> bool:
-    """Whether two SMILES have one key. Computes keys only where text and skeleton leave it open."""
+    """Whether two SMILES have one key. Computes keys only where text, atoms and skeleton leave it open."""
+    if first == second:
+        return has_key(first)
+    if _heavy_formula(first) != _heavy_formula(second):
+        return False
     shape = skeleton(first)
     if shape is None or shape != skeleton(second):
         return False
-    if first == second:
-        return True
+    if identity == "contest" and _canonical(first) == _canonical(second) and _key_ignores_atom_order(second):
+        return has_key(first) and has_key(second)
     key = structure_key(first, identity)
     return key is not None and key == structure_key(second, identity)
 

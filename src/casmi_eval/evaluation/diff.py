@@ -83,7 +83,7 @@ def _table(pair: Pair, scored: bool) -> pd.DataFrame:
         table["outcome"] = np.select([table["delta"] > 0, table["delta"] < 0], ["improved", "worsened"], "unchanged")
     for column in ("rank", "route", "category", "top_smiles") if scored else ("route", "top_smiles"):
         table[f"old_{column}"], table[f"new_{column}"] = pair.old.get(column), pair.new.get(column)
-    # Tautomers count as a change here: their keys would take longer than the whole diff.
+    # By the plain InChIKey14, since canonical tautomers would take longer than the whole diff.
     guesses = table[["old_top_smiles", "new_top_smiles"]].fillna("").itertuples(index=False)
     table["first_guess_changed"] = [a != b and not same_structure(a, b, "inchikey14") for a, b in guesses]
     if not scored:

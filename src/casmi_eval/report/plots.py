@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 WIDTH, HEIGHT = 440, 270
-LEFT, RIGHT, TOP, BOTTOM = 48, 424, 10, 228
+LEFT, RIGHT, TOP, BOTTOM = 58, 414, 10, 228
 _MAX_POINTS = 400
 
 

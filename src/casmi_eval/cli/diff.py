@@ -1,0 +1,51 @@
+"""`casmi-eval diff`: compare two result folders or submissions."""
+
+import argparse
+import json
+from pathlib import Path
+
+from casmi_eval.cli.score import add_common_arguments
+from casmi_eval.errors import InputError
+from casmi_eval.evaluation.diff import diff_results
+from casmi_eval.evaluation.diff_text import format_diff
+from casmi_eval.evaluation.sides import open_sides
+from casmi_eval.io.spreadsheet import write_spreadsheet
+from casmi_eval.report.diff_page import write_diff_page
+
+EXIT_REGRESSION = 1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", type=Path, metavar="OLD", help="a result folder or a submission")
+    parser.add_argument(
+        "new",
+        type=Path,
+        metavar="NEW",
+        nargs="?",
+        help="another; without it, OLD is compared with its previous version",
+    )
+    parser.add_argument("--solution", type=Path, metavar="F", help="the answers, where no folder holds them")
+    parser.add_argument("--common", action="store_true", help="if the queries differ, compare the common ones")
+    parser.add_argument("--fail-on-regression", action="store_true", help="exit 1 if NEW is worse, or a slice of it is")
+    parser.add_argument("--html", type=Path, metavar="F", help="write the diff page")
+    parser.add_argument("--csv", type=Path, metavar="F", help="write a row per molecule")
+    add_common_arguments(parser)
+    parser.set_defaults(k=None, identity=None)  # A folder's own come before the contest's.
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    inputs = {path.resolve() for path in (arguments.old, arguments.new, arguments.solution) if path}
+    for output in filter(None, (arguments.html, arguments.csv)):
+        if output.resolve() in inputs or output.is_dir():
+            raise InputError(f"{output} is an input or a folder. Name a new file to write.")
+    options = {name: getattr(arguments, name) for name in ("solution", "k", "identity", "common")}
+    old, new = open_sides(arguments.old, arguments.new, **options)
+    diff = diff_results(old, new, common=arguments.common, seed=new.run.get("seed", 0))
+    if arguments.fail_on_regression and not diff.summary["has_answers"]:
+        raise InputError("--fail-on-regression needs answers on both sides. Add --solution F.")
+    if arguments.csv:
+        write_spreadsheet(diff.molecules, arguments.csv)
+    if arguments.html:
+        write_diff_page(arguments.html, diff)
+    print(json.dumps(diff.summary, indent=2) if arguments.json else format_diff(diff.summary))
+    return EXIT_REGRESSION if arguments.fail_on_regression and diff.summary["regression"] else 0

@@ -1,0 +1,118 @@
+"""The contest's score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import pandas as pd
+
+from casmi_eval import limits
+from casmi_eval.chem.identity import Identity, has_key, quick_formula, same_structure
+from casmi_eval.errors import InputError
+from casmi_eval.evaluation.submission import PathOrTable, as_text, parse_submission, some_of, source_name
+from casmi_eval.io.contest import read_solution
+from casmi_eval.io.values import quoted
+from casmi_eval.parallel import progress
+
+
+@dataclass(frozen=True)
+class Score:
+    mrr: float
+    ranks: dict[str, int | None]  # for each molecule of the solution; None if no guess is right
+    missing: list[str]  # molecules that the submission leaves out; each scores 0
+    unknown: list[str]  # ids that the solution does not have
+    molecules: pd.DataFrame  # as in molecules.csv, with the guesses as the pool
+
+    @property
+    def warnings(self) -> list[str]:
+        kinds = (("left out, scoring 0", self.missing), ("not in the solution, ignored", self.unknown))
+        return [f"{len(ids)} {what}: {some_of(ids)}" for what, ids in kinds if ids]
+
+
+def is_too_long(smiles: str) -> bool:
+    """Whether a guess or answer passes the limit. A name after a space does not count."""
+    return len(smiles.split(maxsplit=1)[0]) > limits.MAX_SMILES_CHARACTERS
+
+
+def first_match(guesses: Sequence[str], answers: Sequence[str], identity: Identity = "contest") -> int | None:
+    """The rank of the first guess that has the key of an answer."""
+    for rank, guess in enumerate(guesses, 1):
+        if not is_too_long(guess) and any(same_structure(guess, answer, identity) for answer in answers):
+            return rank
+    return None
+
+
+def _solution_table(source: PathOrTable) -> pd.DataFrame:
+    if not isinstance(source, pd.DataFrame):
+        return read_solution(Path(source))
+    table = as_text(source, "the solution")
+    if table.empty:
+        raise InputError("the solution has no rows. It needs a molecule_id and a smiles for each molecule.")
+    if (wrong := table["molecule_id"].duplicated() | (table["molecule_id"] == "")).any():
+        raise InputError(
+            f"the solution, row {wrong.argmax() + 1}: molecule_id is empty or repeated. Give each its own."
+        )
+    return table
+
+
+def _answers(text: str, where: str) -> list[str]:
+    answers = [answer.strip() for answer in text.split(",") if answer.strip()]
+    if not answers:
+        raise InputError(f"{where} has no answer. Fill it in, or remove the row.")
+    for answer in answers:
+        if is_too_long(answer) or not has_key(answer):
+            raise InputError(
+                f"{where}: the answer {quoted(answer)} is not a SMILES of at most {limits.MAX_SMILES_CHARACTERS} "
+                "characters with an InChI. Correct it, or remove the row."
+            )
+    return answers
+
+
+def _category(rank: int | None, guesses: list[str], answers: list[str]) -> str:
+    """A bare submission cannot tell why an answer is absent."""
+    if rank is None:
+        return "not_in_pool"
+    if rank == 1:
+        return "correct"
+    is_isomer = not is_too_long(guesses[0]) and quick_formula(guesses[0]) in map(quick_formula, answers)
+    return "outranked_by_isomer" if is_isomer else "outranked_by_other"
+
+
+def score_submission(
+    submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest"
+) -> Score:
+    """MRR@k over all molecules of the solution. Raises `InputError` where the contest would reject the rows."""
+    if identity not in get_args(Identity):
+        raise InputError(f"the identity rule {identity!r} is unknown. Choose {' or '.join(get_args(Identity))}.")
+    submitted, rejections = parse_submission(submission, k)
+    if rejections:
+        more = f" ({len(rejections) - 1} more such faults; `casmi-eval check` lists them.)" if rejections[1:] else ""
+        raise InputError(rejections[0] + more)
+    table = _solution_table(solution)
+    answers = {
+        molecule_id: _answers(text, f"{source_name(solution, 'solution')}, molecule_id {quoted(molecule_id)}")
+        for molecule_id, text in zip(table["molecule_id"], table["smiles"], strict=True)
+    }
+    guesses = {molecule_id: submitted.get(molecule_id, []) for molecule_id in answers}
+    ranks = {name: first_match(guesses[name], answers[name], identity) for name in progress(answers, "scoring")}
+    molecules = pd.DataFrame(
+        {
+            "molecule_id": list(answers),
+            "route": None,
+            "pool_size": [len(row) for row in guesses.values()],
+            "rank": pd.array(list(ranks.values()), dtype="Int64"),
+            "reciprocal_rank": [1 / rank if rank else 0.0 for rank in ranks.values()],
+            "category": [_category(rank, guesses[name], answers[name]) for name, rank in ranks.items()],
+            "novelty_class": table["novelty_class"].array if "novelty_class" in table else None,
+            "answer_smiles": [",".join(row) for row in answers.values()],
+            "top_smiles": [row[0] if row else None for row in guesses.values()],
+        }
+    )
+    return Score(
+        mrr=float(molecules["reciprocal_rank"].mean()),
+        ranks=ranks,
+        missing=[name for name in answers if name not in submitted],
+        unknown=[name for name in submitted if name not in answers],
+        molecules=molecules,
+    )

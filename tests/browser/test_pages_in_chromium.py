@@ -1,0 +1,145 @@
+import os
+import shutil
+
+import made_up_results as made_up
+import pytest
+from made_up_results import HOSTILE
+from playwright.sync_api import sync_playwright
+
+from casmi_eval.evaluation.summary import summarise
+from casmi_eval.report.diff_page import write_method_diffs
+from casmi_eval.report.page import write_report
+from casmi_eval.report.search_page import write_search_comparison
+
+MARKUP = "</script>" + HOSTILE[1]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. Afterwards it must have asked for nothing, raised nothing and run none of the user's text."""
+    page = browser.new_page()
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", errors.append)
+    page.on("console", lambda message: errors.append(message.text))
+
+    def open_page(path):
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    assert (requests, errors) == ([page.url.split("#")[0]], [])
+    assert page.evaluate("window.hacked") is None
+    assert page.locator("img").count() == 0
+    page.close()
+
+
+def hostile_molecules(seed=0):
+    table = made_up.varied_molecules(120, seed)
+    table.loc[: len(HOSTILE) - 1, "molecule_id"] = HOSTILE
+    table.loc[0, ["instrument", "adduct", "fallback"]] = MARKUP
+    return table
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    path, table = tmp_path_factory.mktemp("report") / "report.html", hostile_molecules()
+    details = made_up.details(table, MARKUP)
+    details["m77"]["guesses"][0]["name"] = "Guaranine"
+    details["NA"] = {"guesses": [{"smiles": MARKUP}]}
+    write_report(
+        path,
+        molecules=table,
+        metrics=summarise(table, k=25, threshold=0.6),
+        run=made_up.run(method=MARKUP, config={MARKUP: MARKUP}),
+        findings=made_up.findings(MARKUP, HOSTILE[0]),
+        details=details,
+    )
+    return path
+
+
+def column(page, title):
+    position = page.locator("#table > thead th").all_text_contents().index(title) + 1
+    return page.locator(f".row td:nth-child({position})").all_text_contents()
+
+
+def test_hostile_text_stays_text(visit, report):
+    page = visit(report)
+    assert column(page, "Molecule")[: len(HOSTILE)] == HOSTILE
+    assert page.locator("h1").text_content().startswith(MARKUP)
+    for index in range(len(HOSTILE)):
+        page.locator(".row").nth(index).click()
+    assert MARKUP in page.locator(".opened").first.text_content()
+    assert "cannot be drawn" in page.locator(".opened").last.text_content()
+
+
+def test_sorting_puts_missing_ranks_last(visit, report):
+    page = visit(report)
+    page.locator("#more").click()
+    ranks = sorted(hostile_molecules()["rank"].dropna())
+    missing = ["\N{EN DASH}"] * (120 - len(ranks))
+    for order in (ranks, ranks[::-1]):
+        page.get_by_role("button", name="Rank").click()
+        assert column(page, "Rank") == [*map(str, order), *missing]
+
+
+def test_filters_search_and_links(visit, report):
+    page, table = visit(report), hostile_molecules()
+    page.get_by_label("Class", exact=True).select_option("1")
+    page.get_by_label("Route", exact=True).select_option("class2")
+    assert column(page, "Molecule") == list(table.query("novelty_class == 1 and route == 'class2'")["molecule_id"])
+    page.get_by_role("link", name="Not in database").click()
+    assert column(page, "Molecule") == list(table.query("category == 'not_in_database'")["molecule_id"])
+    page.get_by_role("link", name="1 of 120 molecules").click()
+    assert column(page, "Molecule") == HOSTILE[:1]
+    page.get_by_title("Remove this filter").click()
+    page.get_by_label("Search").fill("guaranINE")
+    assert column(page, "Molecule") == ["m77"]
+    assert page.locator("output").text_content() == "1 of 120 molecules"
+
+
+def test_a_row_opens_to_structures_evidence_and_spectra(visit, report):
+    page = visit(report)
+    page.locator(".row").first.press("Enter")
+    opened = page.locator(".opened")
+    assert opened.locator("svg.structure").count() == 4  # the answer, two guesses and the reference
+    assert sorted(opened.locator("svg.structure").first.locator("text").all_text_contents()) == list("NNNNOO")
+    assert opened.locator(".evidence").first.locator("td").all_text_contents()[:2] == ["library similarity", "0.900"]
+    assert [opened.locator(f".peak.c{colour}").count() for colour in (0, 1, 2)] == [1, 2, 2]  # alone, shared, shifted
+    page.locator(".row").first.click()
+    assert opened.count() == 0
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_the_diff_page(visit, tmp_path, answers):
+    old, new = hostile_molecules(0), hostile_molecules(1)
+    folders = {
+        name: made_up.write_folder(tmp_path / name, table, answers=answers, config={"note": name + MARKUP})
+        for name, table in (("old", old), ("new", new))
+    }
+    write_method_diffs(folders, tmp_path)
+    page = visit(tmp_path / "old-vs-new/diff.html")
+    assert page.locator("#verdict").count() == answers
+    assert "new" + MARKUP in page.locator("#changes").text_content()
+    page.get_by_label("Search").fill("<script>")
+    assert column(page, "Molecule") == HOSTILE[:1]
+    page.locator(".row").click()
+    assert page.locator(".opened svg").count() == 2 + answers
+    page.get_by_role("link", name="First places lost" if answers else "First guesses changed").click()
+    was_first, is_first = old["reciprocal_rank"] == 1, new["reciprocal_rank"] == 1
+    expected = was_first & ~is_first if answers else was_first != is_first
+    assert set(column(page, "Molecule")) == set(old["molecule_id"][expected])
+
+
+def test_the_search_page(visit, tmp_path):
+    write_search_comparison(tmp_path / "search.html", made_up.search_comparison(MARKUP))
+    assert MARKUP in visit(tmp_path / "search.html").locator("th").all_text_contents()

@@ -1,0 +1,104 @@
+import json
+import re
+
+import made_up_results as made_up
+import pytest
+
+from casmi_eval.evaluation.summary import summarise
+from casmi_eval.report.diff_page import write_method_diffs
+from casmi_eval.report.drawing import compact_peaks, depict
+from casmi_eval.report.page import write_report
+from casmi_eval.report.plots import BOTTOM, LEFT, RIGHT, TOP, Line, line_plot
+from casmi_eval.report.search_page import write_search_comparison
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(table, findings=None, **run_changes):
+        path, metrics = tmp_path / "report.html", summarise(table, k=25, threshold=0.6)
+        run = made_up.run(**run_changes)
+        write_report(path, molecules=table, metrics=metrics, run=run, findings=findings or {}, details={})
+        return path.read_text(encoding="utf-8")
+
+    return write
+
+
+def test_sections_come_in_order_and_the_page_is_reproducible(report):
+    page = report(made_up.varied_molecules(40), made_up.findings())
+    order = "score failures slices tuning molecules panels leaks reliability skipped provenance measures"
+    assert re.findall(r'<section id="(\w+)"', page) == order.split()
+    top = page[: page.index('class="headline"')]
+    assert "Leak: the score may be too high" in top
+    assert "One source: QTOF" in top
+    for text in ("Routing gains nothing", "would cost 0.012", "too high</span>", "not checked", "1,234"):
+        assert text in page
+    assert page == report(made_up.varied_molecules(40), made_up.findings())
+
+
+@pytest.mark.parametrize(
+    ("run", "notice"),
+    [
+        ({"simulated": True}, "Simulated data"),
+        ({"scored_on": "panel_estimate"}, "An estimate, not your queries"),
+        ({"scored_on": "panel"}, "Scored on a panel"),
+    ],
+)
+def test_the_top_says_what_the_score_is(report, run, notice):
+    assert notice not in report(made_up.molecules([None]))
+    page = report(made_up.molecules([1]), **run)
+    assert page.index(notice) < page.index('class="headline"')
+
+
+def test_a_tiny_slice_is_not_called_the_worst(report):
+    table = made_up.molecules([1] * 10 + [2] * 10 + [None], instrument=["good"] * 10 + ["poor"] * 10 + ["rare"])
+    assert re.findall(r">(\w+)</a> <span[^>]*>worst", report(table)) == ["poor"]
+
+
+def test_method_diffs(tmp_path):
+    ranks = {"base": [2] * 6, "good": [1] * 6, "same": [2] * 6}
+    folders = {name: made_up.write_folder(tmp_path / name, made_up.molecules(ranks[name])) for name in ranks}
+    assert "Holm-corrected among 2" in write_method_diffs(folders, tmp_path / "diffs")
+    written = sorted(str(path.relative_to(tmp_path / "diffs")) for path in tmp_path.glob("diffs/*/*"))
+    assert written == [f"base-vs-{name}/diff.{kind}" for name in ("good", "same") for kind in ("csv", "html", "json")]
+    summary = json.loads((tmp_path / "diffs/base-vs-good/diff.json").read_text())
+    assert (summary["delta"], summary["p_value"], summary["p_value_corrected"]) == (0.5, 2 / 64, 4 / 64)
+
+
+def test_method_diffs_without_answers(tmp_path):
+    tables = {"a": made_up.molecules([1, 1]), "b": made_up.molecules([1, 2], route=["class2", "class1"])}
+    folders = {name: made_up.write_folder(tmp_path / name, table, answers=False) for name, table in tables.items()}
+    assert "1 of 2 first guesses and 1 routes changed" in write_method_diffs(folders, tmp_path)
+    first_row = (tmp_path / "a-vs-b/diff.csv").read_text().splitlines()[1]
+    assert first_row == f"m1,class2,class1,{made_up.CAFFEINE},{made_up.SALICYLIC_ACID},True"
+
+
+def test_search_comparison(tmp_path):
+    write_search_comparison(tmp_path / "search.html", made_up.search_comparison())
+    assert "telling the settings apart: map, on 100% of pairs" in (tmp_path / "search.html").read_text(encoding="utf-8")
+
+
+def test_a_drawing_has_alternating_bonds_and_labels():
+    positions, bonds, labels = depict("[O-]c1cc[nH]c1")
+    assert len(positions) == 12
+    assert sorted(bonds[2::3]) == [1, 1, 1, 1, 2, 2]
+    assert labels == [[0, "O", 0, -1], [4, "N", 1, 0]]
+
+
+@pytest.mark.parametrize("smiles", ["", "C1CC", "c1cccc1", "C" * 300, "C" * 100_000, "C1CC1" * 50], ids=len)
+def test_what_cannot_be_drawn(smiles):
+    assert depict(smiles) is None
+
+
+def test_peaks_are_scaled_and_limited():
+    assert compact_peaks([[50.123456, 10], [60, 40], [70, 0]]) == [[60, 1], [50.1235, 0.25]]
+    assert compact_peaks([]) == []
+    assert len(compact_peaks([[mz, mz] for mz in range(1, 1000)])) == 120
+
+
+def test_plot_geometry():
+    labels = {"x_label": "x", "y_label": "y", "log_x": True}
+    plot = line_plot("t", [Line("a", [1, 10, 50, 100], [0, 0.5, None, 1])], mark=("used", 10), **labels)
+    middle = (LEFT + RIGHT) / 2
+    assert [point[:2] for point in plot["lines"][0][1]] == [(LEFT, BOTTOM), (middle, (TOP + BOTTOM) / 2), (RIGHT, TOP)]
+    assert plot["mark"] == ("used", middle)
+    assert line_plot("t", [Line("a", [1], [None]), Line("b", [], [])], **labels) is None
