@@ -93,11 +93,6 @@ class Table:
     def read_as(self, layout: Layout, on_skip: OnSkip) -> TextTable:
         return TextTable(layout.columns, partial(self._batches, layout, on_skip), delimiter=layout.delimiter)
 
-    def rows(self, layout: Layout, on_skip: OnSkip) -> Iterator[tuple[int, Sequence[str]]]:
-        """Each row's line and all its cells."""
-        for batch in self._batches(layout, on_skip, range(len(layout.columns))):
-            yield from batch.rows()
-
     def _batches(self, layout: Layout, on_skip: OnSkip, positions: Sequence[int]) -> Iterator[TextBatch]:
         """The columns at `positions`, a block of lines at a time. Empty rows are passed over."""
         first = "".join(islice(self._pending, layout.lines_above, None))

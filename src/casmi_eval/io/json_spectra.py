@@ -43,7 +43,7 @@ def _objects(member: Member) -> Iterator[tuple[int, dict[str, Any]]]:
             try:
                 value, end = _DECODER.raw_decode(text, at)
             except json.JSONDecodeError as error:
-                reason, reason_line = error.msg, line + text.count("\n", at, error.pos)
+                reason, reason_line = error.msg.removesuffix(" starting at"), line + text.count("\n", at, error.pos)
             except (RecursionError, ValueError) as error:
                 raise damaged(member.name, f"line {line}: {error}") from error
             else:

@@ -1,6 +1,7 @@
 """MassBank records."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from casmi_eval.io.files import Member
 from casmi_eval.io.record import TextRecord
@@ -19,7 +20,7 @@ def read_massbank(member: Member) -> Iterator[TextRecord]:
         if not line:
             continue
         if record is not None and (line == "//" or line.startswith("ACCESSION:")):
-            yield _checked(record, tag, is_ended=True)
+            yield _checked(record, member, tag, is_ended=True)
             record, tag = None, ""
         if line == "//":
             continue
@@ -36,10 +37,12 @@ def read_massbank(member: Member) -> Iterator[TextRecord]:
         else:
             record.add(_KEYS.get(tag, tag.rpartition("$")[2]), value)
     if record is not None:
-        yield _checked(record, tag, is_ended=raw.endswith("\n") and record.peak_count_text is not None)
+        yield _checked(record, member, tag, is_ended=raw.endswith("\n") and record.peak_count_text is not None)
 
 
-def _checked(record: TextRecord, last_tag: str, *, is_ended: bool) -> TextRecord:
+def _checked(record: TextRecord, member: Member, last_tag: str, *, is_ended: bool) -> TextRecord:
+    if not member.is_alone and not record.fields.get("accession", "").startswith("MSBNK-"):
+        record.add("contributor", Path(member.name).parent.name)  # Older accessions do not name it.
     if not is_ended or (last_tag != "PK$PEAK" and not record.peak_lines):
         record.fail(CUT_SHORT, "a record ends with PK$PEAK, its peaks and //; download it again")
     return record

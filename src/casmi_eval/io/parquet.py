@@ -77,12 +77,6 @@ def as_text_table(name: str, file: pq.ParquetFile) -> TextTable:
     return TextTable(file.schema_arrow.names, partial(_text_batches, name, file), "row")
 
 
-def text_rows(name: str, file: pq.ParquetFile, columns: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
-    """Each row's number and its cells under `columns`."""
-    for batch in _text_batches(name, file, [file.schema_arrow.names.index(column) for column in columns]):
-        yield from batch.rows()
-
-
 def _text_batches(name: str, file: pq.ParquetFile, positions: Sequence[int]) -> Iterator[TextBatch]:
     columns = [file.schema_arrow.names[at] for at in positions]
     for rows_before, batch in read_batches(name, file, sorted(set(columns))):

@@ -53,6 +53,8 @@ def parse_peaks(lines: Sequence[str], declared: int | None, *, one_per_line: boo
 
 def _peaks_on(line: str, is_single: bool, is_counted: bool) -> list[tuple[float, float]]:
     bare = re.sub(r'"[^"]*("|$)|\s#.*', " ", line)
+    if bare.count(";") > limits.MAX_PEAKS_PER_SPECTRUM:
+        raise too_many_peaks()
     if re.fullmatch(r"\s*[\d.,]+\s*;\s*[\d.,eE+]+[\s;]*", bare):
         bare = bare.replace(";", " ")
     peaks: list[tuple[float, float]] = []

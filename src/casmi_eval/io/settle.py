@@ -121,14 +121,20 @@ class Settler:
 def batches(rows: Iterable[tuple[Any, ...]]) -> Iterator[pa.Table]:
     batch: list[tuple[Any, ...]] = []
     peak_count = 0
-    for row in rows:
-        batch.append(row)
-        peak_count += len(row[-1])
-        if len(batch) == BATCH_ROWS or peak_count >= BATCH_VALUES:
-            yield _table(batch)
-            batch, peak_count = [], 0
+    fault = None
+    try:
+        for row in rows:
+            batch.append(row)
+            peak_count += len(row[-1])
+            if len(batch) == BATCH_ROWS or peak_count >= BATCH_VALUES:
+                yield _table(batch)
+                batch, peak_count = [], 0
+    except InputError as error:
+        fault = error  # Raised after the rows before it, so that `inspect` shows how far a file is sound.
     if batch:
         yield _table(batch)
+    if fault is not None:
+        raise fault
 
 
 def _table(rows: list[tuple[Any, ...]]) -> pa.Table:
@@ -188,7 +194,7 @@ def _ion(record: Record) -> Ion:
         adduct = adduct or ionization
     adduct = adduct or adduct_in_name(record.get(NAME_KEYS) or "") or _default(record, _ADDUCT)
     mode = mode or (None if ionization.startswith("[") else ionization or None)
-    last_word = record.fields.get("pepmass", "").rpartition(" ")[2]
+    last_word = "".join(record.fields.get("pepmass", "").split()[-1:])
     charge = record.get(_CHARGE) or (last_word if re.fullmatch(r"\d+[+-]", last_word) else None)
     if record.fields.get("ionmode") == "-":  # Elsewhere a dash is a placeholder.
         mode = "-"

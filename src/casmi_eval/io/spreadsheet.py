@@ -46,11 +46,7 @@ def read_spreadsheet(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:
     """Undo `write_spreadsheet`. `text_columns` stay as typed, even `007` and `NA`; only an empty cell is missing."""
     try:
         frame = pd.read_csv(
-            path,
-            dtype={_protect(name): str for name in text_columns},
-            keep_default_na=False,
-            na_values=[""],
-            float_precision="round_trip",
+            path, dtype={_protect(name): str for name in text_columns}, keep_default_na=False, na_values=[""]
         )
     except ValueError as error:
         raise InputError(f"{path} is not a table as casmi-eval writes them ({error}). Write it again.") from error

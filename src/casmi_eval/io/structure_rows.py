@@ -29,6 +29,7 @@ NAME_KEYS = (
 )  # fmt: skip
 MOLECULE_KEYS = ("moleculeid", "challenge", "challengename", "queryid")
 _SMILES_SUFFIXES = (".smi", ".smiles", ".ism", ".can", ".cxsmiles")
+_PROSE_FILE = re.compile(r"^(readme|licen[cs]e|changelog|citation)|\.(md|rst|html)$", re.IGNORECASE)
 _SMILES_LINE = re.compile(r"\s*(\S+)(?:\s+\|[^|]*\|)?\s*([^\t\n]*)")
 
 
@@ -56,8 +57,8 @@ def open_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip) -> I
             yield as_text_table(member.name, file)
     elif sdf.is_sdf(member):
         yield table_of_rows(["smiles", "identifier", "name", *further_keys], _sdf_rows(member, further_keys, on_skip))
-    elif b"\0" in member.head and not member.is_alone:
-        raise NoStructuresError(f"{member.name} is not UTF-8 text. Save it as 'CSV UTF-8'.")
+    elif not member.is_alone and (b"\0" in member.head or _PROSE_FILE.search(member.plain_name.name)):
+        raise NoStructuresError(f"{member.name} is not a table in UTF-8 text. Save it as 'CSV UTF-8'.")
     else:
         yield _text_rows(member, wanted, on_skip)
 

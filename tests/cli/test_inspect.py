@@ -1,0 +1,62 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from casmi_eval.cli.main import main
+
+INPUTS = Path(__file__).parents[1] / "data" / "inputs"
+EXPECTED = json.loads((INPUTS / "expected.json").read_text())
+MESSAGES = {
+    "charge_zero_no_mode.mgf": ["line 1: ionization mode is unknown", "CHARGE=0, no adduct, no IONMODE"],
+    "cut_short.msp": ["line 11", "record 2 (caffeine)", "declares 4 peaks but has 2"],
+    "mode_conflict.mgf": ["adduct [M-H]- contradicts IONMODE=positive"],
+    "structures_unquoted_inchi.csv": ["line 2: more fields than the header", "InChI", "must be quoted"],
+}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_files_as_tools_write_them(name, capsys):
+    code = main(["inspect", str(INPUTS / name), "--json"])
+    output = capsys.readouterr()
+    records = json.loads(output.out)
+    if "error" in EXPECTED[name]:
+        assert code == 1
+        assert [words for words in (name, *MESSAGES[name]) if words not in output.err] == []
+    else:
+        assert (code, records) == (0, [pytest.approx(record, abs=2e-4) for record in EXPECTED[name]])
+
+
+def test_the_table_shows_each_record_and_what_was_left_out(capsys):
+    assert main(["inspect", str(INPUTS / "sirius_ms1_blocks.mgf")]) == 0
+    output = capsys.readouterr()
+    assert output.out.splitlines()[1].split() == ["11", "195.0877", "-", "positive", "-", "4", "-", "1"]
+    assert "2 left out: not MS2" in output.err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.smi", "CCO\nC1CC\n", "line 2: unparseable SMILES"),
+        ("a.mgf", "BEGIN IONS\nPEPMASS=47\nCHARGE=1+\nSMILES=C1CC\nEND IONS\n", "line 1: unparseable SMILES"),
+        ("a.mgf", "BEGIN IONS\nPEPMASS=high\nCHARGE=1+\nEND IONS\n", "'high' is not a number"),
+        ("a.json", '[{"precursor_mz": 47, "adduct": "M+H", "peaks": []}, {"pre', "cut off"),
+    ],
+)
+def test_a_fault_is_named_beside_what_was_read(tmp_path, capsys, name, text, message):
+    (tmp_path / name).write_text(text)
+    assert main(["inspect", str(tmp_path / name), "--json"]) == 1
+    output = capsys.readouterr()
+    assert len(json.loads(output.out)) == 1
+    assert message in output.err
+
+
+def test_a_name_cannot_steer_the_terminal(tmp_path, capsys):
+    (tmp_path / "a.smi").write_text("CCO \x1b[2Jethanol\n")
+    assert main(["inspect", str(tmp_path / "a.smi")]) == 0
+    assert "\\x1b[2Jethanol" in capsys.readouterr().out
+
+
+def test_a_missing_file(tmp_path, capsys):
+    assert main(["inspect", str(tmp_path / "a.mgf")]) == 2
+    assert "does not exist" in capsys.readouterr().err
