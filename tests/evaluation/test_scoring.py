@@ -80,6 +80,11 @@ def test_past_the_limit_on_tautomers_a_respelling_can_have_another_key():
     assert first_match(guesses, [answer]) == plain_rank(guesses, [answer], "contest") == 2
 
 
+def test_a_symmetric_cage_matches_however_it_is_spelled():
+    answer = "N(" + ")(".join(["CCO[Si]12OCCN(CCO1)CCO2"] * 3) + ")"
+    assert [first_match([respelled(answer, seed)], [answer]) for seed in range(1, 21)] == [1] * 20
+
+
 def test_equals_the_contest():
     score = score_submission(DATA / "submission.csv", DATA / "solution.csv")
     expected = pd.read_csv(DATA / "expected_ranks.csv", dtype=str, keep_default_na=False)

@@ -7,17 +7,19 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal
 
+import numpy as np
 from rdkit import Chem, RDLogger
-from rdkit.Chem import rdMolDescriptors, rdMolHash
+from rdkit.Chem import rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
+
+from casmi_eval import limits
 
 RDLogger.DisableLog("rdApp.*")
 
 Identity = Literal["contest", "inchikey14"]
 
-_NONMETALS = (0, 1, 2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54)
-_METAL = Chem.MolFromSmarts("[" + ";".join(f"!#{number}" for number in _NONMETALS) + "]")
-_LABELLED_ATOM = re.compile(r"\[\d|\[H|:\d+\]")
+_NONMETALS = frozenset((0, 1, 2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54))
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HYDROGENS_AND_CHARGE = re.compile(r"H(?![a-z])\d*|[+-]\d*$")
 _TAUTOMERS = rdMolStandardize.TautomerEnumerator()
 _TAUTOMER_COUNTER = rdMolStandardize.TautomerEnumerator()
@@ -47,20 +49,21 @@ def structure_key(smiles: str, identity: Identity = "contest") -> str | None:
 def skeleton_of(mol: Chem.Mol) -> int:
     """A quick hash of the heavy-atom graph. Structures of one key share it, under either rule.
 
-    Strips the stereochemistry of `mol`.
+    It hashes each atom's distances to the others. A canonical SMILES would not do: RDKit's depends on the order of
+    the atoms in some symmetric cages.
     """
-    if mol.HasSubstructMatch(_METAL):
-        # InChI disconnects metals, so only the atoms are certain to agree.
-        return stable_hash(str(sorted(atom.GetAtomicNum() for atom in mol.GetAtoms() if atom.GetAtomicNum() > 1)))
-    Chem.RemoveStereochemistry(mol)
-    graph = rdMolHash.MolHash(mol, rdMolHash.HashFunction.ElementGraph)
-    if _LABELLED_ATOM.search(graph):
-        bare = Chem.RemoveAllHs(mol, sanitize=False)
-        for atom in bare.GetAtoms():
-            atom.SetIsotope(0)
-            atom.SetAtomMapNum(0)
-        graph = rdMolHash.MolHash(bare, rdMolHash.HashFunction.ElementGraph)
-    return stable_hash(graph)
+    if mol.GetNumAtoms() > mol.GetNumHeavyAtoms():
+        mol = Chem.RemoveAllHs(mol, sanitize=False)
+    numbers = [mol.GetAtomWithIdx(index).GetAtomicNum() for index in range(mol.GetNumAtoms())]
+    # InChI disconnects metals, so only the atoms are certain to agree. Distances take cubic time.
+    if not _NONMETALS.issuperset(numbers) or not 1 < len(numbers) <= limits.MAX_HEAVY_ATOMS:
+        return stable_hash(str(sorted(numbers)))
+    elements = np.array(numbers, np.uint64)
+    pairs = Chem.GetDistanceMatrix(mol, force=True).astype(np.uint64) << 16 | elements << 8 | elements[:, None]
+    for _ in range(2):  # Scrambled, so that different distances do not add up to one sum.
+        pairs *= _ODD_MULTIPLIER
+        pairs ^= pairs >> 32
+    return stable_hash(str(sorted(pairs.sum(axis=1).tolist())))
 
 
 @lru_cache(maxsize=200_000)
