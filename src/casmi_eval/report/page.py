@@ -12,6 +12,8 @@ from casmi_eval.report import advice, curves
 from casmi_eval.report.drawing import compact_peaks, depictions
 from casmi_eval.report.render import plain, write_page
 
+_PEAK_TOLERANCE_DA = 0.01  # For the mirror plots of a method that has no search of its own.
+
 
 def write_report(
     path: Path,
@@ -26,6 +28,8 @@ def write_report(
     """Write one method's report. Whatever `findings` and `details` lack is left out of the page."""
     fit = findings.get("fit") or {}
     threshold = metrics["threshold"] if fit.get("routing", True) else None
+    settings = flatten(run.get("config", {}))
+    table = _table_data(molecules.reset_index(drop=True), details, findings.get("leaks") or [], threads)
     write_page(
         path,
         "report.html",
@@ -33,7 +37,7 @@ def write_report(
         run=run,
         findings=findings,
         fit=fit,
-        settings=flatten(run.get("config", {})),
+        settings=settings,
         slices=_slices(metrics),
         min_molecules=MIN_MOLECULES_TO_RANK,
         leaks=_leaks(findings),
@@ -43,7 +47,7 @@ def write_report(
         tolerance_label=curves.tolerance_label,
         reliability_plots=curves.reliability_plots(metrics["reliability"]),
         router_plots=curves.router_plots(findings.get("router")),
-        data=_table_data(molecules.reset_index(drop=True), details, findings.get("leaks") or [], threads),
+        data={**table, "tolerance_da": float(settings.get("search.tolerance_da", _PEAK_TOLERANCE_DA))},
     )
 
 

@@ -1,4 +1,4 @@
-const MIRROR = { width: 780, middle: 125, reach: 98, margin: 24, toleranceDa: 0.01 };
+const MIRROR = { width: 780, middle: 125, reach: 98, margin: 24, toleranceDa: data.tolerance_da };
 
 // The query points up and the reference down. Coloured peaks have a partner, in place or moved by the mass shift.
 function drawMirror(mirror) {
