@@ -98,7 +98,8 @@ def _text_rows(member: Member, wanted: set[str], on_skip: OnSkip) -> TextTable:
         layout = _layout_without_header(table)
         if layout is None or (layout.columns[0] == "smiles" and (is_smi or len(layout.columns) == 1)):
             if layout is None and not is_smi:
-                raise no_structure_column(member.name, table.first_cells())
+                error = no_structure_column(member.name, table.first_cells())
+                raise NoStructuresError(f"{error} A table without a header needs a structure in its first row.")
             return _smiles_lines(table, 0)
     assert layout is not None
     return table.read_as(layout, on_skip)
