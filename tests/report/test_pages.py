@@ -9,6 +9,7 @@ from casmi_eval.report.diff_page import write_method_diffs
 from casmi_eval.report.drawing import compact_peaks, depict
 from casmi_eval.report.page import write_report
 from casmi_eval.report.plots import BOTTOM, LEFT, RIGHT, TOP, Line, line_plot
+from casmi_eval.report.render import write_page
 from casmi_eval.report.search_page import write_search_comparison
 
 
@@ -52,6 +53,13 @@ def test_the_top_says_what_the_score_is(report, run, notice):
 def test_a_tiny_slice_is_not_called_the_worst(report):
     table = made_up.molecules([1] * 10 + [2] * 10 + [None], instrument=["good"] * 10 + ["poor"] * 10 + ["rare"])
     assert re.findall(r">(\w+)</a> <span[^>]*>worst", report(table)) == ["poor"]
+
+
+def test_a_run_without_any_score_still_shows_what_was_skipped(tmp_path):
+    findings = {key: made_up.findings()[key] for key in ("warnings", "skipped")}
+    write_page(tmp_path / "report.html", "unscored.html", run=made_up.run(), findings=findings)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(text in page for text in ("There is no score", "One source: QTOF", "1,234", "train.parquet"))
 
 
 def test_method_diffs(tmp_path):
