@@ -1,0 +1,45 @@
+"""Read query files, and refuse those that no run could use."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from casmi_eval.errors import InputError
+from casmi_eval.io.schema import UNEQUAL_ARRAYS, Skipped, describe
+from casmi_eval.io.spectra import read_spectra
+
+_PRECURSOR_ISOTOPES_DA = 1.6
+
+
+def _has_fragment(table: pa.Table) -> bool:
+    precursor_mz = table["precursor_mz"].take(pc.list_parent_indices(table["mzs"])).to_numpy()
+    apart = abs(pc.list_flatten(table["mzs"]).to_numpy() - precursor_mz) >= _PRECURSOR_ISOTOPES_DA
+    return bool((apart & (pc.list_flatten(table["intensities"]).to_numpy() > 0)).any())
+
+
+def read_queries(
+    files: list[Path], group_by: str | None, *, strict: bool = True
+) -> tuple[list[pa.Table], list[Skipped]]:
+    """Unless `strict`, a faulty spectrum is only skipped: a hidden test set cannot be mended."""
+    tables: list[pa.Table] = []
+    skipped: list[Skipped] = []
+    owners: dict[str, Path] = {}
+    for path in files:
+        own = list(read_spectra(path, role="queries", on_skip=skipped.append, group_by=group_by))
+        tables += own
+        for name in dict.fromkeys(name for table in own for name in table["molecule_id"].to_pylist()):
+            if owners.setdefault(name, path) != path and not group_by and path.suffix != ".parquet":
+                raise InputError(
+                    f"{owners[name]} and {path} both have the molecule {name!r}. If it is one molecule, set `group_by` to "
+                    "the field with that id. If not, put the files in a folder and give that, which keeps them apart."
+                )
+    if strict and (uneven := next((record for record in skipped if record.cause == UNEQUAL_ARRAYS), None)):
+        raise InputError(f"{describe(uneven)}. Give each m/z one intensity, or remove the spectrum.")
+    if not (any(map(_has_fragment, tables)) if strict else tables or skipped):
+        cause = f" First cause: {describe(skipped[0])}." if skipped else ""
+        raise InputError(
+            f"{', '.join(map(str, files))}: no usable query.{cause} A query needs a precursor m/z, a polarity and a "
+            "fragment peak; `casmi-eval inspect FILE` shows what was read."
+        )
+    return tables, skipped

@@ -1,0 +1,55 @@
+"""Ordered parallel maps with progress. Results never depend on the number of workers."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+    """Show progress once a step has taken some seconds; in a log, a line every half minute."""
+    interval_s = 0.5 if sys.stderr.isatty() else 30
+    yield from tqdm(items, desc=label, total=total, delay=max(5, interval_s), mininterval=interval_s, leave=False)
+
+
+def chunks(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _total(items: Iterable[Item]) -> int | None:
+    return len(items) if isinstance(items, Sized) else None
+
+
+def map_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int, label: str) -> Iterator[Result]:
+    """For work that releases the GIL. Reads only a little ahead, so a stream stays a stream."""
+
+    def results() -> Iterator[Result]:
+        with ThreadPoolExecutor(threads) as pool:
+            pending: deque[Future[Result]] = deque()
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    return progress(map(work, items) if threads == 1 else results(), label, _total(items))
+
+
+def map_processes(work: Callable[[Item], Result], items: Iterable[Item], workers: int, label: str) -> Iterator[Result]:
+    """For work that holds the GIL, as RDKit's does. A few items are not worth starting processes for."""
+    stream = iter(items)
+    first = list(islice(stream, 3))
+    if workers == 1 or len(first) < 3:
+        return progress(map(work, chain(first, stream)), label, _total(items))
+    from joblib import Parallel, delayed
+
+    jobs = (delayed(work)(item) for item in chain(first, stream))
+    return progress(Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)(jobs), label, _total(items))

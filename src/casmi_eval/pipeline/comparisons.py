@@ -1,0 +1,42 @@
+"""Steps that compare: methods with each other, and search settings."""
+
+import json
+from pathlib import Path
+
+from casmi_eval.evaluation.results import FORMAT_VERSION
+from casmi_eval.pipeline.publish import SUMMARY_FILE
+from casmi_eval.report.diff_page import write_method_diffs
+from casmi_eval.report.search_page import write_search_comparison
+from casmi_eval.settings import Peaks, Pool
+
+
+def diff_methods(out: Path, *, results: dict[str, Path], seed: int) -> None:
+    (out / SUMMARY_FILE).write_text(write_method_diffs(results, out, seed=seed), encoding="utf-8")
+
+
+def write_compared_searches(
+    out: Path,
+    *,
+    queries: Path,
+    purpose: str,
+    scored: dict[str, Path],
+    references: dict[str, list[Path]],
+    answers: Path,
+    catalog: Path,
+    index: Path,
+    database: list[Path],
+    pool: Pool,
+    peaks: Peaks,
+    k: int,
+) -> None:
+    # Imported here to spare each diff the search kernels' start-up.
+    from casmi_eval.ranking.routing import NEVER, Policy
+    from casmi_eval.retrieval.database import Database
+    from casmi_eval.retrieval.library import Library
+    from casmi_eval.validation.search_comparison import compare_searches
+
+    policy = Policy(NEVER, max(pool.sizes), max(pool.tolerances_ppm))
+    sources = Library(catalog, index), Database(database)
+    comparison = compare_searches(queries, purpose, scored, references, answers, *sources, policy, peaks, k)
+    (out / "comparison.json").write_text(json.dumps({"format_version": FORMAT_VERSION, **comparison}), encoding="utf-8")
+    write_search_comparison(out / "comparison.html", comparison)

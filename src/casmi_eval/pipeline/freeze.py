@@ -1,0 +1,46 @@
+"""Gather all that a method fitted into one folder, which `model:` can name."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.arrays import load_arrays
+from casmi_eval.pipeline.frozen import MODEL_FILE, MODEL_FORMAT_VERSION
+from casmi_eval.pipeline.steps import MANIFEST
+from casmi_eval.ranking.predict import POLICY_FILE
+from casmi_eval.ranking.ranker import RANKER_FILE
+from casmi_eval.ranking.training_spectra import model_folder
+from casmi_eval.retrieval.queries import FULL_MODEL
+
+
+def freeze_model(
+    out: Path,
+    *,
+    settings: dict[str, Any],
+    policy: Path,
+    ranker: Path | None,
+    models: dict[str, Path],
+    estimate: Path,
+    panel: Path,
+    catalog: Path,
+    simulated: bool,
+) -> None:
+    shutil.copyfile(policy / POLICY_FILE, out / POLICY_FILE)
+    if ranker:
+        shutil.copyfile(ranker / RANKER_FILE, out / RANKER_FILE)
+    structures = [np.zeros(0, int)]
+    for kind, folder in models.items():
+        if (full := model_folder(folder, FULL_MODEL)).exists():
+            shutil.copytree(full, model_folder(out / kind, FULL_MODEL))
+            structures.append(load_arrays(full)["seen_structures"])
+    trained = pd.read_parquet(catalog / "structures.parquet")["smiles"].iloc[np.concatenate(structures)]
+    fitted = pd.read_parquet(panel / "answers.parquet").query("purpose in ('tune', 'train')")["smiles"]
+    pd.DataFrame({"smiles": sorted({*trained, *fitted})}, dtype="str").to_parquet(out / "seen.parquet")
+    shutil.copytree(estimate, out / "estimate", ignore=shutil.ignore_patterns(MANIFEST, "views"))
+    shutil.copyfile(panel / "notes.json", out / "notes.json")
+    record = {"format_version": MODEL_FORMAT_VERSION, "settings": settings, "simulated": simulated}
+    (out / MODEL_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")

@@ -1,0 +1,146 @@
+"""The steps from a query set to scored candidates. Real queries, panels, controls and bundles all take these."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from casmi_eval.chem.identity import Identity
+from casmi_eval.pipeline.config import Method
+from casmi_eval.pipeline.steps import Part, Step, Store
+
+Folder = Step | Part | Path
+TRAINED_EVIDENCE = ("fingerprint", "cleavage")
+_UNTRAINED_EVIDENCE = ("library", "analog", "fragments")
+
+
+@dataclass(frozen=True)
+class Sources:
+    catalog: Folder
+    index: Folder
+    database: list[Folder]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`models` holds the trained evidence models by kind."""
+
+    models: dict[str, Folder] = field(default_factory=dict)
+    ranker: Folder | None = None
+
+    @classmethod
+    def frozen(cls, folder: Path, method: Method) -> "Fitted":
+        if method.ranker == "untrained":
+            return cls()
+        return cls({kind: folder / kind for kind in TRAINED_EVIDENCE if (folder / kind).exists()}, folder)
+
+
+@dataclass(frozen=True)
+class Outside:
+    scores: Folder | None = None
+    scorer_file: Folder | None = None
+
+
+def evidence_kinds(method: Method) -> list[str]:
+    if method.scorer and not method.fuse:
+        return ["library", "analog"]  # for the first stage and the mirror plots
+    return sorted({kind for kind in method.evidence if method.ranker == "learned" or kind in _UNTRAINED_EVIDENCE})
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One method on one query set."""
+
+    store: Store
+    sources: Sources
+    method: Method
+    queries: Step
+    pools: list[Step]
+    outside: Outside = Outside()
+    controls: Step | None = None  # `queries` again, with their blind twins
+
+    @classmethod
+    def of(
+        cls,
+        store: Store,
+        sources: Sources,
+        method: Method,
+        queries: Step,
+        *,
+        identity: Identity,
+        shards: int = 1,
+        candidates: list[Folder] | None = None,
+        submitted_purpose: str = "queries",
+        outside: Outside | None = None,
+    ) -> "Prediction":
+        outside = outside or Outside()
+        # The sizes and the narrower tolerances are chosen later, from this widest pool.
+        widest = method.pool.model_copy(update={"tolerances_ppm": [max(method.pool.tolerances_ppm)], "sizes": [1]})
+        pools = [
+            store.step(
+                "pool",
+                queries=queries,
+                catalog=sources.catalog,
+                index=sources.index,
+                database=[] if candidates else sources.database,
+                candidates=candidates or [],
+                pool=widest,
+                peaks=method.peaks,
+                identity=identity,
+                scores=outside.scores,
+                submitted_purpose=submitted_purpose,
+                prior_column=method.prior.column if method.prior and candidates else None,
+                shard=(number, shards),
+            )
+            for number in range(shards)
+        ]
+        return cls(store, sources, method, queries, pools, outside)
+
+    def _sharded(self, rule: str, by_shard: dict[str, list[Step]], **arguments: object) -> list[Step]:
+        return [
+            self.store.step(
+                rule,
+                queries=self.controls or self.queries,
+                shard=(number, len(self.pools)),
+                **{name: steps[number] for name, steps in by_shard.items()},
+                **arguments,
+            )
+            for number in range(len(self.pools))
+        ]
+
+    def hits(self) -> list[Step]:
+        library = {"catalog": self.sources.catalog, "index": self.sources.index}
+        return self._sharded("search", {}, peaks=self.method.peaks, search=self.method.search, **library)
+
+    def evidence(self, models: dict[str, Folder]) -> dict[str, list[Step]]:
+        method, library = self.method, {"catalog": self.sources.catalog, "index": self.sources.index}
+        tolerance = {"tolerance_da": method.search.tolerance_da}
+        arguments: dict[str, dict[str, object]] = {
+            "library": {**library, "search": method.search.model_copy(update={"top_analogs": 1})},
+            "analog": {**library, "search": method.search},
+            "placement": {**library, **tolerance},
+            "fragments": {**tolerance},
+            "formula": {**tolerance},
+            **{kind: {"models": folder, **tolerance} for kind, folder in models.items()},
+        }
+        steps = {}
+        for kind in evidence_kinds(method):
+            if kind in arguments:
+                by_shard = {"pool": self.pools} | ({"hits": self.hits()} if kind in ("analog", "placement") else {})
+                steps[kind] = self._sharded(f"{kind}_evidence", by_shard, peaks=method.peaks, **arguments[kind])
+        return steps
+
+    def scored(self, fitted: Fitted) -> Step:
+        method, evidence = self.method, self.evidence(fitted.models)
+        if method.scorer:
+            evidence["outside"] = self._sharded(
+                "outside_evidence", {"pool": self.pools}, scorer=method.scorer, file=self.outside.scorer_file
+            )
+        return self.store.step(
+            "score",
+            queries=self.controls or self.queries,
+            pools=self.pools,
+            evidence=evidence,
+            ranker=fitted.ranker,
+            prior_weight=method.prior.weight if method.prior else None,
+            outside_weight=method.fuse,
+            outside_only=bool(method.scorer and not method.fuse),
+        )

@@ -1,0 +1,165 @@
+"""A method's finished result: its tables, records and report."""
+
+import json
+import platform
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from casmi_eval.evaluation.results import FORMAT_VERSION, write_molecules
+from casmi_eval.evaluation.summary import format_summary, summarise
+from casmi_eval.io.spreadsheet import write_spreadsheet
+from casmi_eval.pipeline.provenance import HASH_FILE
+from casmi_eval.pipeline.publish import SUMMARY_FILE
+from casmi_eval.report.page import write_report
+from casmi_eval.report.render import write_page
+from casmi_eval.validation.estimates import compare_estimates
+
+_PACKAGES = ("casmi-eval", "rdkit", "numpy", "numba", "lightgbm", "pandas", "pyarrow")
+_NO_DATABASE = (
+    "No structure database was given, so a panel's decoys are the library's own structures. Its pools are "
+    "unrealistically easy, and its scores far too high. Set `structures`."
+)
+_PRIOR = (
+    "This method uses a prior. Molecules with public spectra are famous ones, so panels and most benchmarks overstate "
+    "what a popularity prior gains on new molecules. Compare its score with that of the prior alone."
+)
+
+
+def _json(folder: Path | None, name: str) -> dict[str, Any]:
+    return json.loads((folder / name).read_text(encoding="utf-8")) if folder and (folder / name).exists() else {}
+
+
+def _table(folder: Path | None, name: str = "molecules.parquet") -> pd.DataFrame | None:
+    return pd.read_parquet(folder / name) if folder and (folder / name).exists() else None
+
+
+def _joined(*parts: dict[str, Any]) -> dict[str, Any]:
+    """Lists are joined; of any other value the last counts."""
+    findings: dict[str, Any] = {}
+    for part in parts:
+        findings |= {
+            key: findings.get(key, []) + value if isinstance(value, list) else value for key, value in part.items()
+        }
+    return findings
+
+
+def _skipped(out: Path, folders: list[Path]) -> list[dict[Any, Any]]:
+    paths = [folder / "skipped.csv" for folder in folders if (folder / "skipped.csv").exists()]
+    records = pd.concat(pd.read_csv(path, dtype=str, keep_default_na=False) for path in paths).drop_duplicates()
+    # In an order that does not depend on how the files were sharded.
+    records["number"] = pd.to_numeric(records["place"].str.extract(r"(\d+)\D*$")[0])
+    records = records.sort_values(["role", "file", "number", "place", "cause"]).drop(columns="number")
+    write_spreadsheet(records, out / "skipped.csv")
+    return records.groupby(["role", "cause"]).size().reset_index(name="count").to_dict("records")
+
+
+def _summary(run: dict[str, Any], metrics: dict[str, Any] | None, findings: dict[str, Any]) -> str:
+    basis = {
+        "queries": "on the queries",
+        "panel": "on a panel held out from the library",
+        "panel_estimate": "no answers given, so this is the panel's estimate"
+        if metrics
+        else "no answers given, so no score",
+    }[run["scored_on"]]
+    lines = format_summary(metrics).splitlines() if metrics else []
+    if findings["fallbacks"]:
+        lines.append(
+            "Fell back in the submission: "
+            + ", ".join(f"{count} with {cause}" for cause, count in findings["fallbacks"].items())
+        )
+    if findings["skipped"]:
+        lines.append(f"{sum(row['count'] for row in findings['skipped'])} input records were skipped; see skipped.csv")
+    if findings.get("leaks"):
+        lines.append(
+            f"Warning: {len({leak['molecule_id'] for leak in findings['leaks']})} molecules leak; see the top of the report"
+        )
+    lines += [f"Warning: {warning}" for warning in findings["warnings"]]
+    return "\n  ".join(
+        [f"{run['method']}: {basis}" + " (SIMULATED data: says nothing of real accuracy)" * run["simulated"], *lines]
+    )
+
+
+def write_result(
+    out: Path,
+    *,
+    name: str,
+    config: dict[str, Any],
+    purpose: str,
+    simulated: bool,
+    code: dict[str, str],
+    hashes: list[Path],
+    queries: Path,
+    ranking: Path,
+    policy: Path | None,
+    assessment: Path | None,
+    estimate: Path | None,
+    panel: Path | None,
+    audit: Path | None,
+    skipping: list[Path],
+    threads: int = 1,
+) -> None:
+    """`assessment` judges the submitted molecules, and `estimate` the reported panel. Without queries they are one."""
+    for file in ("submission.csv", "ranking.parquet"):
+        shutil.copyfile(ranking / file, out / file)
+    shown, notes = assessment or estimate, _json(panel, "notes.json")
+    run = {
+        "format_version": FORMAT_VERSION,
+        "method": name,
+        **{key: config[key] for key in ("k", "identity", "seed")},
+        "simulated": simulated or _json(panel, "model.json").get("simulated", False),
+        "scored_on": "panel_estimate" if not assessment else "queries" if purpose == "queries" else "panel",
+        "queries_digest": (queries / "digest.txt").read_text(encoding="ascii"),
+        "config": config,
+        "inputs": _joined(*(_json(folder, HASH_FILE) for folder in hashes)),
+        "code": code,
+        "versions": {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()},
+    }
+    cautions = [_NO_DATABASE] * bool(panel and not config["structures"]) + [_PRIOR] * bool(config["prior"])
+    findings = _joined(
+        {"format_version": FORMAT_VERSION, "warnings": cautions, "fallbacks": _json(ranking, "fallbacks.json")},
+        {"skipped": _skipped(out, skipping + ([audit] if audit else []))},
+        {key: notes[key] for key in ("warnings", "mismatch") if key in notes},
+        _json(policy, "policy.json").get("findings", {}),
+        _json(shown, "findings.json"),
+        _json(audit, "audit.json"),
+    )
+    if config["model"] and "fit" in findings:
+        findings["fit"]["threshold_source"] = "frozen"
+    unmatched = _table(estimate, "unmatched.parquet")
+    sets = {
+        "matched" if unmatched is not None else "unmatched": _table(estimate),
+        **({} if unmatched is None else {"unmatched": unmatched}),
+        "queries": _table(assessment) if purpose == "queries" else None,
+    }
+    findings["estimates"] = compare_estimates(
+        {label: rows for label, rows in sets.items() if rows is not None}, config["seed"]
+    )
+
+    molecules, metrics = _table(shown), None
+    if molecules is None:
+        write_page(out / "report.html", "unscored.html", run=run, findings=findings)
+    else:
+        metrics = summarise(
+            molecules, k=config["k"], threshold=findings.get("fit", {}).get("threshold"), seed=config["seed"]
+        )
+        details = _json(shown, "details.json")
+        write_report(
+            out / "report.html",
+            molecules=molecules,
+            metrics=metrics,
+            run=run,
+            findings=findings,
+            details=details,
+            threads=threads,
+        )
+        if assessment:
+            write_molecules(molecules, out / "molecules.csv")
+            (out / "metrics.json").write_text(json.dumps(metrics, indent=1), encoding="utf-8")
+            shutil.copytree(assessment / "views", out / "views")
+    (out / "run.json").write_text(json.dumps(run, indent=1), encoding="utf-8")
+    (out / "findings.json").write_text(json.dumps(findings), encoding="utf-8")
+    (out / SUMMARY_FILE).write_text(_summary(run, metrics, findings), encoding="utf-8")

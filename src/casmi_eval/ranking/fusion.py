@@ -1,0 +1,46 @@
+"""Scores made of evidence without training, and the adjustments that follow any ranker."""
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.arrays import Array
+from casmi_eval.ranking.candidates import Groups, column
+
+# Chosen on the practice library's fitting panel.
+_WEIGHTS = {"analog_morgan_sharp_regression": 1.0, "analog_pairs_best_other": 0.5, "fragment_score": 0.8}
+_LEAST_SPREAD = 0.02  # Differences below this are noise, which a plain z-score would blow up.
+_MASS_SUPPORT_WEIGHT = 2.0
+LEAST_LIBRARY_MATCH = 0.1
+
+
+def first_stage_score(table: pd.DataFrame) -> Array:
+    """What a pool is cut by: the best library match or analog, never the mass error."""
+    return np.maximum(column(table, "analog_morgan_best"), column(table, "library_similarity") ** 2)
+
+
+def untrained_score(table: pd.DataFrame, groups: Groups) -> Array:
+    evidence = sum(weight * groups.z_scores(column(table, name), _LEAST_SPREAD) for name, weight in _WEIGHTS.items())
+    return evidence + _MASS_SUPPORT_WEIGHT * column(table, "mass_support")
+
+
+def has_library_match(table: pd.DataFrame) -> Array:
+    return column(table, "library_similarity") >= LEAST_LIBRARY_MATCH
+
+
+def untrained_library_score(table: pd.DataFrame) -> Array:
+    return (column(table, "library_similarity") + column(table, "library_mean_similarity")) / 2
+
+
+def prior_score(table: pd.DataFrame, groups: Groups) -> Array:
+    """Counts span orders of magnitude, so their logarithm. A candidate without a value counts as 0."""
+    values = column(table, "prior")
+    return groups.z_scores(np.sign(values) * np.log1p(np.abs(values)))
+
+
+def fused(score: Array, other: Array, weight: float, groups: Groups) -> Array:
+    """Add z-scores, at `weight` times the spread that `score` has in each pool. NaN stays NaN."""
+    known = np.isfinite(score)
+    count = groups.sum(known.astype(float)).clip(1)
+    centred = np.where(known, score - groups.sum(np.where(known, score, 0)) / count, 0)
+    spread = np.sqrt(groups.sum(centred**2) / count)
+    return score + weight * other * np.where(spread > 1e-9, spread, 1)

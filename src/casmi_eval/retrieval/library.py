@@ -1,0 +1,41 @@
+"""The prepared library: its spectra, their labels and its structures."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from casmi_eval.arrays import Array, expand_ranges, offsets_of
+from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.retrieval.search import InvertedIndex
+
+
+class Library:
+    def __init__(self, catalog: Path, index: Path) -> None:
+        self.index = InvertedIndex(index)
+        self.structures = pd.read_parquet(catalog / "structures.parquet")
+        self.descriptors = Descriptors(catalog / "descriptors")
+        self.descriptor_of = self.structures["descriptor"].to_numpy()
+        self._table = index / "spectra.parquet"
+        self.structure_of = np.array(pq.read_table(self._table, columns=["structure"])["structure"])
+        self._by_structure = np.argsort(self.structure_of, kind="stable")
+        self._starts = offsets_of(np.bincount(self.structure_of, minlength=len(self.structures)))
+
+    @cached_property
+    def spectra(self) -> pd.DataFrame:
+        """A row per spectrum: file, place, structure, source, adduct, instrument, energy_ev, precursor_error_ppm."""
+        table = pq.read_table(self._table, read_dictionary=["source", "adduct"]).to_pandas()
+        for name in ("source", "adduct"):  # Codes must not depend on how the library was sharded.
+            table[name] = table[name].cat.reorder_categories(sorted(table[name].cat.categories))
+        return table.assign(polarity=self.index.spectra.polarity, n_peaks=self.index.n_peaks)
+
+    def spectra_of(self, structures: Array) -> Array:
+        structures = np.asarray(structures, np.int64)
+        return self._by_structure[expand_ranges(self._starts[structures], self._starts[structures + 1])[0]]
+
+    def visible_spectra_of(self, structures: Array, hidden: Array) -> Array:
+        """The spectra with peaks that a query with this mask may see."""
+        spectra = self.spectra_of(structures)
+        return spectra[(self.index.n_peaks[spectra] > 0) & ~np.isin(spectra, hidden)]

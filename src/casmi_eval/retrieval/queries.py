@@ -1,0 +1,99 @@
+"""A set of query molecules: the user's, a panel's, or a control's. All run through the same steps."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from casmi_eval.arrays import Array
+from casmi_eval.retrieval.conditions import conditions
+from casmi_eval.retrieval.library import Library
+from casmi_eval.retrieval.peaks import Spectra, clean_spectra
+from casmi_eval.settings import WHOLE, Peaks, Shard
+
+BLIND = 2**30  # Added to a molecule's number, it gives its control's: the same pool with another's spectra.
+FULL_MODEL = -1  # `model` of a molecule that hides nothing; otherwise the fold whose model may score it.
+NO_MODEL = -2  # Every model saw something that the molecule hides.
+MOLECULES = pa.schema(
+    [
+        ("molecule", pa.int64()),
+        ("molecule_id", pa.string()),
+        ("purpose", pa.string()),
+        ("model", pa.int64()),
+        ("fold", pa.int64()),  # of the key, for a panel molecule
+        ("hidden_structures", pa.list_(pa.int64())),  # no spectrum, and no candidate through the library
+        ("hidden_spectra", pa.list_(pa.int64())),
+        ("hidden_rows", pa.list_(pa.int64())),  # of the database
+    ]
+)
+UNMASKED = {"purpose": "queries", "model": FULL_MODEL, "hidden_structures": [], "hidden_spectra": [], "hidden_rows": []}
+
+
+@dataclass(frozen=True)
+class Query:
+    """One molecule: the rows of its spectra in the set, and what it may not see."""
+
+    molecule: int
+    molecule_id: str
+    rows: Array
+    model: int
+    hidden_structures: Array
+    hidden_spectra: Array
+    hidden_rows: Array
+
+    def mask(self, library: Library) -> Array:
+        return np.concatenate([self.hidden_spectra, library.spectra_of(self.hidden_structures)])
+
+
+class QuerySet:
+    """`spectra` is of `schema.SPECTRA` with a `molecule` column, by which it is sorted."""
+
+    def __init__(self, molecules: pa.Table, spectra: pa.Table) -> None:
+        self.molecules, self.spectra = molecules, spectra.sort_by("molecule")
+        self.molecule_of = self.spectra["molecule"].to_numpy()
+
+    @classmethod
+    def of(cls, molecules: Iterable[dict[str, Any]], spectra: pa.Table) -> "QuerySet":
+        return cls(pa.Table.from_pylist([UNMASKED | row for row in molecules], MOLECULES), spectra)
+
+    @classmethod
+    def load(cls, folder: Path, shard: Shard = WHOLE) -> "QuerySet":
+        whole = cls(pq.read_table(folder / "molecules.parquet"), pq.read_table(folder / "spectra.parquet"))
+        return whole.where(whole.molecules["molecule"].to_numpy() % BLIND % shard[1] == shard[0])
+
+    def save(self, folder: Path) -> None:
+        pq.write_table(self.molecules, folder / "molecules.parquet")
+        pq.write_table(self.spectra, folder / "spectra.parquet")
+
+    def where(self, chosen: Array) -> "QuerySet":
+        molecules = self.molecules.filter(pa.array(chosen, pa.bool_()))
+        return QuerySet(molecules, self.spectra.filter(pc.is_in(self.spectra["molecule"], molecules["molecule"])))
+
+    def for_purpose(self, *purposes: str) -> "QuerySet":
+        return self.where(np.isin(self.molecules["purpose"].to_pylist(), purposes))
+
+    def __len__(self) -> int:
+        return len(self.molecules)
+
+    def __iter__(self) -> Iterator[Query]:
+        for batch in self.molecules.to_batches(256):
+            for row in batch.to_pylist():
+                rows = np.arange(*self.molecule_of.searchsorted([row["molecule"], row["molecule"] + 1]))
+                masks = (np.array(row[name], np.int64) for name in MOLECULES.names[-3:])
+                yield Query(row["molecule"], row["molecule_id"], rows, row["model"], *masks)
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """A row per spectrum: molecule, precursor_mz, polarity, adduct, instrument, energy_ev."""
+        columns = self.spectra.select(["molecule", "precursor_mz", "polarity"]).to_pandas()
+        return columns.join(conditions(self.spectra).to_pandas())
+
+    def cleaned(self, peaks: Peaks) -> Spectra:
+        return clean_spectra(self.spectra, peaks)

@@ -1,0 +1,43 @@
+"""The user's query files, as a query set."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from casmi_eval.io.queries import read_queries
+from casmi_eval.io.schema import SPECTRA, Skipped
+from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.retrieval.skipped import skip_log
+
+
+def save_queries(out: Path, tables: Iterable[pa.Table], skipped: list[Skipped]) -> None:
+    """Number the molecules in order of appearance. One whose spectra were all `skipped` is still a molecule."""
+    spectra = pa.concat_tables([SPECTRA.empty_table(), *tables])
+    # A label in a query file is an answer, which no prediction may see.
+    spectra = spectra.set_column(SPECTRA.names.index("smiles"), "smiles", pa.nulls(len(spectra), pa.string()))
+    lost = [record.molecule_id for record in skipped if record.molecule_id is not None]
+    ids = list(dict.fromkeys([*spectra["molecule_id"].to_pylist(), *lost]))
+    numbers = pc.index_in(spectra["molecule_id"], pa.array(ids, pa.string())).cast(pa.int64())
+    molecules = [{"molecule": number, "molecule_id": name} for number, name in enumerate(ids)]
+    queries = QuerySet.of(molecules, spectra.append_column("molecule", numbers))
+    queries.save(out)
+    write_digest(out, queries)
+    with skip_log(out, "queries") as on_skip:
+        for record in skipped:
+            on_skip(record)
+
+
+def prepare_queries(out: Path, *, files: list[Path], group_by: str | None, strict: bool = True) -> None:
+    save_queries(out, *read_queries(files, group_by, strict=strict))
+
+
+def write_digest(folder: Path, queries: QuerySet) -> None:
+    """A hash that is equal for the same molecules and peaks, in whatever file, format or order."""
+    rows = queries.spectra.select(["molecule_id", "precursor_mz", "mzs"]).to_pylist()
+    lines = [f"{row['molecule_id']} {row['precursor_mz']:.3f} {np.sort(row['mzs']).round(3).tolist()}" for row in rows]
+    digest = sha256("\n".join(sorted(lines + queries.molecules["molecule_id"].to_pylist())).encode())
+    (folder / "digest.txt").write_text(digest.hexdigest(), encoding="ascii")

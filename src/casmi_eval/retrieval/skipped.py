@@ -1,0 +1,33 @@
+"""The records that a step could not use."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from casmi_eval.io.schema import OnSkip, Skipped
+
+SKIPPED_FILE = "skipped.csv"
+
+
+@contextmanager
+def skip_log(folder: Path, role: str) -> Iterator[OnSkip]:
+    """List skipped records in `folder` as they come."""
+    with (folder / SKIPPED_FILE).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["role", *Skipped._fields])
+
+        def on_skip(record: Skipped) -> None:
+            writer.writerow([role, *record._replace(detail=record.detail[:500])])
+
+        yield on_skip
+
+
+def ignore(record: Skipped) -> None:
+    """For a second reading of a file whose skipped records the first one has listed."""
+
+
+def place_name(path: Path, place: int) -> str:
+    """In a folder or an archive, a place only counts records."""
+    unit = "record" if path.is_dir() or {".tar", ".tgz"} & set(path.suffixes) else "line"
+    return f"{'row' if path.suffix.lower() == '.parquet' else unit} {place}"

@@ -1,0 +1,77 @@
+"""The sections of config that steps receive. `docs/config.md` explains each key."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+
+from casmi_eval.chem.adducts import parse_adduct
+
+EvidenceKind = Literal["library", "analog", "fragments", "formula", "fingerprint", "cleavage", "placement"]
+Share = Annotated[float, Field(ge=0, le=1)]
+# Da to add to a source's m/z values, for both polarities or for each.
+MzOffsets = dict[str, float | dict[Literal["positive", "negative"], float]]
+# (number, count): this job's part of the work.
+Shard = tuple[int, int]
+WHOLE: Shard = (0, 1)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Peaks(Section):
+    min_relative_intensity: Share = 0.005
+    max_peaks: int = Field(64, ge=1, le=1000)
+    merge_da: float = Field(0.025, gt=0, le=2)
+    precursor_window_da: float = Field(1.6, ge=0)
+
+
+class Search(Section):
+    similarity: Literal["entropy", "cosine"] = "entropy"
+    tolerance_da: float = Field(0.01, gt=0, le=1)
+    top_analogs: int = Field(100, ge=1, le=2000)
+    rescore: str | None = None
+    rescore_options: dict[str, Any] = {}
+
+
+class Pool(Section):
+    tolerances_ppm: list[Annotated[float, Field(gt=0, le=5000)]] = Field([5.0, 10.0, 20.0], min_length=1)
+    sizes: list[PositiveInt] = Field([10, 25, 50, 100, 250, 1000, 10000], min_length=1)
+    adducts: list[str] = Field(
+        ["[M+H]+", "[M+Na]+", "[M+NH4]+", "[M-H2O+H]+", "[M+K]+", "[M-H]-", "[M+CH2O2-H]-", "[M+Cl]-"], min_length=1
+    )
+    try_other_adducts: Literal["never", "if_empty", "always"] = "if_empty"
+
+    @field_validator("tolerances_ppm", "sizes", mode="before")
+    @classmethod
+    def _allow_one(cls, value: object) -> object:
+        return value if isinstance(value, list | tuple) else [value]
+
+    @field_validator("adducts")
+    @classmethod
+    def _spell(cls, adducts: list[str]) -> list[str]:
+        return list(dict.fromkeys(parse_adduct(text).name for text in adducts))
+
+
+class Panel(Section):
+    mix: tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]] = (
+        25,
+        60,
+        15,
+    )
+    size: PositiveInt = 500
+    fit_size: PositiveInt = 3000
+    split: Literal["key", "scaffold"] = "key"
+    match: bool = True
+
+    @field_validator("mix")
+    @classmethod
+    def _not_empty(cls, mix: tuple[float, float, float]) -> tuple[float, float, float]:
+        if mix[0] + mix[1] <= 0:
+            raise ValueError("give class 1 or class 2 a share")
+        return mix
+
+
+class Prior(Section):
+    column: str
+    weight: PositiveFloat = 0.5
