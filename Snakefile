@@ -1,7 +1,6 @@
-"""Identify molecules from MS/MS spectra, and evaluate the methods. Without a config, this runs the built-in example.
-
-Every rule hands one job to `casmi_eval.pipeline`, which decides what each step reads and where it writes.
-"""
+# Identify molecules from MS/MS spectra, and evaluate the methods. Without a config, this runs the built-in example.
+#
+# Every rule hands one job to `casmi_eval.pipeline`, which decides what each step reads and where it writes.
 
 import sys
 
@@ -24,10 +23,10 @@ FEW_THREADS = STEPS.threads(max(1, (workflow.resource_settings.cores or 1) // 4)
 
 
 rule all:
+    default_target: True
     """Every method's submission and report, and their diffs."""
     input:
         STEPS.targets,
-    default_target: True
 
 
 onsuccess:

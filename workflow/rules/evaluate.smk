@@ -1,4 +1,4 @@
-"""Rankings and answers to molecules, reports and diffs. Only these rules read the solution."""
+# Rankings and answers to molecules, reports and diffs. Only these rules read the solution.
 
 
 rule read_solution:

@@ -1,4 +1,4 @@
-"""Library to evidence models; panels to ranker, threshold and pool size."""
+# Library to evidence models; panels to ranker, threshold and pool size.
 
 
 rule panels:

@@ -1,4 +1,4 @@
-"""Queries to hits, pools, evidence and a ranking. Panels and controls run through these rules too."""
+# Queries to hits, pools, evidence and a ranking. Panels and controls run through these rules too.
 
 
 rule search:

@@ -1,4 +1,4 @@
-"""Files to spectra, structures, the index and the fold table."""
+# Files to spectra, structures, the index and the fold table.
 
 
 rule example:

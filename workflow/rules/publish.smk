@@ -1,4 +1,4 @@
-"""From the store to the folders that users open."""
+# From the store to the folders that users open.
 
 PUBLICATIONS = {
     **{f"submit_{number}": publication for number, publication in enumerate(STEPS.submissions.values(), 1)},

@@ -57,7 +57,7 @@ def chance_reciprocal_rank(pool_size: int, n_right: int, k: int) -> float:
 
 
 def categories(molecules: pd.DataFrame, k: int) -> Array:
-    """The first category that applies. Needs `in_source`, `retrieved` and `winner_is_isomer` beside the public columns."""
+    """The first category that applies. Needs the columns `in_source`, `retrieved` and `winner_is_isomer` too."""
     rank = molecules["rank"].to_numpy(float, na_value=np.inf)
     class1, class2 = (column(molecules, f"class{number}_rank", np.inf) for number in (1, 2))
     missed, outside = np.isinf(rank), molecules["route"] == "outside"

@@ -31,8 +31,8 @@ def read_queries(
         for name in dict.fromkeys(name for table in own for name in table["molecule_id"].to_pylist()):
             if owners.setdefault(name, path) != path and not group_by and path.suffix != ".parquet":
                 raise InputError(
-                    f"{owners[name]} and {path} both have the molecule {name!r}. If it is one molecule, set `group_by` to "
-                    "the field with that id. If not, put the files in a folder and give that, which keeps them apart."
+                    f"{owners[name]} and {path} both have the molecule {name!r}. If it is one molecule, set "
+                    "`group_by` to the field with that id. If not, give a folder of the files, which keeps them apart."
                 )
     if strict and (uneven := next((record for record in skipped if record.cause == UNEQUAL_ARRAYS), None)):
         raise InputError(f"{describe(uneven)}. Give each m/z one intensity, or remove the spectrum.")

@@ -36,6 +36,6 @@ def frozen_method(method: Method, folder: Path) -> Method:
     for key in method.model_fields_set & set(settings):
         if getattr(method, key) != getattr(fitted, key):
             raise InputError(
-                f"config: `{key}` differs from that of the model {folder}, which is used as it is. Remove one of the two."
+                f"config: `{key}` differs from that of the model {folder}, which is used as it is. Remove one."
             )
     return method.model_copy(update={key: getattr(fitted, key) for key in settings})

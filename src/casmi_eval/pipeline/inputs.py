@@ -58,6 +58,6 @@ class Inputs:
             search = list(spec.submodule_search_locations or ()) if spec else []
         if spec is None or spec.origin is None:
             raise InputError(
-                f"config: `scorer` names the module {target!r}, which is not found. Install it, or give file.py:function."
+                f"config: `scorer` names the module {target!r}, which is not found. Install it, or name its file."
             )
         return Path(spec.origin)

@@ -109,7 +109,7 @@ class Plan:
         return self.step("write_panel", panel=self.panel, library=self.library, **vars(self.sources(self.config)))
 
     def compared_searches(self) -> Step:
-        """On the queries if they have answers, else on the panel. Nothing is trained or tuned, so only the search differs."""
+        """On the queries if they have answers, else on the panel. Nothing is fitted, so only the search differs."""
         config = self.config
         base = Method(peaks=config.peaks, pool=config.pool, ranker="untrained", evidence=["library", "analog"])
         plans = {

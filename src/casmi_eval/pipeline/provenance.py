@@ -10,7 +10,7 @@ HASH_FILE = "input.json"
 
 
 def hash_input(out: Path, *, files: dict[str, list[tuple[str, Path]]]) -> None:
-    """`files` has, by role, each input's name in the config and its path. A folder's hash is that of its files' hashes."""
+    """`files` has, by role, each input's name in the config and its path. A folder's hash is of its files' hashes."""
 
     def record(name: str, path: Path) -> dict[str, object]:
         digests, members = [], files_under(path)

@@ -75,7 +75,7 @@ def _summary(run: dict[str, Any], metrics: dict[str, Any] | None, findings: dict
         lines.append(f"{sum(row['count'] for row in findings['skipped'])} input records were skipped; see skipped.csv")
     if findings.get("leaks"):
         lines.append(
-            f"Warning: {len({leak['molecule_id'] for leak in findings['leaks']})} molecules leak; see the top of the report"
+            f"Warning: {len({leak['molecule_id'] for leak in findings['leaks']})} molecules leak; see the report"
         )
     lines += [f"Warning: {warning}" for warning in findings["warnings"]]
     return "\n  ".join(

@@ -1,7 +1,7 @@
 """A step is a function that fills a folder. The folder's name says all that shaped it.
 
 The name is `<settings>-<stamp>`: a hash of the step's settings, and one of its code and input files, each with those
-of the steps before it. Methods that agree on a step therefore share it, and a stale result is never taken for a fresh one.
+of the steps before it. So methods that agree on a step share it, and a stale result never passes for a fresh one.
 """
 
 import json
@@ -147,7 +147,7 @@ class Store:
         return self.steps.setdefault(step.folder, step)
 
     def file_stamp(self, path: Path) -> str:
-        """Sizes and times: any change counts, also one to an older file. Hashing gigabytes at each start is too slow."""
+        """Sizes and times: a change to an older file counts too. Hashing gigabytes at each start is too slow."""
         if path not in self._file_stamps:
             stats = [(str(file.relative_to(path)), file.stat()) for file in files_under(path)]
             self._file_stamps[path] = _digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats])

@@ -84,7 +84,7 @@ def _annotate(
 def annotate(
     spectra: Spectra, rows: Array, formulas: Array, metals_da: Array, tolerance_da: float
 ) -> tuple[Array, Array]:
-    """For the peaks of `rows`, each under its formula: the neutral part's element counts, and the error (NaN if none)."""
+    """For the peaks of `rows`, each under its formula: the neutral part's atoms, and the error (NaN if none)."""
     n_peaks = int((spectra.offsets[rows + 1] - spectra.offsets[rows]).sum())
     parts, errors_da = np.zeros((n_peaks, N_ELEMENTS), np.int16), np.full(n_peaks, np.nan)
     _annotate(spectra, rows, np.ascontiguousarray(formulas, np.int32), metals_da, tolerance_da, parts, errors_da)

@@ -6,13 +6,14 @@ two ranges or their complement, and any sum over it is a difference of prefix su
 Kernels that call each other share this file, because Numba's cache misses a change in another.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from casmi_eval.arrays import Array
 
+_wide: Any = np.int64  # Numba compiles a function again for each width of integer that it is given.
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 WHOLE_MOLECULE, ONE_CUT, TWO_CUTS, RING_CUT = range(4)
@@ -63,7 +64,7 @@ def _depth_first(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
         end = head[atom]
         if end >= 0:
             head[atom] = link[end]
-            other = np.int64(bonds[end >> 1, 1 - (end & 1)])
+            other = _wide(bonds[end >> 1, 1 - (end & 1)])
             if place[other] < 0:
                 place[other], entered[other], atom = visited, end, other
                 visited += 1
@@ -75,7 +76,7 @@ def _depth_first(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
         else:
             bond = entered[atom] >> 1
             below[bond, 0], below[bond, 1], below[bond, 2] = place[atom], visited, rings[atom]
-            parent = np.int64(bonds[bond, entered[atom] & 1])
+            parent = _wide(bonds[bond, entered[atom] & 1])
             rings[parent] ^= rings[atom]
             atom = parent
 
@@ -111,7 +112,7 @@ def cut_bonds(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
     fragments = np.empty((len(bonds) * (len(bonds) + 1) + 1, 9), np.int32)
     for column in range(9):
         fragments[0, column] = -1 if column in (BOND_A, BOND_B) else column == COMPLEMENT
-    count = np.int64(1)
+    count = _wide(1)
     for a in range(len(bonds)):
         bridge = below[a, 2] == 0
         for b in range(-1, a):
@@ -190,9 +191,9 @@ def _environments(atoms: Array, bonds: Array) -> Array:
     for radius in range(3):
         for end in range(2 * len(bonds)):
             seen = hashes[radius - 1, bonds[end >> 1, 1 - (end & 1)]] if radius else 0
-            hashes[radius, bonds[end >> 1, end & 1]] += _mix(_mix(seen, np.int64(bonds[end >> 1, 2])), 0)
+            hashes[radius, bonds[end >> 1, end & 1]] += _mix(_mix(seen, _wide(bonds[end >> 1, 2])), 0)
         for atom in range(len(atoms)):
-            own = np.int64(atoms[atom, 0]) * 64 + np.int64(atoms[atom, 1]) * 2 + np.int64(atoms[atom, 2])
+            own = _wide(atoms[atom, 0]) * 64 + _wide(atoms[atom, 1]) * 2 + _wide(atoms[atom, 2])
             hashes[radius, atom] = _mix(hashes[radius, atom], hashes[radius - 1, atom] if radius else own)
     return hashes
 
@@ -214,11 +215,11 @@ def _nodes(atoms: Array, bonds: Array, fragments: Array, place: Array, context: 
         if bonds[bond, 2] == 3 and packed[bonds[bond, 0]] < 2**32:
             packed[bonds[bond, 0]] += 2**32
     sums = sum_over(fragments, place, packed)
-    whole = np.int64(sums[0])
+    whole = _wide(sums[0])
     nodes, oxygens = np.zeros((len(fragments), _SLOTS), np.int64), np.full(len(fragments), 0)
     features = np.full((_CLASSES + 4 * len(bonds), _FEATURES), -1)
     for fragment in range(len(fragments)):
-        kind, kept = np.int64(fragments[fragment, KIND]), np.int64(sums[fragment])
+        kind, kept = _wide(fragments[fragment, KIND]), _wide(sums[fragment])
         lost = whole - kept
         oxygens[fragment] = kept >> 16 & 255
         nodes[fragment, 0] = 1 + 8 * kind + min(7, 8 * (kept & 255) // max(1, whole & 255))
@@ -233,7 +234,7 @@ def _nodes(atoms: Array, bonds: Array, fragments: Array, place: Array, context: 
             nodes[fragment, 3 + slot] = node
             if node and features[node, 0] < 0:
                 stays, leaves = bonds[end >> 1, end & 1], bonds[end >> 1, 1 - (end & 1)]
-                near, far = np.int64(atoms[stays, 0]), np.int64(atoms[leaves, 0])
+                near, far = _wide(atoms[stays, 0]), _wide(atoms[leaves, 0])
                 views = (
                     (near, far),
                     (around[0, stays], around[0, leaves]),

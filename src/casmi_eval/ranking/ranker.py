@@ -112,8 +112,9 @@ def train_ranker(
     record: dict[str, Any] = {"evidence": names, "rankers": {}, "warnings": []}
     if n_structures < MIN_TRAINING_STRUCTURES or n_molecules < _MIN_MOLECULES or rows["fold"].nunique() < 2:
         record["warnings"].append(
-            f"The library is too small to train on, so the untrained method was used. Training needs {MIN_TRAINING_STRUCTURES} "
-            f"structures and {_MIN_MOLECULES} panel molecules with a decoy; there are {n_structures} and {n_molecules}."
+            f"The library is too small to train on, so the untrained method was used. Training needs "
+            f"{MIN_TRAINING_STRUCTURES} structures and {_MIN_MOLECULES} panel molecules with a decoy; "
+            f"there are {n_structures} and {n_molecules}."
         )
     else:
         # The class-1 ranker learns which of several matches is the molecule and which its isomer.

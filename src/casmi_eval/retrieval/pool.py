@@ -51,7 +51,8 @@ def _refuse_if_too_many(counts: pd.Series, queries: QuerySet, fix: str) -> None:
     if len(counts) and counts.max() > limits.MAX_CANDIDATES_PER_MOLECULE:
         name = next(query.molecule_id for query in queries if query.molecule == counts.idxmax())
         raise InputError(
-            f"molecule {name!r} has {counts.max():,} candidates; the limit is {limits.MAX_CANDIDATES_PER_MOLECULE:,}. {fix}"
+            f"molecule {name!r} has {counts.max():,} candidates; "
+            f"the limit is {limits.MAX_CANDIDATES_PER_MOLECULE:,}. {fix}"
         )
 
 

@@ -181,7 +181,8 @@ def audit_leaks(
             else "This is a bug: please report it."
         )
         raise InputError(
-            f"the panel leaks, in {len(fatal)} places. First: {table.loc[molecule, 'molecule_id']}, {kind}: {detail}. {fix}"
+            f"the panel leaks, in {len(fatal)} places. "
+            f"First: {table.loc[molecule, 'molecule_id']}, {kind}: {detail}. {fix}"
         )
 
     checks = dict.fromkeys(KINDS, "checked")

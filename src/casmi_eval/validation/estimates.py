@@ -8,7 +8,9 @@ from casmi_eval.measures.significance import bootstrap_interval, difference_inte
 
 
 def _by_class(molecules: pd.DataFrame) -> dict[int | str, pd.Series]:
-    classes = {int(str(number)): rows for number, rows in molecules.groupby("novelty_class")["reciprocal_rank"]}
+    classes: dict[int | str, pd.Series] = {
+        int(str(number)): rows for number, rows in molecules.groupby("novelty_class")["reciprocal_rank"]
+    }
     return {**classes, "all": molecules["reciprocal_rank"]}
 
 

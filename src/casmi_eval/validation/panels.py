@@ -238,8 +238,8 @@ def _warnings(builder: _Builder, reported: list[list[dict[str, Any]]], panel: Pa
     warnings = []
     if builder.one_source:
         warnings.append(
-            f"Fewer than {_MIN_SHARED_STRUCTURES} library structures were measured by a second source, so class-1 panel "
-            "queries are matched against their own source's other spectra. That is far easier than a real class 1."
+            f"Fewer than {_MIN_SHARED_STRUCTURES} library structures were measured by a second source, so class-1 "
+            "panel queries are matched against their own source's other spectra. That is far easier than real class 1."
         )
     counts = [len(members) for members in reported]
     if any(
@@ -247,7 +247,7 @@ def _warnings(builder: _Builder, reported: list[list[dict[str, Any]]], panel: Pa
         for count, quota in zip(counts, _quotas(sum(counts), panel.mix), strict=True)
     ):
         warnings.append(
-            f"The library could not fill the class mix: the reported panel has {counts[0]}, {counts[1]} and {counts[2]} "
-            "molecules of classes 1, 2 and 3. Read its scores by class."
+            f"The library could not fill the class mix: the reported panel has {counts[0]}, {counts[1]} and "
+            f"{counts[2]} molecules of classes 1, 2 and 3. Read its scores by class."
         )
     return warnings
