@@ -59,7 +59,7 @@ def test_a_run_without_any_score_still_shows_what_was_skipped(tmp_path):
     findings = {key: made_up.findings()[key] for key in ("warnings", "skipped")}
     write_page(tmp_path / "report.html", "unscored.html", run=made_up.run(), findings=findings)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert all(text in page for text in ("There is no score", "One source: QTOF", "1,234", "train.parquet"))
+    assert all(text in page for text in ("No score", "One source: QTOF", "1,234", "train.parquet"))
 
 
 def test_method_diffs(tmp_path):

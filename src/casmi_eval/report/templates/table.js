@@ -52,7 +52,7 @@ function moleculeTable({ rows, columns: wanted, tags, searchText, open }) {
     }));
     const expand = () => {
       line.setAttribute("aria-expanded", true);
-      line.after(html("tr", { class: "opened" }, html("td", { colspan: columns.length }, open(row))));
+      line.after(html("tr", { class: "opened" }, html("td", { colspan: columns.length }, html("div", {}, open(row)))));
     };
     line.onclick = () => {
       if (state.opened.delete(row)) {
