@@ -5,6 +5,8 @@ structures: example:structures.csv.gz
 queries: example:test.parquet
 solution: example:solution.csv
 
+panel: {size: 70, fit_size: 250} # small, to be quick
+
 methods:
   untrained:
     ranker: untrained

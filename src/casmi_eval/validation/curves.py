@@ -13,7 +13,6 @@ from casmi_eval.settings import Pool
 
 THRESHOLDS = np.round(np.linspace(0, 1, 51), 2)
 _SMOOTHING = 0.05  # in similarity: the best threshold of one panel is mostly noise
-_PLATEAU_MRR = 0.001
 
 
 class Trials:
@@ -51,12 +50,13 @@ def class_weights(classes: pd.Series, mix: tuple[float, ...]) -> pd.Series:
     return weights / weights.sum() if weights.sum() else weights
 
 
-def flat_optimum(mrr: Array) -> float:
-    """The middle of the plateau around the smoothed curve's top."""
+def flat_optimum(mrr: Array, n_molecules: int) -> float:
+    """The middle of the plateau: the stretch within one molecule's worth of the smoothed curve's top."""
     kernel = np.exp(-(((THRESHOLDS[:, None] - THRESHOLDS) / _SMOOTHING) ** 2) / 2)
     smooth = (kernel * mrr).sum(1) / kernel.sum(1)
-    stretch = np.cumsum(smooth < smooth.max() - _PLATEAU_MRR)
-    plateau = np.flatnonzero((stretch == stretch[smooth.argmax()]) & (smooth >= smooth.max() - _PLATEAU_MRR))
+    low = smooth < smooth.max() - 1 / n_molecules
+    stretch = np.cumsum(low)
+    plateau = np.flatnonzero((stretch == stretch[smooth.argmax()]) & ~low)
     return float(THRESHOLDS[plateau[len(plateau) // 2]])
 
 
@@ -65,7 +65,7 @@ def threshold_curve(outcomes: pd.DataFrame, weights: pd.Series, used: float | No
         return ((values * weights.to_numpy()).sum(-1) / weights.sum()).tolist()
 
     mrr = mean(routed(outcomes, THRESHOLDS[:, None]))
-    chosen = flat_optimum(np.array(mrr))
+    chosen = flat_optimum(np.array(mrr), len(outcomes))
     return {
         "n": len(outcomes),
         "thresholds": THRESHOLDS.tolist(),
