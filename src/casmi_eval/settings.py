@@ -35,7 +35,7 @@ class Search(Section):
 
 
 class Pool(Section):
-    tolerances_ppm: list[Annotated[float, Field(gt=0, le=5000)]] = Field([5.0, 10.0, 20.0], min_length=1)
+    tolerances_ppm: list[Annotated[float, Field(gt=0, le=5000)]] = Field([5.0, 10.0, 15.0], min_length=1)
     sizes: list[PositiveInt] = Field([10, 25, 50, 100, 250, 1000, 10000], min_length=1)
     adducts: list[str] = Field(
         ["[M+H]+", "[M+Na]+", "[M+NH4]+", "[M-H2O+H]+", "[M+K]+", "[M-H]-", "[M+CH2O2-H]-", "[M+Cl]-"], min_length=1

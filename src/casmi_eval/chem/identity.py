@@ -1,8 +1,6 @@
 """When two structures are the same molecule."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal
@@ -13,6 +11,7 @@ from rdkit.Chem import rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from casmi_eval import limits
+from casmi_eval.chem.tautomers import hydrogen_map, may_be_tautomers
 
 RDLogger.DisableLog("rdApp.*")
 
@@ -126,13 +125,7 @@ def same_structure(first: str, second: str, identity: Identity = "contest") -> b
         return False
     if identity == "contest" and _canonical(first) == _canonical(second) and _key_ignores_atom_order(second):
         return has_key(first) and has_key(second)
+    if not may_be_tautomers(hydrogen_map(first), hydrogen_map(second)):
+        return False
     key = structure_key(first, identity)
     return key is not None and key == structure_key(second, identity)
-
-
-def needing_keys(smiles: Sequence[str], groups: Iterable[Hashable]) -> list[str]:
-    """The SMILES that share their group (a skeleton, say) with another: only a key tells those apart."""
-    members: defaultdict[Hashable, set[str]] = defaultdict(set)
-    for text, group in zip(smiles, groups, strict=True):
-        members[group].add(text)
-    return sorted({text for texts in members.values() if len(texts) > 1 for text in texts})

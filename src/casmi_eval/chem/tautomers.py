@@ -5,6 +5,7 @@ Tautomerism moves hydrogens only within a conjugated system that holds a heteroa
 """
 
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from rdkit import Chem
@@ -42,6 +43,7 @@ def _grow(anchor: int, flexible: set[int], neighbours: list[list[int]], can_enol
     return found
 
 
+@lru_cache(maxsize=4096)
 def hydrogen_map(smiles: str) -> HydrogenMap | None:
     """None where metals or stray hydrogens put the reasoning in doubt."""
     mol = Chem.MolFromSmiles(smiles)

@@ -20,7 +20,6 @@ IfOpen = Literal["keys", "apart", "together"]
 _SHORT_SEARCH = rdMolStandardize.TautomerEnumerator()
 _SHORT_SEARCH.SetMaxTransforms(20)
 _SHORT_SEARCH.SetReassignStereo(False)
-_hydrogen_map = lru_cache(maxsize=4096)(hydrogen_map)
 
 
 @lru_cache(maxsize=4096)
@@ -37,7 +36,7 @@ def are_twins(first: str, second: str, identity: Identity, if_open: IfOpen) -> b
     """For two canonical, stereo-free SMILES of one skeleton."""
     if first == second:
         return True
-    if not may_be_tautomers(_hydrogen_map(first), _hydrogen_map(second)):
+    if not may_be_tautomers(hydrogen_map(first), hydrogen_map(second)):
         return False
     plain_key = structure_key(first, "inchikey14")
     if plain_key is not None and plain_key == structure_key(second, "inchikey14"):

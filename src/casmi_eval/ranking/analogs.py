@@ -12,7 +12,7 @@ from casmi_eval.retrieval.queries import Query
 from casmi_eval.retrieval.search import pair_similarities
 from casmi_eval.settings import WHOLE, Peaks, Search, Shard
 
-_NEIGHBOURS = 150
+_NEIGHBOURS = 100
 _RIDGE = 1.0
 
 

@@ -21,7 +21,8 @@ BOUND_SCALE = 2**14
 CHUNK = 32
 MAX_PEAKS = 1024
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+# No kernel here allocates, so none needs to count references, which would cost more than scoring a pair does.
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 
 def bound_table(cosine: bool) -> Array:

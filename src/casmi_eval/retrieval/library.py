@@ -17,9 +17,9 @@ class Library:
         self.index = InvertedIndex(index)
         self.structures = pd.read_parquet(catalog / "structures.parquet")
         self.descriptors = Descriptors(catalog / "descriptors")
-        self.descriptor_of = self.structures["descriptor"].to_numpy()
+        self.descriptor_of = self.structures["descriptor"].to_numpy(copy=True)
         self._table = index / "spectra.parquet"
-        self.structure_of = np.array(pq.read_table(self._table, columns=["structure"])["structure"])
+        self.structure_of = pq.read_table(self._table, columns=["structure"])["structure"].to_numpy().copy()
         self._by_structure = np.argsort(self.structure_of, kind="stable")
         self._starts = offsets_of(np.bincount(self.structure_of, minlength=len(self.structures)))
 

@@ -176,4 +176,4 @@ def clean_spectra(table: pa.Table, peaks: Peaks, offset_da: Array | float = 0.0)
         *np.empty((2, sizes.max(initial=0) + 1)),
     )
     mz, intensity, weight = (column[: counts.sum()] for column in columns)
-    return Spectra(offsets_of(counts), mz, intensity, weight, precursor_mz, np.array(table["polarity"], np.int8))
+    return Spectra(offsets_of(counts), mz, intensity, weight, precursor_mz, table["polarity"].to_numpy().copy())
