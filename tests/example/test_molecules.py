@@ -3,7 +3,7 @@ from collections import Counter
 from rdkit import Chem
 from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 
-from casmi_eval.chem.identity import needing_keys, same_structure, skeleton, structure_key
+from casmi_eval.chem.identity import same_structure, skeleton, structure_key
 from casmi_eval.chem.parent import parse_parent
 from casmi_eval.example.molecules import TWINS, load_molecules
 
@@ -19,7 +19,8 @@ def test_every_structure_parses_to_its_stated_formula():
 def test_names_and_keys_are_distinct():
     smiles = [molecule.smiles for molecule in MOLECULES]
     assert len({molecule.name for molecule in MOLECULES}) == len(set(smiles)) == len(MOLECULES)
-    alike = needing_keys(smiles, map(skeleton, smiles))
+    shapes = [skeleton(text) for text in smiles]
+    alike = [text for text, shape in zip(smiles, shapes, strict=True) if shapes.count(shape) > 1]
     assert len({structure_key(text) for text in alike}) == len(alike)
 
 

@@ -1,5 +1,6 @@
 """From peaks to the neutral pieces that could have made them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
@@ -23,20 +24,18 @@ def metal_shift_da(adduct: str) -> float:
     return next((float(ELEMENT_DA[number] - ELEMENT_DA[1]) for number in metals), 0.0)
 
 
-def needs_of(spectra: Spectra, polarity: int, metal_da: float, tolerance_da: float, share: float = 1.0) -> Needs:
-    """For spectra of one polarity and metal. The peaks' weights sum to `share` for each spectrum."""
-    neutral_da = spectra.mz.astype(float) - polarity * PROTON_DA
-    carriers_da = np.array([0.0, metal_da] if metal_da else [0.0])
-    mass_da = (neutral_da[:, None, None] - carriers_da[:, None] - _MODE_DA).ravel()
-    order = np.argsort(mass_da, kind="stable")
-    weight = spectra.weight.astype(float) * share
-    context = 1 + int(polarity > 0) + 2 * bool(metal_da)
-    return Needs(mass_da[order], order // (len(carriers_da) * N_MODES), order % N_MODES, weight, tolerance_da, context)
-
-
 def needs_by_ion_type(spectra: Spectra, rows: Array, adducts: Array, tolerance_da: float) -> Iterator[Needs]:
     """Pool a molecule's spectra by polarity and metal. The weights of all their peaks sum to 1."""
-    kinds = [(int(spectra.polarity[row]), metal_shift_da(adducts[row])) for row in rows]
-    for kind in sorted(set(kinds)):
-        own = rows[[other == kind for other in kinds]]
-        yield needs_of(spectra.take(own), *kind, tolerance_da, 1 / len(rows))
+    spans: defaultdict[tuple[int, float], list[slice]] = defaultdict(list)
+    for row in rows.tolist():
+        spans[int(spectra.polarity[row]), metal_shift_da(adducts[row])].append(slice(*spectra.offsets[row : row + 2]))
+    for (polarity, metal_da), own in sorted(spans.items(), key=lambda item: item[0]):
+        mz, weight = (
+            np.concatenate([values[span] for span in own], dtype=float) for values in (spectra.mz, spectra.weight)
+        )
+        gains_da = np.concatenate([_MODE_DA, _MODE_DA + metal_da]) if metal_da else _MODE_DA
+        mass_da = (mz - (gains_da + polarity * PROTON_DA)[:, None]).ravel()
+        order = mass_da.argsort(kind="stable")
+        gain, peak = np.divmod(order, len(mz))
+        context = 1 + (polarity > 0) + 2 * bool(metal_da)
+        yield Needs(mass_da[order], peak, gain % N_MODES, weight / len(rows), tolerance_da, context)

@@ -6,7 +6,7 @@ import numpy as np
 
 from casmi_eval.ranking.evidence import Candidates, Columns, Hits, Pools, first_of_each
 from casmi_eval.ranking.fragmenter import place_shifts
-from casmi_eval.ranking.ions import ELEMENT_DA, metal_shift_da, needs_of
+from casmi_eval.ranking.ions import ELEMENT_DA, needs_by_ion_type
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import Query
 from casmi_eval.settings import WHOLE, Peaks, Shard
@@ -36,17 +36,15 @@ def score_placement(
         for spectrum in found["spectrum"][first_of_each(found["spectrum"])][:_SPECTRA]:
             chosen = np.flatnonzero(found["spectrum"] == spectrum)[:_ANALOGS_PER_SPECTRUM]
             row = query.rows[spectrum]
-            own = pools.spectra.take(np.array([row]))
-            gaps_da = [
-                own.mz[:, None].astype(float) - library.index.spectra.peaks_of(hit)[0] for hit in found["hit"][chosen]
-            ]
+            mz = pools.spectra.peaks_of(row)[0].astype(float)
+            gaps_da = [mz[:, None] - library.index.spectra.peaks_of(hit)[0] for hit in found["hit"][chosen]]
             in_place, shifted = (
                 np.array(
                     [(np.abs(gap - shift) <= tolerance_da).any(1) for gap, shift in zip(gaps_da, shifts, strict=True)]
                 )
                 for shifts in (np.zeros(len(chosen)), found["shift_da"][chosen])
             )
-            needs = needs_of(own, int(own.polarity[0]), metal_shift_da(pools.adducts[row]), tolerance_da)
+            (needs,) = needs_by_ion_type(pools.spectra, np.array([row]), pools.adducts, tolerance_da)
             agreement = np.zeros((len(candidates), len(chosen)))
             analogs = library.descriptor_of[found["structure"][chosen]]
             place_shifts(

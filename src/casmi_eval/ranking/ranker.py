@@ -23,7 +23,7 @@ from casmi_eval.retrieval.folds import N_FOLDS
 RANKER_FILE = "ranker.json"
 _SEEDS = 2
 _MIN_MOLECULES = 100
-_MAX_DECOYS = 150
+_MAX_DECOYS = 80
 _ROUNDS = 250
 _PARAMETERS = {
     "objective": "lambdarank",

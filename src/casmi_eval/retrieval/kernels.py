@@ -86,14 +86,16 @@ def _entropy(
         taken[peak] = 0
     for peak in range(other_stop - other_start):
         other_taken[peak] = 0
-    score, matched, shift = 0.0, 0, 0.0
+    # Masses are compared in single precision, as ms_entropy does, so that both agree at the tolerance's very edge.
+    score, matched, origin, other_origin, reach = 0.0, 0, np.float32(0), np.float32(0), np.float32(tolerance_da)
     for _ in range(2 if shifted else 1):
         i, j = start, other_start
         while i < stop and j < other_stop:
-            gap = np.float64(first.mz[i]) - np.float64(second.mz[j]) - shift
-            if abs(gap) > tolerance_da:
-                i += gap < 0
-                j += gap > 0
+            mass, other_mass = first.mz[i] - origin, second.mz[j] - other_origin
+            behind, ahead = other_mass > mass + reach, other_mass < mass - reach
+            if behind | ahead:
+                i += behind
+                j += ahead
             elif taken[i - start]:
                 i += 1
             elif other_taken[j - other_start]:
@@ -105,7 +107,7 @@ def _entropy(
                 matched += 1
                 i += 1
                 j += 1
-        shift = first.precursor_mz[row] - second.precursor_mz[other]
+        origin, other_origin = np.float32(first.precursor_mz[row]), np.float32(second.precursor_mz[other])
     return min(1.0, score / 2), matched
 
 
@@ -189,7 +191,7 @@ def _fill_bounds(
     bounds: Array,
 ) -> None:
     norm = _norm(queries, row)
-    reach_da = tolerance_da + 1e-6
+    reach_da = tolerance_da + 5e-4 + 3e-7 * queries.precursor_mz[row]  # covers single precision's rounding
     for block in range(len(bin_starts)):
         own_bounds = bounds[block * BLOCK_SPECTRA : (block + 1) * BLOCK_SPECTRA]
         for spectrum in range(len(own_bounds)):

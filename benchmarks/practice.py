@@ -1,0 +1,124 @@
+"""Accuracy and cost on the practice contest and on CASMI 2016.
+
+python benchmarks/practice.py FOLDER [PART ...] [--check] [--outdir DIR]
+
+FOLDER holds practice/ and casmi2016/. The parts share one store, so only the first is a cold run.
+"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from timed_run import run_config
+
+from casmi_eval.evaluation.scoring import score_submission
+from casmi_eval.measures.significance import bootstrap_interval
+from casmi_eval.settings import EvidenceKind
+
+FLOORS = {"default": {"all": 0.60, "1": 0.87, "2": 0.64}, "untrained": {"all": 0.52, "1": 0.77, "2": 0.51}}
+UNTRAINED = {"untrained": {"ranker": "untrained"}}
+ABLATIONS = {
+    "default": {},
+    "one_ranker": {"routing": False},
+    **UNTRAINED,
+    **{
+        f"no_{kind}": {"evidence": [other for other in get_args(EvidenceKind) if other != kind]}
+        for kind in ("analog", "formula", "fingerprint", "cleavage", "placement")
+    },
+}
+PARTS = ("default", "untrained", "threshold", "ablation", "noise", "prior", "casmi2016", "searches")
+
+
+def with_noise(source: Path, target: Path) -> Path:
+    """Add 200 weak peaks to each spectrum, which gives about the real contest's count."""
+    table, rng = pq.read_table(source), np.random.default_rng(0)
+    noise = {
+        "ms2_mzs": [rng.uniform(40, precursor_mz + 2, 200) for precursor_mz in table["precursor_mz"].to_pylist()],
+        "ms2_normalized_intensities": rng.lognormal(-6, 1.2, (len(table), 200)).clip(max=0.5),
+    }
+    for name, added in noise.items():
+        values = pa.array([np.r_[own, more] for own, more in zip(table[name].to_pylist(), added, strict=True)])
+        table = table.set_column(table.column_names.index(name), name, values)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(table, target)
+    return target
+
+
+def config_of(part: str, folder: Path, outdir: Path) -> dict:
+    practice, casmi = folder / "practice", folder / "casmi2016"
+    files = {
+        "library": "train.parquet",
+        "structures": "structures.csv.gz",
+        "queries": "test.parquet",
+        "solution": "solution.csv",
+    }
+    config = {key: str(practice / name) for key, name in files.items()}
+    config |= {"outdir": str(outdir / part), "work_dir": str(outdir / "_work")}
+    if part == "noise":
+        noisy = with_noise(practice / "test.parquet", outdir / "noisy.parquet")
+        return config | {"queries": str(noisy), "tune_like": config["queries"]}
+    contest = {"queries": "test.parquet", "solution": "solution.csv", "candidates": "candidates.csv.gz"}
+    changes = {
+        "untrained": {"methods": UNTRAINED},
+        "threshold": {"outdir": str(outdir / "default"), "threshold": 0.5},
+        "ablation": {"methods": ABLATIONS},
+        "prior": {"methods": {"default": {}, "prior": {"prior": "plant_species"}}},
+        "casmi2016": {key: str(casmi / name) for key, name in contest.items()},
+    }
+    return config | changes.get(part, {})
+
+
+def scores_of(result: Path) -> dict[str, float]:
+    """Print a row of the table in docs/benchmarks.md."""
+    molecules = pd.read_csv(result / "molecules.csv")
+    classes = {"all": molecules} | {str(number): molecules[molecules["novelty_class"] == number] for number in (1, 2)}
+    scores, cells = {}, []
+    for name, rows in classes.items():
+        if len(rows):
+            scores[name] = rows["reciprocal_rank"].mean()
+            cells.append(
+                "{:.3f} ({:.3f} to {:.3f})".format(
+                    scores[name], *bootstrap_interval(rows["reciprocal_rank"].to_numpy())
+                )
+            )
+    others = molecules.filter(regex="(control|chance|prior)_reciprocal_rank").mean().round(3).to_dict()
+    print(f"| {result.name} | {' | '.join(cells)} | first: {(molecules['rank'] == 1).sum()} | {others} |")
+    return scores
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; by default the first")
+    parser.add_argument("--check", action="store_true", help="fail if a method scores under its floor")
+    parser.add_argument("--outdir", type=Path, default=Path("results/benchmarks"))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"unknown part {unknown.pop()}")
+    faults = []
+    for part in arguments.parts or PARTS[:1]:
+        config = config_of(part, arguments.folder, arguments.outdir)
+        print(f"{part}: {run_config(config, *['export_search_comparison'] * (part == 'searches'))}", flush=True)
+        for name in () if part == "searches" else config.get("methods", ["default"]):
+            result = Path(config["outdir"]) / name
+            scores = scores_of(result)
+            if arguments.check and part in FLOORS:
+                faults += [
+                    f"{name}, class {key}: {scores[key]:.3f} is under {floor}"
+                    for key, floor in FLOORS[name].items()
+                    if scores[key] < floor
+                ]
+                reported = json.loads((result / "metrics.json").read_text())["mrr"]
+                if abs(score_submission(result / "submission.csv", config["solution"]).mrr - reported) > 1e-9:
+                    faults.append(f"{name}: metrics.json differs from the submission's score")
+    sys.exit("\n".join(faults) or None)
+
+
+if __name__ == "__main__":
+    main()
