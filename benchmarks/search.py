@@ -8,6 +8,7 @@ Every search then gets the very peaks that `ms_entropy` cleaned, and gives the 5
 
 import argparse
 import multiprocessing
+import os
 import resource
 import tempfile
 import time
@@ -78,6 +79,7 @@ def run_ms_entropy(library: Path, queries: Path, n_queries: int, folder: Path) -
 
 def run_matchms(folder: Path) -> float:
     """Seconds a query. It indexes on every call, so the time of a call with one query is taken off."""
+    os.environ["TQDM_DISABLE"] = "1"
     from matchms import Spectrum
     from matchms.similarity import FlashSimilarity
 

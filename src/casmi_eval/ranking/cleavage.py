@@ -14,7 +14,7 @@ from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import Query
 from casmi_eval.settings import WHOLE, Peaks, Shard
 
-_EPOCHS, _MAX_EXAMPLES = 6, 300_000
+_EPOCHS, _MAX_EXAMPLES = 6, 200_000
 _RATE, _DAMPING = 0.15, 0.02
 _COLUMNS = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised")
 

@@ -28,12 +28,9 @@ def build_catalog(out: Path, *, library: list[Path], identity: Identity, threads
             f"{', '.join(map(str, library))}: no spectrum has a usable structure. "
             "A library needs a SMILES or InChI for each spectrum; `casmi-eval inspect FILE` shows what was read."
         )
-    usable = usable.join(find_twins(usable.assign(if_open="apart"), [], identity, threads))
-    # A panel hides a whole family: all that the contest's rule might call one molecule.
-    relatives = find_twins(usable.assign(if_open="together"), [], "contest", threads)["key"]
-    usable = usable.assign(
-        family=usable["tiebreak"].groupby(relatives).transform("min"), name=usable["text"].map(names).astype("string")
-    )
+    usable = usable.join(find_twins(usable.assign(if_open="apart"), [], identity, threads, families=True))
+    family = usable.groupby("family")["tiebreak"].transform("min")  # A panel hides a whole family.
+    usable = usable.assign(family=family, name=usable["text"].map(names).astype("string"))
     # The lightest label stands for a key, so that an isotope-labelled standard never does.
     lightest = usable.assign(rounded_da=usable["mass_da"].round(4)).sort_values(["rounded_da", "preference", "text"])
     # Numbering by hash makes every tie between structures independent of file order.

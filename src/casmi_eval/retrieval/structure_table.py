@@ -31,14 +31,30 @@ def describe_structures(texts: Sequence[str], folder: Path, threads: int) -> pd.
     return facts.assign(text=pd.Series(texts, dtype="str"), descriptor=facts.index)
 
 
-def _twin_groups(batch: Sequence[tuple[tuple[str, ...], IfOpen]], identity: Identity) -> list[list[list[str]]]:
-    return [twin_groups(smiles, identity, if_open) for smiles, if_open in batch]
+def _answer(
+    batch: Sequence[tuple[tuple[str, ...], IfOpen]], identity: Identity, families: bool
+) -> list[dict[str, tuple[str, int, str]]]:
+    """For each group of look-alikes, each member's key, preference and family."""
+
+    def places(groups: list[list[str]]) -> dict[str, tuple[str, int]]:
+        return {text: (twins[0], place) for twins in groups for place, text in enumerate(twins)}
+
+    answers = []
+    for smiles, if_open in batch:
+        alone = {text: (text, 0) for text in smiles}
+        twins = alone | places(twin_groups(smiles, identity, if_open))
+        relatives = alone | places(twin_groups(smiles, "contest", "together")) if families else twins
+        answers.append({text: (*twins[text], relatives[text][0]) for text in smiles})
+    return answers
 
 
-def find_twins(rows: pd.DataFrame, within: list[str], identity: Identity, threads: int) -> pd.DataFrame:
+def find_twins(
+    rows: pd.DataFrame, within: list[str], identity: Identity, threads: int, *, families: bool = False
+) -> pd.DataFrame:
     """For each row a `key`, which twins that agree in `within` share, and its `preference` among them, from 0.
 
-    `rows` has smiles, skeleton, protons and `if_open`.
+    `rows` has smiles, skeleton, protons and `if_open`. With `families`, `family` joins all that the contest's rule
+    might call one molecule.
     """
     scope = rows.groupby([*within, "skeleton", "protons"]).ngroup().tolist()
     smiles = rows["smiles"].tolist()
@@ -48,15 +64,11 @@ def find_twins(rows: pd.DataFrame, within: list[str], identity: Identity, thread
     if_open = dict(zip(scope, rows["if_open"].tolist(), strict=True))
     questions = {number: (tuple(sorted(texts)), if_open[number]) for number, texts in members.items() if len(texts) > 1}
     distinct = sorted(set(questions.values()))  # Sorted, so that a worker's cache meets the same structures again.
-    batches = map_processes(
-        partial(_twin_groups, identity=identity), chunks(distinct, 100), threads, "Finding tautomers"
-    )
-    answers = dict(zip(distinct, (groups for batch in batches for groups in batch), strict=True))
-    found = {
-        (number, text): (twins[0], place)
-        for number, question in questions.items()
-        for twins in answers[question]
-        for place, text in enumerate(twins)
-    }
-    pairs = [found.get(row, (row[1], 0)) for row in zip(scope, smiles, strict=True)]
-    return pd.DataFrame(pairs, rows.index, ["key", "preference"])
+    work = partial(_answer, identity=identity, families=families)
+    batches = map_processes(work, chunks(distinct, 100), threads, "Finding tautomers")
+    answers = dict(zip(distinct, (answer for batch in batches for answer in batch), strict=True))
+    found = {number: answers[question] for number, question in questions.items()}
+    cells = [
+        found[number][text] if number in found else (text, 0, text) for number, text in zip(scope, smiles, strict=True)
+    ]
+    return pd.DataFrame(cells, rows.index, ["key", "preference", "family"])
