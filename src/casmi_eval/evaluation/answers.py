@@ -13,7 +13,9 @@ from casmi_eval.chem.identity import Identity, same_structure, skeleton
 from casmi_eval.chem.twins import are_twins
 from casmi_eval.errors import InputError
 from casmi_eval.evaluation.answers_file import ANSWERS_FILE, JUDGED_FILE
+from casmi_eval.evaluation.scoring import checked_answers
 from casmi_eval.io.contest import read_solution
+from casmi_eval.io.values import quoted
 from casmi_eval.parallel import chunks, map_processes
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.library import Library
@@ -27,11 +29,7 @@ def prepare_solution(out: Path, *, solution: Path, queries: Path) -> None:
     """Write the user's answers as a panel's are written. `molecule` is -1 for an answer without a query."""
     answers = read_solution(solution)
     for molecule_id, accepted in zip(answers["molecule_id"], answers["smiles"], strict=True):
-        for text in accepted.split(","):
-            if skeleton(text.strip()) is None:
-                raise InputError(
-                    f"{solution}, molecule {molecule_id!r}: cannot parse the answer {text!r}. Give a valid SMILES."
-                )
+        checked_answers(accepted, f"{solution}, molecule_id {quoted(molecule_id)}")
     numbers = QuerySet.load(queries).molecules.select(["molecule_id", "molecule"]).to_pandas().set_index("molecule_id")
     answers["molecule"] = answers["molecule_id"].map(numbers["molecule"]).fillna(-1).astype(int)
     if (answers["molecule"] < 0).all():

@@ -56,7 +56,8 @@ def _solution_table(source: PathOrTable) -> pd.DataFrame:
     return table
 
 
-def _answers(text: str, where: str) -> list[str]:
+def checked_answers(text: str, where: str) -> list[str]:
+    """A molecule's accepted answers. One without a key could never be matched."""
     answers = [answer.strip() for answer in text.split(",") if answer.strip()]
     if not answers:
         raise InputError(f"{where} has no answer. Fill it in, or remove the row.")
@@ -91,7 +92,7 @@ def score_submission(
         raise InputError(rejections[0] + more)
     table = _solution_table(solution)
     answers = {
-        molecule_id: _answers(text, f"{source_name(solution, 'solution')}, molecule_id {quoted(molecule_id)}")
+        molecule_id: checked_answers(text, f"{source_name(solution, 'solution')}, molecule_id {quoted(molecule_id)}")
         for molecule_id, text in zip(table["molecule_id"], table["smiles"], strict=True)
     }
     guesses = {molecule_id: submitted.get(molecule_id, []) for molecule_id in answers}

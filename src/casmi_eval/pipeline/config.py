@@ -10,11 +10,20 @@ from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveI
 from casmi_eval.errors import InputError
 from casmi_eval.settings import EvidenceKind, MzOffsets, Panel, Peaks, Pool, Prior, Search, Section, Share
 
-Paths = Annotated[
-    list[str], BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
-]
+_ONE_OR_MORE = BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
+Paths = Annotated[list[Annotated[str, Field(min_length=1)]], _ONE_OR_MORE]
+UNTRAINED_EVIDENCE = ("library", "analog", "fragments")
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+_SCORER = re.compile(r"(?!https?:).+:\w+")
+_SECTIONS: dict[object, type[BaseModel]] = {
+    "peaks": Peaks,
+    "search": Search,
+    "pool": Pool,
+    "panel": Panel,
+    "prior": Prior,
+}
+_UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
 _RESERVED_NAMES = ("diffs", "panel", "search_comparison")
 _COMPARED_SEARCHES = {
     "entropy_0.005": Search(tolerance_da=0.005),
@@ -33,19 +42,17 @@ class Shared(Section):
     search: Search = Search()
     pool: Pool = Pool()
     ranker: Literal["learned", "untrained"] = "learned"
-    evidence: list[EvidenceKind] = Field(list(get_args(EvidenceKind)), min_length=1)
+    evidence: Annotated[list[EvidenceKind], _ONE_OR_MORE] = Field(list(get_args(EvidenceKind)), min_length=1)
     routing: bool = True
     threshold: Share | None = None
-    prior: Annotated[
-        Prior | None, BeforeValidator(lambda value: {"column": value} if isinstance(value, str) else value)
-    ] = None
+    prior: Prior | None = None
     model: str | None = None
 
 
 class Method(Shared):
     submission: str | None = None
     scores: str | None = None
-    scorer: str | None = Field(None, pattern=r"^.+:\w+$")
+    scorer: str | None = None
     fuse: PositiveFloat | None = None
     training_structures: str | None = None
 
@@ -55,7 +62,28 @@ class Method(Shared):
             raise ValueError("give only one of submission, scores and scorer")
         if self.fuse and not (self.scores or self.scorer):
             raise ValueError("fuse needs scores or a scorer")
+        if self.scorer and not _SCORER.fullmatch(self.scorer):
+            raise ValueError(f"scorer is {self.scorer!r}; write file.py:function or module:function")
+        if self.prior and self.is_file:
+            raise ValueError("a file's ranking is taken as it is; remove prior, or set fuse")
+        if self.model and self.is_outside:
+            raise ValueError("a frozen model is used as it is, with no outside model; set `model: null` here")
+        untrained = self.ranker == "untrained" and not (self.is_file or self.is_scorer_alone)
+        if untrained and set(self.evidence).isdisjoint(UNTRAINED_EVIDENCE):
+            raise ValueError(f"the untrained ranker needs one of {', '.join(UNTRAINED_EVIDENCE)} in evidence; add one")
         return self
+
+    @property
+    def is_outside(self) -> bool:
+        return bool(self.submission or self.scores or self.scorer)
+
+    @property
+    def is_scorer_alone(self) -> bool:
+        return bool(self.scorer) and not self.fuse
+
+    @property
+    def trains(self) -> bool:
+        return self.ranker == "learned" and not (self.model or self.is_file or self.is_scorer_alone)
 
     @property
     def is_file(self) -> bool:
@@ -97,7 +125,7 @@ class Config(Shared):
             if method.model and not self.queries:
                 raise ValueError("model needs queries: it was trained on the molecules that a panel would hold out")
             if method.prior and not (self.structures or self.candidates):
-                raise ValueError("prior needs a structure database with that column")
+                raise ValueError("prior needs a structure database with that column; give `structures`")
         if len({name.lower() for name in self.methods}) < len(self.methods):
             raise ValueError("two method names differ only in case; rename one")
         return self
@@ -108,46 +136,70 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return {**base, **changes, **{key: merged(base[key], changes[key]) for key in both}}
 
 
-def _keys_at(place: tuple[int | str, ...]) -> list[str]:
-    sections: dict[object, type[BaseModel]] = {
-        "peaks": Peaks,
-        "search": Search,
-        "pool": Pool,
-        "panel": Panel,
-        "prior": Prior,
-    }
-    if len(place) == 2 and place[0] in ("methods", "compared_searches"):
-        return list((Method if place[0] == "methods" else Search).model_fields)
-    return list((sections[place[-1]] if place else Config).model_fields)
+def _unknown_key(place: tuple[int | str, ...]) -> str:
+    *within, key = place
+    section: type[BaseModel] = Config
+    if len(within) == 2 and within[0] in ("methods", "compared_searches"):
+        section = Method if within[0] == "methods" else Search
+    elif within:
+        section = _SECTIONS[within[-1]]
+    if section is Method and key in Config.model_fields:
+        return "It holds for all methods: move it to the top level."
+    if section is Config and key in Method.model_fields:
+        return "It belongs to one method: move it under `methods.NAME`."
+    homes = [name for name, kind in _SECTIONS.items() if key in kind.model_fields and section in (Config, Method)]
+    if homes:
+        return f"Did you mean `{homes[0]}.{key}`?"
+    close = difflib.get_close_matches(str(key), section.model_fields, 1)
+    return f"Did you mean `{close[0]}`?" if close else f"The keys there are {', '.join(section.model_fields)}."
 
 
 def _explain(error: Any) -> str:
-    place = ".".join(map(str, error["loc"]))
-    if error["type"] == "extra_forbidden":
-        known = _keys_at(error["loc"][:-1])
-        close = difflib.get_close_matches(str(error["loc"][-1]), known, 1)
-        return f"unknown key `{place}`. " + (
-            f"Did you mean `{close[0]}`?" if close else f"The keys there are {', '.join(known)}."
-        )
-    if error["type"] == "missing":
+    where, kind = error["loc"], error["type"]
+    place = ".".join(map(str, where))
+    if kind in _UNKNOWN_KEY:
+        return f"unknown key `{place}`. {_unknown_key(where)}"
+    if where[:2] == ("panel", "mix") and kind != "value_error":
+        return "`panel.mix` needs the shares of classes 1, 2 and 3, none negative. Write it as [25, 60, 15]."
+    if where[:1] == ("mz_offsets",) and where[1:]:
+        return f"`mz_offsets.{where[1]}` is no offset. Give a number in Da, or {{positive: NUMBER, negative: NUMBER}}."
+    if kind == "missing":
         return f"the key `{place}` is missing. Add it; `casmi-eval init` writes a commented config."
-    message = error["msg"].removeprefix("Value error, ")
-    if isinstance(error["input"], Mapping):
+    if kind in ("model_type", "dict_type"):
+        return f"`{place}` is {error['input']!r}. Give it keys with values, as `key: value` on indented lines."
+    message = error["msg"].removeprefix("Value error, ").removesuffix(".")
+    if kind == "value_error" and isinstance(error["input"], Mapping):
         return f"{place + ': ' if place else ''}{message}."
     return f"`{place}` is {error['input']!r}. {message[0].upper()}{message[1:]}."
 
 
+def _spelt_out(block: Mapping[str, Any]) -> dict[str, Any]:
+    """YAML reads a section whose lines are all commented out as null. `prior: NAME` is short for its column."""
+    empty = ("peaks", "search", "pool", "panel", "mz_offsets")
+    spelt = {key: {} if value is None and key in empty else value for key, value in block.items()}
+    return spelt | ({"prior": {"column": block["prior"]}} if isinstance(block.get("prior"), str) else {})
+
+
+def _method(own: object, shared: Mapping[str, Any]) -> object:
+    if not isinstance(own, Mapping):
+        return shared if own is None else own
+    # What an outside model cannot use, it does not inherit.
+    unused: tuple[str, ...] = ()
+    if any(own.get(key) for key in ("submission", "scores", "scorer")) and not own.get("fuse"):
+        unused = ("model", "prior")
+    return merged({key: value for key, value in shared.items() if key not in unused}, _spelt_out(own))
+
+
 def load_config(raw: Mapping[str, Any], source: str = "config") -> Config:
     """Check a config, and give each method the top level's settings that it does not set itself."""
+    raw = _spelt_out(raw)
     shared = {key: value for key, value in raw.items() if key in Shared.model_fields}
     methods = raw.get("methods") or {"default": {}}
     if isinstance(methods, Mapping):
-        methods = {
-            name: merged(shared, own or {}) if isinstance(own or {}, Mapping) else own for name, own in methods.items()
-        }
+        methods = {name: _method(own, shared) for name, own in methods.items()}
     try:
         return Config.model_validate({**raw, "methods": methods})
     except ValidationError as error:
         # A misspelt key also leaves the right one missing; name the cause.
-        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        first = min(error.errors(), key=lambda found: found["type"] not in _UNKNOWN_KEY)
         raise InputError(f"{source}: {_explain(first)}") from None

@@ -27,6 +27,7 @@ def freeze_model(
     estimate: Path,
     panel: Path,
     catalog: Path,
+    k: int,
     simulated: bool,
 ) -> None:
     shutil.copyfile(policy / POLICY_FILE, out / POLICY_FILE)
@@ -38,9 +39,10 @@ def freeze_model(
             shutil.copytree(full, model_folder(out / kind, FULL_MODEL))
             structures.append(load_arrays(full)["seen_structures"])
     trained = pd.read_parquet(catalog / "structures.parquet")["smiles"].iloc[np.concatenate(structures)]
-    fitted = pd.read_parquet(panel / "answers.parquet").query("purpose in ('tune', 'train')")["smiles"]
+    answers = pd.read_parquet(panel / "answers.parquet")
+    fitted = answers.loc[answers["purpose"].isin(["tune", "train"] if ranker else ["tune"]), "smiles"]
     pd.DataFrame({"smiles": sorted({*trained, *fitted})}, dtype="str").to_parquet(out / "seen.parquet")
     shutil.copytree(estimate, out / "estimate", ignore=shutil.ignore_patterns(MANIFEST, "views"))
     shutil.copyfile(panel / "notes.json", out / "notes.json")
-    record = {"format_version": MODEL_FORMAT_VERSION, "settings": settings, "simulated": simulated}
+    record = {"format_version": MODEL_FORMAT_VERSION, "settings": settings, "k": k, "simulated": simulated}
     (out / MODEL_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")

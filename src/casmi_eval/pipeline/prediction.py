@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from casmi_eval.chem.identity import Identity
-from casmi_eval.pipeline.config import Method
+from casmi_eval.pipeline.config import UNTRAINED_EVIDENCE, Method
 from casmi_eval.pipeline.steps import Part, Step, Store
+from casmi_eval.settings import Pool
 
 Folder = Step | Part | Path
 TRAINED_EVIDENCE = ("fingerprint", "cleavage")
-_UNTRAINED_EVIDENCE = ("library", "analog", "fragments")
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,15 @@ class Outside:
     scorer_file: Folder | None = None
 
 
+def widest(pool: Pool) -> Pool:
+    """The sizes and the narrower tolerances are chosen later, from this pool."""
+    return pool.model_copy(update={"tolerances_ppm": [max(pool.tolerances_ppm)], "sizes": [1]})
+
+
 def evidence_kinds(method: Method) -> list[str]:
-    if method.scorer and not method.fuse:
+    if method.is_scorer_alone:
         return ["library", "analog"]  # for the first stage and the mirror plots
-    return sorted({kind for kind in method.evidence if method.ranker == "learned" or kind in _UNTRAINED_EVIDENCE})
+    return sorted({kind for kind in method.evidence if method.ranker == "learned" or kind in UNTRAINED_EVIDENCE})
 
 
 @dataclass(frozen=True)
@@ -72,8 +77,6 @@ class Prediction:
         outside: Outside | None = None,
     ) -> "Prediction":
         outside = outside or Outside()
-        # The sizes and the narrower tolerances are chosen later, from this widest pool.
-        widest = method.pool.model_copy(update={"tolerances_ppm": [max(method.pool.tolerances_ppm)], "sizes": [1]})
         pools = [
             store.step(
                 "pool",
@@ -82,7 +85,7 @@ class Prediction:
                 index=sources.index,
                 database=[] if candidates else sources.database,
                 candidates=candidates or [],
-                pool=widest,
+                pool=widest(method.pool),
                 peaks=method.peaks,
                 identity=identity,
                 scores=outside.scores,
@@ -142,5 +145,5 @@ class Prediction:
             ranker=fitted.ranker,
             prior_weight=method.prior.weight if method.prior else None,
             outside_weight=method.fuse,
-            outside_only=bool(method.scorer and not method.fuse),
+            outside_only=method.is_scorer_alone,
         )

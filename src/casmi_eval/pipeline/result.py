@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from casmi_eval.evaluation.results import FORMAT_VERSION, write_molecules
+from casmi_eval.evaluation.submission import some_of
 from casmi_eval.evaluation.summary import format_summary, summarise
 from casmi_eval.io.spreadsheet import write_spreadsheet
 from casmi_eval.pipeline.provenance import HASH_FILE
@@ -27,6 +28,34 @@ _PRIOR = (
     "This method uses a prior. Molecules with public spectra are famous ones, so panels and most benchmarks overstate "
     "what a popularity prior gains on new molecules. Compare its score with that of the prior alone."
 )
+_OUTSIDE_ON_PANEL = (
+    "This outside model is judged on molecules of the library. If it was trained on them, that score is far too high. "
+    "Train it on the exported panel, and list its structures in `training_structures`."
+)
+_FROZEN_ESTIMATE = (
+    "The estimate was stored with the frozen model. It is for the library, database and `tune_like` of that fit, "
+    "not for these queries."
+)
+
+
+def _cautions(run: dict[str, Any], has_panel: bool, ranking: Path) -> list[str]:
+    config, on_panel = run["config"], run["scored_on"] != "queries" and has_panel
+    is_outside = any(config[key] for key in ("submission", "scores", "scorer"))
+    applies = {
+        _NO_DATABASE: has_panel and not config["structures"] and not config["model"],
+        _PRIOR: config["prior"],
+        _OUTSIDE_ON_PANEL: on_panel and is_outside and not config["training_structures"],
+        _FROZEN_ESTIMATE: on_panel and config["model"],
+    }
+    if config["fuse"] and config["scores"]:
+        table = pd.read_parquet(ranking / "ranking.parquet").reindex(columns=["molecule_id", "outside_score"])
+        counts = table.groupby("molecule_id")["outside_score"].count()
+        unscored = counts.index[counts == 0].tolist()
+        applies[
+            f"{config['scores']} scores no candidate of {len(unscored)} of the {len(counts)} molecules "
+            f"({some_of(unscored)}). The built-in evidence alone ranks those."
+        ] = unscored
+    return [caution for caution, holds in applies.items() if holds]
 
 
 def _json(folder: Path | None, name: str) -> dict[str, Any]:
@@ -118,7 +147,7 @@ def write_result(
         "code": code,
         "versions": {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()},
     }
-    cautions = [_NO_DATABASE] * bool(panel and not config["structures"]) + [_PRIOR] * bool(config["prior"])
+    cautions = _cautions(run, bool(panel), ranking)
     findings = _joined(
         {"format_version": FORMAT_VERSION, "warnings": cautions, "fallbacks": _json(ranking, "fallbacks.json")},
         {"skipped": _skipped(out, skipping + ([audit] if audit else []))},
@@ -143,9 +172,8 @@ def write_result(
     if molecules is None:
         write_page(out / "report.html", "unscored.html", run=run, findings=findings)
     else:
-        metrics = summarise(
-            molecules, k=config["k"], threshold=findings.get("fit", {}).get("threshold"), seed=config["seed"]
-        )
+        k = config["k"] if assessment else _json(panel, "model.json").get("k", config["k"])
+        metrics = summarise(molecules, k=k, threshold=findings.get("fit", {}).get("threshold"), seed=config["seed"])
         details = _json(shown, "details.json")
         write_report(
             out / "report.html",

@@ -191,7 +191,7 @@ def assess_outside(
     shown = guesses["right"] | (guesses["rank"] <= 3)
     formulas = [facts["formula"] or None for facts in describe_batch(guesses.loc[shown, "smiles"].tolist())[0]]
     guesses["formula"] = pd.Series(formulas, guesses.index[shown], "string")
-    molecules = molecule_table.outcomes(guesses, table, k).assign(retrieved=np.False_)
+    molecules = molecule_table.outcomes(guesses, table, k).assign(retrieved=np.False_, route="outside")
     details = candidate_details(guesses, molecules)
     analogs = read_matches(hits, "hits.parquet")
     for name, plot in mirror_plots(own, own.cleaned(peaks), Library(catalog, index), analogs[:0], analogs).items():

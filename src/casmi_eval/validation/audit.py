@@ -86,10 +86,11 @@ class _Audit:
 
     def candidates(self, pools: list[Path], answers: Path) -> Iterator[Leak]:
         pool = pd.concat(
-            pd.read_parquet(folder / "pool.parquet", columns=["molecule", "tiebreak", "in_database"])
+            pd.read_parquet(folder / "pool.parquet", columns=["molecule", "tiebreak", "in_database", "outside_score"])
             for folder in pools
         )
-        right = with_judgements(pool, answers).query("right")
+        # An outside model may propose a structure that no source has.
+        right = with_judgements(pool, answers).query("right and outside_score.isna()")
         for molecule, in_database in right.groupby("molecule")["in_database"].any().items():
             if self.classes[molecule] > 1 and not in_database:
                 yield (

@@ -4,7 +4,6 @@ import gzip
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 from rdkit import Chem
 
 from casmi_eval.arrays import offsets_of
+from casmi_eval.errors import InputError
 from casmi_eval.evaluation.answers_file import read_answers
 from casmi_eval.io.spectra import read_spectra
 from casmi_eval.parallel import progress
@@ -74,16 +74,20 @@ def export_panel(
 ) -> None:
     """One library cannot mask by query, so it lacks all that any reported molecule hides."""
     prepared, queries = Library(catalog, index), QuerySet.load(panel).for_purpose("report")
+    if not len(queries):
+        raise InputError("library: too small to hold out a panel. It needs spectra of some tens of structures.")
     none = [np.zeros(0, np.int64)]
-    _write_library(
-        out / "train.parquet",
-        library,
-        prepared,
-        np.unique(np.concatenate(none + [query.mask(prepared) for query in queries])),
-    )
+    hidden = np.unique(np.concatenate(none + [query.mask(prepared) for query in queries]))
+    _write_library(out / "train.parquet", library, prepared, hidden)
     ids = {name: queries.spectra[name] for name in ("molecule_id", "spectrum_id")}
     pq.write_table(pa.table(ids | _contest_columns(queries.spectra)), out / "test.parquet")
-    answers: pd.DataFrame = read_answers(panel, "report")
+    answers = read_answers(panel, "report")
+    # Another molecule's mask, such as its scaffold, may take all references of a molecule of class 1.
+    with_references = prepared.structures["smiles"].iloc[
+        np.unique(prepared.structure_of[prepared.visible_spectra_of(np.arange(len(prepared.structures)), hidden)])
+    ]
+    classes = answers["novelty_class"].astype("Int64")
+    answers["novelty_class"] = classes.mask((classes == 1) & ~answers["smiles"].isin(with_references))
     answers[["molecule_id", "smiles", "novelty_class"]].to_csv(out / "solution.csv", index=False)
     hidden_rows = pa.array(np.concatenate(none + [query.hidden_rows for query in queries]))
     schema = pa.schema([("identifier", pa.string()), ("canonical_smiles", pa.string())])

@@ -22,15 +22,16 @@ from casmi_eval.chem.twins import IfOpen, are_twins
 from casmi_eval.io.schema import SPECTRA
 from casmi_eval.io.spectra import read_spectra
 from casmi_eval.parallel import progress
-from casmi_eval.retrieval.copies import find_copies
+from casmi_eval.retrieval.copies import NEAR_COPY_SIMILARITY, find_copies
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.folds import N_FOLDS, Folds
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.peaks import source_offsets_da
 from casmi_eval.retrieval.queries import MOLECULES, NO_MODEL, QuerySet
 from casmi_eval.retrieval.query_files import write_digest
+from casmi_eval.retrieval.search import pair_similarities
 from casmi_eval.retrieval.skipped import ignore
-from casmi_eval.settings import MzOffsets, Panel, Peaks, Pool
+from casmi_eval.settings import MzOffsets, Panel, Peaks, Pool, Search
 from casmi_eval.validation.matching import Measurements, Target, targets_like
 from casmi_eval.validation.profiles import describe_molecules, mismatch
 
@@ -69,6 +70,14 @@ class _Builder:
             if are_twins(parent_smiles(text), self.smiles[structure], self.identity, if_open)
         ]
 
+    def _republished(self, spectra: Array, others: Array) -> Array:
+        """Those of `others` that copy one of `spectra`: libraries host each other's measurements."""
+        index = self.library.index
+        rows, hits = np.repeat(spectra, len(others)), np.tile(others, len(spectra))
+        near = pair_similarities(index.spectra, rows, index.spectra, hits, Search())[0] >= NEAR_COPY_SIMILARITY
+        copies = [find_copies(index, index.spectra, spectrum) for spectrum in np.unique(rows[near])]
+        return np.intersect1d(others, np.concatenate([others[:0], *copies]))
+
     def _hold_out(self, structure: int, spectra: Array, novelty_class: int) -> dict[str, Any] | None:
         """The masks that make these spectra a query of the class; None if they cannot."""
         rows = (
@@ -84,7 +93,9 @@ class _Builder:
         elif self.one_source:
             spectra = hidden = spectra[: len(self.library.visible_spectra_of(np.array([structure]), hidden[:0])) - 1]
         else:
-            hidden, model = own[self.source[own] == self.source[spectra[0]]], int(self.folds.source_fold[spectra[0]])
+            same = self.source[own] == self.source[spectra[0]]
+            hidden = np.concatenate([own[same], self._republished(own[same], own[~same])])
+            model = int(self.folds.source_fold[spectra[0]])
         copies = [find_copies(self.library.index, self.library.index.spectra, spectrum) for spectrum in spectra]
         unseen = [not self.folds.seen_by(model, found).any() for found in copies]
         if any(unseen):  # Leave out a spectrum whose copy the molecule's model was trained on.
@@ -95,7 +106,7 @@ class _Builder:
         blind_models = (fold for fold in (model, *range(N_FOLDS)) if not self.folds.seen_by(fold, hidden).any())
         return {
             "spectra": spectra,
-            "model": model if any(unseen) else next(blind_models, NO_MODEL) if novelty_class == 1 else NO_MODEL,
+            "model": next(blind_models, NO_MODEL) if novelty_class == 1 else model if any(unseen) else NO_MODEL,
             "hidden_structures": hidden_structures.tolist(),
             "hidden_spectra": hidden.tolist(),
             "hidden_rows": rows if novelty_class == 3 else [],
@@ -121,18 +132,21 @@ class _Builder:
                 }
 
     def panel(
-        self, size: int, mix: tuple[float, ...], reported: bool, targets: list[Target], rng: np.random.Generator
+        self, quotas: list[int], reported: bool, targets: list[Target], rng: np.random.Generator
     ) -> list[list[dict[str, Any]]]:
-        """The molecules of each class, best matched first. A reported key occurs once; a fitted one, once a class."""
-        present = np.zeros(len(self.smiles), bool)
-        present[self.measurements.structure] = True
-        if reported:  # A small library must not spend all its keys on the first classes.
-            size = min(size, int((present & self.folds.reported).sum()))
+        """The molecules of each class, best matched first. A reported key occurs once; a fitted one, once a class.
+
+        Each class has its own random stream, so that a larger quota of fitted molecules only adds to them.
+        """
         taken = np.zeros(len(self.smiles), bool)
+        classes = list(zip(CLASSES, quotas, rng.spawn(len(CLASSES)), strict=True))
         return [
-            list(islice(self.molecules(number, reported, targets, taken if reported else taken.copy(), rng), quota))
-            for number, quota in progress(list(zip(CLASSES, _quotas(size, mix), strict=True)), "Drawing a panel", 3)
+            list(islice(self.molecules(number, reported, targets, taken if reported else taken.copy(), own), quota))
+            for number, quota, own in progress(classes, "Drawing a panel", len(classes))
         ]
+
+    def n_reportable(self) -> int:
+        return int(self.folds.reported[np.unique(self.measurements.structure)].sum())
 
 
 def _raw_spectra(files: list[Path], library: Library, molecules: list[dict[str, Any]], offsets: MzOffsets) -> pa.Table:
@@ -198,15 +212,19 @@ def build_panels(
     template = QuerySet.load(like) if like and panel.match else None
     targets = targets_like(template, structures, pool, peaks, rngs[0]) if template else []
 
-    drawn = {"report": builder.panel(panel.size, panel.mix, True, targets, rngs[1])}
+    # A small library must not spend all its keys on the first classes.
+    quotas = _quotas(min(panel.size, builder.n_reportable()), panel.mix)
     tuning = _quotas(min(panel.fit_size, _TUNING_PANELS * panel.size), panel.mix)
     # Class 3 teaches the ranker nothing, so only the tuning panel has it.
-    fit_mix = (*(_quotas(panel.fit_size, panel.mix) if train else tuning)[:2], tuning[2])
-    fitted = builder.panel(sum(fit_mix), fit_mix, False, targets, rngs[2])
-    drawn["tune"] = [molecules[:quota] for molecules, quota in zip(fitted, tuning, strict=True)]
-    drawn["train"] = [molecules[quota:] for molecules, quota in zip(fitted, tuning, strict=True)]
-    if targets:
-        drawn["unmatched"] = builder.panel(panel.size, panel.mix, True, [], rngs[3])
+    training = [*_quotas(panel.fit_size, panel.mix)[:2], 0] if train else tuning
+    fitted = builder.panel(list(map(max, tuning, training)), False, targets, rngs[2])
+    drawn = {
+        "report": builder.panel(quotas, True, targets, rngs[1]),
+        "tune": [molecules[:quota] for molecules, quota in zip(fitted, tuning, strict=True)],
+        "unmatched": builder.panel(quotas, True, [], rngs[3]) if targets else [],
+        # Last, so that the others have the same numbers and ids with and without it.
+        "train": [molecules[quota:] for molecules, quota in zip(fitted, tuning, strict=True)],
+    }
 
     molecules: list[dict[str, Any]] = []
     for purpose, classes in drawn.items():
