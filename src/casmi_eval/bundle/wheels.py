@@ -1,0 +1,81 @@
+"""The wheels that prediction needs, at the versions installed here, for another Python on Linux x86-64."""
+
+import subprocess
+import sys
+from base64 import urlsafe_b64encode
+from hashlib import sha256
+from importlib.metadata import distributions, version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from casmi_eval.errors import InputError
+from casmi_eval.pipeline.config import Method
+from casmi_eval.pipeline.locations import PACKAGE
+
+_ALWAYS_NEEDED = (
+    "joblib",
+    "lxml",
+    "numba",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "pydantic",
+    "rdkit",
+    "scipy",
+    "threadpoolctl",
+    "tqdm",
+)
+# pip takes only the tags that it is given. These run on glibc 2.28 and later.
+_PLATFORMS = [*(f"manylinux_2_{minor}_x86_64" for minor in range(28, 16, -1)), "manylinux2014_x86_64"]
+
+
+def requirements(method: Method) -> list[str]:
+    optional = {"lightgbm": method.ranker == "learned", "matchms": method.search.rescore}
+    return [f"{name}=={version(name)}" for name in (*_ALWAYS_NEEDED, *filter(optional.get, optional))]
+
+
+def write_own_wheel(folder: Path, requires: list[str]) -> Path:
+    """Of the very code that is running, be it a checkout's or an installed wheel's, without the Snakemake workflow."""
+    files = {
+        path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes()
+        for path in sorted(PACKAGE.rglob("*"))
+        if path.is_file() and not {"__pycache__", "_workflow"} & set(path.relative_to(PACKAGE).parts)
+    }
+    release = version("casmi-eval")
+    info = f"casmi_eval-{release}.dist-info"
+    fields = ["Metadata-Version: 2.1", "Name: casmi-eval", f"Version: {release}", "License: MIT"]
+    files[f"{info}/METADATA"] = "\n".join([*fields, *(f"Requires-Dist: {name}" for name in requires), ""]).encode()
+    files[f"{info}/WHEEL"] = b"Wheel-Version: 1.0\nGenerator: casmi-eval\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    digests = {name: urlsafe_b64encode(sha256(data).digest()).rstrip(b"=").decode() for name, data in files.items()}
+    record = [f"{name},sha256={digests[name]},{len(data)}\n" for name, data in files.items()]
+    files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
+    path = folder / f"casmi_eval-{release}-py3-none-any.whl"
+    with ZipFile(path, "w") as wheel:
+        for name, data in files.items():
+            wheel.writestr(ZipInfo(name), data, ZIP_DEFLATED)
+    return path
+
+
+def download_wheels(folder: Path, python: str, requires: list[str]) -> None:
+    # Of two copies of a package, the first on the path is the one in use.
+    installed = {found.name: found.version for found in reversed(list(distributions())) if found.name}
+    with TemporaryDirectory() as scratch:
+        constraints = Path(scratch) / "constraints.txt"
+        constraints.write_text("".join(f"{name}=={release}\n" for name, release in installed.items()), "utf-8")
+        command = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", str(folder), "--only-binary", ":all:"]
+        command += ["--python-version", python, "--implementation", "cp", *(f"--platform={tag}" for tag in _PLATFORMS)]
+        command += ["--constraint", str(constraints), *requires]
+        pip = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if pip.returncode:
+        raise InputError(
+            f"pip could not fetch the wheels for Python {python} on Linux x86-64:\n{pip.stderr.strip()[-1500:]}\n"
+            "This needs pip in casmi-eval's environment, a package index, and a --python that the packages support."
+        )
+
+
+def write_wheels(folder: Path, python: str, method: Method) -> None:
+    folder.mkdir(parents=True)
+    requires = requirements(method)
+    download_wheels(folder, python, requires)
+    write_own_wheel(folder, requires)

@@ -1,0 +1,113 @@
+"""Write a bundle: wheels, the prepared library and database, the frozen model and a notebook."""
+
+import json
+import shutil
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from casmi_eval.atomic import replacing
+from casmi_eval.bundle import folder as layout
+from casmi_eval.bundle.notebook import NOTEBOOK_FILE, write_notebook
+from casmi_eval.bundle.wheels import write_wheels
+from casmi_eval.errors import InputError
+from casmi_eval.parallel import progress
+from casmi_eval.pipeline.config import Config
+from casmi_eval.pipeline.frozen import MODEL_FILE
+from casmi_eval.pipeline.inputs import EXAMPLE
+from casmi_eval.pipeline.local import make
+from casmi_eval.pipeline.plan import MethodPlan, Plan
+from casmi_eval.pipeline.prediction import Folder
+from casmi_eval.pipeline.preflight import check_inputs
+from casmi_eval.pipeline.steps import MANIFEST, Part, Step, path_of, write_manifest
+from casmi_eval.retrieval.skipped import SKIPPED_FILE
+
+_CONTEST_QUERIES = "test.parquet"
+
+
+def frozen_model_of(method: MethodPlan) -> Folder:
+    if method.model is None:
+        raise InputError(
+            f"config: the method {method.name!r} uses an outside model, which cannot be frozen. Choose another method."
+        )
+    if method.config.candidates:
+        raise InputError(
+            "config: `candidates` lists those of known queries, so it cannot serve new ones. Remove it, and give "
+            "`structures`."
+        )
+    return method.model
+
+
+def choose_method(plan: Plan, name: str | None) -> MethodPlan:
+    """Without a name, the only method or else the one called `default`."""
+    name = name or (next(iter(plan.methods)) if len(plan.methods) == 1 else "default")
+    if name not in plan.methods:
+        raise InputError(f"config: there is no method {name!r}. Choose with --method: {', '.join(plan.methods)}.")
+    return plan.methods[name]
+
+
+def finished(source: Folder, threads: int) -> Path:
+    """Its path, after running whatever is not yet made."""
+    last = source.step if isinstance(source, Part) else source
+    if isinstance(last, Step):
+        if not last.manifest.exists():  # Step by step, to show progress.
+            for step in progress([step for step in last.lineage() if not step.manifest.exists()], "Preparing"):
+                make(step, threads)
+        make(last, threads)
+    return path_of(source)
+
+
+def _check_target(out: Path, parts: list[Path]) -> None:
+    if out.exists() and not (out / layout.BUNDLE_FILE).is_file() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} exists and is not a bundle. Give --out a new or empty folder.")
+    if inside := next((part for part in parts if out.is_relative_to(part.resolve())), None):
+        raise InputError(f"{out} lies within {inside}, which the bundle copies. Give --out another folder.")
+
+
+def _keep_users_files(old: Path, new: Path) -> None:
+    """Such as Kaggle's dataset-metadata.json."""
+    for path in sorted(old.glob("*")):
+        if not (new / path.name).exists():
+            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, new / path.name)
+
+
+def write_bundle(config: Config, *, method: str | None, python: str, out: Path | None, threads: int = 1) -> Path:
+    plan = Plan(config)
+    chosen = choose_method(plan, method)
+    sources = chosen.sources
+    parts = {
+        layout.CATALOG: sources.catalog,
+        layout.INDEX: sources.index,
+        **{f"{layout.DATABASE}/{number}": shard for number, shard in enumerate(sources.database)},
+        layout.MODEL: frozen_model_of(chosen),
+    }
+    out = out or plan.outdir / chosen.name / "bundle"
+    _check_target(out.resolve(), [path_of(part) for part in parts.values()])
+    check_inputs(plan)
+    with replacing(out.resolve()) as draft:
+        # The wheels come first: that they are not to be had should not take a long fit to learn.
+        print(f"Fetching wheels for Python {python}", file=sys.stderr)
+        write_wheels(draft / layout.WHEELS, python, chosen.method)
+        print(f"Preparing the method {chosen.name!r}; finished steps are reused", file=sys.stderr)
+        for name, part in parts.items():
+            # The lists of skipped records name the user's files, and prediction does not read them.
+            left_out = None if name == layout.MODEL else shutil.ignore_patterns(MANIFEST, SKIPPED_FILE)
+            shutil.copytree(finished(part, threads), draft / name, ignore=left_out, copy_function=shutil.copyfile)
+        record = {
+            "format_version": layout.BUNDLE_FORMAT_VERSION,
+            "casmi_eval": version("casmi-eval"),
+            "code": layout.storing_code(),
+            "method": chosen.name,
+            "python": python,
+            "query_files": [Path(text.removeprefix(EXAMPLE)).name for text in config.queries] or [_CONTEST_QUERIES],
+            "group_by": config.group_by,
+            "identity": config.identity,
+            "k": config.k,
+            "database_shards": len(sources.database),
+            "simulated": plan.simulated or json.loads((draft / layout.MODEL / MODEL_FILE).read_bytes())["simulated"],
+        }
+        (draft / layout.BUNDLE_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")
+        write_manifest(draft)
+        write_notebook(draft / NOTEBOOK_FILE)  # After the manifest, so that it may be edited or left out.
+        _keep_users_files(out, draft)
+    return out
