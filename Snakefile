@@ -7,16 +7,26 @@ import sys
 from snakemake.utils import min_version
 
 from casmi_eval.errors import InputError
-from casmi_eval.pipeline.dag import COMMAND, Dag
+from casmi_eval.pipeline.dag import Dag
+from casmi_eval.pipeline.terminal import Terminal
 
 min_version("9.0")
 
+DRY_RUN = workflow.output_settings.dryrun
+
 try:
-    STEPS = Dag(config, workflow.overwrite_configfiles, check=workflow.is_main_process)
+    STEPS = Dag(config, workflow.overwrite_configfiles, timeless=ancient)
+    if workflow.is_main_process:
+        STEPS.prepare(DRY_RUN)
 except (InputError, OSError) as error:
     print(f"error: {error}", file=sys.stderr)
     sys.exit(2)
 
+TERMINAL = Terminal(lambda name: workflow.get_rule(name).docstring, STEPS.reports, DRY_RUN)
+if workflow.is_main_process:
+    TERMINAL.attach(logger)
+
+COMMAND = STEPS.command
 # Most steps keep a few cores busy. The evidence steps are many, so they run side by side instead.
 MANY_THREADS = STEPS.threads(16)
 FEW_THREADS = STEPS.threads(max(1, (workflow.resource_settings.cores or 1) // 4))
@@ -27,14 +37,20 @@ rule all:
     """Every method's submission and report, and their diffs."""
     input:
         STEPS.targets,
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=100,
 
 
 onsuccess:
+    TERMINAL.close()
     print(STEPS.summary(), flush=True)
 
 
 onerror:
-    print(STEPS.errors(), file=sys.stderr)
+    TERMINAL.close()
+    print(STEPS.errors(TERMINAL.failed_rules, log), file=sys.stderr)
 
 
 include: "workflow/rules/prepare.smk"

@@ -3,5 +3,7 @@ cores: all
 rerun-incomplete: true
 # A folder's name already hashes its settings, code and inputs.
 rerun-triggers: [mtime]
+# A run locks `outdir` and `work_dir` itself, from any folder, with locks that end when it is killed.
+nolock: true
 scheduler: greedy
-quiet: [rules, host]
+quiet: [host]

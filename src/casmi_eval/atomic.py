@@ -19,15 +19,15 @@ def replacing(target: Path) -> Iterator[Path]:
     """Yield a path to create, as a file or a folder. It replaces `target` once the block has succeeded."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".partial-{target.name}")
-    remove(draft)
+    retired = target.with_name(f".retired-{target.name}")
+    remove(draft)  # Both may be left by a killed run.
+    remove(retired)
     try:
         yield draft
         if draft.is_dir() and target.exists():
             # A folder cannot be renamed over another, and a half-deleted one must never bear the name.
-            retired = target.with_name(f".retired-{target.name}")
-            remove(retired)
             target.rename(retired)
-            remove(retired)
         draft.replace(target)
+        remove(retired)
     finally:
         remove(draft)

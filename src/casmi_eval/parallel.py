@@ -1,6 +1,9 @@
 """Ordered parallel maps with progress. Results never depend on the number of workers."""
 
+import os
 import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -43,6 +46,17 @@ def map_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: 
     return progress(map(work, items) if threads == 1 else results(), label, _total(items))
 
 
+def end_with_parent(parent: int) -> None:
+    """End this process soon after that one, which cannot end it if it is killed outright."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def map_processes(work: Callable[[Item], Result], items: Iterable[Item], workers: int, label: str) -> Iterator[Result]:
     """For work that holds the GIL, as RDKit's does. A few items are not worth starting processes for."""
     stream = iter(items)
@@ -52,4 +66,12 @@ def map_processes(work: Callable[[Item], Result], items: Iterable[Item], workers
     from joblib import Parallel, delayed
 
     jobs = (delayed(work)(item) for item in chain(first, stream))
-    return progress(Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)(jobs), label, _total(items))
+    pool = Parallel(
+        workers,
+        return_as="generator",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=end_with_parent,
+        initargs=(os.getpid(),),
+    )
+    return progress(pool(jobs), label, _total(items))

@@ -33,8 +33,9 @@ rule download:
         COMMAND
 
 
+# It goes first and alone, so that a bad file stops the run early.
 rule read_queries:
-    """Read the queries. It goes first and alone, so that a bad file stops the run early."""
+    """Read the queries."""
     input:
         STEPS.inputs("read_queries"),
     output:

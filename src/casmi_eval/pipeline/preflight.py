@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from casmi_eval.errors import InputError
 from casmi_eval.pipeline.plan import Plan
+from casmi_eval.pipeline.publish import EVALUATED, SUBMITTED, check_targets
 from casmi_eval.pipeline.steps import Step
 
 _CHECKED_RULES = ("catalog", "read_queries", "database", "read_solution")
@@ -31,3 +33,21 @@ def check_inputs(plan: Plan) -> None:
     for step in plan.store.steps.values():
         if step.rule in _CHECKED_RULES and step.files and not step.manifest.exists():
             _check(step)
+
+
+def input_paths(plan: Plan) -> list[Path]:
+    """Of the steps planned so far."""
+    return sorted({path for step in plan.store.steps.values() for path in step.files})
+
+
+def check_outputs(plan: Plan) -> None:
+    """A run never writes over an input, into one, or over a file of the user's own."""
+    inputs = input_paths(plan)
+    for name, method in plan.methods.items():
+        folder = plan.outdir / name
+        reads_own_model = isinstance(method.model, Path) and method.model.resolve() == (folder / "model").resolve()
+        check_targets(folder, [*SUBMITTED, *EVALUATED, *([] if reads_own_model else ["model"])], inputs)
+    for key, folder in [*(("outdir", plan.outdir / name) for name in plan.methods), ("work_dir", plan.store.folder)]:
+        for path in inputs:
+            if folder.resolve().is_relative_to(path.resolve()):
+                raise InputError(f"{path} is an input, but this run would write {folder} into it. Set another `{key}`.")

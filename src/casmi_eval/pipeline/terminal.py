@@ -1,0 +1,71 @@
+"""A line a job on the terminal. Snakemake's log file, and `--verbose`, still have all its messages."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+_DROPPED_EVENTS = {"job_started", "job_finished", "group_info", "group_error", "progress", "resources_info"}
+_DROPPED_STARTS = (
+    "Building DAG of jobs",
+    "Using shell",
+    "Select jobs",
+    "Shutting down",
+    "Exiting because a job",
+    "Removing output files of failed job",
+    "Reasons:",
+    "This was a dry-run",
+    "Shell command: None",
+)
+
+
+class Terminal(logging.Filter):
+    """Filters the terminal's handler of Snakemake's logger. A message that it does not know passes."""
+
+    def __init__(self, describe: Callable[[str], str], reports: Callable[[], str], dry_run: bool) -> None:
+        super().__init__()
+        self._describe, self._reports, self._dry_run = describe, reports, dry_run
+        self._started = self._total = 0
+        self._closed = False
+        self.failed_rules: list[str] = []
+
+    def attach(self, logger: logging.Logger) -> None:
+        for handler in logger.handlers:
+            if handler.name == "DefaultStreamHandler" and not logger.isEnabledFor(logging.DEBUG):
+                self._handler = handler
+                handler.addFilter(self)
+
+    def close(self) -> None:
+        """What is printed next is the run's last word."""
+        self._closed = True
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        text = "" if self._closed else self._instead(vars(record))
+        if text:  # A record of its own, since the log file gets this one too.
+            self._handler.emit(logging.makeLogRecord({"msg": text}))
+        return text is None
+
+    def _instead(self, record: dict[str, Any]) -> str | None:
+        """The text to show in a record's place, or None to let it pass."""
+        event, message = getattr(record.get("event"), "value", None), str(record["msg"])
+        if event == "run_info" and "stats" in record:
+            repeated, self._total = self._total > 0, record["stats"]["total"] - record["stats"].get("all", 0)
+            return self._plan(record["stats"]) if self._dry_run and not repeated else ""
+        if event == "job_info":
+            if self._dry_run or record["rule_name"] == "all":
+                return ""
+            self._started += 1
+            count = f"[{self._started:>{len(str(self._total))}}/{self._total}]"
+            return f"{count} {record['rule_name']}: {self._describe(record['rule_name'])}"
+        if event == "job_error":
+            self.failed_rules.append(record["rule_name"])
+            return f"{record['rule_name']} failed."
+        if message.startswith("Nothing to be done"):
+            return f"Nothing to be done: all is up to date.\n{self._reports()}".rstrip()
+        failed_command = message.startswith("RuleException") and "CalledProcessError" in message
+        return "" if failed_command or event in _DROPPED_EVENTS or message.startswith(_DROPPED_STARTS) else None
+
+    def _plan(self, counts: dict[str, int]) -> str:
+        rules = [rule for rule in counts if rule not in ("all", "total")]
+        width = max(map(len, ["total", *rules]))
+        lines = [f"{rule:<{width}} {counts[rule]:>4}  {self._describe(rule)}" for rule in rules]
+        return "\n".join(["Would run these jobs:", *lines, f"{'total':<{width}} {self._total:>4}"])
