@@ -92,8 +92,6 @@ def test_numbers_in_any_style(write, structures, delimiter, cells, numbers):
         (",5\n", schema.NO_LABEL, ""),
         ("InChI=1S/nonsense,5\n", "unparseable InChI", "nonsense"),
         (f"{INCHI},5\n", EXTRA_FIELDS, "must be quoted"),
-        ('CCO,"1,200"\n', "unreadable number in column n", "ambiguous"),
-        ("CCO,many\n", "unreadable number in column n", "not a number"),
         ('"CC"O,5\n', "stray quotation mark", ""),
         ("CC", schema.CUT_SHORT, "1 of 2 fields"),
     ],
@@ -102,6 +100,21 @@ def test_a_bad_row_is_reported_with_its_line(write, structures, row, cause, deta
     rows, (skipped,) = structures(write("a.csv", f"smiles,n\n\nCCO,1\n{row}"), numeric_columns=["n"])
     assert (len(rows), skipped.place, skipped.cause) == (1, "line 4", cause)
     assert detail in skipped.detail
+
+
+@pytest.mark.parametrize(("cell", "detail"), [('"1,200"', "ambiguous"), ("many", "not a number")])
+def test_an_unreadable_number_is_reported_and_costs_no_candidate(write, structures, cell, detail):
+    rows, (skipped,) = structures(write("a.csv", f"smiles,n\n\nCCO,1\nCCN,{cell}\n"), numeric_columns=["n"])
+    assert [(row["smiles"], row["n"]) for row in rows] == [("CCO", 1), ("CCN", None)]
+    assert (skipped.place, skipped.cause) == ("line 4", "unreadable number in column n (the row was kept, without it)")
+    assert detail in skipped.detail
+
+
+def test_a_candidate_with_an_unreadable_score_is_left_out(write):
+    skipped = []
+    path = write("a.csv", "molecule_id,smiles,score\nm,CCO,1\nm,CCN,many\n")
+    (table,) = read_candidates(path, on_skip=skipped.append, numeric_columns=["score"])
+    assert (table["smiles"].to_pylist(), skipped[0].cause) == (["CCO"], "unreadable number in column score")
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,7 @@ class _Settler:
         if by_molecule and member.is_alone:
             self._require(MOLECULE_KEYS, "molecule_id")
         self._faults: dict[int, BadRecordError] = {}  # the first of each row in the batch at hand
+        self._doubts: dict[int, BadRecordError] = {}  # of rows that are kept
         self.last_place = 0
 
     def _find(self, keys: Sequence[str]) -> int | None:
@@ -99,14 +100,14 @@ class _Settler:
             cells |= dict(zip(positions, arrays, strict=True))
             numbers = (text for position in self._numeric.values() for text in cells[position].unique().to_pylist())
             style = style or number_style(numbers, self._rows.delimiter)
-            self._faults, self.last_place = {}, places[-1]
+            self._faults, self._doubts, self.last_place = {}, {}, places[-1]
             columns = {"place": pc.add(pa.array(places, pa.int64()), places_before)}
             columns |= {name: _null_if_empty(cells[position]) for name, position in self._texts.items()}
             columns["smiles"] = self._smiles([cells[position] for position in self._structures])
             columns |= {name: self._numbers(cells[position], name, style) for name, position in self._numeric.items()}
             if self._by_molecule:
                 columns["molecule_id"] = self._molecule_ids(cells[self._molecule])
-            for row, error in sorted(self._faults.items()):
+            for row, error in sorted((self._doubts | self._faults).items()):
                 self._on_skip(Skipped(self._member.name, f"{self._rows.unit} {places[row]}", error.cause, error.detail))
             if len(self._faults) < len(places):
                 yield without_rows(pa.table(columns), self._faults)
@@ -132,8 +133,12 @@ class _Settler:
                     raise ValueError(f"{text} is not finite")
             except ValueError as error:
                 number = None
-                fault = BadRecordError(f"unreadable number in column {name}", str(error))
-                self._reject(pc.equal(odd.indices, code), fault)
+                cause, mask = f"unreadable number in column {name}", pc.equal(odd.indices, code)
+                if self._by_molecule and name == "score":
+                    self._reject(mask, BadRecordError(cause, str(error)))
+                else:  # Methods share their candidates, so one method's prior must not remove any.
+                    doubt = BadRecordError(f"{cause} (the row was kept, without it)", str(error))
+                    self._doubts |= dict.fromkeys(pc.indices_nonzero(mask).to_pylist(), doubt)
             numbers.append(number)
         plain = pc.if_else(is_plain, texts, None).cast(pa.float64())
         return pc.coalesce(plain, pa.array(numbers, pa.float64()).take(odd.indices))
