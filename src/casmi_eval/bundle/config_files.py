@@ -1,5 +1,6 @@
 """The config that `casmi-eval run` would use, read without Snakemake."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,15 @@ from casmi_eval.pipeline.config import Config, load_config, merged
 from casmi_eval.pipeline.locations import OWN_CONFIG, WORKFLOW_ROOT
 
 
-def _parse(text: str | bytes, source: object) -> Any:
+def _parse(text: str | bytes, source: object, language: str = "YAML") -> Any:
     try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise InputError(f"{source} is not valid YAML. Correct it:\n{error}") from None
+        return json.loads(text) if language == "JSON" else yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{source} is not valid {language}. Correct it:\n{error}") from None
 
 
 def _read(path: Path) -> dict[str, Any]:
-    keys = _parse(path.read_bytes(), path)
+    keys = _parse(path.read_bytes(), path, "JSON" if path.suffix == ".json" else "YAML")
     if not isinstance(keys, dict):
         raise InputError(f"{path} has no lines of `key: value`. `casmi-eval init` writes a commented config.")
     return keys

@@ -12,8 +12,9 @@ _INTRODUCTION = (
 
 def write_notebook(path: Path) -> None:
     _, *sources = Path(__file__).with_name("notebook_cells.py").read_text(encoding="utf-8").split("# %%\n")
-    code = {"cell_type": "code", "execution_count": None, "outputs": []}
-    cells = [{"cell_type": "markdown", "source": _INTRODUCTION}, *(code | {"source": text.strip()} for text in sources)]
+    code: dict[str, object] = {"cell_type": "code", "execution_count": None, "outputs": []}
+    cells: list[dict[str, object]] = [{"cell_type": "markdown", "source": _INTRODUCTION}]
+    cells += [code | {"source": text.strip()} for text in sources]
     notebook = {
         "nbformat": 4,
         "nbformat_minor": 4,
