@@ -10,4 +10,5 @@ panel: {size: 70, fit_size: 250} # small, to be quick
 methods:
   untrained:
     ranker: untrained
+    threshold: 0.6 # fixed, so that the example shows both routes
   default: {}
