@@ -22,7 +22,7 @@ CHUNK = 32
 MAX_PEAKS = 1024
 
 # No kernel here allocates, so none needs to count references, which would cost more than scoring a pair does.
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 
 
 def bound_table(cosine: bool) -> Array:
