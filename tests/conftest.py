@@ -5,6 +5,7 @@ All runs share one store, so a step runs once a session. Step folders are shared
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -72,3 +73,17 @@ def example(plan_of):
 def learned():
     """Changes for `plan_of` that train the ranker, with the panels of config/config.yaml. Training is slow."""
     return {"ranker": "learned", "panel": {"size": 70, "fit_size": 250}}
+
+
+@pytest.fixture
+def example_tables(example):
+    """The example's `library`, `structures`, `queries` and `solution` as DataFrames, free to change."""
+    import pandas as pd
+
+    as_typed = {"dtype": {"molecule_id": str}, "keep_default_na": False}
+    return SimpleNamespace(
+        library=pd.read_parquet(example / "train.parquet"),
+        structures=pd.read_csv(example / "structures.csv.gz", **as_typed),
+        queries=pd.read_parquet(example / "test.parquet"),
+        solution=pd.read_csv(example / "solution.csv", **as_typed),
+    )

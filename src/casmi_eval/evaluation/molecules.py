@@ -56,15 +56,18 @@ def chance_reciprocal_rank(pool_size: int, n_right: int, k: int) -> float:
     return expected
 
 
-def categories(molecules: pd.DataFrame, k: int) -> Array:
-    """The first category that applies. Needs the columns `in_source`, `retrieved` and `winner_is_isomer` too."""
+def categories(molecules: pd.DataFrame, k: int, given_pools: bool = False) -> Array:
+    """The first category that applies. Needs the columns `in_source`, `retrieved` and `winner_is_isomer` too.
+
+    Fixed lists and outside rankings are `given_pools`: no source or mass window is to blame for what they lack.
+    """
     rank = molecules["rank"].to_numpy(float, na_value=np.inf)
     class1, class2 = (column(molecules, f"class{number}_rank", np.inf) for number in (1, 2))
-    missed, outside = np.isinf(rank), molecules["route"] == "outside"
+    missed = np.isinf(rank)
     rules = {
         "correct": rank == 1,
         "no_usable_spectrum": molecules["fallback"].fillna("") == NO_SPECTRUM,
-        "not_in_pool": missed & outside,
+        "not_in_pool": missed & ~molecules["retrieved"] & given_pools,
         "not_in_database": missed & ~molecules["in_source"],
         "outside_mass_window": missed & ~molecules["retrieved"],
         "cut_from_pool": missed,

@@ -165,6 +165,8 @@ def _explain(error: Any) -> str:
         return f"`mz_offsets.{where[1]}` is no offset. Give a number in Da, or {{positive: NUMBER, negative: NUMBER}}."
     if kind == "missing":
         return f"the key `{place}` is missing. Add it; `casmi-eval init` writes a commented config."
+    if kind == "too_short":
+        return f"`{place}` has too few entries. Give at least {error['ctx']['min_length']}."
     if kind in ("model_type", "dict_type"):
         return f"`{place}` is {error['input']!r}. Give it keys with values, as `key: value` on indented lines."
     message = error["msg"].removeprefix("Value error, ").removesuffix(".")
@@ -176,7 +178,7 @@ def _explain(error: Any) -> str:
 def _spelt_out(block: Mapping[str, Any]) -> dict[str, Any]:
     """YAML reads a section whose lines are all commented out as null. `prior: NAME` is short for its column."""
     empty = ("peaks", "search", "pool", "panel", "mz_offsets")
-    spelt = {key: {} if value is None and key in empty else value for key, value in block.items()}
+    spelt: dict[str, Any] = {key: {} if value is None and key in empty else value for key, value in block.items()}
     return spelt | ({"prior": {"column": block["prior"]}} if isinstance(block.get("prior"), str) else {})
 
 

@@ -57,7 +57,7 @@ class Prediction:
     store: Store
     sources: Sources
     method: Method
-    queries: Step
+    queries: Folder
     pools: list[Step]
     outside: Outside = Outside()
     controls: Step | None = None  # `queries` again, with their blind twins
@@ -68,7 +68,7 @@ class Prediction:
         store: Store,
         sources: Sources,
         method: Method,
-        queries: Step,
+        queries: Folder,
         *,
         identity: Identity,
         shards: int = 1,

@@ -28,13 +28,8 @@ from casmi_eval.validation.curves import Trials, pool_curves, pool_trials, route
 from casmi_eval.validation.profiles import describe_molecules
 
 MOLECULES_FILE, FINDINGS_FILE, DETAILS_FILE = "molecules.parquet", "findings.json", "details.json"
-_OUTSIDE_UNSUPPORTED = [
-    "not_in_database",
-    "outside_mass_window",
-    "cut_from_pool",
-    "misrouted_to_library",
-    "misrouted_to_ranking",
-]
+_FIXED_LISTS_UNSUPPORTED = ["not_in_database", "outside_mass_window"]
+_OUTSIDE_UNSUPPORTED = [*_FIXED_LISTS_UNSUPPORTED, "cut_from_pool", "misrouted_to_library", "misrouted_to_ranking"]
 
 
 @dataclass(frozen=True)
@@ -84,7 +79,7 @@ def _write(
     findings: dict[str, Any],
     details: dict[str, dict[str, Any]],
 ) -> None:
-    molecules = molecules.assign(category=molecule_table.categories(molecules, k))
+    molecules = molecules.assign(category=molecule_table.categories(molecules, k, "unsupported_categories" in findings))
     molecules = molecules.join(describe_molecules(queries, pool).drop(columns=["molecule_id", "purpose"]))
     molecules[[name for name in molecule_table.COLUMNS if name in molecules]].to_parquet(
         out / MOLECULES_FILE, index=False
@@ -135,7 +130,7 @@ def assess_method(
             control_reciprocal_rank=routed(blind.under(chosen.pool_size, chosen.tolerance_ppm), chosen.threshold)
         )
 
-    findings: dict[str, Any] = {}
+    findings: dict[str, Any] = {"unsupported_categories": _FIXED_LISTS_UNSUPPORTED} if fixed_lists else {}
     if purpose == "queries":
         trials, equal = Trials(judged.ranked, molecules.index, k), pd.Series(1.0, molecules.index)
         tried = pool.model_copy(update={"tolerances_ppm": [chosen.tolerance_ppm]}) if fixed_lists else pool

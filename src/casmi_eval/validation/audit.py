@@ -167,6 +167,11 @@ def audit_leaks(
     leaks = [*audit.copies(peaks), *audit.references(one_source), *audit.candidates(pools, answers)]
     leaks += [leak for folder in models if is_panel for leak in audit.fold_models(folder)]
     fatal = list(leaks) if is_panel else []
+    fix = (
+        "This is a bug: please report it."
+        if fatal
+        else "Train the outside model on the exported panel's train.parquet."
+    )
     if training_structures:
         listed = audit.training_list(_training_smiles(training_structures, out), training_structures.name)
         leaks += [leak for leak in listed if table.loc[leak[1], "purpose"] in ("queries", "report")]
@@ -176,11 +181,6 @@ def audit_leaks(
         leaks += audit.training_list(pd.read_parquet(frozen / "seen.parquet")["smiles"].tolist(), "the frozen model")
     if fatal:
         kind, molecule, detail = fatal[0]
-        fix = (
-            "Train the outside model on the exported panel's train.parquet."
-            if kind == "seen_in_training"
-            else "This is a bug: please report it."
-        )
         raise InputError(
             f"the panel leaks, in {len(fatal)} places. "
             f"First: {table.loc[molecule, 'molecule_id']}, {kind}: {detail}. {fix}"
