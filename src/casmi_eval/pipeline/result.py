@@ -42,7 +42,7 @@ def _cautions(run: dict[str, Any], has_panel: bool, ranking: Path) -> list[str]:
     config, on_panel = run["config"], run["scored_on"] != "queries" and has_panel
     is_outside = any(config[key] for key in ("submission", "scores", "scorer"))
     applies = {
-        _NO_DATABASE: has_panel and not config["structures"] and not config["model"],
+        _NO_DATABASE: has_panel and not config["structures"],
         _PRIOR: config["prior"],
         _OUTSIDE_ON_PANEL: on_panel and is_outside and not config["training_structures"],
         _FROZEN_ESTIMATE: on_panel and config["model"],
