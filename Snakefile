@@ -13,20 +13,29 @@ from casmi_eval.pipeline.terminal import Terminal
 min_version("9.0")
 
 DRY_RUN = workflow.output_settings.dryrun
+# As a module of another workflow, locking and the terminal are that workflow's business.
+STANDALONE = workflow.modifier.is_main_snakefile()
 
 try:
     STEPS = Dag(config, workflow.overwrite_configfiles, timeless=ancient)
     if workflow.is_main_process:
-        STEPS.prepare(DRY_RUN)
+        STEPS.prepare(lock=STANDALONE and not DRY_RUN)
 except (InputError, OSError) as error:
     print(f"error: {error}", file=sys.stderr)
     sys.exit(2)
 
-TERMINAL = Terminal(lambda name: workflow.get_rule(name).docstring, STEPS.reports, DRY_RUN)
-if workflow.is_main_process:
+
+def describe(name):
+    if name in PUBLICATIONS:
+        return f"Copy to {PUBLICATIONS[name].marker.parent}."
+    return workflow.get_rule(name).docstring
+
+
+TERMINAL = Terminal(describe, STEPS.reports, DRY_RUN)
+if workflow.is_main_process and STANDALONE:
     TERMINAL.attach(logger)
 
-COMMAND = STEPS.command
+COMMAND = STEPS.command(defer_errors=STANDALONE)
 # Most steps keep a few cores busy. The evidence steps are many, so they run side by side instead.
 MANY_THREADS = STEPS.threads(16)
 FEW_THREADS = STEPS.threads(max(1, (workflow.resource_settings.cores or 1) // 4))

@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
 # A one-node SLURM for tests, from Debian's packages, listening on loopback only. Run it as root.
 #
-#   scripts/start-slurm.sh         install what is missing, start, and print the SLURM_CONF to export
+#   scripts/start-slurm.sh         install what is missing, and start
 #   scripts/start-slurm.sh stop    stop it, and delete its state
 #
-# Its config, key, database and logs all lie in one folder, so a SLURM configured in /etc is left alone.
+# Its config, key, database and logs all lie in one folder. It refuses a machine that has a SLURM config of its own.
 set -euo pipefail
 
 state=/var/tmp/casmi-eval-slurm
 export SLURM_CONF=$state/slurm.conf MYSQL_UNIX_PORT=$state/mariadb.socket PATH=$PATH:/usr/sbin
+link=/etc/slurm/slurm.conf # Snakemake's plugin drops SLURM_CONF from a job's environment.
 daemons=(slurmd slurmctld slurmdbd mariadbd munged) # in the order to stop them
 
 fail() {
@@ -28,6 +29,7 @@ stop_daemons() {
         for _ in {1..100}; do running "$daemon" 2>/dev/null && sleep 0.2 || break; done
         if running "$daemon"; then kill -9 "$(<"$state/$daemon.pid")"; fi
     done
+    if [[ $(readlink "$link") == "$SLURM_CONF" ]]; then rm "$link"; fi
 }
 
 await() {
@@ -45,6 +47,7 @@ node_is_idle() {
 stop_daemons
 rm -rf "$state"
 [[ $# == 0 ]] || exit 0
+[[ ! -e $link && ! -L $link ]] || fail "$link exists, so this machine has a SLURM of its own."
 
 # SLURM can listen on all addresses, or on the one that the host's name has.
 host=$(hostname -s)
@@ -106,6 +109,8 @@ StorageHost=localhost
 StorageUser=root
 EOF
 
+ln -s "$SLURM_CONF" "$link"
+
 mungekey --create --keyfile="$state/munge.key"
 munged --key-file="$state/munge.key" --socket="$state/munge.socket" --pid-file="$state/munged.pid" \
     --log-file="$state/munged.log" --seed-file="$state/munge.seed"
@@ -124,4 +129,4 @@ await "The node" node_is_idle
 
 listening=$(ss -Hltn '( sport >= :16817 and sport <= :16819 )' | awk '{print $4}')
 if grep -qv '^127\.' <<<"$listening"; then fail "SLURM listens beyond loopback, and is being stopped: $listening"; fi
-echo "export SLURM_CONF=$SLURM_CONF"
+echo "SLURM is up. Stop it with: $0 stop"

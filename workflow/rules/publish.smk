@@ -24,5 +24,3 @@ for rule_name, publication in PUBLICATIONS.items():
             job=lambda _, job=publication.job: job,
         shell:
             COMMAND
-
-    workflow.get_rule(rule_name).docstring = f"Copy to {publication.marker.parent}."

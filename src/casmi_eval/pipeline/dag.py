@@ -107,11 +107,11 @@ class Dag:
         self._locks = ExitStack()
         self._marked_before: dict[Path, int] = {}
 
-    def prepare(self, dry_run: bool = False) -> None:
+    def prepare(self, lock: bool) -> None:
         """Check the inputs, wait for other runs in the same folders, and forget what is no longer whole."""
         check_outputs(self.plan)
         check_inputs(self.plan)
-        if not dry_run:
+        if lock:
             # In one order, so that two runs never wait for each other. They are held until this process ends.
             for folder in sorted({self.plan.outdir.resolve(), self.plan.store.folder.resolve()}):
                 self._locks.enter_context(locked(folder / _LOCK_FILE, folder))
@@ -148,14 +148,13 @@ class Dag:
             f"memory, time or disk space. Run again; finished steps are kept. Details: {', '.join(logs)}"
         )
 
-    @property
-    def command(self) -> str:
+    def command(self, defer_errors: bool) -> str:
         """With `exec`, a job sees Snakemake die. With many shards, a job is too long for an argument."""
         python, errors = (
             shlex.quote(str(path)).replace("{", "{{").replace("}", "}}")
             for path in (sys.executable, self._error_folder)
         )
-        return f"exec {python} -m casmi_eval.pipeline.runner {{threads}} {errors} <<< {{params.job:q}}"
+        return f"exec {python} -m casmi_eval.pipeline.runner {{threads}} {errors * defer_errors} <<< {{params.job:q}}"
 
     def _step(self, rule: str, wildcards: Any) -> Step:
         folder = self.plan.store.folder / rule / wildcards.key

@@ -1,4 +1,4 @@
-"""Run one step: `python -m casmi_eval.pipeline.runner THREADS ERROR_FOLDER`, with the job on standard input."""
+"""Run one step: `python -m casmi_eval.pipeline.runner THREADS [ERROR_FOLDER]`, with the job on standard input."""
 
 import errno
 import gc
@@ -82,7 +82,16 @@ def _import_quickly(job: dict[str, Any]) -> None:
     gc.enable()
 
 
-def main(threads: str, error_folder: str) -> int:
+def _tell(message: str, error_folder: str) -> None:
+    """The run shows the folder's messages at its end, where other jobs' lines cannot scroll them away."""
+    with suppress(OSError):
+        if error_folder:
+            (Path(error_folder) / f"{os.uname().nodename}-{os.getpid()}.txt").write_text(message, encoding="utf-8")
+            return
+    sys.stderr.write(message)
+
+
+def main(threads: str, error_folder: str = "") -> int:
     from casmi_eval.parallel import end_with_parent
 
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -94,11 +103,7 @@ def main(threads: str, error_folder: str) -> int:
     except KeyboardInterrupt:
         return 130
     except Exception as error:
-        message = f"error: {explain(error, job)}\n"
-        try:  # The run shows it at its end, where the other jobs' lines cannot scroll it away.
-            (Path(error_folder) / f"{os.uname().nodename}-{os.getpid()}.txt").write_text(message, encoding="utf-8")
-        except OSError:
-            sys.stderr.write(message)
+        _tell(f"error: {explain(error, job)}\n", error_folder)
         return 2
     finally:
         gc.freeze()  # Spares the collections at exit.

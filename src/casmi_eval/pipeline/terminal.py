@@ -4,9 +4,10 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-_DROPPED_EVENTS = {"job_started", "job_finished", "group_info", "group_error", "progress", "resources_info"}
+_DROPPED_EVENTS = {"job_started", "job_finished", "group_info", "progress", "resources_info"}
 _DROPPED_STARTS = (
     "Building DAG of jobs",
+    "Will exit after",
     "Using shell",
     "Select jobs",
     "Shutting down",
@@ -56,13 +57,21 @@ class Terminal(logging.Filter):
             self._started += 1
             count = f"[{self._started:>{len(str(self._total))}}/{self._total}]"
             return f"{count} {record['rule_name']}: {self._describe(record['rule_name'])}"
+        if event == "group_error":
+            return "".join(f"A group of jobs failed. See {log}" for log in record["aux_logs"][:1])
         if event == "job_error":
             self.failed_rules.append(record["rule_name"])
-            return f"{record['rule_name']} failed."
+            logs = "".join(f" See {log}" for log in record.get("log") or ())  # A cluster's
+            return f"{record['rule_name']} failed.{logs}"
         if message.startswith("Nothing to be done"):
             return f"Nothing to be done: all is up to date.\n{self._reports()}".rstrip()
         failed_command = message.startswith("RuleException") and "CalledProcessError" in message
-        return "" if failed_command or event in _DROPPED_EVENTS or message.startswith(_DROPPED_STARTS) else None
+        unrecorded = "provenance/metadata" in message  # Steps made without Snakemake; their names say all.
+        return (
+            ""
+            if failed_command or unrecorded or event in _DROPPED_EVENTS or message.startswith(_DROPPED_STARTS)
+            else None
+        )
 
     def _plan(self, counts: dict[str, int]) -> str:
         rules = [rule for rule in counts if rule not in ("all", "total")]
