@@ -29,7 +29,9 @@ def call(*command, cwd, code=0, env=None):
 
 def outside_the_checkout():
     """Environment variables that lead to none of this environment's packages."""
-    return {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    # Installs skip compiling, so without a bytecode cache each job would compile all that it imports.
+    dropped = ("PYTHONPATH", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE")
+    return {name: value for name, value in os.environ.items() if name not in dropped}
 
 
 def find_python(version):
