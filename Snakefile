@@ -42,7 +42,6 @@ FEW_THREADS = STEPS.threads(max(1, (workflow.resource_settings.cores or 1) // 4)
 
 
 rule all:
-    default_target: True
     """Every method's submission and report, and their diffs."""
     input:
         STEPS.targets,

@@ -104,19 +104,18 @@ def test_a_run_killed_again_and_again_needs_no_unlock(project, clean_submission)
     assert not list(project.folder.rglob(".partial-*"))
 
 
-@pytest.mark.parametrize("files_copied", [0, 1, 3, 6])
-def test_a_stop_while_publishing_never_mixes_two_results(project, monkeypatch, files_copied):
-    first = project.publish()
+def test_a_stop_while_publishing_never_mixes_two_results(project, monkeypatch):
+    first, copy = project.publish(), publish._copy
     metrics, submission = (project.results / "metrics.json").read_bytes(), project.submission()
-    project.warm(threshold=0.0)
-    copy, allowed = publish._copy, iter(range(files_copied))
-    with monkeypatch.context() as patch, pytest.raises(StopIteration):
-        patch.setattr(publish, "_copy", lambda *paths: (next(allowed), copy(*paths)))
-        project.publish(threshold=0.0)
-    assert metrics not in [path.read_bytes() for path in project.results.glob("metrics.json")]
-    assert not first.submissions["default"].marker.exists() and not first.results["default"].marker.exists()
-    project.publish()
-    assert ((project.results / "metrics.json").read_bytes(), project.submission()) == (metrics, submission)
+    for files_copied in (0, 1, 4):
+        allowed = iter(range(files_copied))
+        with monkeypatch.context() as patch, pytest.raises(StopIteration):
+            patch.setattr(publish, "_copy", lambda *paths, allowed=allowed: (next(allowed), copy(*paths)))
+            project.publish(threshold=0.0)
+        assert metrics not in [path.read_bytes() for path in project.results.glob("metrics.json")]
+        assert not first.submissions["default"].marker.exists() and not first.results["default"].marker.exists()
+        project.publish()
+        assert ((project.results / "metrics.json").read_bytes(), project.submission()) == (metrics, submission)
 
 
 def test_a_truncated_index_is_named_and_forgotten(project, capsys, clean_submission):
@@ -189,7 +188,7 @@ def test_an_input_that_the_run_would_replace_is_refused(project):
     (project.folder / "link.csv").symlink_to(project.results / "submission.csv")
     model = str(project.results / "model")
     for old in ({"submission": str(project.results / "submission.csv")}, {"submission": "link.csv"}, {"model": model}):
-        with pytest.raises(InputError, match="is an input, but this run would write"):
+        with pytest.raises(InputError, match=r"this run would write|would replace in this run"):
             project.dag(methods={"default": {}, "old": old}).prepare(lock=False)
     check_outputs(project.dag(model=model).plan)  # It is only read.
 

@@ -120,8 +120,8 @@ def test_an_input_dated_in_the_future_is_read_once(project, example):
     solution = shutil.copyfile(example / "solution.csv", project.folder / "answers $1.csv")
     os.utime(solution, (time.time() + 3600,) * 2)
     project.save(solution=solution.name)
-    assert "read_solution" in started(project.run())
-    assert "Nothing to be done" in project.run()
+    assert started(project.run("--until", "read_solution")) == ["read_solution"]
+    assert "Nothing to be done" in project.run("--until", "read_solution")
 
 
 @pytest.mark.slow
@@ -174,5 +174,6 @@ def test_as_a_module_of_another_workflow(project, clean_submission):
         f"module casmi:\n    snakefile: {str(WORKFLOW_ROOT / 'Snakefile')!r}\n    config: config\n\n"
         "use rule * from casmi as casmi_*\n"
     )
-    project.run("casmi_submit_1", "--cores", "1", "--configfile", "casmi-eval.yaml", program=["snakemake"])
+    project.run("--cores", "1", "--configfile", "casmi-eval.yaml", program=["snakemake"])
+    assert (project.results / "report.html").exists()
     assert project.submission() == clean_submission

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -169,7 +170,9 @@ class Dag:
         def paths(wildcards: Any) -> list[str]:
             step = self._step(rule, wildcards)
             manifests = dict.fromkeys(str(before.manifest) for before in step.before)
-            return [*manifests, *map(self._timeless, dict.fromkeys(map(str, step.files)))]
+            # Snakemake fails a job whose input is dated in the future, as one unzipped from another time zone can be.
+            files = dict.fromkeys(str(path) for path in step.files if path.stat().st_mtime <= time.time())
+            return [*manifests, *map(self._timeless, files)]
 
         return paths
 
