@@ -19,15 +19,16 @@ fail() {
 
 # By its name too, since a stale file's number may have gone to another process.
 running() {
-    [[ -s $state/$1.pid ]] && grep -qs "($1) [^Z]" "/proc/$(<"$state/$1.pid")/stat"
+    grep -qs "($1) [^Z]" "/proc/$2/stat"
 }
 
 stop_daemons() {
-    if running slurmctld; then scancel --partition=test || true; fi
     for daemon in "${daemons[@]}"; do
-        if running "$daemon"; then kill "$(<"$state/$daemon.pid")"; fi
-        for _ in {1..100}; do running "$daemon" 2>/dev/null && sleep 0.2 || break; done
-        if running "$daemon"; then kill -9 "$(<"$state/$daemon.pid")"; fi
+        pid=$(cat "$state/$daemon.pid" 2>/dev/null) && running "$daemon" "$pid" || continue
+        if [[ $daemon == slurmd ]]; then scancel --partition=test || true; fi
+        kill "$pid"
+        for _ in {1..100}; do running "$daemon" "$pid" && sleep 0.2 || break; done
+        if running "$daemon" "$pid"; then kill -9 "$pid"; fi
     done
     if [[ $(readlink "$link") == "$SLURM_CONF" ]]; then rm "$link"; fi
 }

@@ -121,7 +121,7 @@ def test_an_input_dated_in_the_future_is_read_once(project, example):
     os.utime(solution, (time.time() + 3600,) * 2)
     project.save(solution=solution.name)
     assert started(project.run("--until", "read_solution")) == ["read_solution"]
-    assert "Nothing to be done" in project.run("--until", "read_solution")
+    assert started(project.run("--until", "read_solution")) == []
 
 
 @pytest.mark.slow
