@@ -82,7 +82,7 @@ def _library_hits(queries: QuerySet, spectra: Spectra, library: Library) -> pd.D
         hits, _ = library.index.top_hits(
             spectra,
             query.rows,
-            Search(),
+            Search(similarity="entropy", tolerance_da=0.01),
             10,
             shifted=False,
             hidden=query.mask(library),
@@ -96,13 +96,18 @@ def _library_hits(queries: QuerySet, spectra: Spectra, library: Library) -> pd.D
     return _offers(library.structures.iloc[structures].assign(molecule=molecules), structure=structures, by_mass=False)
 
 
-def _listed(files: list[Path], queries: QuerySet, column: str | None, name: str, on_skip: OnSkip) -> pd.DataFrame:
+def _listed(
+    files: list[Path], queries: QuerySet, all_ids: set[str], column: str | None, name: str, on_skip: OnSkip
+) -> pd.DataFrame:
     """Candidates given by molecule, with their numeric `column` under `name`."""
     numbers = queries.molecules.select(["molecule_id", "molecule"]).to_pandas()
     frames = [_offers(pd.DataFrame())]
     for path in files:
         for table in read_candidates(path, on_skip=on_skip, numeric_columns=[column] if column else []):
-            rows = table.to_pandas().rename(columns={column: name}).merge(numbers, on="molecule_id")
+            rows = table.to_pandas().rename(columns={column: name})
+            for row in rows[~rows["molecule_id"].isin(all_ids)].itertuples():
+                on_skip(Skipped(str(path), place_name(path, row.place), "molecule_id of no query", row.molecule_id))
+            rows = rows.merge(numbers, on="molecule_id")
             frames.append(_offers(rows, by_mass=False).assign(file=str(path), place=rows["place"]))
     listed = pd.concat(frames, ignore_index=True)
     _refuse_if_too_many(listed["molecule"].value_counts(), queries, "Shorten its list in `candidates`.")
@@ -158,9 +163,10 @@ def build_pools(
     library, molecules = Library(catalog, index), QuerySet.load(queries, shard)
     masses, ppm = neutral_masses(molecules.conditions, pool.adducts), max(pool.tolerances_ppm)
     with skip_log(out, "candidates") as on_skip:
+        all_ids = set(pd.read_parquet(queries / "molecules.parquet", columns=["molecule_id"])["molecule_id"])
         on_unreadable = on_skip if shard[0] == 0 else ignore
         if candidates:
-            offers = _listed(candidates, molecules, prior_column, "prior", on_unreadable)
+            offers = _listed(candidates, molecules, all_ids, prior_column, "prior", on_unreadable)
         else:
             sources = (molecules, library, Database(database), ppm)
             offers = _by_mass(masses[masses["stated"]], *sources)
@@ -169,7 +175,7 @@ def build_pools(
             others = _by_mass(masses[~masses["stated"] & retried], *sources)
             offers = pd.concat([offers, others, _library_hits(molecules, molecules.cleaned(peaks), library)])
         if scores:  # An outside model's own candidates join a pool, but never a fixed list.
-            scored = _listed([scores], molecules, "score", "outside_score", on_unreadable)
+            scored = _listed([scores], molecules, all_ids, "score", "outside_score", on_unreadable)
             offers = pd.concat([offers, scored.assign(offered=not candidates)])
         facts = describe_structures(sorted(set(offers["smiles"].tolist())), out / "descriptors", threads)
         offers = offers.rename(columns={"smiles": "text"}).merge(facts, on="text")

@@ -12,19 +12,21 @@ from casmi_eval.retrieval.instruments import FAMILIES
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.settings import Peaks, Pool
+from casmi_eval.validation.chemistry import Chemistry
 from casmi_eval.validation.profiles import database_sizes, describe_molecules, nearest_errors_ppm
 
 # The differences that count as 1 in the distance: in log mass, mass defect (Da), log pool size and log peaks.
 _SCALES = np.array([0.25, 0.06, 0.7, 1.2], np.float32)
+_CHEMISTRY_SCALE = 0.4
 _OTHER_INSTRUMENT, _ADDUCT_MISSING, _POLARITY_MISSING = 8.0, 3.0, 4.0
 _MAX_TARGETS = 600
 _UNMATCHED_MAX_SPECTRA = 4
 
 
-def _coordinates(mass_da: Array, database: Database, n_peaks: Array) -> Array:
+def _coordinates(mass_da: Array, database: Database, n_peaks: Array, chemistry: Array) -> Array:
     defect_da = mass_da - np.round(mass_da * 0.9995)  # Tells hydrogen-rich from halogenated or oxygen-rich.
     columns = [np.log(mass_da), defect_da, np.log1p(database_sizes(database, mass_da)), np.log1p(n_peaks)]
-    return (np.array(columns) / _SCALES[:, None]).astype(np.float32)
+    return np.vstack([np.array(columns) / _SCALES[:, None], chemistry.T / _CHEMISTRY_SCALE]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -38,16 +40,23 @@ class Target:
 
 
 def targets_like(
-    like: QuerySet, database: Database, pool: Pool, peaks: Peaks, rng: np.random.Generator
+    like: QuerySet, library: Library, database: Database, pool: Pool, peaks: Peaks, rng: np.random.Generator
 ) -> list[Target]:
-    spectra = like.conditions.assign(n_peaks=np.diff(like.cleaned(peaks).offsets))
+    cleaned = like.cleaned(peaks)
+    spectra = like.conditions.assign(n_peaks=np.diff(cleaned.offsets))
     spectra = spectra[spectra["n_peaks"] > 0]
     profile = describe_molecules(like, pool).dropna(subset="neutral_mass_da").sort_values("molecule_id")
     profile = profile[profile.index.isin(spectra["molecule"])]
     profile = profile.iloc[rng.permutation(len(profile))[:_MAX_TARGETS]]
     own = spectra.sort_values(["adduct", "polarity", "n_peaks"]).groupby("molecule")
     mass_da = profile["neutral_mass_da"].to_numpy()
-    coordinates = _coordinates(mass_da, database, own["n_peaks"].max()[profile.index].to_numpy())
+    chemistry = Chemistry(library)
+    guessed = [
+        chemistry.guess(cleaned, own.groups[number].to_numpy(), mass, database)
+        for number, mass in zip(profile.index, mass_da, strict=True)
+    ]
+    n_peaks = own["n_peaks"].max()[profile.index].to_numpy()
+    coordinates = _coordinates(mass_da, database, n_peaks, np.reshape(guessed, (-1, chemistry.known.shape[1])))
     errors = nearest_errors_ppm(database, mass_da, max(pool.tolerances_ppm))
     return [
         Target(FAMILIES.index(instrument), coordinates[:, place], errors[place], own.get_group(molecule))
@@ -71,7 +80,8 @@ class Measurements:
         self._spectra, self._owner = table, groups.ngroup().to_numpy()
         self._starts = offsets_of(self.table["size"].to_numpy())
         mass_da = library.structures["mass_da"].to_numpy()[self.structure]
-        self._coordinates = _coordinates(mass_da, database, self.table["max"].to_numpy())
+        chemistry = Chemistry(library).known[self.structure]
+        self._coordinates = _coordinates(mass_da, database, self.table["max"].to_numpy(), chemistry)
         self._counts: dict[tuple[str, object], Array] = {}
 
     def _count(self, column: str, value: object) -> Array:

@@ -210,7 +210,7 @@ def build_panels(
     builder = _Builder(prepared, structures, Folds(folds, prepared), identity, max(pool.tolerances_ppm))
     rngs = np.random.default_rng(seed).spawn(5)
     template = QuerySet.load(like) if like and panel.match else None
-    targets = targets_like(template, structures, pool, peaks, rngs[0]) if template else []
+    targets = targets_like(template, prepared, structures, pool, peaks, rngs[0]) if template else []
 
     # A small library must not spend all its keys on the first classes.
     quotas = _quotas(min(panel.size, builder.n_reportable()), panel.mix)
