@@ -37,11 +37,15 @@ class Installation:
     def __call__(self, *words, code=0):
         return call(self.programs / "casmi-eval", *words, cwd=self.empty, env=outside_the_checkout(), code=code)
 
+    @property
+    def queries(self):
+        return next(self.empty.glob("results/_work/example/*/test.parquet"))
+
     def check_result(self, method):
         folder = self.empty / "results" / method
         assert 0 < json.loads((folder / "metrics.json").read_text())["mrr"] < 1
         assert "simulated" in (folder / "report.html").read_text().lower()
-        assert "would accept" in self("check", folder / "submission.csv")
+        assert "would accept" in self("check", folder / "submission.csv", "--queries", self.queries)
 
     def check_the_other_source(self, source, *options):
         """Every step is named by its code, so a run with nothing to do shows that both install the same."""
@@ -66,8 +70,7 @@ def test_from_a_wheel_on_3_13(sources, tmp_path):
 
     casmi_eval("bundle", "--method", "untrained", "--python", "3.13")
     method = casmi_eval.empty / "results" / "untrained"
-    queries = next(casmi_eval.empty.glob("results/_work/example/*/test.parquet"))
-    submission, _ = rehearse(method / "bundle", queries, casmi_eval.python, tmp_path / "kaggle")
+    submission, _ = rehearse(method / "bundle", casmi_eval.queries, casmi_eval.python, tmp_path / "kaggle")
     assert submission == (method / "submission.csv").read_bytes()
 
     casmi_eval.check_the_other_source(sources["git"])
