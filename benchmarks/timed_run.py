@@ -3,11 +3,9 @@
 python benchmarks/timed_run.py CONFIG.yaml [Snakemake's options]
 """
 
-import re
 import subprocess
 import sys
 import time
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,27 +18,22 @@ import yaml
 class Cost:
     seconds: float
     peak_gb: float  # summed over processes, mapped files aside
-    step_seconds: Counter
 
     def __str__(self) -> str:
-        longest = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in self.step_seconds.most_common(14))
-        return f"{self.seconds:.0f} s, {self.peak_gb:.1f} GB. Longest: {longest}"
+        return f"{self.seconds:.0f} s, {self.peak_gb:.1f} GB"
 
 
 def timed_run(config_file: Path, *options: str) -> Cost:
-    start = last = time.perf_counter()
-    cost = Cost(0, 0, Counter())
+    start = time.perf_counter()
+    cost = Cost(0, 0)
     with subprocess.Popen([sys.executable, "-m", "casmi_eval", "run", "--configfile", config_file, *options]) as run:
         while run.poll() is None:
-            private_bytes, steps = 0, set()
+            private_bytes = 0
             with suppress(psutil.Error):
                 for process in [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]:
                     memory = process.memory_info()
                     private_bytes += memory.rss - getattr(memory, "shared", 0)
-                    steps.update(re.findall(r'"function": "[\w.]+:(\w+)"', " ".join(process.cmdline())))
             cost.peak_gb = max(cost.peak_gb, private_bytes / 1e9)
-            cost.step_seconds.update(dict.fromkeys(steps, time.perf_counter() - last))
-            last = time.perf_counter()
             time.sleep(0.5)
     if run.returncode:
         raise SystemExit(f"the run of {config_file} failed")

@@ -14,7 +14,7 @@ from casmi_eval.retrieval.rescore import Rescorer
 from casmi_eval.retrieval.search import pair_similarities
 from casmi_eval.settings import WHOLE, Peaks, Search, Shard
 
-_UNIT_RESOLUTION = Search(tolerance_da=0.4)
+_UNIT_RESOLUTION = Search(similarity="entropy", tolerance_da=0.4)
 _RESCORED_PER_CANDIDATE = 5
 _KEPT_REFERENCES = 1000
 _REFERENCES = {"molecule": "i4", "spectrum": "i4", "hit": "i4", "structure": "i4", "similarity": "f4"}
