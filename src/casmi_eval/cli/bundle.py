@@ -6,9 +6,9 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from casmi_eval.bundle.config_files import read_config
 from casmi_eval.bundle.notebook import NOTEBOOK_FILE
 from casmi_eval.bundle.write import write_bundle
+from casmi_eval.pipeline.config_files import read_config
 from casmi_eval.pipeline.locations import OWN_CONFIG
 from casmi_eval.pipeline.steps import files_under
 

@@ -5,9 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-import yaml
-
-from casmi_eval.errors import InputError
+from casmi_eval.pipeline.config_files import given_or_own, read_keys
 from casmi_eval.pipeline.locations import OWN_CONFIG, WORKFLOW_ROOT
 
 
@@ -22,27 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(snakemake_options=[])
 
 
-def _check_syntax(path: Path) -> None:
-    """Snakemake would name neither the file nor the line."""
-    try:
-        with path.open(encoding="utf-8") as file:
-            content = yaml.safe_load(file)
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except yaml.YAMLError as error:
-        raise InputError(
-            f"{path} is not valid YAML: {' '.join(str(error).split())}. "
-            "Indent with spaces, and put a value with special characters in 'single quotes'."
-        ) from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path} has no keys, such as `library: FILE`. `casmi-eval init` writes a commented config.")
-
-
 def execute(arguments: argparse.Namespace) -> int:
-    files = arguments.configfile or [path for path in [Path(OWN_CONFIG)] if path.exists()]
+    files = given_or_own(arguments.configfile)
     for path in files:
-        if path.suffix != ".json":  # JSON may be indented with tabs.
-            _check_syntax(path)
+        read_keys(path)  # For a fault in the syntax, Snakemake would name neither the file nor the line.
     # By its path, or Snakemake would take any folder here of that name, such as a method's results.
     shipped = {path.name: str(path) for path in (WORKFLOW_ROOT / "profiles").iterdir()}
     profile = shipped.get(arguments.workflow_profile, arguments.workflow_profile)

@@ -10,12 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from casmi_eval.atomic import remove
 from casmi_eval.errors import InputError
-from casmi_eval.pipeline.config import load_config, merged
-from casmi_eval.pipeline.locations import WORKFLOW_ROOT
+from casmi_eval.pipeline.config_files import whole_config
 from casmi_eval.pipeline.locks import locked
 from casmi_eval.pipeline.plan import Plan
 from casmi_eval.pipeline.preflight import check_inputs, check_outputs, input_paths
@@ -51,23 +48,14 @@ def _publication(
     )
 
 
-def _whole_config(config: Mapping[str, Any], config_files: Sequence[object]) -> Mapping[str, Any]:
-    """With neither a config file nor a library, `config` only adjusts the example."""
-    config = {"k" if key == "_k" else key: value for key, value in config.items()}  # See cli/run.py.
-    if config_files or "library" in config:
-        return config
-    example = yaml.safe_load((WORKFLOW_ROOT / "config" / "config.yaml").read_text(encoding="utf-8"))
-    return merged(example, config) | {key: config[key] for key in ("methods",) if key in config}
-
-
 class Dag:
     def __init__(
         self, config: Mapping[str, Any], config_files: Sequence[object], timeless: Callable[[str], str] = str
     ) -> None:
         """`timeless` marks an input file whose time Snakemake should ignore: a step's name already holds it."""
         self._timeless = timeless
-        source = ", ".join(map(str, config_files)) or "config"
-        self.plan = plan = Plan(load_config(_whole_config(config, config_files), source))
+        keys = {"k" if key == "_k" else key: value for key, value in config.items()}  # See cli/run.py.
+        self.plan = plan = Plan(whole_config(keys, config_files))
         self.submissions, self.results = {}, {}
         answered = ("molecules.csv", "metrics.json") if plan.solution or not plan.queries else ()
         for name, method in plan.methods.items():
