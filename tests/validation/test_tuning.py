@@ -47,6 +47,8 @@ def test_a_pool_is_cut_only_for_a_clear_gain():
     noisy, clear = outcome([1.0] * 51 + [0] * 49), outcome([1.0] * 80 + [0] * 20)
     assert choose_pool({(5, 10): noisy, (5, 100): large}, weights) == (5, 100)
     assert choose_pool({(5, 10): clear, (5, 100): large}, weights) == (5, 10)
+    slightly = outcome([0.55] * 3 + [0.5] * 97)
+    assert choose_pool({(5, 10): slightly, (5, 100): large}, weights) == (5, 100)
     row = pool_curves({(5, 10): clear}, weights)[0]
     assert (row["recall"], row["conditional_mrr"], row["mrr"]) == (0.8, 1, 0.8)
 

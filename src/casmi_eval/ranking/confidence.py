@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from casmi_eval.arrays import Array
 from casmi_eval.ranking.candidates import Groups, column
 
+RIDGE = 1 / 0.3
+_NEWTON_STEPS = 25
 _MIN_EACH_OUTCOME = 5
 _OF_FIRST_GUESS = ("library_similarity", "analog_morgan_best", "fingerprint_score", "cleavage_score", "formula_score")
 
@@ -28,19 +31,30 @@ def _features(ranked: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(features, kept["molecule"].to_numpy(), dtype=float)[first]
 
 
+def logistic_regression(features: Array, outcome: Array, weights: Array) -> Array:
+    """The intercept and slopes, by Newton's method. Importing scikit-learn would take longer than all of tuning."""
+    design = np.column_stack([np.ones(len(features)), features])
+    ridge, coefficients = np.diag([0.0] + [RIDGE] * features.shape[1]), np.zeros(design.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        probability = 0.5 + 0.5 * np.tanh(design @ coefficients / 2)
+        curvature = (design.T * weights * probability * (1 - probability)) @ design + ridge
+        coefficients += np.linalg.solve(
+            curvature, design.T @ (weights * (outcome - probability)) - ridge @ coefficients
+        )
+    return coefficients
+
+
 def fit_confidence(ranked: pd.DataFrame, right_first: pd.Series, weights: pd.Series) -> dict[str, Any] | None:
     """A logistic regression on a panel; None if the panel is too small. The series are by molecule."""
     features = _features(ranked)
     outcome = right_first[features.index].to_numpy(bool)
     if min(outcome.sum(), (~outcome).sum()) < _MIN_EACH_OUTCOME:
         return None
-    from sklearn.linear_model import LogisticRegression
-
     centre, scale = features.mean(), features.std().clip(lower=1e-6)
     weight = weights[features.index] / weights[features.index].mean()
-    model = LogisticRegression(C=0.3).fit((features - centre) / scale, outcome, weight)
-    slopes = model.coef_[0] / scale
-    return {"intercept": float(model.intercept_[0] - (slopes * centre).sum()), "slopes": slopes.to_dict()}
+    intercept, *coefficients = logistic_regression(((features - centre) / scale).to_numpy(), outcome, weight.to_numpy())
+    slopes = np.array(coefficients) / scale
+    return {"intercept": float(intercept - (slopes * centre).sum()), "slopes": slopes.to_dict()}
 
 
 def confidence(ranked: pd.DataFrame, calibration: dict[str, Any] | None) -> pd.Series:

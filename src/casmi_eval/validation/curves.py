@@ -108,7 +108,10 @@ def pool_curves(results: dict[tuple[float, int], pd.DataFrame], weights: pd.Seri
 
 
 def choose_pool(results: dict[tuple[float, int], pd.DataFrame], weights: pd.Series) -> tuple[float, int]:
-    """The most generous setting whose MRR is within a standard error of the best: a lost answer cannot be won back."""
+    """The most generous setting within a standard error, or one molecule's worth, of the best MRR.
+
+    An answer that is cut cannot be won back, and the queries' pools may be larger than the panel's.
+    """
     values = {setting: outcomes["reciprocal_rank"].to_numpy() for setting, outcomes in results.items()}
     share = weights.to_numpy() / weights.sum()
     best = max(values.values(), key=lambda found: (found * share).sum())
@@ -116,6 +119,6 @@ def choose_pool(results: dict[tuple[float, int], pd.DataFrame], weights: pd.Seri
     def as_good(setting: tuple[float, int]) -> bool:
         gaps = best - values[setting]
         loss = (gaps * share).sum()
-        return bool(loss <= np.sqrt((((gaps - loss) * share) ** 2).sum()) + 1e-12)
+        return bool(loss <= max(np.sqrt((((gaps - loss) * share) ** 2).sum()), 1 / len(share)))
 
     return max(filter(as_good, values))
