@@ -80,7 +80,7 @@ def test_a_panel_query_carries_no_label(panel):
 
 def test_matching_reduces_the_mismatch(panel):
     rows = pd.DataFrame(panel.notes["mismatch"]).set_index("variable")
-    assert rows.loc["instrument", "matched"] < rows.loc["instrument", "unmatched"] / 2
+    assert rows.loc["instrument", "matched"] < 0.1 < rows.loc["instrument", "unmatched"]
     assert rows["matched"].sum() < rows["unmatched"].sum()
 
 

@@ -18,7 +18,8 @@ from casmi_eval.validation.profiles import database_sizes, describe_molecules, n
 # The differences that count as 1 in the distance: in log mass, mass defect (Da), log pool size and log peaks.
 _SCALES = np.array([0.25, 0.06, 0.7, 1.2], np.float32)
 _CHEMISTRY_SCALE = 0.4
-_OTHER_INSTRUMENT, _ADDUCT_MISSING, _POLARITY_MISSING = 8.0, 3.0, 4.0
+# Large, so that no likeness in chemistry makes up for another instrument or polarity.
+_OTHER_INSTRUMENT, _ADDUCT_MISSING, _POLARITY_MISSING = 25.0, 6.0, 20.0
 _MAX_TARGETS = 600
 _UNMATCHED_MAX_SPECTRA = 4
 
