@@ -21,6 +21,7 @@ COMMANDS = {
     "bundle": "write an offline package that makes a submission",
 }
 EXIT_BAD_INPUT = 2
+EXIT_BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments.snakemake_options = unknown
     try:
         return int(arguments.execute(arguments))
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        return EXIT_BROKEN_PIPE
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return EXIT_BAD_INPUT
