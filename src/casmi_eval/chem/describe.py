@@ -9,8 +9,9 @@ from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
 from casmi_eval.arrays import Array
 from casmi_eval.chem.descriptors import ELEMENTS, FINGERPRINT_BITS
-from casmi_eval.chem.identity import skeleton_of, stable_hash
+from casmi_eval.chem.identity import stable_hash
 from casmi_eval.chem.parent import UnusableStructureError, atoms_mass_da, parse_parent
+from casmi_eval.chem.skeletons import skeletons_of
 
 _GENERATORS = {
     "morgan": rdFingerprintGenerator.GetMorganGenerator(
@@ -37,7 +38,8 @@ def _graph(mol: Chem.Mol) -> tuple[Array, Array]:
 
 def describe_batch(texts: Sequence[str]) -> tuple[list[dict[str, Any]], dict[str, Array]]:
     """The facts of each SMILES' parent, and the arrays of `Descriptors`. An unusable one has a `cause`."""
-    facts = []
+    facts: list[dict[str, Any]] = []
+    mols = {}
     atom_blocks, bond_blocks = [np.zeros((0, 3), np.uint8)], [np.zeros((0, 3), np.int16)]
     arrays: dict[str, Array] = {
         "n_atoms": np.zeros(len(texts), np.int32),
@@ -51,7 +53,7 @@ def describe_batch(texts: Sequence[str]) -> tuple[list[dict[str, Any]], dict[str
         except UnusableStructureError as error:
             facts.append({**_UNUSABLE, "cause": str(error)})
             continue
-        skeleton = skeleton_of(mol)
+        mols[row] = mol
         Chem.RemoveStereochemistry(mol)
         atoms, bonds = _graph(mol)
         atom_blocks.append(atoms)
@@ -69,12 +71,13 @@ def describe_batch(texts: Sequence[str]) -> tuple[list[dict[str, Any]], dict[str
                 "formula": rdMolDescriptors.CalcMolFormula(mol),
                 "mass_da": atoms_mass_da(mol),
                 "charge": charge,
-                "skeleton": skeleton,
                 "protons": int(counts[1]) - charge,  # Tautomers and protonation states share this.
                 "tiebreak": stable_hash(smiles),
                 "cause": "",
             }
         )
+    for row, skeleton in zip(mols, skeletons_of(mols.values()).tolist(), strict=True):
+        facts[row]["skeleton"] = skeleton
     return facts, {**arrays, "atoms": np.concatenate(atom_blocks), "bonds": np.concatenate(bond_blocks)}
 
 

@@ -5,20 +5,17 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal
 
-import numpy as np
 from rdkit import Chem, RDLogger
 from rdkit.Chem import rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
-from casmi_eval import limits
+from casmi_eval.chem.skeletons import skeleton_of
 from casmi_eval.chem.tautomers import hydrogen_map, may_be_tautomers
 
 RDLogger.DisableLog("rdApp.*")
 
 Identity = Literal["contest", "inchikey14"]
 
-_NONMETALS = frozenset((0, 1, 2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54))
-_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HYDROGENS_AND_CHARGE = re.compile(r"H(?![a-z])\d*|[+-]\d*$")
 _TAUTOMERS = rdMolStandardize.TautomerEnumerator()
 _TAUTOMER_COUNTER = rdMolStandardize.TautomerEnumerator()
@@ -45,26 +42,6 @@ def structure_key(smiles: str, identity: Identity = "contest") -> str | None:
         return None
 
 
-def skeleton_of(mol: Chem.Mol) -> int:
-    """A quick hash of the heavy-atom graph. Structures of one key share it, under either rule.
-
-    It hashes each atom's distances to the others. A canonical SMILES would not do: RDKit's depends on the order of
-    the atoms in some symmetric cages.
-    """
-    if mol.GetNumAtoms() > mol.GetNumHeavyAtoms():
-        mol = Chem.RemoveAllHs(mol, sanitize=False)
-    numbers = [mol.GetAtomWithIdx(index).GetAtomicNum() for index in range(mol.GetNumAtoms())]
-    # InChI disconnects metals, so only the atoms are certain to agree. Distances take cubic time.
-    if not _NONMETALS.issuperset(numbers) or not 1 < len(numbers) <= limits.MAX_HEAVY_ATOMS:
-        return stable_hash(str(sorted(numbers)))
-    elements = np.array(numbers, np.uint64)
-    pairs = Chem.GetDistanceMatrix(mol, force=True).astype(np.uint64) << 16 | elements << 8 | elements[:, None]
-    for _ in range(2):  # Scrambled, so that different distances do not add up to one sum.
-        pairs *= _ODD_MULTIPLIER
-        pairs ^= pairs >> 32
-    return stable_hash(str(sorted(pairs.sum(axis=1).tolist())))
-
-
 @lru_cache(maxsize=200_000)
 def skeleton(smiles: str) -> int | None:
     """`skeleton_of` a SMILES, or None if it cannot be parsed."""
@@ -87,6 +64,13 @@ def quick_formula(smiles: str) -> str:
 
 def _heavy_formula(smiles: str) -> str:
     return _HYDROGENS_AND_CHARGE.sub("", quick_formula(smiles))
+
+
+@lru_cache(maxsize=200_000)
+def _written_skeleton(smiles: str) -> int | None:
+    """That of `skeleton`, without the cost of checking that the SMILES is a molecule."""
+    mol = Chem.MolFromSmiles(smiles, sanitize=False)
+    return None if mol is None else skeleton_of(mol)
 
 
 @lru_cache(maxsize=200_000)
@@ -120,8 +104,7 @@ def same_structure(first: str, second: str, identity: Identity = "contest") -> b
         return has_key(first)
     if _heavy_formula(first) != _heavy_formula(second):
         return False
-    shape = skeleton(first)
-    if shape is None or shape != skeleton(second):
+    if _written_skeleton(first) != _written_skeleton(second) or None in (skeleton(first), skeleton(second)):
         return False
     if identity == "contest" and _canonical(first) == _canonical(second) and _key_ignores_atom_order(second):
         return has_key(first) and has_key(second)

@@ -1,12 +1,14 @@
 """The molecule that a mass spectrometer sees when given a salt or an ion."""
 
-from rdkit import Chem
+from rdkit import Chem, RDLogger
 from rdkit.Chem import rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from casmi_eval import limits
+from casmi_eval.chem.adducts import ELECTRON_DA
 
-_ELECTRON_DA = 0.00054857990946
+RDLogger.DisableLog("rdApp.*")
+
 _LARGEST = rdMolStandardize.LargestFragmentChooser(preferOrganic=True)
 _UNCHARGER = rdMolStandardize.Uncharger()
 
@@ -35,4 +37,4 @@ def parse_parent(smiles: str) -> Chem.Mol:
 
 def atoms_mass_da(mol: Chem.Mol) -> float:
     """The monoisotopic mass of the atoms: the M of an adduct, for a permanent ion too."""
-    return float(rdMolDescriptors.CalcExactMolWt(mol) + Chem.GetFormalCharge(mol) * _ELECTRON_DA)
+    return float(rdMolDescriptors.CalcExactMolWt(mol) + Chem.GetFormalCharge(mol) * ELECTRON_DA)

@@ -10,8 +10,8 @@ import pyarrow as pa
 from rdkit import Chem
 
 from casmi_eval.arrays import Array, expand_ranges
-from casmi_eval.chem.identity import skeleton_of
 from casmi_eval.chem.parent import UnusableStructureError, atoms_mass_da, parse_parent
+from casmi_eval.chem.skeletons import skeletons_of
 from casmi_eval.io.schema import STRUCTURES, OnSkip, Skipped
 from casmi_eval.io.structures import read_structures
 from casmi_eval.parallel import map_processes
@@ -19,26 +19,28 @@ from casmi_eval.retrieval.skipped import ignore, place_name, skip_log
 from casmi_eval.settings import WHOLE, Shard
 
 _RUN_ROWS = 1_000_000
-_BATCH_ROWS = 4_000
+_BATCH_ROWS = 1_000
 _FILE_BITS = 40  # `row` is the file's number above the place in it: the same under any sharding.
 _COMPUTED = {"row": pa.int64(), "mass_da": pa.float64(), "charge": pa.int8(), "skeleton": pa.int64()}
 
 
 def _weigh(batch: tuple[int, Path, pa.Table]) -> tuple[pa.Table, list[Skipped]]:
     file, path, table = batch
-    kept, rows, skipped = [], [], []
+    mols, skipped = {}, []
     for number, (text, place) in enumerate(zip(table["smiles"].to_pylist(), table["place"].to_pylist(), strict=True)):
         try:
-            mol = parse_parent(text)
+            mols[number] = parse_parent(text)
         except UnusableStructureError as error:
             skipped.append(Skipped(str(path), place_name(path, place), str(error), text))
-            continue
-        kept.append(number)
-        charge = max(-99, min(99, Chem.GetFormalCharge(mol)))
-        rows.append((file << _FILE_BITS | place, atoms_mass_da(mol), charge, skeleton_of(mol)))
-    table = table.take(pa.array(kept, pa.int64()))
-    for column, (name, kind) in enumerate(_COMPUTED.items()):
-        table = table.append_column(name, pa.array([row[column] for row in rows], kind))
+    table = table.take(pa.array(list(mols), pa.int64()))
+    computed = {
+        "row": [file << _FILE_BITS | place for place in table["place"].to_pylist()],
+        "mass_da": [atoms_mass_da(mol) for mol in mols.values()],
+        "charge": [max(-99, min(99, Chem.GetFormalCharge(mol))) for mol in mols.values()],
+        "skeleton": skeletons_of(mols.values()),
+    }
+    for name, kind in _COMPUTED.items():
+        table = table.append_column(name, pa.array(computed[name], kind))
     return table, skipped
 
 
