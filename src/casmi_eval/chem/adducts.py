@@ -18,7 +18,8 @@ _ELEMENT_DA = {
     "As": 74.9215965, "Se": 79.9165213, "Br": 78.9183371, "Rb": 84.911789738, "Sr": 87.9056121, "Ag": 106.905097,
     "I": 126.904473, "Cs": 132.905451933, "Ba": 137.9052472,
 }  # fmt: skip
-PROTON_DA = _ELEMENT_DA["H"] - ELECTRON_DA
+HYDROGEN_DA = _ELEMENT_DA["H"]
+PROTON_DA = HYDROGEN_DA - ELECTRON_DA
 
 _METAL_CHARGE = {
     **dict.fromkeys(("Li", "Na", "K", "Rb", "Cs", "Ag"), 1),

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from rdkit import Chem
 
+from casmi_eval.chem.adducts import HYDROGEN_DA
 from casmi_eval.chem.identity import stable_hash
 
-_HYDROGEN_DA = 1.00782503207
 _SMALLEST_PIECE_DA = 40.0
 _FIRST_PIECES = 24
 _PIECES_BROKEN_AGAIN = 10
@@ -181,7 +181,7 @@ class Fragmenter:
     def _piece(self, atoms: int, hydrogen_shift: int, ease: float, *, steps: int) -> Piece:
         members = [index for index in range(atoms.bit_length()) if atoms >> index & 1]
         hydrogens = hydrogen_shift + sum(self._hydrogens[index] for index in members)
-        mass_da = math.fsum(self._masses_da[index] for index in members) + hydrogens * _HYDROGEN_DA
+        mass_da = math.fsum(self._masses_da[index] for index in members) + hydrogens * HYDROGEN_DA
         return Piece(mass_da, hydrogens, atoms, ease, steps)
 
     def _after_small_loss(self, piece: Piece, polarity: int) -> Iterator[Piece]:

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 from casmi_eval.arrays import Array
-from casmi_eval.chem.adducts import PROTON_DA
+from casmi_eval.chem.adducts import HYDROGEN_DA, PROTON_DA
 from casmi_eval.retrieval.peaks import Spectra
 
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -14,7 +14,6 @@ _HETERO_DA = np.array(
     [14.003074, 15.994915, 31.972071, 30.973762, 18.998403, 34.968853, 78.918338, 126.904472, 27.976927]
 )
 _HETERO_HYDROGENS = np.array([1, 0, 0, 1, -1, -1, -1, -1, 2])  # What each adds to a saturated molecule's count.
-_HYDROGEN_DA = 1.00782503223
 _MAX_COMBINATIONS = 20_000
 N_ELEMENTS = 2 + len(_HETERO_DA)
 
@@ -50,14 +49,14 @@ def _annotate(
                         - hetero_da
                         - metal * metals_da[number]
                     )
-                    if rest_da < -_HYDROGEN_DA - tolerance_da:
+                    if rest_da < -HYDROGEN_DA - tolerance_da:
                         continue
                     for carbons in range(min(formula[0], int((rest_da + 1.1) / 12)), -1, -1):
-                        hydrogens = int((rest_da - 12 * carbons) / _HYDROGEN_DA + 2.5) - 2
+                        hydrogens = int((rest_da - 12 * carbons) / HYDROGEN_DA + 2.5) - 2
                         unsaturation = 2 * carbons + spare_hydrogens - hydrogens  # twice the rings and double bonds
                         if unsaturation < 0 or hydrogens > formula[1] + 2:
                             break
-                        error_da = rest_da - 12 * carbons - hydrogens * _HYDROGEN_DA
+                        error_da = rest_da - 12 * carbons - hydrogens * HYDROGEN_DA
                         if abs(error_da) > tolerance_da or 4 * (hydrogens + heteroatoms + 2) < carbons:
                             continue
                         # Prefer a small error, paired electrons, and a skeleton of carbon.

@@ -9,6 +9,7 @@ from casmi_eval.arrays import Array
 from casmi_eval.ranking.evidence import Candidates, Columns, Pools, first_of_each
 from casmi_eval.retrieval.instruments import FAMILIES
 from casmi_eval.retrieval.library import Library
+from casmi_eval.retrieval.matches import write_matches
 from casmi_eval.retrieval.queries import Query
 from casmi_eval.retrieval.rescore import Rescorer
 from casmi_eval.retrieval.search import pair_similarities
@@ -17,7 +18,6 @@ from casmi_eval.settings import WHOLE, Peaks, Search, Shard
 _UNIT_RESOLUTION = Search(similarity="entropy", tolerance_da=0.4)
 _RESCORED_PER_CANDIDATE = 5
 _KEPT_REFERENCES = 1000
-_REFERENCES = {"molecule": "i4", "spectrum": "i4", "hit": "i4", "structure": "i4", "similarity": "f4"}
 _OF_BEST_MATCH = ("library_matched_peaks", "library_same_adduct", "library_same_instrument", "library_energy_gap_ev")
 
 
@@ -100,10 +100,4 @@ def match_library(
         return columns
 
     pools.write(out, score, 1 if rescore else threads, "Matching the library")
-    columns = {
-        name: np.concatenate([np.zeros(0), *(references[molecule][place] for molecule in sorted(references))]).astype(
-            kind
-        )
-        for place, (name, kind) in enumerate(_REFERENCES.items())
-    }
-    pd.DataFrame(columns).to_parquet(out / "references.parquet")
+    write_matches(out / "references.parquet", [references[molecule] for molecule in sorted(references)])

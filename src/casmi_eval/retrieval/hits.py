@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from casmi_eval.arrays import Array
 from casmi_eval.parallel import map_threads
 from casmi_eval.retrieval.library import Library
+from casmi_eval.retrieval.matches import MATCHES, write_matches
 from casmi_eval.retrieval.queries import Query, QuerySet
 from casmi_eval.retrieval.rescore import Rescorer
 from casmi_eval.settings import WHOLE, Peaks, Search, Shard
@@ -24,7 +24,7 @@ def search_analogs(
     shard: Shard = WHOLE,
     threads: int = 1,
 ) -> None:
-    """Write `hits.parquet`. `spectrum` counts within the molecule, so that it holds under any sharding."""
+    """Write `hits.parquet`."""
     library, molecules = Library(catalog, index), QuerySet.load(queries, shard)
     spectra = molecules.cleaned(peaks)
     rescore = Rescorer(search) if search.rescore else None
@@ -46,10 +46,5 @@ def search_analogs(
         shift_da = spectra.precursor_mz[query.rows[spectrum]] - library.index.spectra.precursor_mz[hits]
         return np.full(len(hits), query.molecule), spectrum, hits, library.structure_of[hits], scores, shift_da
 
-    kinds = {"molecule": "i4", "spectrum": "i4", "hit": "i4", "structure": "i4", "similarity": "f4", "shift_da": "f8"}
     found = list(map_threads(find, molecules, 1 if rescore else threads, "Searching"))
-    columns = {
-        name: np.concatenate([np.zeros(0), *(parts[place] for parts in found)]).astype(kind)
-        for place, (name, kind) in enumerate(kinds.items())
-    }
-    pd.DataFrame(columns).to_parquet(out / "hits.parquet")
+    write_matches(out / "hits.parquet", found, MATCHES | {"shift_da": "f8"})

@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.arrays import Array
-from casmi_eval.chem.adducts import ELECTRON_DA, PROTON_DA, parse_adduct
-
-HYDROGEN_DA = PROTON_DA + ELECTRON_DA
+from casmi_eval.chem.adducts import HYDROGEN_DA, parse_adduct
 
 
 def neutral_masses(conditions: pd.DataFrame, adducts: list[str]) -> pd.DataFrame:
