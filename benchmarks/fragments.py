@@ -15,8 +15,8 @@ from rdkit import Chem
 
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.io.spectra import read_spectra
-from casmi_eval.ranking.fragmenter import N_MODES, WEIGHT_ROWS, cleavage_likelihood, explained_shares
-from casmi_eval.ranking.ions import ELEMENT_DA, needs_by_ion_type
+from casmi_eval.ranking.fragmenter import CLEAVAGE_SCORES, N_MODES, WEIGHT_ROWS, cleavage_likelihood, explained_shares
+from casmi_eval.ranking.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
 from casmi_eval.retrieval.peaks import clean_spectra
 from casmi_eval.retrieval.skipped import ignore
 from casmi_eval.retrieval.structure_table import describe_structures
@@ -41,12 +41,11 @@ def main() -> None:
     parser.add_argument("queries", type=Path)
     arguments = parser.parse_args()
     spectra = clean_spectra(next(read_spectra(arguments.queries, role="queries", on_skip=ignore)), Peaks())
-    needs = [next(needs_by_ion_type(spectra, np.array([row]), [""] * N_SPECTRA, 0.01)) for row in range(N_SPECTRA)]
     smiles = pd.read_csv(arguments.structures)["canonical_smiles"].sample(N_CANDIDATES, random_state=0).tolist()
     with tempfile.TemporaryDirectory() as folder:
         facts = describe_structures(smiles, Path(folder), 1).query("cause == ''")
         graphs, rows = Descriptors(Path(folder)).graphs, facts["descriptor"].to_numpy(copy=True)
-        weights, scores = np.zeros((WEIGHT_ROWS, N_MODES), np.float32), np.zeros((len(rows), 3))
+        weights, scores = np.zeros((WEIGHT_ROWS, N_MODES), np.float32), np.zeros((len(rows), len(CLEAVAGE_SCORES)))
         kernels = {
             "Explained share": lambda own: explained_shares(graphs, rows, ELEMENT_DA, own, scores),
             "Learned cleavages": lambda own: cleavage_likelihood(
@@ -56,6 +55,11 @@ def main() -> None:
         peer = rdkit_rate(facts["smiles"].tolist()[:N_PEER_CANDIDATES])
         print(f"RDKit, cutting alone: {peer:,.0f} candidates a second, of {len(graphs[1]) / len(rows):.0f} atoms")
         for name, score in kernels.items():
+            n_modes = PLAIN_MODES if name == "Explained share" else len(MODES)
+            needs = [
+                next(needs_by_ion_type(spectra, np.array([row]), [""] * N_SPECTRA, 0.01, n_modes))
+                for row in range(N_SPECTRA)
+            ]
             score(needs[0])
             start = time.perf_counter()
             for own in needs:

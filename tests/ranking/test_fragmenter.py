@@ -6,21 +6,26 @@ from rdkit import Chem
 from spectra_tables import cleaned, descriptors_of
 
 from casmi_eval.ranking import fragmenter
-from casmi_eval.ranking.ions import ELEMENT_DA, needs_by_ion_type
+from casmi_eval.ranking.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
 
 ESTER, ITS_ISOMER = "CCCCOC(=O)c1ccccc1", "CCCC(=O)OCc1ccccc1"
 BENZOYL_MZ, TROPYLIUM_MZ = 105.0335, 91.0542
 
 
-def needs_for(*mzs, adduct="[M+H]+"):
+def needs_for(*mzs, adduct="[M+H]+", n_modes=PLAIN_MODES):
     spectra = cleaned({"peaks": dict.fromkeys(mzs, 1.0)})
-    return next(needs_by_ion_type(spectra, np.array([0]), [adduct], 0.005))
+    return next(needs_by_ion_type(spectra, np.array([0]), [adduct], 0.005, n_modes))
 
 
 def pieces_by_rdkit(mol):
+    cuts = (*combinations(mol.GetBonds(), 1), *combinations(mol.GetBonds(), 2))
+    return [frozenset(range(mol.GetNumAtoms())), *pieces_of_cuts(mol, cuts)]
+
+
+def pieces_of_cuts(mol, all_cuts):
     """The pieces that touch every cut bond with exactly one end."""
-    pieces = [frozenset(range(mol.GetNumAtoms()))]
-    for cuts in (*combinations(mol.GetBonds(), 1), *combinations(mol.GetBonds(), 2)):
+    pieces = []
+    for cuts in all_cuts:
         broken = Chem.FragmentOnBonds(mol, [bond.GetIdx() for bond in cuts], addDummies=False)
         for piece in map(frozenset, Chem.GetMolFrags(broken)):
             if all((bond.GetBeginAtomIdx() in piece) != (bond.GetEndAtomIdx() in piece) for bond in cuts):
@@ -52,6 +57,37 @@ def test_fragments_are_those_of_cutting_every_bond_and_pair(smiles, tmp_path):
             assert end < 0 or mask >> int(bonds[end >> 1, end & 1]) & 1
 
 
+@pytest.mark.parametrize("smiles", ["CC1CC1OC", "OC1COC(OC2CCC2N)C1", "CN(C)C1CC2CC1C2CO"])
+def test_a_third_cut_takes_a_linked_side_group_from_a_ring_fragment(smiles, tmp_path):
+    _, atoms, _, bonds = descriptors_of([smiles], tmp_path).graphs
+    two_cuts, place = fragmenter.cut_bonds(len(atoms), bonds)
+    fragments = fragmenter.with_third_cuts(atoms, bonds, two_cuts, place)
+    masks = fragmenter.sum_over(fragments, place, 2.0 ** np.arange(len(atoms))).astype(int)[len(two_cuts) :]
+    mol = Chem.MolFromSmiles(smiles)
+    links = [
+        bond
+        for bond in mol.GetBonds()
+        if not bond.IsInRing()
+        and any(atom.GetSymbol() != "C" and atom.GetDegree() > 1 for atom in (bond.GetBeginAtom(), bond.GetEndAtom()))
+    ]
+    rings = combinations([bond for bond in mol.GetBonds() if bond.IsInRing()], 2)
+    expected = pieces_of_cuts(mol, [(*pair, link) for pair in rings for link in links])
+    assert expected
+    assert sorted(masks) == sorted(sum(1 << atom for atom in piece) for piece in expected)
+
+
+def test_a_fragment_loses_no_more_water_than_it_has_oxygen(tmp_path):
+    """Each candidate's whole molecule less two waters has the peak's mass."""
+    graphs = descriptors_of(["OCCCCCCCO", "OCCCCCCS"], tmp_path).graphs
+    weights, scores = np.zeros((fragmenter.WEIGHT_ROWS, len(MODES)), np.float32), np.zeros((2, 1, 4))
+    for row, mz in enumerate([97.1012, 99.0627]):
+        needs = needs_for(mz, n_modes=len(MODES))
+        fragmenter.cleavage_likelihood(graphs, np.array([row]), ELEMENT_DA, needs, weights, weights, 0.0, scores[row])
+    assert scores[0, 0, 0] > 0
+    assert scores[1, 0, 0] == 0
+    assert len(MODES) == fragmenter.N_MODES
+
+
 def test_one_cut_explains_the_benzoyl_ion_of_the_benzoate_alone(tmp_path):
     graphs, shares = descriptors_of([ESTER, ITS_ISOMER], tmp_path).graphs, np.zeros((2, 2))
     fragmenter.explained_shares(graphs, np.arange(2), ELEMENT_DA, needs_for(BENZOYL_MZ, 99.9), shares)
@@ -69,16 +105,23 @@ def test_cleavages_learned_on_some_molecules_tell_other_isomers_apart(tmp_path):
     """Both candidates can give C7H7+ by one cut, but only benzyl ethers did in training."""
     graphs = descriptors_of(["COCc1ccccc1", "CCOCc1ccccc1", "CCCOCc1ccccc1", "CCCOc1ccc(C)cc1"], tmp_path).graphs
     weights = np.zeros((fragmenter.WEIGHT_ROWS, fragmenter.N_MODES), np.float32)
-    squares, needs = np.full_like(weights, 0.02), needs_for(TROPYLIUM_MZ)
+    squares, needs = np.full_like(weights, 0.02), needs_for(TROPYLIUM_MZ, n_modes=len(MODES))
 
     def lead():
-        scores = np.zeros((2, 3))
+        scores = np.zeros((2, len(fragmenter.CLEAVAGE_SCORES)))
         fragmenter.cleavage_likelihood(graphs, np.array([2, 3]), ELEMENT_DA, needs, weights, squares, 0.0, scores)
         return scores[0, 0] - scores[1, 0]
 
     assert lead() < 0
     fragmenter.cleavage_likelihood(
-        graphs, np.tile([0, 1], 10), ELEMENT_DA, needs, weights, squares, 0.15, np.zeros((20, 3))
+        graphs,
+        np.tile([0, 1], 10),
+        ELEMENT_DA,
+        needs,
+        weights,
+        squares,
+        0.15,
+        np.zeros((20, len(fragmenter.CLEAVAGE_SCORES))),
     )
     assert lead() > 1
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from casmi_eval.arrays import Array, load_arrays
 from casmi_eval.ranking.evidence import Candidates, Columns, Pools
-from casmi_eval.ranking.fragmenter import N_MODES, WEIGHT_ROWS, cleavage_likelihood
+from casmi_eval.ranking.fragmenter import CLEAVAGE_SCORES, N_MODES, WEIGHT_ROWS, cleavage_likelihood
 from casmi_eval.ranking.ions import ELEMENT_DA, needs_by_ion_type
 from casmi_eval.ranking.training_spectra import MODELS, Sampler, model_folder, train_models, trainable_spectra
 from casmi_eval.retrieval.folds import Folds
@@ -15,8 +15,7 @@ from casmi_eval.retrieval.queries import Query
 from casmi_eval.settings import WHOLE, Peaks, Shard
 
 _EPOCHS, _MAX_EXAMPLES = 6, 200_000
-_RATE, _DAMPING = 0.15, 0.02
-_COLUMNS = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised")
+_RATE, _DAMPING = 0.1, 0.02
 
 
 def train_cleavage(
@@ -27,7 +26,7 @@ def train_cleavage(
 
     def train(sampler: Sampler, rng: np.random.Generator) -> dict[str, Array]:
         weights, squares = np.zeros((WEIGHT_ROWS, N_MODES), "f4"), np.full((WEIGHT_ROWS, N_MODES), _DAMPING, "f4")
-        scores = np.zeros((1, len(_COLUMNS)))
+        scores = np.zeros((1, len(CLEAVAGE_SCORES)))
         for structures, spectra in sampler.batches(min(_MAX_EXAMPLES, _EPOCHS * len(sampler.structures)), 100, 2):
             for rows, own in zip(library.descriptor_of[structures, None], spectra, strict=True):
                 for needs in needs_by_ion_type(library.index.spectra, own, adducts, tolerance_da):
@@ -56,11 +55,11 @@ def score_cleavage(
     def score(query: Query, candidates: Candidates) -> Columns:
         if not trained.get(query.model):
             return {}
-        weights, scores = trained[query.model]["weights"], np.zeros((len(candidates), len(_COLUMNS)))
+        weights, scores = trained[query.model]["weights"], np.zeros((len(candidates), len(CLEAVAGE_SCORES)))
         for needs in needs_by_ion_type(pools.spectra, pools.usable_rows(query), pools.adducts, tolerance_da):
             cleavage_likelihood(
                 pools.descriptors.graphs, candidates.descriptor, ELEMENT_DA, needs, weights, weights, 0.0, scores
             )
-        return dict(zip(_COLUMNS, scores.T, strict=True))
+        return dict(zip(CLEAVAGE_SCORES, scores.T, strict=True))
 
     pools.write(out, score, threads, "Scoring cleavages")

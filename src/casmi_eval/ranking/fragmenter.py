@@ -1,7 +1,8 @@
-"""The compiled one- and two-bond fragmenter, and the three scores built on it.
+"""The compiled fragmenter, and the three scores built on it.
 
 Atoms are renumbered in depth-first order. What lies under a bond is then a range of atoms, a fragment is at most
-two ranges or their complement, and any sum over it is a difference of prefix sums.
+two ranges or their complement, and any sum over it is a difference of prefix sums. A third cut takes one
+such fragment from another.
 
 Kernels that call each other share this file, because Numba's cache misses a change in another.
 """
@@ -12,20 +13,20 @@ import numba
 import numpy as np
 
 from casmi_eval.arrays import Array
+from casmi_eval.chem.adducts import HYDROGEN_DA
 
 _wide: Any = np.int64  # Numba compiles a function again for each width of integer that it is given.
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 WHOLE_MOLECULE, ONE_CUT, TWO_CUTS, RING_CUT = range(4)
-# A fragment's row: its kind, its cut bonds (each as 2 x bond + which end it keeps), and its atoms.
-KIND, BOND_A, BOND_B, START_A, STOP_A, START_B, STOP_B, SIGN_B, COMPLEMENT = range(9)
-# A mode is the hydrogens gained and the small molecule then lost: none, water or carbon monoxide.
-MODE_HYDROGENS = np.array([-2, -1, 0, 1, 2, -3, -4, -2, -1, 0, 1, 2, -2, -1, 0, 1])
-MODE_LOSS_DA = np.array([0.0] * 7 + [18.010565] * 5 + [27.994915] * 4)
-N_MODES, PLAIN_MODES, MODES_WITHOUT_LOSS = 16, 5, 7
+# A fragment's row: its kind, its cut bonds (each as 2 x bond + which end it keeps), its atoms, and the row of the
+# fragment that a third cut takes from those.
+KIND, BOND_A, BOND_B, START_A, STOP_A, START_B, STOP_B, SIGN_B, COMPLEMENT, LESS, _COLUMNS = range(11)
+_MAX_THIRD_CUTS = 10_000
+N_MODES = 32  # see `ions.MODES`
 WEIGHT_ROWS = 2**17
-_HYDROGEN_DA = 1.00782503223
-_FEATURES, _CLASSES, _SLOTS = 8, 128, 5
+CLEAVAGE_SCORES = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised", "cleavage_overlap")
+_FEATURES, _CLASSES, _SLOTS = 8, 128, 6
 _NOISE = (1e-4, 3e-3)  # The probability below which a peak might as well be noise; training uses the first.
 
 
@@ -38,6 +39,7 @@ class Needs(NamedTuple):
     weight: Array  # by peak
     tolerance_da: float
     context: int  # the polarity, and whether a metal carries the charge
+    lost: Array  # the nitrogens, then the oxygens, that each mode loses
 
 
 Graphs = tuple[Array, Array, Array, Array]
@@ -82,6 +84,14 @@ def _depth_first(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
 
 
 @kernel
+def _holds(fragments: Array, row: int, place: int) -> bool:
+    """Whether the atom at this place is in the fragment, before any third cut."""
+    in_a = fragments[row, START_A] <= place < fragments[row, STOP_A]
+    in_b = fragments[row, START_B] <= place < fragments[row, STOP_B]
+    return (in_a != in_b) != (fragments[row, COMPLEMENT] == 1)
+
+
+@kernel
 def _put(
     fragments: Array,
     row: int,
@@ -97,11 +107,9 @@ def _put(
     start_b, stop_b = (below[b, 0], below[b, 1]) if b >= 0 else (0, 0)
     fragments[row, KIND], fragments[row, SIGN_B], fragments[row, COMPLEMENT] = kind, sign, complement
     fragments[row, START_A], fragments[row, STOP_A] = below[a, 0], below[a, 1]
-    fragments[row, START_B], fragments[row, STOP_B] = start_b, stop_b
+    fragments[row, START_B], fragments[row, STOP_B], fragments[row, LESS] = start_b, stop_b, -1
     for column, bond in ((BOND_A, a), (BOND_B, b)):
-        atom = place[bonds[bond, 1]]
-        inside = ((below[a, 0] <= atom < below[a, 1]) != (start_b <= atom < stop_b)) != (complement == 1)
-        fragments[row, column] = 2 * bond + inside if bond >= 0 else -1
+        fragments[row, column] = 2 * bond + _holds(fragments, row, place[bonds[bond, 1]]) if bond >= 0 else -1
     return row + 1
 
 
@@ -109,9 +117,9 @@ def _put(
 def cut_bonds(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
     """The whole molecule and each connected piece that one or two cuts set free; and each atom's place."""
     place, below = _depth_first(n_atoms, bonds)
-    fragments = np.empty((len(bonds) * (len(bonds) + 1) + 1, 9), np.int32)
-    for column in range(9):
-        fragments[0, column] = -1 if column in (BOND_A, BOND_B) else column == COMPLEMENT
+    fragments = np.empty((len(bonds) * (len(bonds) + 1) + 1, _COLUMNS), np.int32)
+    for column in range(_COLUMNS):
+        fragments[0, column] = -1 if column in (BOND_A, BOND_B, LESS) else column == COMPLEMENT
     count = _wide(1)
     for a in range(len(bonds)):
         bridge = below[a, 2] == 0
@@ -132,6 +140,37 @@ def cut_bonds(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
 
 
 @kernel
+def with_third_cuts(atoms: Array, bonds: Array, fragments: Array, place: Array) -> Array:
+    """Add the ring fragments that also lose a side group at a linking heteroatom, as a glycoside's lose a sugar."""
+    degree = np.full(len(atoms), 0)
+    for end in range(2 * len(bonds)):
+        degree[bonds[end >> 1, end & 1]] += 1
+    added, count = np.empty((_MAX_THIRD_CUTS, 2), np.int32), 0
+    for side in range(len(fragments)):
+        if fragments[side, KIND] != ONE_CUT:
+            continue
+        first, second = bonds[fragments[side, BOND_A] >> 1, 0], bonds[fragments[side, BOND_A] >> 1, 1]
+        if (atoms[first, 0] == 6 or degree[first] == 1) and (atoms[second, 0] == 6 or degree[second] == 1):
+            continue
+        for ring in range(len(fragments)):
+            if fragments[ring, KIND] == RING_CUT and _holds(fragments, ring, place[first]):
+                end = fragments[ring, BOND_A]
+                if not _holds(fragments, side, place[bonds[end >> 1, end & 1]]):
+                    if count == _MAX_THIRD_CUTS:  # None, since the first ones depend on the order of the atoms.
+                        return fragments
+                    added[count, 0], added[count, 1] = ring, side
+                    count += 1
+    extended = np.empty((len(fragments) + count, _COLUMNS), np.int32)
+    for row in range(len(extended)):
+        extra = row - len(fragments)
+        for column in range(_COLUMNS):
+            extended[row, column] = fragments[row if extra < 0 else added[extra, 0], column]
+        if extra >= 0:
+            extended[row, LESS] = added[extra, 1]
+    return extended
+
+
+@kernel
 def sum_over(fragments: Array, place: Array, values: Array) -> Array:
     """The sum of the atoms' values in each fragment."""
     prefix, sums = np.zeros(len(place) + 1), np.empty(len(fragments))
@@ -143,17 +182,23 @@ def sum_over(fragments: Array, place: Array, values: Array) -> Array:
         total = prefix[fragments[row, STOP_A]] - prefix[fragments[row, START_A]]
         total += fragments[row, SIGN_B] * (prefix[fragments[row, STOP_B]] - prefix[fragments[row, START_B]])
         sums[row] = prefix[-1] - total if fragments[row, COMPLEMENT] else total
+        if fragments[row, LESS] >= 0:
+            sums[row] -= sums[fragments[row, LESS]]
     return sums
 
 
 @kernel
-def _explain(graphs: Graphs, row: int, element_da: Array, needs: Needs) -> tuple[Array, Array, Array, Array, Array]:
+def _explain(
+    graphs: Graphs, row: int, element_da: Array, needs: Needs, most_cuts: int
+) -> tuple[Array, Array, Array, Array, Array]:
     """A structure's atoms, bonds, fragments and places, and for each fragment its range of `needs`."""
     atoms, bonds = graphs[1][graphs[0][row] : graphs[0][row + 1]], graphs[3][graphs[2][row] : graphs[2][row + 1]]
     fragments, place = cut_bonds(len(atoms), bonds)
+    if most_cuts > 2:
+        fragments = with_third_cuts(atoms, bonds, fragments, place)
     atom_da = np.zeros(len(atoms))
     for atom in range(len(atoms)):
-        atom_da[atom] = element_da[atoms[atom, 0]] + _HYDROGEN_DA * atoms[atom, 1]
+        atom_da[atom] = element_da[atoms[atom, 0]] + HYDROGEN_DA * atoms[atom, 1]
     mass_da, spans = sum_over(fragments, place, atom_da), np.zeros((len(fragments), 2), np.int64)
     for fragment in range(len(fragments)):
         low, high = 0, len(needs.mass_da)
@@ -173,12 +218,11 @@ def _explain(graphs: Graphs, row: int, element_da: Array, needs: Needs) -> tuple
 def explained_shares(graphs: Graphs, rows: Array, element_da: Array, needs: Needs, shares: Array) -> None:
     """Add each candidate's weight of peaks explained by one cut, and by one or two."""
     for candidate in range(len(rows)):
-        _, _, fragments, _, spans = _explain(graphs, rows[candidate], element_da, needs)
+        _, _, fragments, _, spans = _explain(graphs, rows[candidate], element_da, needs, _wide(2))
         cuts = np.full(len(needs.weight), 3)
         for fragment in range(len(fragments)):
             for need in range(spans[fragment, 0], spans[fragment, 1]):
-                if needs.mode[need] < PLAIN_MODES:
-                    cuts[needs.peak[need]] = min(cuts[needs.peak[need]], 1 + (fragments[fragment, KIND] > ONE_CUT))
+                cuts[needs.peak[need]] = min(cuts[needs.peak[need]], 1 + (fragments[fragment, KIND] > ONE_CUT))
         for peak in range(len(cuts)):
             for most in range(2):
                 shares[candidate, most] += needs.weight[peak] * (cuts[peak] <= most + 1)
@@ -199,10 +243,33 @@ def _environments(atoms: Array, bonds: Array) -> Array:
 
 
 @kernel
-def _nodes(atoms: Array, bonds: Array, fragments: Array, place: Array, context: int) -> tuple[Array, Array, Array]:
-    """A fragment's score is a sum over its nodes: two cut bonds and three classes. A node's is one over its features.
+def _describe_cut(atoms: Array, bonds: Array, around: Array, end: int, setting: int, features: Array) -> None:
+    stays, leaves = bonds[end >> 1, end & 1], bonds[end >> 1, 1 - (end & 1)]
+    near, far = _wide(atoms[stays, 0]), _wide(atoms[leaves, 0])
+    views = (
+        (near, far),
+        (around[0, stays], around[0, leaves]),
+        (around[1, stays], around[1, leaves]),
+        (around[1, stays], far),
+        (near, around[1, leaves]),
+        (around[2, stays], far),
+        (near, around[2, leaves]),
+        (around[0, stays], around[0, leaves]),
+    )
+    for view in range(_FEATURES):
+        own = 0 if view == _FEATURES - 1 else setting  # The last is shared by all ion types and kinds of cut.
+        code = _mix(_mix(views[view][0], views[view][1]), 256 * own + 16 * bonds[end >> 1, 2] + view)
+        features[view] = code % WEIGHT_ROWS
 
-    Gives each fragment's nodes (0 is none), each node's rows of weights (-1 is none), and each fragment's oxygens.
+
+@kernel
+def _nodes(
+    atoms: Array, bonds: Array, fragments: Array, place: Array, context: int
+) -> tuple[Array, Array, Array, Array]:
+    """A fragment's score sums its nodes (three classes and its cut bonds) and a weight for its pair of cuts.
+
+    Gives each fragment's nodes (0 is none), each node's rows of weights (-1 is none), each fragment's row for the
+    pair, and its packed counts of atoms.
     """
     around = _environments(atoms, bonds)
     packed = np.zeros(len(atoms))  # Five counts of 8 bits: atoms, N, O, acidic OH and aromatic atoms.
@@ -211,45 +278,64 @@ def _nodes(atoms: Array, bonds: Array, fragments: Array, place: Array, context: 
         packed[atom] = (
             1 + 2**8 * (element == 7) + 2**16 * (element == 8) + 2**24 * (element == 8 and atoms[atom, 1] > 0)
         )
-    for bond in range(len(bonds)):
-        if bonds[bond, 2] == 3 and packed[bonds[bond, 0]] < 2**32:
-            packed[bonds[bond, 0]] += 2**32
-    sums = sum_over(fragments, place, packed)
-    whole = _wide(sums[0])
-    nodes, oxygens = np.zeros((len(fragments), _SLOTS), np.int64), np.full(len(fragments), 0)
+    for end in range(2 * len(bonds)):
+        if bonds[end >> 1, 2] == 3 and packed[bonds[end >> 1, end & 1]] < 2**32:
+            packed[bonds[end >> 1, end & 1]] += 2**32
+    counts = sum_over(fragments, place, packed)
+    whole = _wide(counts[0])
+    nodes, pairs = np.zeros((len(fragments), _SLOTS), np.int64), np.full(len(fragments), 0)
     features = np.full((_CLASSES + 4 * len(bonds), _FEATURES), -1)
     for fragment in range(len(fragments)):
-        kind, kept = _wide(fragments[fragment, KIND]), _wide(sums[fragment])
+        kind, kept, less = _wide(fragments[fragment, KIND]), _wide(counts[fragment]), fragments[fragment, LESS]
         lost = whole - kept
-        oxygens[fragment] = kept >> 16 & 255
-        nodes[fragment, 0] = 1 + 8 * kind + min(7, 8 * (kept & 255) // max(1, whole & 255))
-        nodes[fragment, 1] = 33 + min(kept & 255, 12)
+        nodes[fragment, 0] = 1 + 8 * (kind + (less >= 0)) + min(7, 8 * (kept & 255) // max(1, whole & 255))
+        nodes[fragment, 1] = 41 + min(kept & 255, 12)
         charge = 3 * min(kept >> 8 & 255, 2) + min(kept >> 24 & 255, 2)
-        nodes[fragment, 2] = 46 + 8 * charge + 4 * (lost >> 8 & 255 > 0) + 2 * (kept >> 32 > 1) + (lost >> 32 > 1)
+        nodes[fragment, 2] = 54 + 8 * charge + 4 * (lost >> 8 & 255 > 0) + 2 * (kept >> 32 > 1) + (lost >> 32 > 1)
         for slot in range(3):
             features[nodes[fragment, slot], 0] = _mix(context, nodes[fragment, slot]) % WEIGHT_ROWS
-        for slot in range(2):
-            end = fragments[fragment, BOND_A + slot]
-            node = _CLASSES + 2 * end + (kind == TWO_CUTS) if end >= 0 else 0
-            nodes[fragment, 3 + slot] = node
-            if node and features[node, 0] < 0:
-                stays, leaves = bonds[end >> 1, end & 1], bonds[end >> 1, 1 - (end & 1)]
-                near, far = _wide(atoms[stays, 0]), _wide(atoms[leaves, 0])
-                views = (
-                    (near, far),
-                    (around[0, stays], around[0, leaves]),
-                    (around[1, stays], around[1, leaves]),
-                    (around[1, stays], far),
-                    (near, around[1, leaves]),
-                    (around[2, stays], far),
-                    (near, around[2, leaves]),
-                    (around[0, stays], around[0, leaves]),
-                )
-                for view in range(_FEATURES):
-                    setting = 0 if view == _FEATURES - 1 else 4 * context + kind  # The last is shared by all.
-                    code = _mix(_mix(views[view][0], views[view][1]), 256 * setting + 16 * bonds[end >> 1, 2] + view)
-                    features[node, view] = code % WEIGHT_ROWS
-    return nodes, features, oxygens
+        pair = kind
+        for slot in range(min(kind, 2) + (less >= 0)):
+            end = _wide(fragments[fragment, BOND_A + slot] if slot < 2 else fragments[less, BOND_A] ^ 1)
+            cut = kind if slot < 2 else TWO_CUTS
+            node = nodes[fragment, 3 + slot] = _CLASSES + 2 * end + (cut == TWO_CUTS)
+            if features[node, 0] < 0:
+                _describe_cut(atoms, bonds, around, end, 4 * context + cut, features[node])
+            if slot < 2 and kind > ONE_CUT:
+                pair += around[0, bonds[end >> 1, end & 1]] + 7 * around[0, bonds[end >> 1, 1 - (end & 1)]]
+        pairs[fragment] = _mix(_mix(pair, context), 7) % WEIGHT_ROWS
+    return nodes, features, pairs, counts
+
+
+@kernel
+def _ion_odds(nodes: Array, features: Array, pairs: Array, counts: Array, needs: Needs, weights: Array) -> Array:
+    """By fragment and mode; 0 where the fragment lacks the atoms that the mode loses."""
+    logits, odds = np.zeros((len(features), N_MODES), np.float32), np.zeros((len(nodes), N_MODES), np.float32)
+    for node in range(len(features)):
+        for feature in features[node]:
+            if feature >= 0:
+                for mode in range(N_MODES):
+                    logits[node, mode] += weights[feature, mode]
+    for fragment in range(len(nodes)):
+        pair, kept = pairs[fragment], _wide(counts[fragment])
+        a, b, c = nodes[fragment, 0], nodes[fragment, 1], nodes[fragment, 2]
+        d, e, f = nodes[fragment, 3], nodes[fragment, 4], nodes[fragment, 5]
+        for mode in range(N_MODES):
+            logit = logits[a, mode] + logits[b, mode] + logits[c, mode] + logits[d, mode] + logits[e, mode]
+            logit = max(np.float32(-40), min(np.float32(40), logit + logits[f, mode] + weights[pair, mode]))
+            value = np.float32(1) + logit * np.float32(1 / 256)
+            for _ in range(8):  # Near enough to the exponential, and it vectorises.
+                value *= value
+            possible = (needs.lost[0, mode] <= kept >> 8 & 255) & (needs.lost[1, mode] <= kept >> 16 & 255)
+            odds[fragment, mode] = value if possible else np.float32(0)
+    return odds
+
+
+@kernel
+def _adagrad(weights: Array, squares: Array, row: int, gradients: Array, place: int, rate: float) -> None:
+    for mode in range(N_MODES):
+        squares[row, mode] += gradients[place, mode] * gradients[place, mode]
+        weights[row, mode] += np.float32(rate) * gradients[place, mode] / np.sqrt(squares[row, mode])
 
 
 @kernel
@@ -263,63 +349,48 @@ def cleavage_likelihood(
     rate: float,
     scores: Array,
 ) -> None:
-    """Add how well each candidate's ions explain the peaks; with a `rate`, take an Adagrad step towards that.
+    """Add each candidate's `CLEAVAGE_SCORES`; with a `rate`, take an Adagrad step towards a higher first one.
 
     Each fragment and mode gets a probability by a softmax over the candidate's ions. A peak's probability is the sum
     over the ions of its mass. So an easy cleavage that left no peak counts against a candidate.
     """
     for candidate in range(len(rows)):
-        atoms, bonds, fragments, place, spans = _explain(graphs, rows[candidate], element_da, needs)
-        nodes, features, oxygens = _nodes(atoms, bonds, fragments, place, needs.context)
-        factors, odds = np.zeros((len(features), N_MODES)), np.zeros((len(fragments), N_MODES))
-        for node in range(len(features)):
-            for feature in features[node]:
-                if feature >= 0:
-                    for mode in range(N_MODES):
-                        factors[node, mode] += weights[feature, mode]
-            if node == 0 or features[node, 0] >= 0:
-                for mode in range(N_MODES):
-                    factors[node, mode] = np.exp(np.float32(factors[node, mode]))
-        total, peak_odds = 0.0, np.zeros(len(needs.weight))
-        for fragment in range(len(fragments)):
-            a, b, c, d, e = (
-                nodes[fragment, 0],
-                nodes[fragment, 1],
-                nodes[fragment, 2],
-                nodes[fragment, 3],
-                nodes[fragment, 4],
-            )
-            for mode in range(N_MODES if oxygens[fragment] else MODES_WITHOUT_LOSS):
-                odds[fragment, mode] = (
-                    factors[a, mode] * factors[b, mode] * factors[c, mode] * factors[d, mode] * factors[e, mode]
-                )
-                total += odds[fragment, mode]
-            for need in range(spans[fragment, 0], spans[fragment, 1]):
-                peak_odds[needs.peak[need]] += odds[fragment, needs.mode[need]]
-        explained = 0.0
-        for peak in range(len(peak_odds)):
-            for level in range(len(_NOISE)):
-                scores[candidate, level] += needs.weight[peak] * np.log1p(peak_odds[peak] / total / _NOISE[level])
-            scores[candidate, len(_NOISE)] += needs.weight[peak] * np.log1p(peak_odds[peak] / _NOISE[0] / 100)
-            explained += needs.weight[peak] * peak_odds[peak] / (peak_odds[peak] + _NOISE[0] * total)
-        if rate == 0:
-            continue
-        gradient, pull = np.zeros((len(features), N_MODES)), np.zeros(N_MODES)
+        atoms, bonds, fragments, place, spans = _explain(graphs, rows[candidate], element_da, needs, _wide(3))
+        nodes, features, pairs, counts = _nodes(atoms, bonds, fragments, place, needs.context)
+        odds = _ion_odds(nodes, features, pairs, counts, needs, weights)
+        mode_odds, peak_odds = np.zeros(N_MODES), np.zeros(len(needs.weight))
         for fragment in range(len(fragments)):
             for mode in range(N_MODES):
-                pull[mode] = -explained / total
+                mode_odds[mode] += odds[fragment, mode]
             for need in range(spans[fragment, 0], spans[fragment, 1]):
-                peak = needs.peak[need]
-                pull[needs.mode[need]] += needs.weight[peak] / (peak_odds[peak] + _NOISE[0] * total)
-            for node in nodes[fragment]:
+                peak_odds[needs.peak[need]] += odds[fragment, needs.mode[need]]
+        total, explained = mode_odds.sum(), 0.0
+        for peak in range(len(peak_odds)):
+            weight, probability = needs.weight[peak], peak_odds[peak] / total
+            scores[candidate, 0] += weight * np.log1p(probability / _NOISE[0])
+            scores[candidate, 1] += weight * np.log1p(probability / _NOISE[1])
+            scores[candidate, 2] += weight * np.log1p(peak_odds[peak] / _NOISE[0] / 100)
+            scores[candidate, 3] += np.sqrt(weight * probability)
+            explained += weight * probability / (probability + _NOISE[0])
+        if rate == 0:
+            continue
+        gradients = np.zeros((len(features), N_MODES), np.float32)
+        own, push = np.zeros((1, N_MODES), np.float32), np.float32(-explained / total)
+        for fragment in range(len(fragments)):
+            for mode in range(N_MODES):
+                own[0, mode] = push * odds[fragment, mode]
+            for need in range(spans[fragment, 0], spans[fragment, 1]):
+                peak, mode = needs.peak[need], needs.mode[need]
+                own[0, mode] += odds[fragment, mode] * needs.weight[peak] / (peak_odds[peak] + _NOISE[0] * total)
+            for slot in range(_SLOTS):
+                node = nodes[fragment, slot]
                 for mode in range(N_MODES):
-                    gradient[node, mode] += pull[mode] * odds[fragment, mode]
+                    gradients[node, mode] += own[0, mode]
+            _adagrad(weights, squares, pairs[fragment], own, _wide(0), rate)
         for node in range(len(features)):
             for feature in features[node]:
                 if feature >= 0:
-                    for mode in range(N_MODES):
-                        squares[feature, mode] += gradient[node, mode] ** 2
-                        weights[feature, mode] += rate * gradient[node, mode] / np.sqrt(squares[feature, mode])
+                    _adagrad(weights, squares, feature, gradients, node, rate)
 
 
 @kernel
@@ -349,7 +420,7 @@ def place_shifts(
             for radius in range(3):
                 known[analog, around[radius, atom] % 4096] = 1
     for candidate in range(len(rows)):
-        atoms, bonds, fragments, place, spans = _explain(graphs, rows[candidate], element_da, needs)
+        atoms, bonds, fragments, place, spans = _explain(graphs, rows[candidate], element_da, needs, _wide(2))
         around = _environments(atoms, bonds)
         for analog in range(len(analogs)):
             novel, agreement = np.zeros(len(atoms)), np.zeros(len(needs.weight))

@@ -6,7 +6,7 @@ import numpy as np
 
 from casmi_eval.ranking.evidence import Candidates, Columns, Hits, Pools, first_of_each
 from casmi_eval.ranking.fragmenter import place_shifts
-from casmi_eval.ranking.ions import ELEMENT_DA, needs_by_ion_type
+from casmi_eval.ranking.ions import COMMON_MODES, ELEMENT_DA, needs_by_ion_type
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import Query
 from casmi_eval.settings import WHOLE, Peaks, Shard
@@ -44,7 +44,7 @@ def score_placement(
                 )
                 for shifts in (np.zeros(len(chosen)), found["shift_da"][chosen])
             )
-            (needs,) = needs_by_ion_type(pools.spectra, np.array([row]), pools.adducts, tolerance_da)
+            (needs,) = needs_by_ion_type(pools.spectra, np.array([row]), pools.adducts, tolerance_da, COMMON_MODES)
             agreement = np.zeros((len(candidates), len(chosen)))
             analogs = library.descriptor_of[found["structure"][chosen]]
             place_shifts(

@@ -24,10 +24,10 @@ RANKER_FILE = "ranker.json"
 _SEEDS = 2
 _MIN_MOLECULES = 100
 _MAX_DECOYS = 80
-_ROUNDS = 120
+_ROUNDS = 240
 _PARAMETERS = {
     "objective": "lambdarank",
-    "learning_rate": 0.08,
+    "learning_rate": 0.06,
     "num_leaves": 12,
     "min_data_in_leaf": 50,
     "lambda_l2": 10.0,
