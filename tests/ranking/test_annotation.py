@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 from spectra_tables import cleaned, descriptors_of
 
 from casmi_eval.chem.descriptors import tanimoto
 from casmi_eval.ranking.annotation import annotate
-from casmi_eval.ranking.spectrum_features import merged, numbered, spectrum_features
+from casmi_eval.ranking.spectrum_features import merged, spectrum_features
 
 CAFFEINE = "Cn1cnc2c1c(=O)n(C)c(=O)n2C"
 PEAKS = {110.0713: 3.0, 138.0662: 9.0}
@@ -34,9 +35,8 @@ def test_noise_leaves_the_features_as_they_were(tmp_path):
 
 
 def test_features_are_numbered_and_pooled():
-    features = numbered((np.array([0, 2, 4]), np.array([70, 5, 70, 99]), np.float32([3, 1, 4, 2])), np.array([5, 70]))
-    assert [part.tolist() for part in features] == [[0, 2, 3], [1, 0, 1], [3, 1, 4]]
-    starts, places, values = merged(features, np.array([[0, 1], [1, 1]]))
+    features = (np.array([0, 2, 4]), np.array([70, 5, 70, 99]), np.float32([3, 1, 4, 2]))
+    starts, places, values = merged(features, np.array([[0, 1], [1, 1]]), pd.Index([5, 70]))
     assert (starts.tolist(), places.tolist()) == ([0, 2, 3], [0, 1, 1])
     assert np.allclose(values**2, [0.5, 12.5, 16])
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from casmi_eval.arrays import Array, load_arrays, offsets_of
 from casmi_eval.parallel import map_threads
 from casmi_eval.ranking.evidence import Candidates, Columns, Pools
 from casmi_eval.ranking.network import Sparse, predict_logits, sigmoid, train_network
-from casmi_eval.ranking.spectrum_features import merged, numbered, spectrum_features
+from casmi_eval.ranking.spectrum_features import merged, spectrum_features
 from casmi_eval.ranking.training_spectra import MODELS, Sampler, model_folder, train_models, trainable_spectra
 from casmi_eval.retrieval.folds import Folds
 from casmi_eval.retrieval.library import Library
@@ -29,6 +30,11 @@ def _thinned(library: Library, spectra: Array, rng: np.random.Generator) -> Arra
     return np.sort(shuffled[np.argsort(turn, kind="stable")[:_MAX_SPECTRA]])
 
 
+def _joined(parts: list[Sparse]) -> Sparse:
+    starts, codes, values = zip(*parts, strict=True)
+    return offsets_of(np.concatenate(list(map(np.diff, starts)))), np.concatenate(codes), np.concatenate(values)
+
+
 def train_fingerprint(
     out: Path, *, catalog: Path, index: Path, folds: Path, tolerance_da: float, seed: int, threads: int = 1
 ) -> None:
@@ -41,18 +47,13 @@ def train_fingerprint(
         return spectrum_features(library.index.spectra, rows, formulas, adducts[rows], tolerance_da)
 
     blocks = np.array_split(spectra, len(spectra) // 5000 + 1)
-    parts = list(map_threads(annotated, blocks, threads, "Annotating the library"))
+    features = _joined(list(map_threads(annotated, blocks, threads, "Annotating the library")))
 
     def train(sampler: Sampler, rng: np.random.Generator) -> dict[str, Array]:
         surveyed, examples = next(sampler.batches(1, min(_SURVEY, len(sampler.structures)), 1))
         codes, counts = np.unique(annotated(examples[:, 0])[1], return_counts=True)
         common = np.argsort(-counts, kind="stable")[:_MAX_FEATURES]
-        vocabulary = np.sort(codes[common[counts[common] >= 2]])
-        pieces = [numbered(part, vocabulary) for part in parts]
-        sizes, places, values = (
-            np.concatenate(column) for column in zip(*((np.diff(a), b, c) for a, b, c in pieces), strict=True)
-        )
-        features = (offsets_of(sizes), places, values)
+        vocabulary = pd.Index(np.sort(codes[common[counts[common] >= 2]]))
         frequency = (descriptors.bits(library.descriptor_of[surveyed]).sum(0) + 0.5) / (len(surveyed) + 1)
         bits = np.sort(np.argsort(np.abs(frequency - 0.5), kind="stable")[:_BITS])
         total = min(_MAX_EXAMPLES, _EPOCHS * len(sampler.structures))
@@ -60,12 +61,16 @@ def train_fingerprint(
         def batches() -> Iterator[tuple[Sparse, Array]]:
             for structures, rows in sampler.batches(total, _BATCH, _SPECTRA_AN_EXAMPLE):
                 yield (
-                    merged(features, spectra.searchsorted(rows)),
+                    merged(features, spectra.searchsorted(rows), vocabulary),
                     descriptors.bits(library.descriptor_of[structures]).take(bits, 1),
                 )
 
         layers = train_network(batches(), -(-total // _BATCH), len(vocabulary), frequency[bits], rng)
-        return layers | {"vocabulary": vocabulary, "bits": bits, "frequency": frequency[bits].astype(np.float32)}
+        return layers | {
+            "vocabulary": vocabulary.to_numpy(),
+            "bits": bits,
+            "frequency": frequency[bits].astype(np.float32),
+        }
 
     train_models(out, library, Folds(folds, library), spectra, train, seed, threads, "Training fingerprint networks")
 
@@ -97,11 +102,15 @@ def score_fingerprint(
         features = spectrum_features(
             pools.spectra, repeated, formulas.repeat(len(rows), 0), pools.adducts[repeated], tolerance_da
         )
-        features = numbered(features, model["vocabulary"])
+        vocabulary = pd.Index(model["vocabulary"])
         # The network learns from one polarity at a time mostly, so each gets its own prediction.
         places, polarity = np.arange(len(repeated)).reshape(len(formulas), -1), pools.spectra.polarity[rows]
         logits = np.mean(
-            [predict_logits(merged(features, places[:, polarity == sign]), model) for sign in np.unique(polarity)], 0
+            [
+                predict_logits(merged(features, places[:, polarity == sign], vocabulary), model)
+                for sign in np.unique(polarity)
+            ],
+            0,
         )
         expected, usual = sigmoid(logits), model["frequency"]
         bits = pools.descriptors.bits(candidates.descriptor).take(model["bits"], 1).astype(np.float32)

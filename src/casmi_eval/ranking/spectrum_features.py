@@ -1,6 +1,7 @@
 """A spectrum as the formulas of its peaks and losses. Peaks that no part of the formula explains are left out."""
 
 import numpy as np
+import pandas as pd
 
 from casmi_eval.arrays import Array, expand_ranges, offsets_of
 from casmi_eval.ranking.annotation import N_ELEMENTS, annotate
@@ -55,18 +56,12 @@ def spectrum_features(spectra: Spectra, rows: Array, formulas: Array, adducts: A
     return offsets_of(np.bincount(owners, minlength=len(rows))), codes[order], values[order].astype(np.float32)
 
 
-def numbered(features: Sparse, vocabulary: Array) -> Sparse:
-    """Replace codes by their place in the sorted vocabulary, dropping those that it lacks."""
+def merged(features: Sparse, groups: Array, vocabulary: pd.Index) -> Sparse:
+    """One example for each row of `groups`: the root mean square of its spectra's features that the vocabulary has."""
     starts, codes, values = features
-    places = vocabulary.searchsorted(codes).clip(max=len(vocabulary) - 1)
-    known = vocabulary[places] == codes
-    return offsets_of(known)[starts], places[known].astype(np.int32), values[known]
-
-
-def merged(features: Sparse, groups: Array) -> Sparse:
-    """One example for each row of `groups`: the root mean square of its spectra's features."""
-    starts, places, values = features
     entries, owner = expand_ranges(starts[groups.ravel()], starts[groups.ravel() + 1])
-    keys, slot = np.unique(owner // groups.shape[1] << 32 | places[entries], return_inverse=True)
-    pooled = np.sqrt(np.bincount(slot, values[entries] ** 2) / groups.shape[1]).astype(np.float32)
+    places = vocabulary.get_indexer(pd.Index(codes[entries], copy=False))
+    known = places >= 0
+    keys, slot = np.unique((owner // groups.shape[1] << 32 | places)[known], return_inverse=True)
+    pooled = np.sqrt(np.bincount(slot, values[entries[known]] ** 2) / groups.shape[1]).astype(np.float32)
     return offsets_of(np.bincount(keys >> 32, minlength=len(groups))), keys.astype(np.int32), pooled
