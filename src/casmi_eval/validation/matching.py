@@ -1,8 +1,11 @@
 """Choose library measurements that resemble the molecules of `tune_like`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
+import numba
 import numpy as np
 import pandas as pd
 
@@ -20,7 +23,7 @@ _SCALES = np.array([0.25, 0.06, 0.7, 1.2], np.float32)
 _CHEMISTRY_SCALE = 0.4
 # Large, so that no likeness in chemistry makes up for another instrument or polarity.
 _OTHER_INSTRUMENT, _ADDUCT_MISSING, _POLARITY_MISSING = 25.0, 6.0, 20.0
-_MAX_TARGETS = 600
+_MAX_TARGETS, _KEPT_PENALTIES = 600, 64
 _UNMATCHED_MAX_SPECTRA = 4
 
 
@@ -28,6 +31,21 @@ def _coordinates(mass_da: Array, database: Database, n_peaks: Array, chemistry: 
     defect_da = mass_da - np.round(mass_da * 0.9995)  # Tells hydrogen-rich from halogenated or oxygen-rich.
     columns = [np.log(mass_da), defect_da, np.log1p(database_sizes(database, mass_da)), np.log1p(n_peaks)]
     return np.vstack([np.array(columns) / _SCALES[:, None], chemistry.T / _CHEMISTRY_SCALE]).astype(np.float32)
+
+
+@numba.njit(cache=True, nogil=True)
+def _nearest(coordinates: Array, point: Array, penalties: Array, structures: Array, taken: Array) -> int:
+    """The first column nearest to `point` whose structure is free, or -1. Most are ruled out by their first terms."""
+    best, least = -1, np.inf
+    for unit in range(len(structures)):
+        distance = np.float64(penalties[unit])
+        for axis in range(len(point)):
+            if distance >= least:
+                break
+            distance += (coordinates[axis, unit] - point[axis]) ** 2
+        if distance < least and not taken[structures[unit]]:
+            best, least = unit, distance
+    return best
 
 
 @dataclass(frozen=True)
@@ -38,6 +56,9 @@ class Target:
     coordinates: Array
     error_ppm: float
     spectra: pd.DataFrame
+
+    def wishes(self) -> tuple[int, tuple[str, ...], tuple[int, ...]]:
+        return self.instrument, tuple(sorted(self.spectra["adduct"])), tuple(sorted(self.spectra["polarity"]))
 
 
 def targets_like(
@@ -91,13 +112,13 @@ class Measurements:
             self._counts[column, value] = np.bincount(chosen, minlength=len(self.table)).astype(np.float32)
         return self._counts[column, value]
 
-    def _distances(self, target: Target, among: Array, coordinates: Array, instruments: Array) -> Array:
-        distance = ((coordinates - target.coordinates[:, None]) ** 2).sum(0)
-        distance += np.float32(_OTHER_INSTRUMENT) * (instruments != target.instrument)
-        for column, cost in (("adduct", _ADDUCT_MISSING), ("polarity", _POLARITY_MISSING)):
-            for value, wanted in target.spectra[column].value_counts().items():
-                distance += cost / len(target.spectra) * np.maximum(0, wanted - self._count(column, value)[among])
-        return distance
+    def _penalties(self, instrument: int, adducts: tuple[str, ...], polarities: tuple[int, ...]) -> Array:
+        """For each measurement, the cost of another instrument and of the wanted spectra that it lacks."""
+        penalties = np.float32(_OTHER_INSTRUMENT) * (self.table["instrument"].to_numpy() != instrument)
+        for column, cost, values in (("adduct", _ADDUCT_MISSING, adducts), ("polarity", _POLARITY_MISSING, polarities)):
+            for value, wanted in Counter(values).items():
+                penalties += cost / len(values) * np.maximum(0, wanted - self._count(column, value))
+        return penalties
 
     def draw(
         self, among: Array, targets: list[Target], taken: Array, rng: np.random.Generator
@@ -111,15 +132,15 @@ class Measurements:
             order = np.argsort(rng.permutation(len(taken))[self.structure[among]], kind="stable")
             yield from ((unit, None) for unit in among[order] if not taken[self.structure[unit]])
             return
-        coordinates, instruments = self._coordinates[:, among], self.table["instrument"].to_numpy()[among]
-        structures = self.structure[among]
+        coordinates, structures = self._coordinates.take(among, 1), self.structure[among]
+        penalties_of = lru_cache(_KEPT_PENALTIES)(lambda wishes: self._penalties(*wishes)[among])
+        wishes = [target.wishes() for target in targets]
         while True:
             for number in rng.permutation(len(targets)):
-                distance = self._distances(targets[number], among, coordinates, instruments)
-                distance[taken[structures]] = np.inf
-                if np.isinf(distance.min(initial=np.inf)):
+                point = targets[number].coordinates.copy()
+                if (place := _nearest(coordinates, point, penalties_of(wishes[number]), structures, taken)) < 0:
                     return
-                yield among[distance.argmin()], targets[number]
+                yield among[place], targets[number]
 
     def pick_spectra(self, unit: int, target: Target | None, rng: np.random.Generator) -> Array:
         """As many of the measurement's spectra as the target has, each like one of the target's."""
