@@ -24,13 +24,16 @@ def main() -> None:
         "work_dir": str(outdir / "_work"),
     }
     cost = run_config(config | {"outdir": str(outdir / "cold")})
-    print(f"Cold, {pq.ParquetFile(arguments.library).metadata.num_rows:,} spectra: {cost}", flush=True)
+    print(
+        f"Cold, {pq.ParquetFile(arguments.library).metadata.num_rows:,} spectra: {cost}\n{cost.by_rule()}", flush=True
+    )
     # Under another name, so that no step on the queries is reused.
     new = {
         "queries": str(shutil.copyfile(config["queries"], outdir / "new.parquet")),
         "model": str(outdir / "cold/default/model"),
     }
-    print(f"New queries, frozen model: {run_config(config | new | {'outdir': str(outdir / 'frozen')})}")
+    cost = run_config(config | new | {"outdir": str(outdir / "frozen")})
+    print(f"New queries, frozen model: {cost}\n{cost.by_rule()}")
 
 
 if __name__ == "__main__":

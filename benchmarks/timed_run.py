@@ -3,11 +3,11 @@
 python benchmarks/timed_run.py CONFIG.yaml [Snakemake's options]
 """
 
-import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -16,28 +16,48 @@ import yaml
 
 @dataclass
 class Cost:
-    seconds: float
-    peak_gb: float  # summed over processes, mapped files aside
+    seconds: float = 0
+    peak_gb: float = 0  # summed over processes, mapped files aside
+    rules: dict[str, "Cost"] = field(default_factory=lambda: defaultdict(Cost))
 
     def __str__(self) -> str:
         return f"{self.seconds:.0f} s, {self.peak_gb:.1f} GB"
 
+    def by_rule(self) -> str:
+        """Each rule's time over all its jobs, and the memory of its largest."""
+        ranked = sorted(self.rules.items(), key=lambda item: -item[1].seconds)
+        return "\n".join(f"  {rule}: {cost}" for rule, cost in ranked)
+
+
+def private_gb(parent: psutil.Process) -> float:
+    total = 0
+    for process in [parent, *parent.children(recursive=True)]:
+        with suppress(psutil.Error):
+            memory = process.memory_info()
+            total += memory.rss - getattr(memory, "shared", 0)
+    return total / 1e9
+
+
+def rule_of(job: psutil.Process) -> str | None:
+    """A job holds a lock in its rule's folder."""
+    paths = (Path(file.path) for file in job.open_files())
+    return next((path.parent.name for path in paths if path.name.startswith(".lock-")), None)
+
 
 def timed_run(config_file: Path, *options: str) -> Cost:
-    start = time.perf_counter()
-    cost = Cost(0, 0)
-    with subprocess.Popen([sys.executable, "-m", "casmi_eval", "run", "--configfile", config_file, *options]) as run:
+    start, cost = time.perf_counter(), Cost()
+    with psutil.Popen([sys.executable, "-m", "casmi_eval", "run", "--configfile", config_file, *options]) as run:
         while run.poll() is None:
-            private_bytes = 0
-            with suppress(psutil.Error):
-                for process in [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]:
-                    memory = process.memory_info()
-                    private_bytes += memory.rss - getattr(memory, "shared", 0)
-            cost.peak_gb = max(cost.peak_gb, private_bytes / 1e9)
             time.sleep(0.5)
+            before, cost.seconds = cost.seconds, time.perf_counter() - start
+            with suppress(psutil.Error):
+                cost.peak_gb = max(cost.peak_gb, private_gb(run))
+                for job in run.children(recursive=True):
+                    if rule := rule_of(job):
+                        cost.rules[rule].seconds += cost.seconds - before
+                        cost.rules[rule].peak_gb = max(cost.rules[rule].peak_gb, private_gb(job))
     if run.returncode:
         raise SystemExit(f"the run of {config_file} failed")
-    cost.seconds = time.perf_counter() - start
     return cost
 
 
@@ -50,4 +70,5 @@ def run_config(config: dict, *options: str) -> Cost:
 
 
 if __name__ == "__main__":
-    print(timed_run(Path(sys.argv[1]), *sys.argv[2:]))
+    measured = timed_run(Path(sys.argv[1]), *sys.argv[2:])
+    print(measured, measured.by_rule(), sep="\n")
