@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import psutil
 import yaml
 
@@ -18,10 +19,12 @@ import yaml
 class Cost:
     seconds: float = 0
     peak_gb: float = 0  # summed over processes, mapped files aside
+    stolen_share: float = 0  # of the busy cores' time, which a virtual machine's host gave to others
     rules: dict[str, "Cost"] = field(default_factory=lambda: defaultdict(Cost))
 
     def __str__(self) -> str:
-        return f"{self.seconds:.0f} s, {self.peak_gb:.1f} GB"
+        stolen = f", {self.stolen_share:.0%} of the CPU time stolen" if self.stolen_share >= 0.01 else ""
+        return f"{self.seconds:.0f} s, {self.peak_gb:.1f} GB{stolen}"
 
     def by_rule(self) -> str:
         """Each rule's time over all its jobs, and the memory of its largest."""
@@ -44,8 +47,14 @@ def rule_of(job: psutil.Process) -> str | None:
     return next((path.parent.name for path in paths if path.name.startswith(".lock-")), None)
 
 
+def cpu_seconds() -> np.ndarray:
+    """The machine's stolen and used time so far."""
+    times = psutil.cpu_times()
+    return np.array([getattr(times, "steal", 0), times.user + times.system])
+
+
 def timed_run(config_file: Path, *options: str) -> Cost:
-    start, cost = time.perf_counter(), Cost()
+    start, cpu_at_start, cost = time.perf_counter(), cpu_seconds(), Cost()
     with psutil.Popen([sys.executable, "-m", "casmi_eval", "run", "--configfile", config_file, *options]) as run:
         while run.poll() is None:
             time.sleep(0.5)
@@ -58,6 +67,8 @@ def timed_run(config_file: Path, *options: str) -> Cost:
                         cost.rules[rule].peak_gb = max(cost.rules[rule].peak_gb, private_gb(job))
     if run.returncode:
         raise SystemExit(f"the run of {config_file} failed")
+    stolen, used = cpu_seconds() - cpu_at_start
+    cost.stolen_share = stolen / (stolen + used)
     return cost
 
 
