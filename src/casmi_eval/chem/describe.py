@@ -36,6 +36,15 @@ def _graph(mol: Chem.Mol) -> tuple[Array, Array]:
     return np.array(atoms, np.uint8), np.column_stack([first, second, 2 * orders[first, second]]).astype(np.int16)
 
 
+def _packed_fingerprint(name: str, mol: Chem.Mol) -> Array:
+    return np.packbits(_GENERATORS[name].GetFingerprintAsNumPy(mol)).view(np.uint64)
+
+
+def morgan_fingerprints(texts: Sequence[str]) -> Array:
+    """Those of `describe_batch`, for usable structures, at a quarter of its cost."""
+    return np.array([_packed_fingerprint("morgan", parse_parent(text)) for text in texts])
+
+
 def describe_batch(texts: Sequence[str]) -> tuple[list[dict[str, Any]], dict[str, Array]]:
     """The facts of each SMILES' parent, and the arrays of `Descriptors`. An unusable one has a `cause`."""
     facts: list[dict[str, Any]] = []
@@ -62,8 +71,8 @@ def describe_batch(texts: Sequence[str]) -> tuple[list[dict[str, Any]], dict[str
         counts[1] += atoms[:, 1].sum()
         arrays["n_atoms"][row], arrays["n_bonds"][row] = len(atoms), len(bonds)
         arrays["formulas"][row] = counts[_ELEMENT_NUMBERS]
-        for name, generator in _GENERATORS.items():
-            arrays[name][row] = np.packbits(generator.GetFingerprintAsNumPy(mol)).view(np.uint64)
+        for name in _GENERATORS:
+            arrays[name][row] = _packed_fingerprint(name, mol)
         smiles, charge = Chem.MolToSmiles(mol), Chem.GetFormalCharge(mol)
         facts.append(
             {

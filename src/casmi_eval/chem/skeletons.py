@@ -24,6 +24,16 @@ def _scrambled(values: Array) -> Array:
     return (values ^ values >> 32) * _ODD_MULTIPLIER >> 1
 
 
+def atom_colours(elements: list[int], first: Array, second: Array) -> Array:
+    """A hash of each atom's place in its graph, which symmetric atoms share. Each bond is listed both ways."""
+    colours = _scrambled(np.array(elements, np.uint64) + 1)
+    for _ in range(_ROUNDS):
+        around = colours * 7
+        np.add.at(around, first, colours[second])
+        colours = _scrambled(around)
+    return colours
+
+
 def skeletons_of(mols: Iterable[Chem.Mol]) -> Array:
     """Many at once are much quicker than each alone. The molecules need not be sanitised."""
     elements: list[int] = []
@@ -39,12 +49,7 @@ def skeletons_of(mols: Iterable[Chem.Mol]) -> Array:
             seconds.append(second + len(elements))
         elements += numbers
         sizes.append(len(numbers))
-    first, second = np.concatenate(firsts), np.concatenate(seconds)
-    colours = _scrambled(np.array(elements, np.uint64) + 1)
-    for _ in range(_ROUNDS):
-        around = colours * 7
-        np.add.at(around, first, colours[second])
-        colours = _scrambled(around)
+    colours = atom_colours(elements, np.concatenate(firsts), np.concatenate(seconds))
     totals = np.concatenate([np.zeros(1, np.uint64), colours.cumsum()])
     return np.diff(totals[offsets_of(np.array(sizes))]).view(np.int64)
 

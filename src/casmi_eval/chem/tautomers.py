@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from rdkit import Chem
 
+from casmi_eval.chem.skeletons import atom_colours
+
 _ORDINARY = {6, 7, 8, 9, 17, 35, 53}
-_COLOUR_ROUNDS = 8
 _LONGEST_CARBON_SHIFT = 4  # bonds from a carbon that gives up a hydrogen to the heteroatom that takes it: 2 or 4
 
 
@@ -20,16 +21,6 @@ class HydrogenMap(NamedTuple):
 
     hydrogens: Counter[int]
     systems: list[set[int]]
-
-
-def _colours(elements: list[int], neighbours: list[list[int]]) -> list[int]:
-    colours = elements
-    for _ in range(_COLOUR_ROUNDS):
-        colours = [
-            hash((own, *sorted([colours[other] for other in near])))
-            for own, near in zip(colours, neighbours, strict=True)
-        ]
-    return colours
 
 
 def _grow(anchor: int, flexible: set[int], neighbours: list[list[int]], can_enolise: list[bool]) -> set[int]:
@@ -51,7 +42,10 @@ def hydrogen_map(smiles: str) -> HydrogenMap | None:
     elements = [atom.GetAtomicNum() for atom in atoms]
     if not atoms or "." in smiles or not set(elements) <= _ORDINARY | {5, 14, 15, 16, 34}:
         return None
-    neighbours = [[other.GetIdx() for other in atom.GetNeighbors()] for atom in atoms]
+    first, second = Chem.GetAdjacencyMatrix(mol).nonzero()
+    neighbours: list[list[int]] = [[] for _ in atoms]
+    for atom, other in zip(first.tolist(), second.tolist(), strict=True):
+        neighbours[atom].append(other)
     counts, charges = [atom.GetTotalNumHs() for atom in atoms], [atom.GetFormalCharge() for atom in atoms]
     unusual = {
         atom
@@ -77,7 +71,7 @@ def hydrogen_map(smiles: str) -> HydrogenMap | None:
             atom for atom, near in enumerate(neighbours) if elements[atom] != 6 and not flexible.isdisjoint(near)
         }
 
-    colours, systems, waiting = _colours(elements, neighbours), [], anchors & flexible
+    colours, systems, waiting = atom_colours(elements, first, second).tolist(), [], anchors & flexible
     while waiting:
         system = edge = {waiting.pop()}
         while edge:

@@ -6,7 +6,7 @@ Isomers of a steroid are far harder to tell apart than those of a drug, even in 
 import numpy as np
 
 from casmi_eval.arrays import Array
-from casmi_eval.chem.describe import describe_batch
+from casmi_eval.chem.describe import morgan_fingerprints
 from casmi_eval.chem.descriptors import tanimoto
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.library import Library
@@ -58,6 +58,6 @@ class Chemistry:
         )
         if not texts:
             return self.known[analogs[scores.argmax()]] if scores.any() else self.known.mean(0)
-        words = describe_batch(texts)[1]["morgan"]
+        words = morgan_fingerprints(texts)
         alike = tanimoto(words, library.descriptors.fingerprints["morgan"][library.descriptor_of[analogs]])
         return (_unit_vectors(words) @ self._axes)[(alike * scores**2).max(1).argmax()]

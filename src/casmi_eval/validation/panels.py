@@ -62,13 +62,11 @@ class _Builder:
             3: np.ones(len(self.smiles), bool),
         }
 
-    def _database_rows(self, structure: int, if_open: IfOpen) -> list[int]:
-        rows = self.listed.loc[self.skeleton[structure] : self.skeleton[structure]]
-        return [
-            row
-            for row, text in zip(rows["row"].tolist(), rows["smiles"].tolist(), strict=True)
-            if are_twins(parent_smiles(text), self.smiles[structure], self.identity, if_open)
-        ]
+    def _database_rows(self, structure: int, if_open: IfOpen) -> Iterator[int]:
+        """The structure's rows, those spelled as it is first: one is often all that is asked for."""
+        own, rows = self.smiles[structure], self.listed.loc[self.skeleton[structure] : self.skeleton[structure]]
+        listed = sorted(zip(rows["row"].tolist(), rows["smiles"].tolist(), strict=True), key=lambda row: row[1] != own)
+        return (row for row, text in listed if are_twins(parent_smiles(text), own, self.identity, if_open))
 
     def _republished(self, spectra: Array, others: Array) -> Array:
         """Those of `others` that copy one of `spectra`: libraries host each other's measurements."""
@@ -80,10 +78,7 @@ class _Builder:
 
     def _hold_out(self, structure: int, spectra: Array, novelty_class: int) -> dict[str, Any] | None:
         """The masks that make these spectra a query of the class; None if they cannot."""
-        rows = (
-            self._database_rows(structure, "apart" if novelty_class == 2 else "together") if novelty_class > 1 else []
-        )
-        if novelty_class == 2 and not rows:
+        if novelty_class == 2 and next(self._database_rows(structure, "apart"), None) is None:
             return None
         hidden_structures, hidden = np.zeros(0, np.int64), spectra
         own = self.library.spectra_of(np.flatnonzero(self.family == self.family[structure]))
@@ -109,7 +104,7 @@ class _Builder:
             "model": next(blind_models, NO_MODEL) if novelty_class == 1 else model if any(unseen) else NO_MODEL,
             "hidden_structures": hidden_structures.tolist(),
             "hidden_spectra": hidden.tolist(),
-            "hidden_rows": rows if novelty_class == 3 else [],
+            "hidden_rows": sorted(self._database_rows(structure, "together")) if novelty_class == 3 else [],
         }
 
     def molecules(
