@@ -36,9 +36,11 @@ if workflow.is_main_process and STANDALONE:
     TERMINAL.attach(logger)
 
 COMMAND = STEPS.command(defer_errors=STANDALONE)
-# Most steps keep a few cores busy. The evidence steps are many, so they run side by side instead.
+# Most steps keep a few cores busy. The two evidence models, and the many evidence steps, run side by side instead.
+CORES = workflow.resource_settings.cores or 1
 MANY_THREADS = STEPS.threads(16)
-FEW_THREADS = STEPS.threads(max(1, (workflow.resource_settings.cores or 1) // 4))
+HALF_THREADS = STEPS.threads(max(1, CORES // 2))
+FEW_THREADS = STEPS.threads(max(1, CORES // 4))
 
 
 rule all:

@@ -23,7 +23,8 @@ rule train_fingerprint:
         STEPS.inputs("train_fingerprint"),
     output:
         STEPS.output("train_fingerprint"),
-    threads: MANY_THREADS
+    priority: 3
+    threads: HALF_THREADS
     resources:
         mem_mb=STEPS.mem_mb(2000, 0.8),
     params:
@@ -38,7 +39,8 @@ rule train_cleavage:
         STEPS.inputs("train_cleavage"),
     output:
         STEPS.output("train_cleavage"),
-    threads: MANY_THREADS
+    priority: 3
+    threads: HALF_THREADS
     resources:
         mem_mb=STEPS.mem_mb(1000, 0.3),
     params:
