@@ -55,7 +55,7 @@ rule audit:
         STEPS.output("audit"),
     threads: FEW_THREADS
     resources:
-        mem_mb=STEPS.mem_mb(1500, 0.3),
+        mem_mb=STEPS.mem_mb(1000, 0.6),
     params:
         job=STEPS.job("audit"),
     shell:
@@ -145,7 +145,7 @@ rule compare_searches:
         STEPS.output("compare_searches"),
     threads: 1
     resources:
-        mem_mb=STEPS.mem_mb(2500, 0.3),
+        mem_mb=STEPS.mem_mb(2500, 0.6),
     params:
         job=STEPS.job("compare_searches"),
     shell:

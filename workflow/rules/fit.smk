@@ -10,7 +10,7 @@ rule panels:
     priority: 2
     threads: 1
     resources:
-        mem_mb=STEPS.mem_mb(1500, 0.6),
+        mem_mb=STEPS.mem_mb(1500, 0.7),
     params:
         job=STEPS.job("panels"),
     shell:
@@ -42,7 +42,7 @@ rule train_cleavage:
     priority: 3
     threads: HALF_THREADS
     resources:
-        mem_mb=STEPS.mem_mb(1000, 0.3),
+        mem_mb=STEPS.mem_mb(1000, 0.4),
     params:
         job=STEPS.job("train_cleavage"),
     shell:

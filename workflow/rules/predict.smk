@@ -9,7 +9,7 @@ rule search:
         STEPS.output("search"),
     threads: FEW_THREADS
     resources:
-        mem_mb=STEPS.mem_mb(1000, 0.1),
+        mem_mb=STEPS.mem_mb(1000, 0.6),
     params:
         job=STEPS.job("search"),
     shell:
@@ -24,7 +24,7 @@ rule pool:
         STEPS.output("pool"),
     threads: MANY_THREADS
     resources:
-        mem_mb=STEPS.mem_mb(2500, 0.2),
+        mem_mb=STEPS.mem_mb(2000, 0.6),
     params:
         job=STEPS.job("pool"),
     shell:
@@ -54,7 +54,7 @@ rule analog_evidence:
         STEPS.output("analog_evidence"),
     threads: FEW_THREADS
     resources:
-        mem_mb=STEPS.mem_mb(1000, 0.1),
+        mem_mb=STEPS.mem_mb(1000, 0.3),
     params:
         job=STEPS.job("analog_evidence"),
     shell:
@@ -129,7 +129,7 @@ rule placement_evidence:
         STEPS.output("placement_evidence"),
     threads: FEW_THREADS
     resources:
-        mem_mb=STEPS.mem_mb(1000, 0.1),
+        mem_mb=STEPS.mem_mb(1000, 0.3),
     params:
         job=STEPS.job("placement_evidence"),
     shell:

@@ -58,7 +58,7 @@ rule catalog:
         STEPS.output("catalog"),
     threads: MANY_THREADS
     resources:
-        mem_mb=STEPS.mem_mb(1500, 0.5),
+        mem_mb=STEPS.mem_mb(1500, 0.3),
     params:
         job=STEPS.job("catalog"),
     shell:
