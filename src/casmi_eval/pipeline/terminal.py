@@ -42,7 +42,11 @@ class Terminal(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         text = "" if self._closed else self._instead(vars(record))
         if text:  # A record of its own, since the log file gets this one too.
-            self._handler.emit(logging.makeLogRecord({"msg": text}))
+            self._handler.acquire()  # First, as `handle` does: `emit` alone takes two locks in the other order.
+            try:
+                self._handler.emit(logging.makeLogRecord({"msg": text}))
+            finally:
+                self._handler.release()
         return text is None
 
     def _instead(self, record: dict[str, Any]) -> str | None:
