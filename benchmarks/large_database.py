@@ -49,11 +49,10 @@ def main() -> None:
         "outdir": outdir / "results",
     }
     cost = run_config({key: str(path) for key, path in config.items()})
-    described = sum(
-        pd.read_parquet(path, columns=["descriptor"])["descriptor"].nunique()
-        for path in outdir.glob("results/_work/pool/*/pool.parquet")
-    )
-    print(f"{arguments.rows:,} rows, {described:,} candidates of {len(chosen)} molecules: {cost}\n{cost.by_rule()}")
+    (pool,) = outdir.glob("results/_work/pool/*/pool.parquet")
+    candidates = pd.read_parquet(pool, columns=["descriptor"])["descriptor"]
+    print(f"{len(chosen)} molecules, {len(candidates):,} candidates, {candidates.nunique():,} structures described")
+    print(f"{arguments.rows:,} rows: {cost}\n{cost.by_rule()}")
 
 
 if __name__ == "__main__":
