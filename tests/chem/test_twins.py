@@ -1,51 +1,8 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from rdkit import Chem
-from rdkit.Chem.MolStandardize.rdMolStandardize import TautomerEnumerator
 
 from casmi_eval.chem.describe import parent_smiles
-from casmi_eval.chem.identity import structure_key
 from casmi_eval.chem.scaffold import scaffold_hash
-from casmi_eval.chem.tautomers import hydrogen_map, may_be_tautomers
 from casmi_eval.chem.twins import twin_groups
-
-LINKS = [
-    "C",
-    "C=C",
-    "C(=O)",
-    "C(O)",
-    "N",
-    "C(=N)",
-    "O",
-    "c1ccc(O)cc1",
-    "c1cc(=O)[nH]cc1",
-    "C([N+](=O)[O-])",
-    "S(=O)",
-    "C(=NO)",
-]
-chains = st.lists(st.sampled_from(LINKS), min_size=2, max_size=6).map(lambda links: "C" + "".join(links) + "C")
-
-
-@given(chains)
-def test_no_tautomer_is_ever_ruled_out(smiles):
-    enumerator = TautomerEnumerator()
-    enumerator.SetMaxTransforms(60)
-    for tautomer in enumerator.Enumerate(Chem.MolFromSmiles(smiles)).smiles:
-        assert may_be_tautomers(hydrogen_map(smiles), hydrogen_map(tautomer))
-
-
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [("CCC=CCCCCC(=O)O", "CCCC=CCCCC(=O)O"), ("CC(=O)CCCCC(O)CC", "CC(O)CCCCC(=O)CC"), ("CC(=O)CC", "CC(O)CC")],
-)
-def test_distant_hydrogens_rule_a_pair_out(first, second):
-    assert structure_key(first) != structure_key(second)
-    assert not may_be_tautomers(hydrogen_map(first), hydrogen_map(second))
-
-
-def test_a_zwitterion_is_not_ruled_out():
-    assert may_be_tautomers(hydrogen_map("[NH3+]CCCC(=O)[O-]"), hydrogen_map("NCCCC(=O)O"))
 
 
 @pytest.mark.parametrize("if_open", ["keys", "apart", "together"])

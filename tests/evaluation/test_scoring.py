@@ -15,6 +15,7 @@ DATA = Path(__file__).parents[1] / "data" / "scoring"
 # In each family, some members share a key and some only nearly do.
 FAMILIES = [
     ["CC(=O)CC(=O)c1ccccc1", "CC(O)=CC(=O)c1ccccc1", "C=C(O)CC(=O)c1ccccc1", "CC(O)CC(=O)c1ccccc1"],
+    ["CC=CC=CC(=O)CCC(C)=O", "C=CCCC=C(O)C=CC(=C)O", "CC=CCCC(=O)C=CC(C)=O", "CC=CC=CC(O)CCC(C)=O"],
     ["O=c1cccc[nH]1", "Oc1ccccn1", "[O-]c1ccccn1", "Oc1cccc[nH+]1", "O=c1cc[nH]cc1", "O=C1CCCCN1"],
     ["N[C@@H](C)C(=O)O", "N[C@H](C)C(=O)O", "[NH3+]C(C)C(=O)[O-]", "NC(C)C(=O)[O-]", "NC(C)C(=O)O.[H+]"],
     ["CCO", "[13CH3]CO", "[2H]OCC", "[2H]C([2H])([2H])CO", "[CH3:1]CO", "[H]OCC", "C[CH]O", "CCO.[H][H]", "COC"],

@@ -10,6 +10,7 @@ from rdkit.Chem import rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from casmi_eval.chem.skeletons import skeleton_of
+from casmi_eval.chem.tautomer_ceiling import tautomer_ceiling
 from casmi_eval.chem.tautomers import hydrogen_map, may_be_tautomers
 
 RDLogger.DisableLog("rdApp.*")
@@ -88,6 +89,8 @@ def _without_stereo(smiles: str) -> Chem.Mol:
 def _key_ignores_atom_order(smiles: str) -> bool:
     """Where RDKit stops at its limit of 1,000 tautomers, which ones it has seen depends on the order of the atoms."""
     try:
+        if tautomer_ceiling(smiles) < _TAUTOMERS.GetMaxTautomers():
+            return True
         return bool(len(_TAUTOMER_COUNTER.Enumerate(_without_stereo(smiles))) < _TAUTOMERS.GetMaxTautomers())
     except (RuntimeError, ValueError):
         return False

@@ -13,7 +13,7 @@ from rdkit import Chem
 from casmi_eval.chem.skeletons import atom_colours
 
 _ORDINARY = {6, 7, 8, 9, 17, 35, 53}
-_LONGEST_CARBON_SHIFT = 4  # bonds from a carbon that gives up a hydrogen to the heteroatom that takes it: 2 or 4
+_LONGEST_CARBON_SHIFT = 6  # bonds from a carbon that gives up a hydrogen to the heteroatom that takes it: 2, 4 or 6
 
 
 class HydrogenMap(NamedTuple):
@@ -21,6 +21,7 @@ class HydrogenMap(NamedTuple):
 
     hydrogens: Counter[int]
     systems: list[set[int]]
+    mobile_atoms: list[set[int]]  # the same systems, by each atom's number in the SMILES
 
 
 def _grow(anchor: int, flexible: set[int], neighbours: list[list[int]], can_enolise: list[bool]) -> set[int]:
@@ -78,11 +79,11 @@ def hydrogen_map(smiles: str) -> HydrogenMap | None:
             edge = {other for atom in edge for other in neighbours[atom] if other in flexible} - system
             system = system | edge
         waiting -= system
-        systems.append({colours[atom] for atom in system})
+        systems.append(system)
     hydrogens: Counter[int] = Counter()
     for colour, count, charge in zip(colours, counts, charges, strict=True):
         hydrogens[colour] += count - charge
-    return HydrogenMap(hydrogens, systems)
+    return HydrogenMap(hydrogens, [{colours[atom] for atom in system} for system in systems], systems)
 
 
 def may_be_tautomers(first: HydrogenMap | None, second: HydrogenMap | None) -> bool:
