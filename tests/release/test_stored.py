@@ -1,0 +1,53 @@
+"""What a user stored with the release opens whole, and gives what it gave."""
+
+import json
+
+import pandas as pd
+import pytest
+from runs import guesses, record
+
+import casmi_eval
+from casmi_eval.cli.main import main
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(simulated|fell back|other code)")
+
+
+def test_its_bundle_ranks_as_it_did_by_the_same_features(released):
+    old = pd.read_parquet(released / "result" / "ranking.parquet")
+    new = casmi_eval.predict(released / "test.parquet", bundle=released / "bundle").ranking
+    assert list(new)[:10] == list(old)[:10]
+    pd.testing.assert_frame_equal(new[list(old)], old, check_dtype=False, rtol=1e-3, atol=1e-4)
+
+
+def test_its_model_serves_a_run_and_brings_its_settings(result_of, released):
+    folder = result_of(model=released / "model", ranker="learned", solution=None)
+    fit = record(folder, "findings")["fit"]
+    assert (fit["ranker"], fit["threshold"], fit["threshold_source"]) == ("learned", 0.6, "frozen")
+    assert pd.read_parquet(folder / "ranking.parquet")["confidence"].between(0, 1).all()
+    assert "MRR@25" in (folder / "summary.txt").read_text(encoding="utf-8")
+
+
+def test_its_result_diffs_with_its_own_previous_version(released):
+    versions = sorted((released / "result" / "versions").iterdir())
+    old, new = (record(folder, "metrics")["mrr"] for folder in versions)
+    assert old != new
+    assert casmi_eval.diff(released / "result").summary["delta"] == pytest.approx(new - old)
+
+
+def test_its_result_diffs_with_todays(released, result_of):
+    today = result_of(queries=released / "test.parquet", solution=released / "solution.csv", model=released / "model",
+                      ranker="learned")  # fmt: skip
+    delta = record(today, "metrics")["mrr"] - record(released / "result", "metrics")["mrr"]
+    assert casmi_eval.diff(released / "result", today).summary["delta"] == pytest.approx(delta)
+
+
+def test_its_result_exports(released, tmp_path):
+    assert main(["export", str(released / "result"), str(tmp_path), "--participant", "me", "--category", "3"]) == 0
+    submitted = guesses(released / "result")
+    assert len(list(tmp_path.glob("me-3-*.txt"))) == len(submitted)
+    assert (tmp_path / "me-3-007.txt").read_text().split("\t")[0] == submitted["007"][0]
+
+
+def test_its_submission_scores_what_it_scored(released, capsys):
+    assert main(["score", str(released / "result" / "submission.csv"), str(released / "solution.csv"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["mrr"] == pytest.approx(record(released / "result", "metrics")["mrr"])
