@@ -14,9 +14,15 @@ import pandas as pd
 from rdkit import Chem
 
 from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.evidence.kernels.cleavage_likelihood import (
+    CLEAVAGE_SCORES,
+    N_MODES,
+    WEIGHT_ROWS,
+    cleavage_likelihood,
+)
+from casmi_eval.evidence.kernels.explained_shares import explained_shares
+from casmi_eval.evidence.kernels.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
 from casmi_eval.io.spectra import read_spectra
-from casmi_eval.ranking.fragmenter import CLEAVAGE_SCORES, N_MODES, WEIGHT_ROWS, cleavage_likelihood, explained_shares
-from casmi_eval.ranking.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
 from casmi_eval.retrieval.peaks import clean_spectra
 from casmi_eval.retrieval.skipped import ignore
 from casmi_eval.retrieval.structure_table import describe_structures
@@ -44,7 +50,7 @@ def main() -> None:
     smiles = pd.read_csv(arguments.structures)["canonical_smiles"].sample(N_CANDIDATES, random_state=0).tolist()
     with tempfile.TemporaryDirectory() as folder:
         facts = describe_structures(smiles, Path(folder), 1).query("cause == ''")
-        graphs, rows = Descriptors(Path(folder)).graphs, facts["descriptor"].to_numpy(copy=True)
+        graphs, rows = Descriptors.load(Path(folder)).graphs, facts["descriptor"].to_numpy(copy=True)
         weights, scores = np.zeros((WEIGHT_ROWS, N_MODES), np.float32), np.zeros((len(rows), len(CLEAVAGE_SCORES)))
         kernels = {
             "Explained share": lambda own: explained_shares(graphs, rows, ELEMENT_DA, own, scores),

@@ -9,7 +9,6 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -18,8 +17,8 @@ import pyarrow.parquet as pq
 from timed_run import run_config
 
 from casmi_eval.evaluation.scoring import score_submission
+from casmi_eval.evidence.registry import KINDS
 from casmi_eval.measures.significance import bootstrap_interval
-from casmi_eval.settings import EvidenceKind
 
 # What any method should reach, all molecules and by class: floors that catch a regression, not the current figures.
 FLOORS = {"all": 0.52, "1": 0.77, "2": 0.51}
@@ -29,7 +28,7 @@ ABLATIONS = {
     "one_ranker": {"routing": False},
     **UNTRAINED,
     **{
-        f"no_{kind}": {"evidence": [other for other in get_args(EvidenceKind) if other != kind]}
+        f"no_{kind}": {"evidence": [other for other in KINDS if other != kind]}
         for kind in ("analog", "formula", "fingerprint", "cleavage", "placement")
     },
 }

@@ -37,8 +37,8 @@ def example_config(work_dir):
 @pytest.fixture(scope="session")
 def plan_of(example_config):
     """`plan_of(threshold=0.5, solution=None)` is the plan of `example_config` with these changes. It runs nothing."""
-    from casmi_eval.pipeline.config import load_config, merged
-    from casmi_eval.pipeline.plan import Plan
+    from casmi_eval.plan.config import load_config, merged
+    from casmi_eval.plan.plan import Plan
 
     def plan(**changes):
         texts = {key: str(value) if isinstance(value, Path) else value for key, value in changes.items()}
@@ -56,7 +56,7 @@ def method_of(plan_of):
 @pytest.fixture(scope="session")
 def result_of(method_of):
     """The finished result folder of `method_of(**changes)`."""
-    from casmi_eval.pipeline.local import make
+    from casmi_eval.engine.local import make
 
     return lambda **changes: make(method_of(**changes).result)
 
@@ -64,9 +64,9 @@ def result_of(method_of):
 @pytest.fixture(scope="session")
 def example(plan_of):
     """The folder of train.parquet, test.parquet, solution.csv and structures.csv.gz."""
-    from casmi_eval.pipeline.local import make
+    from casmi_eval.engine.local import make
 
-    return make(plan_of().step("example"))
+    return make(plan_of().prepared.step("example"))
 
 
 @pytest.fixture(scope="session")

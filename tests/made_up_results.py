@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from casmi_eval.evaluation.result import Result
-from casmi_eval.evaluation.results import write_molecules
+from casmi_eval.evaluation.compared_run import Result
+from casmi_eval.evaluation.result_folders import write_molecules
 from casmi_eval.evaluation.summary import summarise
 from casmi_eval.io.contest import write_submission
 

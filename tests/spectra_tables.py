@@ -46,4 +46,4 @@ def index_of(spectra, folder):
 
 def descriptors_of(smiles, folder):
     describe_structures(smiles, folder, 1)
-    return Descriptors(folder)
+    return Descriptors.load(folder)

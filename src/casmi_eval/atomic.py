@@ -1,8 +1,9 @@
 """Outputs that appear whole or not at all."""
 
+import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -31,3 +32,15 @@ def replacing(target: Path) -> Iterator[Path]:
         remove(retired)
     finally:
         remove(draft)
+
+
+def write_at_once(target: Path, text: str) -> None:
+    """For a cache, which several processes may write at once, and which may as well stay unwritten."""
+    draft = target.with_name(f".partial-{os.uname().nodename}-{os.getpid()}-{target.name}")
+    with suppress(OSError):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -6,7 +6,6 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, f
 
 from casmi_eval.chem.adducts import parse_adduct
 
-EvidenceKind = Literal["library", "analog", "fragments", "formula", "fingerprint", "cleavage", "placement"]
 Share = Annotated[float, Field(ge=0, le=1)]
 # Da to add to a source's m/z values, for both polarities or for each.
 MzOffsets = dict[str, float | dict[Literal["positive", "negative"], float]]

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from casmi_eval import limits
-from casmi_eval.bundle import predictor, submit
+from casmi_eval.bundle import submit
 from casmi_eval.cli.main import main
-from casmi_eval.pipeline.local import make
-from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.engine.local import make
+from casmi_eval.ranking import fallbacks
+from casmi_eval.retrieval.query_spectra import CleanedQueries
 
 
 @pytest.fixture
@@ -75,19 +76,19 @@ def test_a_pool_over_the_limit_costs_only_its_own_database_candidates(run, spect
     first = spectra[spectra["molecule_id"] == clean.index[0]]
     guesses, output = run(pd.concat([first, first.assign(molecule_id="unlisted", precursor_mz=9999.0)]))
     assert len(guesses) == 2
-    assert f"1 {predictor.POOL_TOO_LARGE}" in output
+    assert f"1 {fallbacks.POOL_TOO_LARGE}" in output
     assert "1 no candidate" in output
 
 
 def failing_on(monkeypatch, is_doomed):
-    original = QuerySet.cleaned
+    original = CleanedQueries.of
 
-    def cleaned(queries, peaks):
-        if any(map(is_doomed, queries.molecules["molecule_id"].to_pylist())):
+    def spectra_of(cleaned, query):
+        if is_doomed(query.molecule_id):
             raise ZeroDivisionError("out of luck")
-        return original(queries, peaks)
+        return original(cleaned, query)
 
-    monkeypatch.setattr(QuerySet, "cleaned", cleaned)
+    monkeypatch.setattr(CleanedQueries, "of", spectra_of)
 
 
 def test_a_crash_costs_only_its_molecule(run, spectra, monkeypatch):
@@ -96,14 +97,15 @@ def test_a_crash_costs_only_its_molecule(run, spectra, monkeypatch):
     failing_on(monkeypatch, doomed.__eq__)
     guesses, output = run(spectra)
     assert guesses.equals(clean.mask(clean.index == doomed, "C"))
-    assert f"1 {predictor.FAILED}" in output
+    assert f"1 {fallbacks.FAILED}" in output
     assert f"{doomed}: ZeroDivisionError: out of luck" in output
 
 
-def test_a_crash_of_every_molecule_is_not_hidden(run, spectra, monkeypatch, tmp_path):
+def test_a_crash_of_every_molecule_is_not_hidden(bundle, spectra, monkeypatch, tmp_path, capsys):
     failing_on(monkeypatch, bool)
-    with pytest.raises(ZeroDivisionError):
-        run(spectra.head(1))
+    spectra.to_parquet(tmp_path / "test.parquet")
+    assert submit.main(str(bundle), str(tmp_path / "submission.csv"), str(tmp_path / "test.parquet")) == 2
+    assert "4 of 4 molecules failed, too many to go on" in capsys.readouterr().err
     assert not (tmp_path / "submission.csv").exists()
 
 

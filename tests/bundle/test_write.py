@@ -9,8 +9,8 @@ from casmi_eval.bundle import notebook_cells, wheels
 from casmi_eval.bundle.folder import read_bundle
 from casmi_eval.cli.main import main
 from casmi_eval.errors import InputError
-from casmi_eval.pipeline.config import Method
-from casmi_eval.pipeline.config_files import read_config
+from casmi_eval.plan.config import Method
+from casmi_eval.plan.config_files import read_config
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import yaml
 
 from casmi_eval import settings
 from casmi_eval.cli.main import main
-from casmi_eval.pipeline.config import Config, Method, Shared, load_config
+from casmi_eval.plan.config import Config, Method, Shared, load_config
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = ROOT / "workflow" / "schemas" / "config.schema.json"

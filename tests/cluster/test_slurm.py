@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from casmi_eval.pipeline.local import make
+from casmi_eval.engine.local import make
 
 TEST_CONFIG = Path("/var/tmp/casmi-eval-slurm/slurm.conf")
 ENVIRONMENT = os.environ | {"SLURM_CONF": str(TEST_CONFIG)}

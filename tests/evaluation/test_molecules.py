@@ -6,8 +6,8 @@ import pytest
 from runs import molecules, record
 
 from casmi_eval.chem.identity import quick_formula
+from casmi_eval.engine.local import make
 from casmi_eval.evaluation.molecules import categories, chance_reciprocal_rank, reciprocal, tied_answers
-from casmi_eval.pipeline.local import make
 
 SECOND = {
     "rank": 2,

@@ -5,12 +5,15 @@ import pandas as pd
 import pytest
 
 from casmi_eval.arrays import load_arrays
-from casmi_eval.pipeline.local import make
-from casmi_eval.ranking.candidates import POOL_COLUMNS, Groups
-from casmi_eval.ranking.ranker import RANKER_FILE, Ranker, _fit, features_of
-from casmi_eval.ranking.training_spectra import model_folder
+from casmi_eval.candidates.stored import POOL_COLUMNS
+from casmi_eval.engine.local import make
+from casmi_eval.errors import InputError
+from casmi_eval.evidence.training import model_folder
+from casmi_eval.ranking.ranker import RANKER_FILE, Ranker, features_of
+from casmi_eval.ranking.table import Groups
 from casmi_eval.retrieval.folds import N_FOLDS, Folds
 from casmi_eval.retrieval.library import Library
+from casmi_eval.validation.ranker_training import _fit
 
 
 def test_ranks_count_only_kept_rows_and_ties_keep_their_order():
@@ -23,20 +26,24 @@ def test_a_fitting_molecule_is_scored_only_by_the_ranker_that_left_it_out(tmp_pa
     """Each fold's ranker learned from another kind of evidence."""
     names, rng = ["a", "b"], np.random.default_rng(0)
     table = pd.DataFrame({"molecule": np.arange(1500) // 5, "a": rng.random(1500), "b": rng.random(1500)})
-    rankers = []
+    rankers, readings = [], dict.fromkeys(names, "score")
     for fold, name in enumerate(names):
         rows = table.assign(right=table[name] == table.groupby("molecule")[name].transform("max"))
-        rankers.append({"left_out": fold, "model": _fit(features_of(table, names), rows, 0)})
+        rankers.append({"left_out": fold, "model": _fit(*features_of(table, readings), rows, 0)})
     (tmp_path / RANKER_FILE).write_text(json.dumps({"evidence": names, "rankers": {"class2": rankers}, "warnings": []}))
-    first, second, both = (Ranker(tmp_path).scores(table, np.full(1500, fold), 1)[1] for fold in (0, 1, np.nan))
+    first, second, both = (
+        Ranker(tmp_path).scores(table, readings, np.full(1500, fold), 1)[1] for fold in (0, 1, np.nan)
+    )
     assert np.corrcoef(first, table["a"])[0, 1] > 0.6 > 0.2 > np.corrcoef(first, table["b"])[0, 1]
     assert both == pytest.approx((first + second) / 2)
+    with pytest.raises(InputError, match="was trained on b, which none of its kinds of evidence gives"):
+        Ranker(tmp_path).scores(table.drop(columns="b"), {"a": "score"}, np.zeros(1500), 1)
 
 
 def test_each_fold_hides_a_key_from_one_model_and_each_of_its_sources_from_another(plan_of):
     plan = plan_of()
-    library = Library(make(plan.catalog), make(plan.sources(plan.config).index))
-    folds = Folds(make(plan.folds), library)
+    library = Library(make(plan.prepared.catalog), make(plan.prepared.sources(plan.config).index))
+    folds = Folds(make(plan.prepared.folds), library)
     seen = pd.DataFrame({fold: folds.seen_by(fold) for fold in range(N_FOLDS)})
     by_key = seen.groupby(library.structure_of).any()
     assert ((~by_key).sum(axis=1) == 1).all()
@@ -49,11 +56,11 @@ def test_each_fold_hides_a_key_from_one_model_and_each_of_its_sources_from_anoth
 @pytest.mark.slow
 def test_trained_models_record_their_keys_and_the_ranker_sees_only_evidence(method_of, learned):
     method = method_of(**learned)
-    record = json.loads((make(method.fitted.ranker) / RANKER_FILE).read_text())
+    record = json.loads((make(method.steps.fit.fitted.ranker) / RANKER_FILE).read_text())
     assert {"cleavage_score", "fingerprint_score", "placement_score"} <= set(record["evidence"])
     assert set(record["evidence"]).isdisjoint(POOL_COLUMNS)
-    key_fold = load_arrays(method.plan.folds.folder)["key_fold"]
-    for step in method.fitted.models.values():
+    key_fold = load_arrays(method.prepared.folds.folder)["key_fold"]
+    for step in method.steps.fit.fitted.models.values():
         for fold in range(N_FOLDS):
             seen = load_arrays(model_folder(step.folder, fold))["seen_structures"]
             assert set(key_fold[seen]) == set(range(N_FOLDS)) - {fold}

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from casmi_eval.ranking.routing import NEVER, Policy, Router, goes_to_library
+from casmi_eval.ranking.policy import NEVER, Policy
+from casmi_eval.ranking.routing import Router, goes_to_library
 
 SCORED = pd.DataFrame(
     {

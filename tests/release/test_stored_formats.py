@@ -7,7 +7,7 @@ import pytest
 from runs import guesses, record
 
 from casmi_eval.evaluation.diff import diff_results
-from casmi_eval.evaluation.results import load_result
+from casmi_eval.evaluation.result_folders import load_result
 from casmi_eval.io.export import read_ranking
 
 STORED = Path(__file__).parents[1] / "data" / "stored" / "version1"

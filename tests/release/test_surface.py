@@ -12,8 +12,8 @@ from runs import record
 
 import casmi_eval
 from casmi_eval.cli.main import main
-from casmi_eval.pipeline.config import load_config
-from casmi_eval.pipeline.steps import FUNCTIONS
+from casmi_eval.plan.config import load_config
+from casmi_eval.plan.declarations import declarations
 
 TOP_LEVEL = {
     "library": ["a.mgf"],
@@ -103,7 +103,7 @@ def test_every_config_key_is_taken_with_its_value(surface):
 
 
 def test_rules_keep_their_names(surface):
-    assert set(surface["rules"]) <= set(FUNCTIONS)
+    assert set(surface["rules"]) <= set(declarations().steps)
 
 
 @pytest.mark.slow

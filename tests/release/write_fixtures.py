@@ -12,17 +12,17 @@ import tarfile
 from pathlib import Path
 
 import pandas as pd
-
-import casmi_eval
-from casmi_eval.bundle import wheels
-from casmi_eval.bundle.write import write_bundle
-from casmi_eval.cli.main import COMMANDS
 from casmi_eval.pipeline.config import Config, load_config
 from casmi_eval.pipeline.dag import Dag
 from casmi_eval.pipeline.local import make
 from casmi_eval.pipeline.plan import Plan
 from casmi_eval.pipeline.runner import run_job
 from casmi_eval.pipeline.steps import FUNCTIONS
+
+import casmi_eval
+from casmi_eval.bundle import wheels
+from casmi_eval.bundle.write import write_bundle
+from casmi_eval.cli.main import COMMANDS
 from casmi_eval.ranking import cleavage, fingerprint, network, ranker
 
 network.HIDDEN = 16

@@ -10,14 +10,14 @@ from runs import contest, record, saved
 
 from casmi_eval.arrays import save_arrays
 from casmi_eval.chem.identity import structure_key
+from casmi_eval.engine.local import make
+from casmi_eval.engine.runner import run_job
 from casmi_eval.errors import InputError
-from casmi_eval.evaluation.answers_file import read_answers
-from casmi_eval.pipeline.local import make
-from casmi_eval.pipeline.runner import run_job
-from casmi_eval.ranking.training_spectra import model_folder
+from casmi_eval.evidence.training import model_folder
 from casmi_eval.report.advice import LEAKS
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.validation.answer_tables import read_answers
 from casmi_eval.validation.audit import KINDS
 
 # One key under the contest's rule, and two InChIKeys.
@@ -84,7 +84,7 @@ def test_a_tautomer_is_found_without_a_stated_class(method_of, example_tables, t
 @pytest.fixture
 def planted(method_of, tmp_path):
     """Audit a copy of the panel, in which `change` has altered the masks of one molecule of the class."""
-    step = method_of().policy.arguments["audit"]
+    step = method_of().steps.fit.policy.arguments["audit"]
     make(step)
     job = json.loads(step.job)
     original = step.arguments["queries"].folder
@@ -128,7 +128,7 @@ def test_a_hole_in_a_panels_mask_stops_the_run(planted, novelty_class, change, k
 
 
 def test_an_answer_that_only_the_library_offers_stops_the_run(planted, method_of, tmp_path):
-    pool = pd.read_parquet(make(method_of().on_panel.pools[0]) / "pool.parquet")
+    pool = pd.read_parquet(make(method_of().steps.sets.panel.pools[0]) / "pool.parquet")
     saved(pool.assign(in_database=False), tmp_path / "pool.parquet")
     with pytest.raises(InputError, match="candidate_only_because_held_out"):
         planted(2, lambda *_: {}, pools=[str(tmp_path)])
@@ -155,5 +155,5 @@ def test_an_outside_model_trained_on_the_library(method_of, example_tables, tmp_
 
 def test_nothing_is_fitted_before_the_panel_is_audited(method_of):
     method = method_of(ranker="learned")
-    for step in (method.fitted.ranker, method.policy):
+    for step in (method.steps.fit.fitted.ranker, method.steps.fit.policy):
         assert "audit" in {before.rule for before in step.before}

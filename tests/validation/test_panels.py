@@ -7,18 +7,18 @@ from runs import molecules, record, saved, table, warned
 
 from casmi_eval.chem.identity import structure_key
 from casmi_eval.chem.scaffold import scaffold_hash
+from casmi_eval.engine.local import make
 from casmi_eval.errors import InputError
-from casmi_eval.evaluation.answers_file import read_answers
-from casmi_eval.pipeline.local import make
 from casmi_eval.retrieval.folds import Folds
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import NO_MODEL, QuerySet
+from casmi_eval.validation.answer_tables import read_answers
 
 NO_QUERIES = {"queries": None, "solution": None}
 
 
 def opened(plan):
-    folder, sources = make(plan.panel), plan.sources(plan.config)
+    folder, sources = make(plan.prepared.panel), plan.prepared.sources(plan.config)
     library, answers, queries = (
         Library(make(sources.catalog), make(sources.index)),
         read_answers(folder),
@@ -57,8 +57,8 @@ def test_reported_keys_occur_once_and_are_never_fitted_on(panel):
 
 
 def test_each_class_is_masked_as_it_should_be(panel, plan_of, method_of):
-    folds = Folds(make(plan_of().folds), panel.library)
-    pool = pd.read_parquet(make(method_of().on_panel.pools[0]) / "pool.parquet")
+    folds = Folds(make(plan_of().prepared.folds), panel.library)
+    pool = pd.read_parquet(make(method_of().steps.sets.panel.pools[0]) / "pool.parquet")
     for member in panel.members:
         own = pool[(pool["molecule"] == member.query.molecule)]
         own = own[own["smiles"].map(structure_key) == structure_key(member.smiles)]

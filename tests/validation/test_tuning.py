@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from runs import record
 
-from casmi_eval.pipeline.local import make
+from casmi_eval.engine.local import make
+from casmi_eval.evaluation.estimates import compare_estimates
 from casmi_eval.retrieval.queries import BLIND, QuerySet
 from casmi_eval.validation.curves import (
     THRESHOLDS,
@@ -13,7 +14,6 @@ from casmi_eval.validation.curves import (
     pool_curves,
     threshold_curve,
 )
-from casmi_eval.validation.estimates import compare_estimates
 
 
 def test_the_threshold_falls_between_the_classes():
@@ -54,7 +54,7 @@ def test_a_pool_is_cut_only_for_a_clear_gain():
 
 
 def test_tuning_reports_each_curve_and_uses_the_tuning_panel_alone(method_of):
-    fit = record(make(method_of().policy), "policy")
+    fit = record(make(method_of().steps.fit.policy), "policy")
     curves = {(curve["set"], curve["slice"]): curve for curve in fit["findings"]["threshold_curves"]}
     assert {("whole library", "all"), ("matched panel", "mix: 16/45/39")} <= set(curves)
     own = curves["matched panel", "all"]
@@ -63,7 +63,7 @@ def test_tuning_reports_each_curve_and_uses_the_tuning_panel_alone(method_of):
 
 
 def test_a_blind_twin_has_another_molecules_spectra_and_both_masks(method_of):
-    queries = QuerySet.load(make(method_of().on_panel.controls))
+    queries = QuerySet.load(make(method_of().steps.sets.panel.controls))
     by_number = {query.molecule: query for query in queries}
     peaks = {number: str(queries.spectra["mzs"].take(query.rows).to_pylist()) for number, query in by_number.items()}
     donors = {

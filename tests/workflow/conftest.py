@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from casmi_eval.pipeline.dag import Dag
-from casmi_eval.pipeline.local import make
-from casmi_eval.pipeline.runner import run_job
+from casmi_eval.engine.jobs import run_job
+from casmi_eval.engine.local import make
+from casmi_eval.plan.dag import Dag
 
 
 class Project:
@@ -34,8 +34,8 @@ class Project:
 
     def publish(self, **changes):
         dag = self.warm(**changes)
-        for publication in (*dag.submissions.values(), *dag.results.values()):
-            run_job(json.loads(publication.job), 1)
+        for publication in (*dag.publications.submissions.values(), *dag.publications.results.values()):
+            run_job(publication.job, 1)
         return dag
 
     def start(self, *options, program=("casmi_eval", "run"), cwd=None, **popen):

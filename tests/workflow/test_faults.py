@@ -13,12 +13,12 @@ import psutil
 import pytest
 
 from casmi_eval.atomic import remove, replacing
+from casmi_eval.engine.jobs import Job, run_job
+from casmi_eval.engine.local import make
+from casmi_eval.engine.manifest import damaged_file
 from casmi_eval.errors import InputError
-from casmi_eval.pipeline import publish
-from casmi_eval.pipeline.local import make
-from casmi_eval.pipeline.preflight import check_outputs
-from casmi_eval.pipeline.runner import run_job
-from casmi_eval.pipeline.steps import damaged_file
+from casmi_eval.plan import publish
+from casmi_eval.plan.preflight import check_outputs
 
 
 def wait_until(condition, seconds=120):
@@ -105,15 +105,18 @@ def test_a_run_killed_again_and_again_needs_no_unlock(project, clean_submission)
 
 
 def test_a_stop_while_publishing_never_mixes_two_results(project, monkeypatch):
-    first, copy = project.publish(), publish._copy
+    first, copy = project.publish(), publish.copy_out
     metrics, submission = (project.results / "metrics.json").read_bytes(), project.submission()
     for files_copied in (0, 1, 4):
         allowed = iter(range(files_copied))
         with monkeypatch.context() as patch, pytest.raises(StopIteration):
-            patch.setattr(publish, "_copy", lambda *paths, allowed=allowed: (next(allowed), copy(*paths)))
+            patch.setattr(publish, "copy_out", lambda *paths, allowed=allowed: (next(allowed), copy(*paths)))
             project.publish(threshold=0.0)
         assert metrics not in [path.read_bytes() for path in project.results.glob("metrics.json")]
-        assert not first.submissions["default"].marker.exists() and not first.results["default"].marker.exists()
+        assert (
+            not first.publications.submissions["default"].marker.exists()
+            and not first.publications.results["default"].marker.exists()
+        )
         project.publish()
         assert ((project.results / "metrics.json").read_bytes(), project.submission()) == (metrics, submission)
 
@@ -121,13 +124,17 @@ def test_a_stop_while_publishing_never_mixes_two_results(project, monkeypatch):
 def test_a_truncated_index_is_named_and_forgotten(project, capsys, clean_submission):
     dag = project.dag()
     method = dag.plan.methods["default"]
-    largest = max(method.sources.index.folder.rglob("*.npy"), key=lambda path: path.stat().st_size)
+    largest = max(method.steps.sources.index.folder.rglob("*.npy"), key=lambda path: path.stat().st_size)
     whole = largest.read_bytes()
     os.truncate(largest, len(whole) // 2)
     dag.prepare(lock=False)
     assert f"{largest} is missing or cut short" in capsys.readouterr().err
-    assert not method.sources.index.manifest.exists()
-    for step in (*method.on_queries.hits(), method.on_queries.scored(method.fitted), method.ranking):
+    assert not method.steps.sources.index.manifest.exists()
+    for step in (
+        *method.steps.sets.submitted.hits(),
+        method.steps.sets.submitted.scored(method.steps.fit.fitted),
+        method.ranking,
+    ):
         remove(step.folder)
         make(step)
     assert largest.read_bytes() == whole
@@ -137,8 +144,12 @@ def test_a_truncated_index_is_named_and_forgotten(project, capsys, clean_submiss
 @pytest.mark.slow
 def test_a_run_on_a_truncated_index_submits_the_same(project, clean_submission):
     method = project.dag().plan.methods["default"]
-    os.truncate(max(method.sources.index.folder.rglob("*.npy"), key=lambda path: path.stat().st_size), 200)
-    for step in (*method.on_queries.hits(), method.on_queries.scored(method.fitted), method.ranking):
+    os.truncate(max(method.steps.sources.index.folder.rglob("*.npy"), key=lambda path: path.stat().st_size), 200)
+    for step in (
+        *method.steps.sets.submitted.hits(),
+        method.steps.sets.submitted.scored(method.steps.fit.fitted),
+        method.ranking,
+    ):
         remove(step.folder)
     assert "index: Join the shards" in project.run()
     assert project.submission() == clean_submission
@@ -220,9 +231,9 @@ def test_an_exported_panel_is_not_written_over_while_it_is_an_input(project, tmp
     source, folder = tmp_path / "step", tmp_path / "panel"
     source.mkdir()
     (source / "test.parquet").write_text("first")
-    job = {"function": "pipeline.publish:publish_folder", "arguments": {"source": source, "marker": folder / ".m-1"}}
-    run_job(job | {"arguments": job["arguments"] | {"inputs": []}}, 1)
+    function, arguments = "casmi_eval.engine.publishing:publish_folder", {"source": source, "marker": folder / ".m-1"}
+    run_job(Job(function, arguments | {"inputs": []}), 1)
     (source / "test.parquet").write_text("second")
     with pytest.raises(InputError, match="is an input"):
-        run_job(job | {"arguments": job["arguments"] | {"inputs": [folder / "test.parquet"]}}, 1)
+        run_job(Job(function, arguments | {"inputs": [folder / "test.parquet"]}), 1)
     assert (folder / "test.parquet").read_text() == "first"

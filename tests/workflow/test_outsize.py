@@ -13,24 +13,23 @@ from rdkit import Chem
 from rdkit.Chem.Descriptors import ExactMolWt
 
 from casmi_eval import limits
-from casmi_eval.errors import InputError
-from casmi_eval.pipeline.local import make
-from casmi_eval.pipeline.runner import run_job
+from casmi_eval.engine.local import make
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory with Linux's RLIMIT_DATA")
 
 CAPPED = """
 import json, resource, sys, time
 from casmi_eval.errors import InputError
-from casmi_eval.pipeline.dag import Dag
-from casmi_eval.pipeline.local import make
+from casmi_eval.plan.dag import Dag
+from casmi_eval.plan.predict import Fitted
+from casmi_eval.engine.local import make
 
 resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (int(sys.argv[2]),) * 2)
 config = json.loads(sys.argv[1])
 result = Dag(config, []).plan.methods["default"].result
 # Also the learned ranker's evidence, as far as it needs no training.
-evidence = Dag(config | {"ranker": "learned"}, []).plan.methods["default"].on_queries.evidence({})
+evidence = Dag(config | {"ranker": "learned"}, []).plan.methods["default"].steps.sets.submitted.evidence(Fitted())
 try:
     for step in [*result.lineage(), *(shards[0] for shards in evidence.values())]:
         print(f"{time.process_time():.1f} s: {step.rule}", file=sys.stderr, flush=True)
@@ -111,18 +110,9 @@ def test_pathological_structures_in_library_database_and_solution_stall_nothing(
 
 
 def test_too_many_listed_candidates_are_refused(tmp_path, example, example_config, method_of):
-    make(method_of().sources.index)
+    make(method_of().steps.sources.index)
     molecule = pd.read_csv(example / "solution.csv", dtype=str)["molecule_id"][0]
     rows = (f"{molecule},[{number}CH4]\n" for number in range(limits.MAX_CANDIDATES_PER_MOLECULE + 1))
     (tmp_path / "lists.csv.gz").write_bytes(gzip.compress(("molecule_id,smiles\n" + "".join(rows)).encode()))
     message = run_capped(example_config | {"candidates": tmp_path / "lists.csv.gz"}, 60)
     assert f"molecule {molecule!r} has 200,001 candidates; the limit is 200,000. Shorten its list" in message
-
-
-def test_too_many_candidates_of_one_mass_are_refused(method_of, monkeypatch, tmp_path):
-    step = method_of().on_queries.pools[0]
-    make(step)
-    monkeypatch.setattr(limits, "MAX_CANDIDATES_PER_MOLECULE", 2)
-    with pytest.raises(InputError, match=r"the limit is 2. Narrow pool.tolerances_ppm"):
-        run_job(json.loads(step.job) | {"out": str(tmp_path / "0-0")}, 1)
-    assert not (tmp_path / "0-0").exists()

@@ -9,9 +9,9 @@ from importlib.util import find_spec
 import pytest
 
 from casmi_eval.atomic import remove
-from casmi_eval.pipeline.dag import Dag
-from casmi_eval.pipeline.locations import WORKFLOW_ROOT
-from casmi_eval.pipeline.steps import FUNCTIONS
+from casmi_eval.locations import WORKFLOW_ROOT
+from casmi_eval.plan.dag import Dag
+from casmi_eval.plan.declarations import declarations
 
 SNAKEMAKE = ("snakemake", "--snakefile", str(WORKFLOW_ROOT / "Snakefile"))
 
@@ -143,10 +143,10 @@ def test_every_rule_declares_threads_and_memory(tmp_path):
     with SnakemakeApi(OutputSettings(dryrun=True)) as api:
         loaded = api.workflow(ResourceSettings(cores=2), snakefile=WORKFLOW_ROOT / "Snakefile", workdir=tmp_path)
         rules = {rule.name: rule for rule in loaded._workflow.rules}
-    assert set(FUNCTIONS) < set(rules)
+    assert set(declarations().steps) < set(rules)
     for name, rule in rules.items():
         assert "mem_mb" in rule.resources, name
-        assert rule.docstring or name not in FUNCTIONS, name
+        assert rule.docstring or name not in declarations().steps, name
     # Snakemake cannot tell one declared thread from its default.
     sources = [WORKFLOW_ROOT / "Snakefile", *WORKFLOW_ROOT.glob("workflow/rules/*.smk")]
     for source in sources:

@@ -1,13 +1,6 @@
-# From the store to the folders that users open.
+# Publish: from the store to the folders that users open. `export_panel` and `export_search_comparison` run on request.
 
-PUBLICATIONS = {
-    **{f"submit_{number}": publication for number, publication in enumerate(STEPS.submissions.values(), 1)},
-    **{f"publish_{number}": publication for number, publication in enumerate(STEPS.results.values(), 1)},
-    # Among them the optional targets `export_panel` and `export_search_comparison`.
-    **{f"export_{name}": publication for name, publication in STEPS.folders.items()},
-}
-
-for rule_name, publication in PUBLICATIONS.items():
+for rule_name, publication in PLAN.publications.by_rule.items():
 
     rule:
         name:
@@ -21,6 +14,6 @@ for rule_name, publication in PUBLICATIONS.items():
         resources:
             mem_mb=1000,
         params:
-            job=lambda _, job=publication.job: job,
+            job=lambda _, job=publication.job.as_json(): job,
         shell:
             COMMAND

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from casmi_eval.pipeline.config import Config
+from casmi_eval.plan.config import Config
 
 SCHEMA_FILE = Path(__file__).with_name("config.schema.json")
 _NULL = {"type": "null"}

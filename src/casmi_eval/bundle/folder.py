@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from casmi_eval.bundle.predictor import Predictor
-from casmi_eval.pipeline.code import code_hash
-from casmi_eval.pipeline.frozen import read_record
-from casmi_eval.pipeline.prediction import Sources
-from casmi_eval.pipeline.steps import FUNCTIONS
+from casmi_eval.code_hashes import code_hash
+from casmi_eval.engine.manifest import read_record
+from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.predict import Sources
 
 BUNDLE_FILE = "bundle.json"
-BUNDLE_FORMAT_VERSION = 1
+BUNDLE_FORMAT_VERSION = 2
 CATALOG, INDEX, DATABASE, MODEL, WHEELS = "catalog", "index", "database", "model", "wheels"
 
 
@@ -24,7 +24,7 @@ class Bundle:
 
 def storing_code() -> dict[str, str]:
     """Hashes of the code that lays out the stored library and database."""
-    return {rule: code_hash(FUNCTIONS[rule].split(":")[0]) for rule in (CATALOG, INDEX, DATABASE)}
+    return {rule: code_hash(*declarations().steps[rule].modules) for rule in (CATALOG, INDEX, DATABASE)}
 
 
 def read_bundle(folder: Path) -> Bundle:

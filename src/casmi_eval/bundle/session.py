@@ -19,19 +19,21 @@ from joblib import cpu_count
 from casmi_eval.atomic import replacing
 from casmi_eval.bundle.folder import read_bundle
 from casmi_eval.bundle.predictor import Predictions, Predictor
-from casmi_eval.bundle.write import finished, frozen_model_of
+from casmi_eval.bundle.write import frozen_model_of
+from casmi_eval.engine.local import finished
+from casmi_eval.engine.store import path_of
 from casmi_eval.errors import InputError
 from casmi_eval.io.matchms_spectra import spectra_table
 from casmi_eval.io.modes import MODE_NAMES
 from casmi_eval.io.schema import Role, Skipped, describe
-from casmi_eval.pipeline.config import load_config
-from casmi_eval.pipeline.frozen import MODEL_FILE
-from casmi_eval.pipeline.plan import MethodPlan, Plan
-from casmi_eval.pipeline.preflight import check_inputs
-from casmi_eval.pipeline.steps import path_of
-from casmi_eval.ranking.predict import read_policy
+from casmi_eval.plan.config import load_config
+from casmi_eval.plan.evaluate import Evaluation
+from casmi_eval.plan.plan import Plan
+from casmi_eval.plan.preflight import check_inputs
+from casmi_eval.ranking.policy import Tuning
 from casmi_eval.retrieval.query_files import prepare_queries, save_queries
 from casmi_eval.retrieval.skipped import SKIPPED_FILE
+from casmi_eval.stored_formats import MODEL_FILE
 
 _ARGUMENTS = ("queries", "library", "structures", "model", "group_by")
 _UNUSED_KEYS = ("methods", "solution", "outdir")
@@ -85,10 +87,10 @@ def _warn_if_simulated(simulated: bool) -> None:
         _warn("The library or the model is the simulated example's. It cannot identify real spectra.")
 
 
-def _warn_of_losses(method: MethodPlan, skipped: list[Skipped]) -> None:
+def _warn_of_losses(method: Evaluation, skipped: list[Skipped]) -> None:
     """What a run would list in skipped.csv."""
     causes = Counter(f"library: {record.cause}" for record in skipped)
-    for step in (*method.plan.cleaned(method.method), *method.sources.database):
+    for step in (*method.prepared.cleaned(method.method), *method.steps.sources.database):
         if (path := path_of(step) / SKIPPED_FILE).exists():
             rows = pd.read_csv(path, usecols=["role", "cause"], dtype=str)
             causes.update(rows["role"] + ": " + rows["cause"])
@@ -134,14 +136,14 @@ def predict_with_library(
             check_inputs(plan)
         folder = finished(frozen, threads)
         sources = replace(
-            method.sources,
-            catalog=finished(method.sources.catalog, threads),
-            index=finished(method.sources.index, threads),
-            database=[finished(shard, threads) for shard in method.sources.database],
+            method.steps.sources,
+            catalog=finished(method.steps.sources.catalog, threads),
+            index=finished(method.steps.sources.index, threads),
+            database=[finished(shard, threads) for shard in method.steps.sources.database],
         )
-        _warn_if_simulated(plan.simulated or json.loads((folder / MODEL_FILE).read_bytes())["simulated"])
+        _warn_if_simulated(plan.prepared.simulated or json.loads((folder / MODEL_FILE).read_bytes())["simulated"])
         _warn_of_losses(method, known.skipped)
-        for message in read_policy(folder)[1]["findings"]["warnings"]:
+        for message in Tuning.load(folder).findings["warnings"]:
             _warn(message)
-        files = [finished(source, threads) for source in plan.inputs.several("queries")]
+        files = [finished(source, threads) for source in plan.prepared.inputs.several("queries")]
         return unknown.predicted_by(Predictor(sources, folder, plan.config.identity, plan.config.k), files)

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from casmi_eval.errors import InputError
-from casmi_eval.pipeline.config import Method
-from casmi_eval.pipeline.locations import PACKAGE
+from casmi_eval.locations import PACKAGE
+from casmi_eval.plan.config import Method
 
 _ALWAYS_NEEDED = (
     "joblib",

@@ -10,22 +10,23 @@ from casmi_eval.atomic import replacing
 from casmi_eval.bundle import folder as layout
 from casmi_eval.bundle.notebook import NOTEBOOK_FILE, write_notebook
 from casmi_eval.bundle.wheels import write_wheels
+from casmi_eval.engine.local import finished
+from casmi_eval.engine.manifest import write_manifest
+from casmi_eval.engine.store import path_of
 from casmi_eval.errors import InputError
-from casmi_eval.parallel import progress
-from casmi_eval.pipeline.config import Config
-from casmi_eval.pipeline.frozen import MODEL_FILE
-from casmi_eval.pipeline.inputs import EXAMPLE
-from casmi_eval.pipeline.local import make
-from casmi_eval.pipeline.plan import MethodPlan, Plan
-from casmi_eval.pipeline.prediction import Folder
-from casmi_eval.pipeline.preflight import check_inputs
-from casmi_eval.pipeline.steps import MANIFEST, Part, Step, path_of, write_manifest
+from casmi_eval.plan.config import Config
+from casmi_eval.plan.evaluate import Evaluation
+from casmi_eval.plan.inputs import EXAMPLE
+from casmi_eval.plan.plan import Plan
+from casmi_eval.plan.predict import Folder
+from casmi_eval.plan.preflight import check_inputs
 from casmi_eval.retrieval.skipped import SKIPPED_FILE
+from casmi_eval.stored_formats import MANIFEST, MODEL_FILE
 
 _CONTEST_QUERIES = "test.parquet"
 
 
-def frozen_model_of(method: MethodPlan) -> Folder:
+def frozen_model_of(method: Evaluation) -> Folder:
     if method.model is None:
         raise InputError(
             f"config: the method {method.name!r} uses an outside model, which cannot be frozen. Choose another method."
@@ -38,23 +39,12 @@ def frozen_model_of(method: MethodPlan) -> Folder:
     return method.model
 
 
-def choose_method(plan: Plan, name: str | None) -> MethodPlan:
+def choose_method(plan: Plan, name: str | None) -> Evaluation:
     """Without a name, the only method or else the one called `default`."""
     name = name or (next(iter(plan.methods)) if len(plan.methods) == 1 else "default")
     if name not in plan.methods:
         raise InputError(f"config: there is no method {name!r}. Choose with --method: {', '.join(plan.methods)}.")
     return plan.methods[name]
-
-
-def finished(source: Folder, threads: int) -> Path:
-    """Its path, after running whatever is not yet made."""
-    last = source.step if isinstance(source, Part) else source
-    if isinstance(last, Step):
-        if not last.manifest.exists():  # Step by step, to show progress.
-            for step in progress([step for step in last.lineage() if not step.manifest.exists()], "Preparing"):
-                make(step, threads)
-        make(last, threads)
-    return path_of(source)
 
 
 def _check_target(out: Path, parts: list[Path]) -> None:
@@ -74,7 +64,7 @@ def _keep_users_files(old: Path, new: Path) -> None:
 def write_bundle(config: Config, *, method: str | None, python: str, out: Path | None, threads: int = 1) -> Path:
     plan = Plan(config)
     chosen = choose_method(plan, method)
-    sources = chosen.sources
+    sources = chosen.steps.sources
     parts = {
         layout.CATALOG: sources.catalog,
         layout.INDEX: sources.index,
@@ -104,7 +94,8 @@ def write_bundle(config: Config, *, method: str | None, python: str, out: Path |
             "identity": config.identity,
             "k": config.k,
             "database_shards": len(sources.database),
-            "simulated": plan.simulated or json.loads((draft / layout.MODEL / MODEL_FILE).read_bytes())["simulated"],
+            "simulated": plan.prepared.simulated
+            or json.loads((draft / layout.MODEL / MODEL_FILE).read_bytes())["simulated"],
         }
         (draft / layout.BUNDLE_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")
         write_manifest(draft)

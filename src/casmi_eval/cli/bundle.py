@@ -8,9 +8,9 @@ from joblib import cpu_count
 
 from casmi_eval.bundle.notebook import NOTEBOOK_FILE
 from casmi_eval.bundle.write import write_bundle
-from casmi_eval.pipeline.config_files import read_config
-from casmi_eval.pipeline.locations import OWN_CONFIG
-from casmi_eval.pipeline.steps import files_under
+from casmi_eval.engine.input_files import files_under
+from casmi_eval.locations import OWN_CONFIG
+from casmi_eval.plan.config_files import read_config
 
 
 def _python(text: str) -> str:

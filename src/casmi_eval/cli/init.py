@@ -5,7 +5,7 @@ from pathlib import Path
 
 from casmi_eval.atomic import replacing
 from casmi_eval.errors import InputError
-from casmi_eval.pipeline.locations import OWN_CONFIG, WORKFLOW_ROOT
+from casmi_eval.locations import OWN_CONFIG, WORKFLOW_ROOT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

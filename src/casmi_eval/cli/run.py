@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
-from casmi_eval.pipeline.config_files import given_or_own, read_keys
-from casmi_eval.pipeline.locations import OWN_CONFIG, WORKFLOW_ROOT
+from casmi_eval.locations import OWN_CONFIG, WORKFLOW_ROOT
+from casmi_eval.plan.config_files import given_or_own, read_keys
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from casmi_eval.chem.identity import same_structure
 from casmi_eval.evaluation.changes import run_changes
+from casmi_eval.evaluation.compared_run import Result
 from casmi_eval.evaluation.pairing import Pair, pair_up, shared_slices
-from casmi_eval.evaluation.result import Result
 from casmi_eval.evaluation.slices import MIN_MOLECULES_TO_RANK
 from casmi_eval.evaluation.summary import numbers, two_stages
 from casmi_eval.evaluation.verdict import WORSE, concentration, slice_p_values, verdict

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.arrays import Array
-from casmi_eval.ranking.candidates import Groups, column
-from casmi_eval.ranking.predict import NO_SPECTRUM
+from casmi_eval.ranking.fallbacks import NO_SPECTRUM
+from casmi_eval.ranking.table import Groups, column
+from casmi_eval.validation.ranks import answer_ranks, reciprocal
 
 COLUMNS = (
     "molecule_id",
@@ -32,18 +33,6 @@ COLUMNS = (
     "neutral_mass_da",
     "n_spectra",
 )
-
-
-def reciprocal(ranks: Array | pd.Series, k: int) -> Array:
-    """0 for a rank that is past k, missing or 0."""
-    values = pd.Series(ranks).to_numpy(float, na_value=0.0)
-    return np.where((values >= 1) & (values <= k), 1 / values.clip(1), 0.0)
-
-
-def answer_ranks(molecule: Array, ranks: Array, right: Array, molecules: pd.Index) -> pd.Series:
-    """The rank of each molecule's first right candidate, NA if none is in its pool."""
-    found = right & (ranks > 0)
-    return pd.Series(ranks[found]).groupby(molecule[found]).min().reindex(molecules).astype("Int64")
 
 
 def chance_reciprocal_rank(pool_size: int, n_right: int, k: int) -> float:

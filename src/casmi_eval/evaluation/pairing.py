@@ -7,7 +7,7 @@ import pandas as pd
 
 from casmi_eval.chem.identity import same_structure
 from casmi_eval.errors import InputError
-from casmi_eval.evaluation.result import Result
+from casmi_eval.evaluation.compared_run import Result
 from casmi_eval.evaluation.slices import METHOD_DEPENDENT, slice_levels
 from casmi_eval.evaluation.summary import numbers
 

@@ -1,6 +1,6 @@
 """The router as a classifier: does a molecule have reference spectra in the library (class 1)?"""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,17 @@ import pandas as pd
 from casmi_eval.measures.curves import Curve
 
 
-def judge_router(molecules: pd.DataFrame) -> dict[str, Any] | None:
+class RouterJudgement(TypedDict):
+    confusion: dict[str, int]
+    precision: float | None
+    recall: float
+    auc: float
+    average_precision: float
+    pr: dict[str, list[float]]
+    roc: dict[str, list[float]]
+
+
+def judge_router(molecules: pd.DataFrame) -> RouterJudgement | None:
     """The confusion matrix of the routes taken, and curves over every threshold. Precision is None if nothing went
     to the library. Without routed molecules both of class 1 and of another known class, there is nothing to judge.
     """

@@ -8,9 +8,9 @@ import pandas as pd
 
 from casmi_eval.chem.identity import Identity
 from casmi_eval.errors import InputError
+from casmi_eval.evaluation.compared_run import Result
 from casmi_eval.evaluation.pairing import same_answers
-from casmi_eval.evaluation.result import Result
-from casmi_eval.evaluation.results import load_result, previous_version
+from casmi_eval.evaluation.result_folders import load_result, previous_version
 from casmi_eval.evaluation.scoring import score_submission
 from casmi_eval.evaluation.submission import PathOrTable
 from casmi_eval.io.contest import read_solution

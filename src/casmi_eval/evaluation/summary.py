@@ -1,10 +1,9 @@
 """From a row per molecule to the figures of `metrics.json`."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
+from casmi_eval.evaluation.metrics import ConfidenceBin, Loss, Metrics, Reliability, Scores, TwoStages
 from casmi_eval.evaluation.slices import slice_levels
 from casmi_eval.measures.significance import bootstrap_interval
 
@@ -13,7 +12,7 @@ _CUTOFFS = (1, 3, 5, 10)
 _CONFIDENCE_BINS = 10
 
 
-def summarise(molecules: pd.DataFrame, *, k: int, threshold: float | None, seed: int = 0) -> dict[str, Any]:
+def summarise(molecules: pd.DataFrame, *, k: int, threshold: float | None, seed: int = 0) -> Metrics:
     """The scores of all molecules and of each slice, in plain types that JSON can hold."""
     if molecules.empty:
         raise ValueError("there are no molecules to summarise")
@@ -42,7 +41,7 @@ def numbers(molecules: pd.DataFrame, column: str) -> np.ndarray:
     return pd.to_numeric(molecules[column]).to_numpy(dtype=float, na_value=np.nan)
 
 
-def two_stages(molecules: pd.DataFrame) -> dict[str, Any]:
+def two_stages(molecules: pd.DataFrame) -> TwoStages:
     """MRR and its two factors."""
     total = float(numbers(molecules, "reciprocal_rank").sum())
     n_recalled = int(molecules["rank"].notna().sum())
@@ -58,7 +57,7 @@ def _known_mean(molecules: pd.DataFrame, column: str) -> float | None:
     return None if np.isnan(values).all() else float(np.nanmean(values))
 
 
-def _scores(molecules: pd.DataFrame, k: int, seed: int) -> dict[str, Any]:
+def _scores(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
     ranks = numbers(molecules, "rank")
     hits = {str(cutoff): float((ranks <= cutoff).mean()) for cutoff in sorted({*_CUTOFFS, k}) if cutoff <= k}
     return {
@@ -75,9 +74,9 @@ def _scores(molecules: pd.DataFrame, k: int, seed: int) -> dict[str, Any]:
     }
 
 
-def _lost_by_category(molecules: pd.DataFrame) -> list[dict[str, Any]]:
+def _lost_by_category(molecules: pd.DataFrame) -> list[Loss]:
     lost = pd.Series(1 - numbers(molecules, "reciprocal_rank"))
-    rows: list[dict[str, Any]] = [
+    rows: list[Loss] = [
         {"category": str(category), "n": len(group), "mrr_lost": float(group.sum()) / len(molecules)}
         for category, group in lost.groupby(molecules["category"], observed=True)
         if category != "correct"
@@ -85,14 +84,14 @@ def _lost_by_category(molecules: pd.DataFrame) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: (-row["mrr_lost"], row["category"]))
 
 
-def _reliability(molecules: pd.DataFrame) -> dict[str, Any] | None:
+def _reliability(molecules: pd.DataFrame) -> Reliability | None:
     """How often the first guess is right, against how often its confidence says it should be."""
     table = pd.DataFrame({"confidence": numbers(molecules, "confidence"), "right": numbers(molecules, "rank") == 1})
     table = table.dropna()
     if table.empty:
         return None
     groups = table.groupby((table["confidence"] * _CONFIDENCE_BINS).astype(int).clip(0, _CONFIDENCE_BINS - 1))
-    bins = [
+    bins: list[ConfidenceBin] = [
         {
             "low": int(number) / _CONFIDENCE_BINS,
             "high": (int(number) + 1) / _CONFIDENCE_BINS,
@@ -110,12 +109,12 @@ def _reliability(molecules: pd.DataFrame) -> dict[str, Any] | None:
     }
 
 
-def _baselines(scores: dict[str, Any]) -> str:
-    names = {"chance_mrr": "chance", "control_mrr": "spectrum-blind", "prior_mrr": "prior alone"}
-    return ", ".join(f"{name} {scores[key]:.3f}" for key, name in names.items() if scores[key] is not None)
+def _baselines(scores: Scores) -> str:
+    mrrs = {"chance": scores["chance_mrr"], "spectrum-blind": scores["control_mrr"], "prior alone": scores["prior_mrr"]}
+    return ", ".join(f"{name} {mrr:.3f}" for name, mrr in mrrs.items() if mrr is not None)
 
 
-def format_summary(metrics: dict[str, Any]) -> str:
+def format_summary(metrics: Metrics) -> str:
     """A few lines for the terminal."""
     low, high = metrics["mrr_interval"]
     headline = f"MRR@{metrics['k']} {metrics['mrr']:.3f} (95% interval {low:.3f} to {high:.3f}, n = {metrics['n']})"

@@ -16,6 +16,7 @@ from casmi_eval.atomic import replacing
 from casmi_eval.example.fragmentation import Fragmenter
 from casmi_eval.example.measurement import ORBITRAP, QTOF, Laboratory, Sample, Spectrum
 from casmi_eval.example.molecules import TWINS, UNPARSEABLE_SMILES, Molecule, load_molecules
+from casmi_eval.steps import Resources, step
 
 _LIBRARY_SOURCES = (
     Laboratory("simulated_qtof_a", QTOF, (10, 20, 40), 1.0),
@@ -44,6 +45,7 @@ class _Cast(NamedTuple):
     database: list[Molecule]
 
 
+@step("example", "Simulate the built-in example.", "prepare", Resources(500), priority=9)
 def write_example(out: Path, *, seed: int = 0) -> None:
     """Write train.parquet, test.parquet, solution.csv and structures.csv.gz into `out`. One seed gives one result."""
     rng = np.random.default_rng(seed)

@@ -1,1 +1,1 @@
-"""From a config to the steps that make its results. Snakemake only schedules them."""
+"""Holds only `locations`, which other workflows import."""

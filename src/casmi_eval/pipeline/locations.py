@@ -1,8 +1,5 @@
-"""Where the package's own files lie."""
+"""Where the workflow lies, for those that use it as a Snakemake module."""
 
-from pathlib import Path
+from casmi_eval.locations import WORKFLOW_ROOT
 
-PACKAGE = Path(__file__).resolve().parents[1]
-# In a wheel, the Snakefile and its folders lie within the package.
-WORKFLOW_ROOT = PACKAGE / "_workflow" if (PACKAGE / "_workflow").exists() else PACKAGE.parents[1]
-OWN_CONFIG = "casmi-eval.yaml"
+__all__ = ["WORKFLOW_ROOT"]

@@ -1,1 +1,1 @@
-"""Evidence for candidates, its fusion, and routing."""
+"""From evidence to a ranking: the ranker, routing and confidence. Nothing here reads an answer."""

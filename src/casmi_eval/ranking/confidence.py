@@ -1,12 +1,11 @@
 """The calibrated probability that a molecule's first guess is right."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from casmi_eval.arrays import Array
-from casmi_eval.ranking.candidates import Groups, column
+from casmi_eval.ranking.policy import Calibration
+from casmi_eval.ranking.table import Groups, column
 
 RIDGE = 1 / 0.3
 _NEWTON_STEPS = 25
@@ -44,7 +43,7 @@ def logistic_regression(features: Array, outcome: Array, weights: Array) -> Arra
     return coefficients
 
 
-def fit_confidence(ranked: pd.DataFrame, right_first: pd.Series, weights: pd.Series) -> dict[str, Any] | None:
+def fit_confidence(ranked: pd.DataFrame, right_first: pd.Series, weights: pd.Series) -> Calibration | None:
     """A logistic regression on a panel; None if the panel is too small. The series are by molecule."""
     features = _features(ranked)
     outcome = right_first[features.index].to_numpy(bool)
@@ -54,12 +53,12 @@ def fit_confidence(ranked: pd.DataFrame, right_first: pd.Series, weights: pd.Ser
     weight = weights[features.index] / weights[features.index].mean()
     intercept, *coefficients = logistic_regression(((features - centre) / scale).to_numpy(), outcome, weight.to_numpy())
     slopes = np.array(coefficients) / scale
-    return {"intercept": float(intercept - (slopes * centre).sum()), "slopes": slopes.to_dict()}
+    return Calibration(float(intercept - (slopes * centre).sum()), slopes.to_dict())
 
 
-def confidence(ranked: pd.DataFrame, calibration: dict[str, Any] | None) -> pd.Series:
+def confidence(ranked: pd.DataFrame, calibration: Calibration | None) -> pd.Series:
     """By molecule; empty without a calibration."""
     if calibration is None:
         return pd.Series(dtype=float)
-    logit = (_features(ranked) * pd.Series(calibration["slopes"])).sum(axis=1) + calibration["intercept"]
+    logit = (_features(ranked) * pd.Series(calibration.slopes)).sum(axis=1) + calibration.intercept
     return 0.5 + 0.5 * np.tanh(logit / 2)

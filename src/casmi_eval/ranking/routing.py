@@ -1,21 +1,11 @@
 """Cut each pool, route its molecule, and put its candidates in order."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from casmi_eval.arrays import Array
-from casmi_eval.ranking.candidates import Groups, column
-
-NEVER = 2.0  # a threshold that no similarity reaches
-
-
-@dataclass(frozen=True)
-class Policy:
-    threshold: float
-    pool_size: int
-    tolerance_ppm: float
+from casmi_eval.ranking.policy import Policy
+from casmi_eval.ranking.table import Groups, column
 
 
 class Router:

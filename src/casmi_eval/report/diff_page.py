@@ -8,7 +8,7 @@ from pathlib import Path
 from casmi_eval.atomic import replacing
 from casmi_eval.evaluation.diff import Diff, correct_among, diff_results
 from casmi_eval.evaluation.diff_text import format_diff, leximin_sentence, verdict_sentence
-from casmi_eval.evaluation.results import load_result
+from casmi_eval.evaluation.result_folders import load_result
 from casmi_eval.io.spreadsheet import write_spreadsheet
 from casmi_eval.report.drawing import depictions
 from casmi_eval.report.render import plain, write_page

@@ -7,10 +7,13 @@ from typing import Any
 import pandas as pd
 
 from casmi_eval.evaluation.changes import flatten
+from casmi_eval.evaluation.findings import Findings
+from casmi_eval.evaluation.metrics import Metrics
 from casmi_eval.evaluation.slices import MIN_MOLECULES_TO_RANK, slice_levels
 from casmi_eval.report import advice, curves
 from casmi_eval.report.drawing import compact_peaks, depictions
 from casmi_eval.report.render import plain, write_page
+from casmi_eval.validation.notes import Leak
 
 _PEAK_TOLERANCE_DA = 0.01  # For the mirror plots of a method that has no search of its own.
 
@@ -19,15 +22,15 @@ def write_report(
     path: Path,
     *,
     molecules: pd.DataFrame,
-    metrics: dict[str, Any],
+    metrics: Metrics,
     run: dict[str, Any],
-    findings: dict[str, Any],
+    findings: Findings,
     details: Mapping[str, dict[str, Any]],
     threads: int = 1,
 ) -> None:
     """Write one method's report. Whatever `findings` and `details` lack is left out of the page."""
-    fit = findings.get("fit") or {}
-    threshold = metrics["threshold"] if fit.get("routing", True) else None
+    fit = findings.get("fit")
+    threshold = metrics["threshold"] if not fit or fit["routing"] else None
     settings = flatten(run.get("config", {}))
     table = _table_data(molecules.reset_index(drop=True), details, findings.get("leaks") or [], threads)
     write_page(
@@ -36,14 +39,14 @@ def write_report(
         metrics=metrics,
         run=run,
         findings=findings,
-        fit=fit,
+        fit=fit or {},
         settings=settings,
         slices=_slices(metrics),
         min_molecules=MIN_MOLECULES_TO_RANK,
         leaks=_leaks(findings),
         advice=advice.CATEGORIES,
         threshold_plots=curves.threshold_plots(findings.get("threshold_curves") or [], threshold),
-        pool_plots=curves.pool_plots(findings.get("pool_curves") or [], fit.get("pool_size")),
+        pool_plots=curves.pool_plots(findings.get("pool_curves") or [], fit["pool_size"] if fit else None),
         tolerance_label=curves.tolerance_label,
         reliability_plots=curves.reliability_plots(metrics["reliability"]),
         router_plots=curves.router_plots(findings.get("router")),
@@ -51,7 +54,7 @@ def write_report(
     )
 
 
-def _slices(metrics: dict[str, Any]) -> list[dict[str, Any]]:
+def _slices(metrics: Metrics) -> list[dict[str, Any]]:
     variables = {"class": metrics["by_class"], "route": metrics["by_route"], **metrics["by_slice"]}
     groups = []
     for variable, levels in variables.items():
@@ -62,7 +65,7 @@ def _slices(metrics: dict[str, Any]) -> list[dict[str, Any]]:
     return groups
 
 
-def _leaks(findings: dict[str, Any]) -> list[dict[str, Any]]:
+def _leaks(findings: Findings) -> list[dict[str, Any]]:
     """For each kind of leak, whether it was looked for and what was found."""
     checks, leaks = findings.get("leak_checks") or {}, findings.get("leaks") or []
     kinds = []
@@ -98,7 +101,7 @@ def _structures(row: dict[str, Any]) -> Iterator[str | None]:
 
 
 def _table_data(
-    molecules: pd.DataFrame, details: Mapping[str, dict[str, Any]], leaks: list[dict[str, Any]], threads: int
+    molecules: pd.DataFrame, details: Mapping[str, dict[str, Any]], leaks: list[Leak], threads: int
 ) -> dict[str, Any]:
     leaks_of: dict[str, list[dict[str, Any]]] = {}
     for leak in leaks:

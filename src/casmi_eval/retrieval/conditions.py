@@ -1,11 +1,25 @@
 """How each spectrum was measured."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from casmi_eval.arrays import Array
 from casmi_eval.retrieval.instruments import FAMILIES, instrument_family
 from casmi_eval.retrieval.peaks import per_distinct
+
+
+class Conditions(NamedTuple):
+    """A value for each spectrum."""
+
+    adduct: Array  # "" if unstated
+    instrument: Array  # its place in `FAMILIES`
+    energy_ev: Array  # NaN if unstated
+
+    def take(self, rows: Array) -> "Conditions":
+        return Conditions(self.adduct[rows], self.instrument[rows], self.energy_ev[rows])
 
 
 def conditions(table: pa.Table) -> pa.Table:

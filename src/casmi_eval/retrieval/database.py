@@ -15,8 +15,11 @@ from casmi_eval.chem.skeletons import skeletons_of
 from casmi_eval.io.schema import STRUCTURES, OnSkip, Skipped
 from casmi_eval.io.structures import read_structures
 from casmi_eval.parallel import map_processes
+from casmi_eval.retrieval.masses import MassWindows
 from casmi_eval.retrieval.skipped import ignore, place_name, skip_log
+from casmi_eval.retrieval.structures import Structures
 from casmi_eval.settings import WHOLE, Shard
+from casmi_eval.steps import Resources, step
 
 _RUN_ROWS = 1_000_000
 _BATCH_ROWS = 1_000
@@ -72,6 +75,12 @@ def _library_as_database(catalog: Path) -> Iterator[tuple[int, Path, pa.Table]]:
         yield 0, catalog, with_prior(table.take(np.arange(start, min(len(table), start + _BATCH_ROWS))), None)
 
 
+@step(
+    "database",
+    "Weigh and sort a shard of the structure database.",
+    "prepare",
+    Resources(2000, threads="all", minutes=480),
+)
 def build_database(
     out: Path,
     *,
@@ -109,6 +118,8 @@ class Database:
         paths = [path for folder in shards for path in sorted(folder.glob("run-*.arrow"))]
         self.runs = [pa.ipc.open_file(pa.memory_map(str(path))).read_all() for path in paths]
         self._masses = [run["mass_da"].to_numpy() for run in self.runs]
+        self._charges = [run["charge"].to_numpy() for run in self.runs]
+        self._rows = [run["row"].to_numpy() for run in self.runs]
         self.n_structures = sum(map(len, self.runs))
 
     def _windows(self, low_da: Array, high_da: Array) -> Iterator[tuple[Array, Array]]:
@@ -131,6 +142,15 @@ class Database:
     def within(self, low_da: Array, high_da: Array) -> pd.DataFrame:
         """The rows within each window; `owner` is the window's number."""
         return self._gather([expand_ranges(starts, stops) for starts, stops in self._windows(low_da, high_da)])
+
+    def structures_within(self, windows: MassWindows, hidden_rows: Array) -> Structures:
+        parts = []
+        for run, masses, charges, rows in zip(self.runs, self._masses, self._charges, self._rows, strict=True):
+            places = windows.places(masses, charges)
+            visible = places[~np.isin(rows[places], hidden_rows)]
+            found = run.select(["smiles", "name", "database_id", "prior"]).take(visible)
+            parts.append(Structures.of(**{name: found[name].to_numpy() for name in found.column_names}))
+        return Structures.joined(parts)
 
     def with_skeletons(self, skeletons: Array) -> pd.DataFrame:
         picks = [np.flatnonzero(pd.Index(run["skeleton"].to_numpy()).isin(skeletons)) for run in self.runs]

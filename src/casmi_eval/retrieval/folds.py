@@ -12,6 +12,7 @@ from casmi_eval.chem.identity import stable_hash
 from casmi_eval.chem.scaffold import scaffold_hash
 from casmi_eval.parallel import chunks, map_processes
 from casmi_eval.retrieval.library import Library
+from casmi_eval.steps import Resources, step
 
 N_FOLDS = 5
 REPORTED_PERCENT = 30
@@ -21,6 +22,9 @@ def _scaffolds(texts: Sequence[str]) -> list[int]:
     return [scaffold_hash(text) for text in texts]
 
 
+@step(
+    "folds", "Assign each key to a fold.", "prepare", Resources(per_library_mb=0.3, threads="quarter"), group="panels"
+)
 def assign_folds(
     out: Path, *, catalog: Path, index: Path, split: Literal["key", "scaffold"], seed: int, threads: int = 1
 ) -> None:

@@ -3,16 +3,49 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from casmi_eval.arrays import Array
 from casmi_eval.parallel import map_threads
+from casmi_eval.retrieval.failures import Failure, attempt, write_failures
 from casmi_eval.retrieval.library import Library
-from casmi_eval.retrieval.matches import MATCHES, write_matches
+from casmi_eval.retrieval.masked import Hits, MaskedLibrary
+from casmi_eval.retrieval.matches import HITS_FILE, match_table
 from casmi_eval.retrieval.queries import Query, QuerySet
+from casmi_eval.retrieval.query_spectra import CleanedQueries
 from casmi_eval.retrieval.rescore import Rescorer
 from casmi_eval.settings import WHOLE, Peaks, Search, Shard
+from casmi_eval.steps import Resources, step
 
 
+def find_analogs(
+    queries: QuerySet, cleaned: CleanedQueries, library: Library, search: Search, threads: int
+) -> tuple[pd.DataFrame, list[Failure]]:
+    rescore = Rescorer(search) if search.rescore else None
+    found: dict[int, Hits] = {}
+
+    def find(query: Query) -> None:
+        view, spectra = MaskedLibrary.of(library, query), cleaned.of(query).spectra
+        hits = view.search(spectra, search, search.top_analogs, shifted=True)
+        if rescore:
+            similarity = rescore(spectra, hits.spectrum, view.peaks(hits.hit), np.arange(len(hits.hit)))
+            hits = hits._replace(similarity=similarity)
+        found[query.molecule] = hits
+
+    def attempted(query: Query) -> Failure | None:
+        return attempt("analog search", query, lambda: find(query))
+
+    outcomes = map_threads(attempted, list(queries), 1 if rescore else threads, "Searching")
+    failures = [failure for failure in outcomes if failure]
+    return match_table(found), failures
+
+
+@step(
+    "search",
+    "Find the analogs of a shard of molecules.",
+    "predict",
+    Resources(per_library_mb=0.6, threads="quarter"),
+    group="evidence",
+)
 def search_analogs(
     out: Path,
     *,
@@ -24,27 +57,8 @@ def search_analogs(
     shard: Shard = WHOLE,
     threads: int = 1,
 ) -> None:
-    """Write `hits.parquet`."""
-    library, molecules = Library(catalog, index), QuerySet.load(queries, shard)
-    spectra = molecules.cleaned(peaks)
-    rescore = Rescorer(search) if search.rescore else None
-
-    def find(query: Query) -> tuple[Array, ...]:
-        hits, scores = library.index.top_hits(
-            spectra,
-            query.rows,
-            search,
-            search.top_analogs,
-            shifted=True,
-            hidden=query.mask(library),
-            groups=library.structure_of,
-        )
-        found = hits >= 0
-        spectrum, hits, scores = np.nonzero(found)[0], hits[found], scores[found]
-        if rescore:
-            scores = rescore(spectra, query.rows[spectrum], library.index.spectra, hits)
-        shift_da = spectra.precursor_mz[query.rows[spectrum]] - library.index.spectra.precursor_mz[hits]
-        return np.full(len(hits), query.molecule), spectrum, hits, library.structure_of[hits], scores, shift_da
-
-    found = list(map_threads(find, molecules, 1 if rescore else threads, "Searching"))
-    write_matches(out / "hits.parquet", found, MATCHES | {"shift_da": "f8"})
+    molecules = QuerySet.load(queries, shard)
+    cleaned = CleanedQueries(molecules, peaks)
+    hits, failures = find_analogs(molecules, cleaned, Library(catalog, index), search, threads)
+    hits.to_parquet(out / HITS_FILE)
+    write_failures(out, failures)

@@ -19,6 +19,7 @@ from casmi_eval.retrieval.peaks import clean_spectra, per_distinct, source_offse
 from casmi_eval.retrieval.search import spectra_arrays, write_postings
 from casmi_eval.retrieval.skipped import place_name, skip_log
 from casmi_eval.settings import WHOLE, MzOffsets, Peaks, Shard
+from casmi_eval.steps import Resources, step
 
 # Whole libraries round their precursors. Within this distance the label's own m/z is the better value.
 _ROUNDING_DA = 0.6
@@ -94,6 +95,12 @@ def _read_shard(library: list[Path], shard: Shard, on_skip: OnSkip) -> Iterator[
                     yield file, table
 
 
+@step(
+    "clean_library",
+    "Read and clean a shard of the library.",
+    "prepare",
+    Resources(1500, per_library_mb=0.4, threads="all", minutes=240),
+)
 def clean_library(
     out: Path,
     *,
@@ -125,6 +132,7 @@ def clean_library(
         pq.write_table(pa.concat_tables(tables), out / "spectra.parquet")
 
 
+@step("index", "Join the shards and build the inverted index.", "prepare", Resources(per_library_mb=0.3, threads="all"))
 def build_index(out: Path, *, shards: list[Path], mz_offsets: MzOffsets, threads: int = 1) -> None:
     filled = [folder for folder in shards if (folder / "spectra.parquet").exists()]
     if not any(load_arrays(folder)["n_peaks"].any() for folder in filled):

@@ -2,14 +2,12 @@
 
 The inverted index gives an upper bound of every library spectrum's similarity, with one table look-up and one
 addition a posting. Spectra are then scored exactly, highest bounds first, until no bound can reach the top hits.
-
-Kernels that call each other share this file, because Numba's cache misses a change in another.
 """
 
-import numba
 import numpy as np
 
 from casmi_eval.arrays import Array
+from casmi_eval.compiled import compiler
 from casmi_eval.retrieval.peaks import Spectra
 
 BLOCK_SPECTRA = 2**16  # A block's bounds fit the processor's cache, and its spectrum numbers 16 bits.
@@ -22,7 +20,7 @@ CHUNK = 32
 MAX_PEAKS = 1024
 
 # No kernel here allocates, so none needs to count references, which would cost more than scoring a pair does.
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+kernel = compiler(error_model="numpy", _nrt=False)
 
 
 def bound_table(cosine: bool) -> Array:

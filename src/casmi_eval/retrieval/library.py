@@ -9,14 +9,17 @@ import pyarrow.parquet as pq
 
 from casmi_eval.arrays import Array, expand_ranges, offsets_of
 from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.retrieval.conditions import Conditions
+from casmi_eval.retrieval.masses import MassWindows
 from casmi_eval.retrieval.search import InvertedIndex
+from casmi_eval.retrieval.structures import Structures
 
 
 class Library:
     def __init__(self, catalog: Path, index: Path) -> None:
         self.index = InvertedIndex(index)
         self.structures = pd.read_parquet(catalog / "structures.parquet")
-        self.descriptors = Descriptors(catalog / "descriptors")
+        self.descriptors = Descriptors.load(catalog / "descriptors")
         self.descriptor_of = self.structures["descriptor"].to_numpy(copy=True)
         self._table = index / "spectra.parquet"
         self.structure_of = pq.read_table(self._table, columns=["structure"])["structure"].to_numpy().copy()
@@ -31,6 +34,38 @@ class Library:
             table[name] = table[name].cat.reorder_categories(sorted(table[name].cat.categories))
         return table.assign(polarity=self.index.spectra.polarity, n_peaks=self.index.n_peaks)
 
+    @cached_property
+    def _conditions(self) -> tuple[Array, Conditions]:
+        """The adducts' names, and the conditions with each adduct as its place among those."""
+        table = self.spectra
+        coded = Conditions(
+            *(column.to_numpy() for column in (table["adduct"].cat.codes, table["instrument"], table["energy_ev"]))
+        )
+        return table["adduct"].cat.categories.to_numpy(object), coded
+
+    def conditions_of(self, spectra: Array) -> Conditions:
+        adducts, coded = self._conditions
+        chosen = coded.take(spectra)
+        return chosen._replace(adduct=adducts[chosen.adduct])
+
+    @cached_property
+    def _by_mass(self) -> tuple[Array, Array, Array]:
+        """The structures in order of mass, with their masses and charges."""
+        ordered = self.structures[["mass_da", "charge"]].sort_values("mass_da", kind="stable")
+        return ordered.index.to_numpy(), ordered["mass_da"].to_numpy(), ordered["charge"].to_numpy()
+
+    def structures_within(self, windows: MassWindows) -> Array:
+        structures, mass_da, charges = self._by_mass
+        return structures[windows.places(mass_da, charges)]
+
+    @cached_property
+    def _texts(self) -> tuple[Array, Array]:
+        return self.structures["smiles"].to_numpy(object), self.structures["name"].to_numpy(object, na_value=None)
+
+    def listing(self, structures: Array) -> Structures:
+        smiles, names = self._texts
+        return Structures.of(smiles[structures], name=names[structures], structure=structures)
+
     def spectra_of(self, structures: Array) -> Array:
         structures = np.asarray(structures, np.int64)
         return self._by_structure[expand_ranges(self._starts[structures], self._starts[structures + 1])[0]]
@@ -38,4 +73,6 @@ class Library:
     def visible_spectra_of(self, structures: Array, hidden: Array) -> Array:
         """The spectra with peaks that a query with this mask may see."""
         spectra = self.spectra_of(structures)
-        return spectra[(self.index.n_peaks[spectra] > 0) & ~np.isin(spectra, hidden)]
+        has_peaks = self.index.n_peaks[spectra] > 0
+        is_hidden = np.isin(spectra, hidden)
+        return spectra[has_peaks & ~is_hidden]

@@ -1,26 +1,43 @@
 """The neutral masses that a molecule's spectra point to."""
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
+from casmi_eval.arrays import Array, expand_ranges
 from casmi_eval.chem.adducts import HYDROGEN_DA, parse_adduct
+
+# A permanent ion, such as berberine, is measured as [M]+ and usually labelled [M+H]+.
+_ION_CHARGES = np.array([0, 1, -1])
+
+
+def masses_of_spectrum(
+    precursor_mz: float, polarity: int, own_adduct: str, adducts: list[str]
+) -> Iterator[tuple[float, bool]]:
+    """The neutral mass under its own adduct and each of `adducts` of its polarity, and whether that is as stated.
+
+    Where the spectrum states no adduct, all count as stated.
+    """
+    others = [name for name in adducts if name != own_adduct and parse_adduct(name).charge * polarity > 0]
+    names = [own_adduct, *others] if own_adduct else others or ["[M+H]+" if polarity > 0 else "[M-H]-"]
+    for name in names:
+        neutral_da = parse_adduct(name).neutral_mass_da(precursor_mz)
+        if neutral_da > 0:
+            yield neutral_da, name == own_adduct or not own_adduct
 
 
 def neutral_masses(conditions: pd.DataFrame, adducts: list[str]) -> pd.DataFrame:
-    """A row per spectrum and adduct: its own, and each of `adducts` of its polarity.
-
-    `stated` marks the spectrum's own adduct, or all of them where it has none.
-    """
-    rows = []
+    """`masses_of_spectrum` for all spectra of a query set."""
     spectra = conditions[["molecule", "precursor_mz", "polarity", "adduct"]].itertuples(name=None)
-    for spectrum, molecule, precursor_mz, polarity, own in spectra:
-        usual = [name for name in adducts if name != own and parse_adduct(name).charge * polarity > 0]
-        for name in ([own] if own else []) + (usual or ["[M+H]+" if polarity > 0 else "[M-H]-"] * (not own)):
-            rows.append((molecule, spectrum, parse_adduct(name).neutral_mass_da(precursor_mz), not own or name == own))
+    rows = [
+        (molecule, spectrum, neutral_da, stated)
+        for spectrum, molecule, precursor_mz, polarity, own in spectra
+        for neutral_da, stated in masses_of_spectrum(precursor_mz, polarity, own, adducts)
+    ]
     kinds = {"molecule": int, "spectrum": int, "neutral_da": float, "stated": bool}
-    masses = pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
-    return masses[masses["neutral_da"] > 0]
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
 
 def typical_mass_da(masses: pd.DataFrame) -> pd.Series:
@@ -30,11 +47,32 @@ def typical_mass_da(masses: pd.DataFrame) -> pd.Series:
 
 
 def with_permanent_ions(masses: pd.DataFrame) -> pd.DataFrame:
-    """Add the masses of permanent ions: berberine, say, is measured as [M]+ and usually labelled [M+H]+."""
-    ions = (masses.assign(neutral_da=masses["neutral_da"] + z * HYDROGEN_DA, ion_charge=z) for z in (0, 1, -1))
+    """Add the masses that permanent ions would have."""
+    ions = (masses.assign(neutral_da=masses["neutral_da"] + z * HYDROGEN_DA, ion_charge=z) for z in _ION_CHARGES)
     return pd.concat(ions, ignore_index=True)
 
 
 def window_da(mass_da: Array, tolerance_ppm: float) -> tuple[Array, Array]:
     reach_da = np.asarray(mass_da) * tolerance_ppm * 1e-6
     return mass_da - reach_da, mass_da + reach_da
+
+
+class MassWindows(NamedTuple):
+    """Ranges of mass. One with an `ion_charge` other than 0 takes only structures of that charge."""
+
+    low_da: Array
+    high_da: Array
+    ion_charge: Array
+
+    @classmethod
+    def around(cls, neutral_da: Sequence[float], tolerance_ppm: float) -> "MassWindows":
+        """For structures of these masses, and for the permanent ions that would seem to have them."""
+        mass_da = np.add.outer(_ION_CHARGES * HYDROGEN_DA, np.array(neutral_da, float)).ravel()
+        return cls(*window_da(mass_da, tolerance_ppm), _ION_CHARGES.repeat(len(neutral_da)))
+
+    def places(self, sorted_da: Array, charges: Array) -> Array:
+        """Of the structures with these masses and charges, those in any window, each once."""
+        starts, stops = sorted_da.searchsorted(self.low_da), sorted_da.searchsorted(self.high_da, "right")
+        places, window = expand_ranges(starts, stops)
+        wanted = self.ion_charge[window]
+        return np.unique(places[(wanted == 0) | (wanted == charges[places])])

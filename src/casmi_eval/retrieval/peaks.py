@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from casmi_eval.arrays import Array, expand_ranges, offsets_of
 from casmi_eval.chem.adducts import parse_adduct
+from casmi_eval.compiled import kernel
 from casmi_eval.settings import MzOffsets, Peaks
 
 
@@ -33,12 +33,12 @@ class Spectra(NamedTuple):
         return self.mz[span], self.intensity[span]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _order(values: Array) -> Array:
     return np.argsort(values, kind="mergesort")
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _thin(mz: Array, height: Array, merge_da: float, max_peaks: int) -> None:
     """Strongest first, let each peak absorb its neighbours; zero the absorbed, and those past `max_peaks`."""
     kept = 0
@@ -57,7 +57,7 @@ def _thin(mz: Array, height: Array, merge_da: float, max_peaks: int) -> None:
                 other += step
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _normalise(intensity: Array, weight: Array) -> None:
     """Entropy weighting after Li et al. 2021: it lifts the weak peaks of a simple spectrum."""
     total = entropy = weights = 0.0
@@ -75,7 +75,7 @@ def _normalise(intensity: Array, weight: Array) -> None:
         weight[peak] /= weights
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _clean(
     offsets: Array,
     raw_mz: Array,

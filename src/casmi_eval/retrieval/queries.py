@@ -21,6 +21,7 @@ from casmi_eval.settings import WHOLE, Peaks, Shard
 BLIND = 2**30  # Added to a molecule's number, it gives its control's: the same pool with another's spectra.
 FULL_MODEL = -1  # `model` of a molecule that hides nothing; otherwise the fold whose model may score it.
 NO_MODEL = -2  # Every model saw something that the molecule hides.
+FITTED_PURPOSES = ("tune", "train")
 MOLECULES = pa.schema(
     [
         ("molecule", pa.int64()),
@@ -49,6 +50,7 @@ class Query:
     hidden_rows: Array
 
     def mask(self, library: Library) -> Array:
+        """All the library spectra that it may not see."""
         return np.concatenate([self.hidden_spectra, library.spectra_of(self.hidden_structures)])
 
 
@@ -66,7 +68,9 @@ class QuerySet:
     @classmethod
     def load(cls, folder: Path, shard: Shard = WHOLE) -> "QuerySet":
         whole = cls(pq.read_table(folder / "molecules.parquet"), pq.read_table(folder / "spectra.parquet"))
-        return whole.where(whole.molecules["molecule"].to_numpy() % BLIND % shard[1] == shard[0])
+        number, count = shard
+        real_numbers = whole.molecules["molecule"].to_numpy() % BLIND  # A control stays with its molecule.
+        return whole.where(real_numbers % count == number)
 
     def save(self, folder: Path) -> None:
         pq.write_table(self.molecules, folder / "molecules.parquet")
@@ -79,15 +83,37 @@ class QuerySet:
     def for_purpose(self, *purposes: str) -> "QuerySet":
         return self.where(np.isin(self.molecules["purpose"].to_pylist(), purposes))
 
+    @property
+    def is_panel(self) -> bool:
+        return "queries" not in self.molecules["purpose"].to_pylist()
+
+    @property
+    def n_real(self) -> int:
+        """The number of molecules, controls aside."""
+        return int((self.molecules["molecule"].to_numpy() < BLIND).sum())
+
+    def fitted_folds(self, molecules: pd.Series) -> Array:
+        """The fold of each of these molecules; NaN for one that nothing is fitted on."""
+        is_fitted = np.isin(self.molecules["purpose"].to_pylist(), FITTED_PURPOSES)
+        folds = np.where(is_fitted, self.molecules["fold"].to_numpy().astype(float), np.nan)
+        return folds[pd.Index(self.molecules["molecule"].to_numpy()).get_indexer(molecules)]
+
     def __len__(self) -> int:
         return len(self.molecules)
 
     def __iter__(self) -> Iterator[Query]:
         for batch in self.molecules.to_batches(256):
             for row in batch.to_pylist():
-                rows = np.arange(*self.molecule_of.searchsorted([row["molecule"], row["molecule"] + 1]))
-                masks = (np.array(row[name], np.int64) for name in MOLECULES.names[-3:])
-                yield Query(row["molecule"], row["molecule_id"], rows, row["model"], *masks)
+                start, stop = self.molecule_of.searchsorted([row["molecule"], row["molecule"] + 1])
+                yield Query(
+                    molecule=row["molecule"],
+                    molecule_id=row["molecule_id"],
+                    rows=np.arange(start, stop),
+                    model=row["model"],
+                    hidden_structures=np.array(row["hidden_structures"], np.int64),
+                    hidden_spectra=np.array(row["hidden_spectra"], np.int64),
+                    hidden_rows=np.array(row["hidden_rows"], np.int64),
+                )
 
     @cached_property
     def conditions(self) -> pd.DataFrame:

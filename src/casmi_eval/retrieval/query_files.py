@@ -12,6 +12,7 @@ from casmi_eval.io.queries import read_queries
 from casmi_eval.io.schema import SPECTRA, Skipped
 from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.retrieval.skipped import skip_log
+from casmi_eval.steps import Resources, step
 
 
 def save_queries(out: Path, tables: Iterable[pa.Table], skipped: list[Skipped]) -> None:
@@ -31,6 +32,8 @@ def save_queries(out: Path, tables: Iterable[pa.Table], skipped: list[Skipped]) 
             on_skip(record)
 
 
+# It goes first and alone, so that a bad file stops the run early.
+@step("read_queries", "Read the queries.", "prepare", Resources(threads="all"), priority=9)
 def prepare_queries(out: Path, *, files: list[Path], group_by: str | None, strict: bool = True) -> None:
     save_queries(out, *read_queries(files, group_by, strict=strict))
 

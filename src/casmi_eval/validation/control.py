@@ -6,8 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from casmi_eval.retrieval.queries import BLIND, QuerySet
+from casmi_eval.steps import Resources, step
 
 
+@step("control", "Give each molecule another's spectra.", "evaluate", Resources(), group="panels")
 def add_controls(out: Path, *, queries: Path, seed: int) -> None:
     """Write the set again, with a blind twin of each molecule that is reported."""
     everyone = QuerySet.load(queries)

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.arrays import Array
-from casmi_eval.evaluation.molecules import answer_ranks, reciprocal
+from casmi_eval.ranking.policy import PoolPoint, ThresholdCurve
 from casmi_eval.ranking.routing import Router, goes_to_library
 from casmi_eval.settings import Pool
+from casmi_eval.validation.ranks import answer_ranks, reciprocal
 
 THRESHOLDS = np.round(np.linspace(0, 1, 51), 2)
 _SMOOTHING = 0.05  # in similarity: the best threshold of one panel is mostly noise
@@ -60,13 +61,19 @@ def flat_optimum(mrr: Array, n_molecules: int) -> float:
     return float(THRESHOLDS[plateau[len(plateau) // 2]])
 
 
-def threshold_curve(outcomes: pd.DataFrame, weights: pd.Series, used: float | None = None) -> dict[str, Any]:
+def threshold_curve(
+    outcomes: pd.DataFrame, weights: pd.Series, used: float | None = None, *, of: str = "", part: str = "all"
+) -> ThresholdCurve:
+    """`of` names the set of molecules, and `part` its slice."""
+
     def mean(values: Array) -> Any:
         return ((values * weights.to_numpy()).sum(-1) / weights.sum()).tolist()
 
     mrr = mean(routed(outcomes, THRESHOLDS[:, None]))
     chosen = flat_optimum(np.array(mrr), len(outcomes))
     return {
+        "set": of,
+        "slice": part,
         "n": len(outcomes),
         "thresholds": THRESHOLDS.tolist(),
         "mrr": mrr,
@@ -88,8 +95,8 @@ def pool_trials(trials: Trials, pool: Pool, threshold: float) -> dict[tuple[floa
     return results
 
 
-def pool_curves(results: dict[tuple[float, int], pd.DataFrame], weights: pd.Series) -> list[dict[str, Any]]:
-    rows = []
+def pool_curves(results: dict[tuple[float, int], pd.DataFrame], weights: pd.Series, of: str) -> list[PoolPoint]:
+    rows: list[PoolPoint] = []
     for (tolerance_ppm, size), outcomes in results.items():
         recall, mrr = (
             float((outcomes[name] * weights).sum() / weights.sum()) for name in ("recalled", "reciprocal_rank")
@@ -97,6 +104,7 @@ def pool_curves(results: dict[tuple[float, int], pd.DataFrame], weights: pd.Seri
         conditional = mrr / recall if recall else None
         rows.append(
             {
+                "set": of,
                 "tolerance_ppm": tolerance_ppm,
                 "pool_size": size,
                 "recall": recall,

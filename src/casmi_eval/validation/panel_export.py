@@ -12,13 +12,14 @@ from rdkit import Chem
 
 from casmi_eval.arrays import offsets_of
 from casmi_eval.errors import InputError
-from casmi_eval.evaluation.answers_file import read_answers
 from casmi_eval.io.spectra import read_spectra
 from casmi_eval.parallel import progress
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.retrieval.skipped import ignore
+from casmi_eval.steps import Resources, step
+from casmi_eval.validation.answer_tables import read_answers
 
 
 def _contest_columns(table: pa.Table) -> dict[str, object]:
@@ -69,6 +70,9 @@ def _write_library(path: Path, files: list[Path], library: Library, hidden: np.n
         writer.close()
 
 
+@step(
+    "write_panel", "Write the reported panel in the contest's files.", "evaluate", Resources(2000, per_library_mb=0.3)
+)
 def export_panel(
     out: Path, *, panel: Path, library: list[Path], catalog: Path, index: Path, database: list[Path]
 ) -> None:

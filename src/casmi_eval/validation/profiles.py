@@ -1,7 +1,5 @@
 """What molecules look like without their answers, and how far a panel lies from `tune_like`."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -11,6 +9,7 @@ from casmi_eval.retrieval.instruments import FAMILIES
 from casmi_eval.retrieval.masses import neutral_masses, typical_mass_da, window_da
 from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.settings import Pool
+from casmi_eval.validation.notes import Mismatch
 
 _POOL_PPM = 10.0
 _BINS = {
@@ -62,20 +61,25 @@ def _levels(profile: pd.DataFrame, variable: str) -> pd.Series:
     return pd.cut(profile[column], edges, labels=labels).value_counts(normalize=True, sort=False).rename(index=str)
 
 
-def mismatch(profiles: dict[str, pd.DataFrame], database: Database) -> list[dict[str, Any]]:
+def mismatch(profiles: dict[str, pd.DataFrame], database: Database) -> list[Mismatch]:
     """For each variable, the total variation distance of the "matched" and "unmatched" profiles from "target"."""
     known = {name: profile.dropna(subset="neutral_mass_da") for name, profile in profiles.items()}
     sized = {
         name: profile.assign(database_size=database_sizes(database, profile["neutral_mass_da"].to_numpy()))
         for name, profile in known.items()
     }
-    rows = []
+    rows: list[Mismatch] = []
     for variable in ("instrument", "adduct", "polarity", *_BINS):
         shares = pd.concat({name: _levels(profile, variable) for name, profile in sized.items()}, axis=1).fillna(0.0)
         distances = {
             name: float((shares[name] - shares["target"]).abs().sum() / 2) for name in ("matched", "unmatched")
         }
         rows.append(
-            {"variable": variable, **distances, "levels": shares.rename_axis("level").reset_index().to_dict("records")}
+            {
+                "variable": variable,
+                "matched": distances["matched"],
+                "unmatched": distances["unmatched"],
+                "levels": shares.rename_axis("level").reset_index().to_dict("records"),
+            }
         )
     return rows

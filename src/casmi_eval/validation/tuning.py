@@ -1,19 +1,20 @@
 """Choose the threshold, the pool's size and tolerance, and the calibration, all on the tuning panel."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from casmi_eval.evaluation.answers_file import read_answers, with_judgements
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.ranking.confidence import fit_confidence
-from casmi_eval.ranking.predict import POLICY_FILE, load_scored
-from casmi_eval.ranking.routing import NEVER, Policy
+from casmi_eval.ranking.fallbacks import errors_of
+from casmi_eval.ranking.policy import NEVER, FitSummary, Policy, PoolPoint, ThresholdCurve, Tuning, TuningFindings
+from casmi_eval.ranking.scored import RANKER_NOTE_FILE, load_scored
+from casmi_eval.retrieval.failures import read_failures
 from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.settings import Pool
+from casmi_eval.steps import Resources, step
+from casmi_eval.validation.answer_tables import read_answers, with_judgements
 from casmi_eval.validation.curves import (
     Trials,
     choose_pool,
@@ -38,7 +39,7 @@ class _Panel:
 
     def curves(
         self, name: str, policy: Policy, mix: tuple[float, ...], mixes: tuple[tuple[float, ...], ...]
-    ) -> list[dict[str, Any]]:
+    ) -> list[ThresholdCurve]:
         outcomes = self.trials.under(policy.pool_size, policy.tolerance_ppm)
         slices = [("all", self.classes, mix)]
         slices += [
@@ -49,19 +50,49 @@ class _Panel:
         slices += [("mix: " + "/".join(f"{share:g}" for share in other), self.classes, other) for other in mixes]
         weighted = ((label, class_weights(classes, shares)) for label, classes, shares in slices)
         return [
-            {"set": name, "slice": label, **threshold_curve(outcomes.loc[weights.index], weights, policy.threshold)}
+            threshold_curve(outcomes.loc[weights.index], weights, policy.threshold, of=name, part=label)
             for label, weights in weighted
             if weights.sum()
         ]
 
 
-def _routing_gain(outcomes: pd.DataFrame, weights: pd.Series, threshold: float, seed: int) -> dict[str, Any]:
-    """Over the better of the two routes alone."""
-    gains = [(routed(outcomes, threshold) - outcomes[route]) * weights * len(weights) for route in ("class1", "class2")]
+def _chosen_policy(
+    panel: _Panel, weights: pd.Series, pool: Pool, threshold: float | None
+) -> tuple[Policy, list[PoolPoint]]:
+    """A `threshold` of None is tuned: on the widest pools first, and again on those that are chosen."""
+
+    def threshold_for(size: int, tolerance_ppm: float) -> float:
+        if threshold is not None:
+            return threshold
+        return threshold_curve(panel.trials.under(size, tolerance_ppm), weights)["chosen"]
+
+    results = pool_trials(panel.trials, pool, threshold_for(max(pool.sizes), max(pool.tolerances_ppm)))
+    tolerance_ppm, size = choose_pool(results, weights)
+    return Policy(threshold_for(size, tolerance_ppm), size, tolerance_ppm), pool_curves(
+        results, weights, "matched panel"
+    )
+
+
+def _judge_routing(
+    findings: TuningFindings, matched: _Panel, whole: _Panel, policy: Policy, mix: tuple[float, ...], seed: int
+) -> None:
+    """Add the threshold's curves, and what routing gains over the better of the two routes alone."""
+    outcomes = matched.trials.under(policy.pool_size, policy.tolerance_ppm)
+    weights, fit = class_weights(matched.classes, mix), findings["fit"]
+    with_routing = routed(outcomes, policy.threshold)
+    gains = [(with_routing - outcomes[route]) * weights * len(weights) for route in ("class1", "class2")]
     least = min(gains, key=lambda gain: gain.mean()).to_numpy()
-    return {"routing_gain": float(least.mean()), "routing_gains_nothing": bootstrap_interval(least, seed=seed)[0] <= 0}
+    fit["routing_gain"] = float(least.mean())
+    fit["routing_gains_nothing"] = bool(bootstrap_interval(least, seed=seed)[0] <= 0)
+    own = matched.curves("matched panel" if len(whole.classes) else "whole library", policy, mix, _OTHER_MIXES)
+    others = whole.curves("whole library", policy, mix, ())
+    findings["threshold_curves"] = own + others
+    if others:
+        at_theirs = threshold_curve(outcomes, weights, others[0]["chosen"])
+        fit["wrong_threshold_cost"] = at_theirs["mrr_at_chosen"] - at_theirs["mrr_at_used"]
 
 
+@step("tune", "Choose the threshold, pool size and tolerance, and calibrate.", "fit", Resources(2000), group="ranking")
 def tune_policy(
     out: Path,
     *,
@@ -86,47 +117,39 @@ def tune_policy(
     matched, whole = (_Panel(queries.for_purpose(name), scored, answers, pool, k) for name in ("tune", "unmatched"))
     weights = class_weights(matched.classes, mix)
     enough = tune and all((matched.classes == number).sum() >= _MIN_EACH_CLASS for number in (1, 2) if mix[number - 1])
-    tuned = routing and threshold is None and enough
-    used = NEVER if not routing else UNTUNED_THRESHOLD if threshold is None else threshold
-    size, tolerance_ppm = max(pool.sizes), max(pool.tolerances_ppm)
-    ranker = json.loads((scored / "ranker.json").read_text(encoding="utf-8"))
-    findings: dict[str, Any] = {"warnings": ranker["warnings"]}
-    fit: dict[str, Any] = {}
+    fixed = threshold if routing else NEVER
+    if enough:
+        policy, points = _chosen_policy(matched, weights, pool, fixed)
+    else:
+        policy = Policy(UNTUNED_THRESHOLD if fixed is None else fixed, max(pool.sizes), max(pool.tolerances_ppm))
+    ranker = json.loads((scored / RANKER_NOTE_FILE).read_bytes())
+    fit: FitSummary = {
+        "ranker": ranker["ranker"],
+        "routing": routing,
+        "threshold": policy.threshold if routing else None,
+        "threshold_source": "tuned" if enough and fixed is None else "fixed",
+        "pool_size": policy.pool_size,
+        "tolerance_ppm": policy.tolerance_ppm,
+        "n_molecules": len(weights),
+    }
+    findings: TuningFindings = {"warnings": ranker["warnings"], "fit": fit}
+    if errors := errors_of(read_failures(scored), queries):
+        findings["warnings"].append(
+            f"{len({error['molecule_id'] for error in errors})} panel molecules met an error, and were ranked by what "
+            f"worked. First: {errors[0]['molecule_id']}, in the {errors[0]['part']}: {errors[0]['error']}"
+        )
     calibration = None
     if enough:
-        if tuned:
-            used = threshold_curve(matched.trials.under(size, tolerance_ppm), weights)["chosen"]
-        results = pool_trials(matched.trials, pool, used)
-        tolerance_ppm, size = choose_pool(results, weights)
-        outcomes = matched.trials.under(size, tolerance_ppm)
-        if tuned:
-            used = threshold_curve(outcomes, weights)["chosen"]
-        policy = Policy(used, size, tolerance_ppm)
-        findings["pool_curves"] = [{"set": "matched panel", **row} for row in pool_curves(results, weights)]
-        if not outside:
-            right_first = pd.Series(routed(outcomes, used) == 1, outcomes.index)
-            calibration = fit_confidence(matched.trials.router.rank(policy), right_first, weights)
+        findings["pool_curves"] = points
         if routing:
-            fit = _routing_gain(outcomes, weights, used, seed)
-            own = matched.curves("matched panel" if len(whole.classes) else "whole library", policy, mix, _OTHER_MIXES)
-            others = whole.curves("whole library", policy, mix, ())
-            findings["threshold_curves"] = own + others
-            if others:
-                at_theirs = threshold_curve(outcomes, weights, others[0]["chosen"])
-                fit["wrong_threshold_cost"] = at_theirs["mrr_at_chosen"] - at_theirs["mrr_at_used"]
+            _judge_routing(findings, matched, whole, policy, mix, seed)
+        if not outside:
+            outcomes = matched.trials.under(policy.pool_size, policy.tolerance_ppm)
+            right_first = pd.Series(routed(outcomes, policy.threshold) == 1, outcomes.index)
+            calibration = fit_confidence(matched.trials.router.rank(policy), right_first, weights)
     elif tune:
         findings["warnings"].append(
             "The library is too small for a tuning panel of classes 1 and 2, so nothing was tuned: pools are uncut"
-            + (f" and the threshold is {used:g}." if routing else ".")
+            + (f" and the threshold is {policy.threshold:g}." if routing else ".")
         )
-    findings["fit"] = fit | {
-        "ranker": ranker["ranker"],
-        "routing": routing,
-        "threshold": used if routing else None,
-        "threshold_source": "tuned" if tuned else "fixed",
-        "pool_size": size,
-        "tolerance_ppm": tolerance_ppm,
-        "n_molecules": len(weights),
-    }
-    record = {"policy": asdict(Policy(used, size, tolerance_ppm)), "calibration": calibration, "findings": findings}
-    (out / POLICY_FILE).write_text(json.dumps(record), encoding="utf-8")
+    Tuning(policy, calibration, findings).save(out)

@@ -1,0 +1,1 @@
+"""Each molecule's pool: a file for each source of candidates, and their merging."""

@@ -1,0 +1,55 @@
+"""Read files that give candidates by molecule."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval import limits
+from casmi_eval.arrays import Array
+from casmi_eval.candidates.source import Request
+from casmi_eval.errors import InputError
+from casmi_eval.io.candidates import read_candidates
+from casmi_eval.io.schema import Skipped
+from casmi_eval.retrieval.skipped import place_name
+from casmi_eval.retrieval.structures import Structures
+
+
+class CandidateList(NamedTuple):
+    structures: Structures
+    values: Array  # of the numeric column; NaN without one
+    places: list[tuple[str, str]]
+
+
+class Lists:
+    def __init__(self, files: Sequence[Path], column: str | None, request: Request) -> None:
+        self._column = column
+        self._parts: defaultdict[int, list[tuple[Path, pd.DataFrame]]] = defaultdict(list)
+        for path in files:
+            for table in read_candidates(path, on_skip=request.on_skip, numeric_columns=[column] if column else []):
+                for molecule_id, rows in table.to_pandas().groupby("molecule_id", sort=False, dropna=False):
+                    self._add(path, molecule_id, rows, request)
+
+    def _add(self, path: Path, molecule_id: str, rows: pd.DataFrame, request: Request) -> None:
+        if molecule_id not in request.numbers:
+            for place in rows["place"]:
+                request.on_skip(Skipped(str(path), place_name(path, place), "molecule_id of no query", molecule_id))
+            return
+        parts = self._parts[request.numbers[molecule_id]]
+        parts.append((path, rows))
+        size = sum(len(part) for _, part in parts)
+        if size > limits.MAX_CANDIDATES_PER_MOLECULE:
+            raise InputError(
+                f"molecule {molecule_id!r} has {size:,} candidates; "
+                f"the limit is {limits.MAX_CANDIDATES_PER_MOLECULE:,}. Shorten its list in `candidates`."
+            )
+
+    def of(self, number: int) -> Iterator[CandidateList]:
+        for path, rows in self._parts.get(number, ()):
+            texts = {name: rows[name].to_numpy(object, na_value=None) for name in ("smiles", "name", "database_id")}
+            values = rows[self._column].to_numpy(float) if self._column else np.full(len(rows), np.nan)
+            places = [(str(path), place_name(path, place)) for place in rows["place"].tolist()]
+            yield CandidateList(Structures.of(**texts), values, places)

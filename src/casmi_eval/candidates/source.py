@@ -1,0 +1,55 @@
+"""What a source of candidates is. `docs/extending.md` shows how to add one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from casmi_eval.arrays import Array
+from casmi_eval.io.schema import OnSkip
+from casmi_eval.retrieval.masked import MaskedView
+from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.retrieval.skipped import ignore
+from casmi_eval.retrieval.structures import Structures
+from casmi_eval.settings import Pool
+
+# A structure that several sources offer has the first of these that applies.
+Origin = Literal["listed", "library", "database", "outside", "generated"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a pool is asked to hold."""
+
+    pool: Pool
+    lists: Sequence[Path] = ()  # the fixed lists, which are then the whole pools
+    prior_column: str | None = None  # of the lists
+    scores: Path | None = None  # an outside model's
+    numbers: Mapping[str, int] = field(default_factory=dict)  # of all the set's molecules, by id
+    on_skip: OnSkip = ignore
+
+
+@dataclass(frozen=True)
+class Offers:
+    """Structures on their way into one molecule's pool, in any spelling."""
+
+    origin: Origin
+    structures: Structures
+    by_mass: bool = False  # Whether the mass tolerance that tuning chooses applies to them.
+    joins: bool = True  # If not, they only add their values to candidates that others offer.
+    outside_score: Array | None = None
+    places: Sequence[tuple[str, str]] | None = None  # each one's file and place, for `skipped.csv`
+
+
+class Source(ABC):
+    def __init__(self, request: Request) -> None:
+        self.request = request
+
+    @property
+    def applies(self) -> bool:
+        return not self.request.lists
+
+    @abstractmethod
+    def offer(self, query: QuerySpectra, view: MaskedView) -> Iterator[Offers]:
+        """A source bounds its own offers, and evicts no other's. What it yields before an error is kept."""

@@ -1,0 +1,94 @@
+"""A job is one call of a function, in a form that another process can take."""
+
+import importlib
+import inspect
+import json
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from casmi_eval.atomic import remove, replacing, write_at_once
+from casmi_eval.engine.input_files import InputHashes
+from casmi_eval.engine.locks import locked
+from casmi_eval.engine.manifest import damaged_file, write_manifest
+from casmi_eval.errors import InputError
+
+
+@dataclass(frozen=True)
+class Job:
+    function: str  # module:name
+    arguments: dict[str, Any]  # in JSON's types
+    out: str | None = None  # the folder that a step fills
+    log: str | None = None
+    contents: dict[str, str] = field(default_factory=dict)  # each input file's hash when the job was planned
+
+    def as_json(self) -> str:
+        return json.dumps(asdict(self), default=str)
+
+    def load_function(self) -> Callable[..., object]:
+        module, name = self.function.split(":")
+        function: Callable[..., object] = getattr(importlib.import_module(module), name)
+        return function
+
+
+@contextmanager
+def _logged(job: Job, threads: int) -> Iterator[None]:
+    started_s, outcome = time.perf_counter(), "Finished."
+    try:
+        yield
+    except BaseException:
+        outcome = traceback.format_exc()
+        raise
+    finally:
+        if job.log:
+            cost = f"{time.perf_counter() - started_s:.1f} s on {threads} threads"
+            arguments = json.dumps(job.arguments, indent=1, default=str)
+            write_at_once(Path(job.log), "\n".join([job.function, arguments, cost, outcome, ""]))
+
+
+def _refuse_changed_inputs(job: Job, store_folder: Path) -> None:
+    """Else the new file's result would be stored under the old one's name."""
+    hashes = InputHashes(store_folder)
+    for path, planned in job.contents.items():
+        if hashes.content_of(Path(path)).sha256 != planned:
+            raise InputError(f"{path} changed during the run. Run again.")
+    hashes.save()
+
+
+def _remove_older(newest: Path, settings: str) -> None:
+    """Those of older code or inputs are of no more use."""
+    for other in newest.parent.glob(f"*{settings}-*"):
+        if other != newest:
+            remove(other)
+
+
+def run_job(job: Job, threads: int) -> None:
+    """A job with an `out` fills that folder, whole or not at all, unless it is finished."""
+    from pydantic import validate_call
+    from threadpoolctl import threadpool_limits
+
+    function, arguments = job.load_function(), dict(job.arguments)
+    if "threads" in inspect.signature(function).parameters:
+        arguments["threads"] = threads
+    if job.out is None:
+        validate_call(function)(**arguments)
+        return
+    out = Path(job.out)
+    settings = out.name.split("-")[0]
+    with locked(out.with_name(f".lock-{settings}"), out):
+        if not damaged_file(out):
+            return
+        remove(out)  # Before its successor is written, which may need the space.
+        # A matrix product's rounding depends on BLAS's threads. Steps share out whole tasks instead.
+        with _logged(job, threads), replacing(out) as draft, threadpool_limits(1, "blas"):
+            draft.mkdir()
+            validate_call(function)(draft, **arguments)
+            _refuse_changed_inputs(job, out.parents[1])
+            write_manifest(draft)
+        _remove_older(out, settings)
+        if job.log:
+            _remove_older(Path(job.log), settings)

@@ -1,0 +1,122 @@
+"""A step is a function that fills a folder. The folder's name says all that shaped it.
+
+The name is `<settings>-<stamp>`: a hash of the step's settings, and one of its code and its input files' contents,
+each with those of the steps before it. So methods that agree on a step share it, and a stale result never passes for
+a fresh one.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel
+
+from casmi_eval.code_hashes import code_hash
+from casmi_eval.engine.input_files import Content, InputHashes
+from casmi_eval.engine.jobs import Job
+from casmi_eval.engine.manifest import MANIFEST, STORE_FORMAT_VERSION
+from casmi_eval.steps import Declaration
+
+LOG_FOLDER = "logs"
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file within a step's folder."""
+
+    step: "Step"
+    name: str
+
+
+Input: TypeAlias = "Step | Part | Path"
+
+
+def _replace(value: Any, leaf: Callable[[Input], Any]) -> Any:
+    """`value` in JSON's types, with `leaf` applied to each step, part and input file."""
+    if isinstance(value, Step | Part | Path):
+        return leaf(value)
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if isinstance(value, dict):
+        return {name: _replace(item, leaf) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_replace(item, leaf) for item in value]
+    return value
+
+
+def _digest(value: Any) -> str:
+    return sha256(json.dumps(value).encode()).hexdigest()[:12]
+
+
+def path_of(source: Input) -> Path:
+    if isinstance(source, Part):
+        return source.step.folder / source.name
+    return source if isinstance(source, Path) else source.folder
+
+
+class Step:
+    def __init__(self, store: "Store", declaration: Declaration, arguments: dict[str, Any]) -> None:
+        self.store, self.declaration, self.arguments = store, declaration, arguments
+        self.rule = declaration.rule
+        self.before: list[Step] = []
+        self.files: list[Path] = []
+        self.code = code_hash(*declaration.modules)
+        self.settings: str = _digest([self.rule, _replace(arguments, self._note_input)])
+        stamps_before = [step.stamp for step in self.before]
+        contents = [store.content_of(path) for path in self.files]
+        self.stamp: str = _digest([STORE_FORMAT_VERSION, store.environment, self.code, stamps_before, contents])
+        self.folder: Path = store.folder / self.rule / f"{self.settings}-{self.stamp}"
+
+    def _note_input(self, source: Input) -> Any:
+        """What stands for the input among the settings."""
+        if isinstance(source, Path):
+            self.files.append(source)
+            return str(source.absolute())
+        step, name = (source.step, source.name) if isinstance(source, Part) else (source, None)
+        self.before.append(step)
+        return [step.settings, name]
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / MANIFEST
+
+    @property
+    def job(self) -> Job:
+        return Job(
+            function=self.declaration.function,
+            arguments=_replace(self.arguments, lambda source: str(path_of(source))),
+            out=str(self.folder),
+            log=str(self.store.folder / LOG_FOLDER / self.rule / f"{self.folder.name}.log"),
+            contents={str(path): self.store.content_of(path).sha256 for path in self.files},
+        )
+
+    def lineage(self, seen: set[Path] | None = None) -> Iterator["Step"]:
+        """This step and all before it, each once, in an order in which they can run."""
+        seen = set() if seen is None else seen
+        if self.folder not in seen:
+            seen.add(self.folder)
+            for step in self.before:
+                yield from step.lineage(seen)
+            yield self
+
+
+class Store:
+    """The folder of all steps' results. When `environment` changes, every step is made again."""
+
+    def __init__(self, folder: Path, declarations: Mapping[str, Declaration], environment: str) -> None:
+        self.folder, self.declarations, self.environment = folder, declarations, environment
+        self.steps: dict[Path, Step] = {}
+        self.input_hashes = InputHashes(folder)
+        self._contents: dict[Path, Content] = {}
+
+    def step(self, rule: str, **arguments: Any) -> Step:
+        step = Step(self, self.declarations[rule], arguments)
+        return self.steps.setdefault(step.folder, step)
+
+    def content_of(self, path: Path) -> Content:
+        if path not in self._contents:
+            self._contents[path] = self.input_hashes.content_of(path)
+        return self._contents[path]

@@ -1,0 +1,209 @@
+"""Judge a method on one set of queries: its molecules, views, curves and details."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.chem.describe import describe_batch
+from casmi_eval.chem.identity import Identity
+from casmi_eval.evaluation import molecules as molecule_table
+from casmi_eval.evaluation.details import candidate_details, mirror_plots, read_matches
+from casmi_eval.evaluation.findings import Findings
+from casmi_eval.evaluation.router import judge_router
+from casmi_eval.evaluation.scoring import first_match
+from casmi_eval.evaluation.view_tables import reference_view, structure_views
+from casmi_eval.evaluation.views import View, summarise_views, write_views
+from casmi_eval.ranking.policy import NEVER, Calibration, Policy, Tuning
+from casmi_eval.ranking.predict import final_ranking
+from casmi_eval.ranking.routing import Router
+from casmi_eval.ranking.scored import load_scored
+from casmi_eval.retrieval.database import Database
+from casmi_eval.retrieval.failures import read_failures
+from casmi_eval.retrieval.library import Library
+from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.settings import Peaks, Pool
+from casmi_eval.steps import Resources, step
+from casmi_eval.validation.answer_tables import read_answers, with_judgements
+from casmi_eval.validation.curves import Trials, pool_curves, pool_trials, routed, threshold_curve
+from casmi_eval.validation.profiles import describe_molecules
+
+MOLECULES_FILE, FINDINGS_FILE, DETAILS_FILE = "molecules.parquet", "findings.json", "details.json"
+_FIXED_LISTS_UNSUPPORTED = ["not_in_database", "outside_mass_window"]
+_OUTSIDE_UNSUPPORTED = [*_FIXED_LISTS_UNSUPPORTED, "cut_from_pool", "misrouted_to_library", "misrouted_to_ranking"]
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A built-in method's ranking of some molecules, with their answers."""
+
+    ranked: pd.DataFrame  # the uncut pools
+    ranking: pd.DataFrame
+    molecules: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls,
+        queries: QuerySet,
+        purpose: str,
+        scored: Path,
+        answers: Path,
+        policy: Policy,
+        calibration: Calibration | None,
+        peaks: Peaks,
+        k: int,
+    ) -> "Judged":
+        ranked = Router(with_judgements(load_scored(scored, queries), answers)).rank(policy)
+        ranking = final_ranking(ranked, queries, peaks, calibration, read_failures(scored))
+        ranking["right"] = ranking["right"].eq(True)
+        molecules = molecule_table.outcomes(ranking, read_answers(answers, purpose), k)
+        return cls(
+            ranked,
+            ranking,
+            molecules.join(molecule_table.route_outcomes(ranked, molecules.index, k, policy.threshold < NEVER)),
+        )
+
+    def views(
+        self, queries: QuerySet, references: pd.DataFrame, library: Library, n_structures: int
+    ) -> dict[str, View]:
+        views = structure_views(self.ranking, self.ranked, self.molecules, n_structures)
+        return views | reference_view(references, queries, self.molecules, library)
+
+
+def _write(
+    out: Path,
+    molecules: pd.DataFrame,
+    queries: QuerySet,
+    pool: Pool,
+    k: int,
+    views: Mapping[str, View],
+    findings: Findings,
+    details: dict[str, dict[str, Any]],
+) -> None:
+    molecules = molecules.assign(category=molecule_table.categories(molecules, k, "unsupported_categories" in findings))
+    molecules = molecules.join(describe_molecules(queries, pool).drop(columns=["molecule_id", "purpose"]))
+    molecules[[name for name in molecule_table.COLUMNS if name in molecules]].to_parquet(
+        out / MOLECULES_FILE, index=False
+    )
+    warnings = findings.setdefault("warnings", [])
+    if absent := int((molecules.index < 0).sum()):
+        warnings.append(f"{absent} molecules of the solution have no query. Each scores 0, as in the contest.")
+    if unanswered := len(queries) - int((molecules.index >= 0).sum()):
+        warnings.append(
+            f"{unanswered} query molecules have no answer in the solution. They are submitted, but not scored."
+        )
+    write_views(views, out / "views")
+    findings |= {"views": summarise_views(views, k), "router": judge_router(molecules)}
+    (out / FINDINGS_FILE).write_text(json.dumps(findings), encoding="utf-8")
+    (out / DETAILS_FILE).write_text(json.dumps(details), encoding="utf-8")
+
+
+@step("assess", "Judge a built-in method.", "evaluate", Resources(1500, per_library_mb=0.3), group="reports")
+def assess_method(
+    out: Path,
+    *,
+    queries: Path,
+    purpose: str,
+    scored: Path,
+    controlled: bool,
+    answers: Path,
+    policy: Path,
+    references: list[Path],
+    hits: list[Path],
+    catalog: Path,
+    index: Path,
+    database: list[Path],
+    pool: Pool,
+    peaks: Peaks,
+    fixed_lists: bool,
+    k: int,
+) -> None:
+    """For a panel, also write the outcome of its unmatched molecules."""
+    everyone, library = QuerySet.load(queries), Library(catalog, index)
+    own = everyone.for_purpose(purpose)
+    if not len(own):
+        return
+    tuning = Tuning.load(policy)
+    chosen = tuning.policy
+    judged = Judged.of(own, purpose, scored, answers, chosen, tuning.calibration, peaks, k)
+    molecules = judged.molecules
+    if controlled:
+        blind = Trials(with_judgements(load_scored(scored, own, blind=True), answers), molecules.index, k)
+        molecules = molecules.assign(
+            control_reciprocal_rank=routed(blind.under(chosen.pool_size, chosen.tolerance_ppm), chosen.threshold)
+        )
+
+    findings: Findings = {"unsupported_categories": _FIXED_LISTS_UNSUPPORTED} if fixed_lists else {}
+    if purpose == "queries":
+        trials, equal = Trials(judged.ranked, molecules.index, k), pd.Series(1.0, molecules.index)
+        tried = pool.model_copy(update={"tolerances_ppm": [chosen.tolerance_ppm]}) if fixed_lists else pool
+        findings["pool_curves"] = pool_curves(pool_trials(trials, tried, chosen.threshold), equal, "queries")
+        for point in findings["pool_curves"] if fixed_lists else ():
+            point["tolerance_ppm"] = None
+        if chosen.threshold < NEVER:
+            curve = threshold_curve(
+                trials.under(chosen.pool_size, chosen.tolerance_ppm), equal, chosen.threshold, of="queries"
+            )
+            findings["threshold_curves"] = [curve]
+    if len(unmatched := everyone.for_purpose("unmatched")):
+        other = Judged.of(unmatched, "unmatched", scored, answers, chosen, None, peaks, k).molecules
+        other[["novelty_class", "reciprocal_rank"]].to_parquet(out / "unmatched.parquet", index=False)
+
+    matches = read_matches(references, "references.parquet")
+    details = candidate_details(judged.ranking, molecules)
+    for name, plot in mirror_plots(
+        own, own.cleaned(peaks), library, matches, read_matches(hits, "hits.parquet")
+    ).items():
+        if name in details:
+            details[name]["mirror"] = plot
+    views = judged.views(own, matches, library, Database(database).n_structures + len(library.structures))
+    _write(out, molecules, own, pool, k, views, findings, details)
+
+
+@step("assess_outside", "Judge an outside ranking.", "evaluate", Resources(1500, per_library_mb=0.3), group="reports")
+def assess_outside(
+    out: Path,
+    *,
+    queries: Path,
+    purpose: str,
+    ranking: Path,
+    answers: Path,
+    hits: list[Path],
+    catalog: Path,
+    index: Path,
+    pool: Pool,
+    peaks: Peaks,
+    identity: Identity,
+    k: int,
+) -> None:
+    own, table = QuerySet.load(queries).for_purpose(purpose), read_answers(answers, purpose)
+    numbers = own.molecules.select(["molecule_id", "molecule"]).to_pandas().set_index("molecule_id")["molecule"]
+    guesses = pd.read_parquet(ranking / "ranking.parquet")
+    guesses["molecule"] = guesses["molecule_id"].map(numbers)
+    ranks = {
+        molecule: first_match(
+            rows.tolist(), [text.strip() for text in table.at[molecule, "smiles"].split(",")], identity
+        )
+        for molecule, rows in guesses.groupby("molecule")["smiles"]
+        if molecule in table.index
+    }
+    guesses["right"] = guesses["rank"] == guesses["molecule"].map(ranks).astype(float)
+    shown = guesses["right"] | (guesses["rank"] <= 3)
+    formulas = [facts["formula"] or None for facts in describe_batch(guesses.loc[shown, "smiles"].tolist())[0]]
+    guesses["formula"] = pd.Series(formulas, guesses.index[shown], "string")
+    molecules = molecule_table.outcomes(guesses, table, k).assign(retrieved=np.False_, route="outside")
+    details = candidate_details(guesses, molecules)
+    analogs = read_matches(hits, "hits.parquet")
+    for name, plot in mirror_plots(own, own.cleaned(peaks), Library(catalog, index), analogs[:0], analogs).items():
+        if name in details:
+            details[name]["mirror"] = plot
+    findings: Findings = {"unsupported_categories": _OUTSIDE_UNSUPPORTED, "warnings": []}
+    if unknown := (ranking / "unknown_ids.txt").read_text(encoding="utf-8").splitlines():
+        findings["warnings"].append(
+            f"{len(unknown)} ids of the outside ranking are no query's, such as {unknown[0]}. They were left out."
+        )
+    _write(out, molecules, own, pool, k, structure_views(guesses, None, molecules, len(guesses)), findings, details)

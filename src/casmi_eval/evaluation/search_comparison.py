@@ -1,0 +1,35 @@
+"""Several search settings side by side: which measures tell them apart."""
+
+from pathlib import Path
+from typing import Any
+
+from casmi_eval.evaluation.assessment import Judged
+from casmi_eval.evaluation.details import read_matches
+from casmi_eval.evaluation.views import compare_settings
+from casmi_eval.ranking.policy import Policy
+from casmi_eval.retrieval.database import Database
+from casmi_eval.retrieval.library import Library
+from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.settings import Peaks
+
+
+def compare_searches(
+    queries: Path,
+    purpose: str,
+    scored: dict[str, Path],
+    references: dict[str, list[Path]],
+    answers: Path,
+    library: Library,
+    database: Database,
+    policy: Policy,
+    peaks: Peaks,
+    k: int,
+) -> dict[str, Any]:
+    own, n_structures = QuerySet.load(queries).for_purpose(purpose), database.n_structures + len(library.structures)
+    views = {
+        name: Judged.of(own, purpose, folder, answers, policy, None, peaks, k).views(
+            own, read_matches(references[name], "references.parquet"), library, n_structures
+        )
+        for name, folder in scored.items()
+    }
+    return compare_settings(views, k)

@@ -1,0 +1,64 @@
+"""Analog evidence: how like a candidate is to the structures of similar spectra."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from casmi_eval.arrays import Array
+from casmi_eval.chem.descriptors import FINGERPRINT_BITS, tanimoto
+from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.kind import Case, Columns, Kind, first_of_each
+from casmi_eval.retrieval.peaks import Spectra
+from casmi_eval.retrieval.search import pair_similarities
+
+_NEIGHBOURS = 100
+_RIDGE = 1.0
+_SCORES = ("best", "best_other", "close", "mean", "regression", "sharp_regression")
+
+
+class Analog(Kind):
+    """Compare each candidate with the analogs' structures."""
+
+    columns: ClassVar[Readings] = {
+        "analog_top_similarity": "context",
+        **{f"analog_{fingerprint}_{score}": "score" for fingerprint in FINGERPRINT_BITS for score in _SCORES},
+    }
+    search_keys = ("similarity", "tolerance_da")
+    uses_analogs = True
+
+    def score(self, case: Case) -> Columns | None:
+        hits, candidates = case.analogs, case.candidates
+        if not len(hits.hit):
+            return None
+        is_positive = case.query.spectra.polarity[hits.spectrum] > 0
+        # The best hit of each structure in each polarity.
+        hits = hits.take(first_of_each(2 * hits.structure.astype(np.int64) + is_positive)[:_NEIGHBOURS])
+        similarity = hits.similarity.astype(float)
+        weights = self._regression_weights(case.library.peaks(hits.hit), similarity)
+        others = candidates.structure[:, None] != hits.structure
+        theirs = case.library.descriptors(hits.structure).fingerprints
+        columns = {"analog_top_similarity": np.full(len(candidates), similarity[0])}
+        for name, words in candidates.descriptors.fingerprints.items():
+            alike = tanimoto(words, theirs[name])
+            columns |= {
+                f"analog_{name}_best": (alike * similarity**2).max(1),
+                f"analog_{name}_best_other": (alike * others * similarity**2).max(1),
+                f"analog_{name}_close": (alike**2 * others * similarity).max(1),
+                f"analog_{name}_mean": (alike * similarity**4).sum(1) / max(1e-9, (similarity**4).sum()),
+                f"analog_{name}_regression": (alike * weights).sum(1),
+                f"analog_{name}_sharp_regression": (alike**2 * weights).sum(1),
+            }
+        return columns
+
+    def _regression_weights(self, hits: Spectra, similarity: Array) -> Array:
+        """Kernel ridge regression on the hits alone, so that it obeys the query's mask and needs no training.
+
+        Unlike a weighted mean, it does not count a family of near-identical hits many times over.
+        """
+        first, second = np.triu_indices(len(similarity), 1)
+        shared = pair_similarities(hits, first, hits, second, self.search, shifted=True)[0]
+        gram = np.eye(len(similarity)) * (1 + _RIDGE)
+        gram[first, second] = gram[second, first] = np.where(
+            hits.polarity[first] == hits.polarity[second], shared**2, 0
+        )
+        return np.linalg.solve(gram, similarity**2)

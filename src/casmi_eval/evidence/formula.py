@@ -1,0 +1,37 @@
+"""Formula evidence: how much of the spectra a candidate's formula explains, and how exactly."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.kernels.annotation import N_ELEMENTS, annotate
+from casmi_eval.evidence.kernels.ions import metal_shift_da
+from casmi_eval.evidence.kind import Case, Columns, Kind
+
+
+class Formula(Kind):
+    """Annotate the peaks under each candidate's formula."""
+
+    columns: ClassVar[Readings] = {"formula_score": "score", "formula_exactness": "score", "formula_freedom": "context"}
+
+    def score(self, case: Case) -> Columns:
+        query, rows, tolerance_da = case.query, case.query.usable, self.search.tolerance_da
+        formulas, formula_of = np.unique(case.candidates.descriptors.formulas, axis=0, return_inverse=True)
+        metals_da = np.array([metal_shift_da(adduct) for adduct in query.conditions.adduct[rows]])
+        _, errors_da = annotate(
+            query.spectra,
+            np.tile(rows, len(formulas)),
+            formulas.repeat(len(rows), 0),
+            np.tile(metals_da, len(formulas)),
+            tolerance_da,
+        )
+        errors_da = errors_da.reshape(len(formulas), -1)
+        weight = query.spectra.weight / len(rows)
+        exactness = np.nan_to_num(np.exp(-((3 * errors_da / tolerance_da) ** 2) / 2))
+        return {
+            "formula_score": (np.isfinite(errors_da) * weight).sum(1)[formula_of],
+            "formula_exactness": (exactness * weight).sum(1)[formula_of],
+            # A formula of many elements explains more by chance.
+            "formula_freedom": np.log1p(formulas[:, 2:N_ELEMENTS]).sum(1)[formula_of],
+        }

@@ -1,0 +1,1 @@
+"""The compiled code behind the kinds of evidence."""

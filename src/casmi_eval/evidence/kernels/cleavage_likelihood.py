@@ -1,0 +1,177 @@
+"""The likelihood of the peaks under a model of which bonds break, and its gradient."""
+
+import numpy as np
+
+from casmi_eval.arrays import Array
+from casmi_eval.compiled import kernel
+from casmi_eval.evidence.kernels.fragmenter import (
+    BOND_A,
+    KIND,
+    LESS,
+    ONE_CUT,
+    TWO_CUTS,
+    Graphs,
+    Needs,
+    atom_environments,
+    match_fragments,
+    mix,
+    sum_over,
+    wide,
+)
+
+N_MODES = 32  # see `ions.MODES`
+WEIGHT_ROWS = 2**17
+CLEAVAGE_SCORES = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised", "cleavage_overlap")
+_FEATURES, _CLASSES, _SLOTS = 8, 128, 6
+_NOISE = (1e-4, 3e-3)  # The probability below which a peak might as well be noise; training uses the first.
+
+
+@kernel
+def _describe_cut(atoms: Array, bonds: Array, around: Array, end: int, setting: int, features: Array) -> None:
+    stays, leaves = bonds[end >> 1, end & 1], bonds[end >> 1, 1 - (end & 1)]
+    near, far = wide(atoms[stays, 0]), wide(atoms[leaves, 0])
+    views = (
+        (near, far),
+        (around[0, stays], around[0, leaves]),
+        (around[1, stays], around[1, leaves]),
+        (around[1, stays], far),
+        (near, around[1, leaves]),
+        (around[2, stays], far),
+        (near, around[2, leaves]),
+        (around[0, stays], around[0, leaves]),
+    )
+    for view in range(_FEATURES):
+        own = 0 if view == _FEATURES - 1 else setting  # The last is shared by all ion types and kinds of cut.
+        code = mix(mix(views[view][0], views[view][1]), 256 * own + 16 * bonds[end >> 1, 2] + view)
+        features[view] = code % WEIGHT_ROWS
+
+
+@kernel
+def _nodes(
+    atoms: Array, bonds: Array, fragments: Array, place: Array, context: int
+) -> tuple[Array, Array, Array, Array]:
+    """A fragment's score sums its nodes (three classes and its cut bonds) and a weight for its pair of cuts.
+
+    Gives each fragment's nodes (0 is none), each node's rows of weights (-1 is none), each fragment's row for the
+    pair, and its packed counts of atoms.
+    """
+    around = atom_environments(atoms, bonds)
+    packed = np.zeros(len(atoms))  # Five counts of 8 bits: atoms, N, O, acidic OH and aromatic atoms.
+    for atom in range(len(atoms)):
+        element = atoms[atom, 0]
+        packed[atom] = (
+            1 + 2**8 * (element == 7) + 2**16 * (element == 8) + 2**24 * (element == 8 and atoms[atom, 1] > 0)
+        )
+    for end in range(2 * len(bonds)):
+        if bonds[end >> 1, 2] == 3 and packed[bonds[end >> 1, end & 1]] < 2**32:
+            packed[bonds[end >> 1, end & 1]] += 2**32
+    counts = sum_over(fragments, place, packed)
+    whole = wide(counts[0])
+    nodes, pairs = np.zeros((len(fragments), _SLOTS), np.int64), np.full(len(fragments), 0)
+    features = np.full((_CLASSES + 4 * len(bonds), _FEATURES), -1)
+    for fragment in range(len(fragments)):
+        kind, kept, less = wide(fragments[fragment, KIND]), wide(counts[fragment]), fragments[fragment, LESS]
+        lost = whole - kept
+        nodes[fragment, 0] = 1 + 8 * (kind + (less >= 0)) + min(7, 8 * (kept & 255) // max(1, whole & 255))
+        nodes[fragment, 1] = 41 + min(kept & 255, 12)
+        charge = 3 * min(kept >> 8 & 255, 2) + min(kept >> 24 & 255, 2)
+        nodes[fragment, 2] = 54 + 8 * charge + 4 * (lost >> 8 & 255 > 0) + 2 * (kept >> 32 > 1) + (lost >> 32 > 1)
+        for slot in range(3):
+            features[nodes[fragment, slot], 0] = mix(context, nodes[fragment, slot]) % WEIGHT_ROWS
+        pair = kind
+        for slot in range(min(kind, 2) + (less >= 0)):
+            end = wide(fragments[fragment, BOND_A + slot] if slot < 2 else fragments[less, BOND_A] ^ 1)
+            cut = kind if slot < 2 else TWO_CUTS
+            node = nodes[fragment, 3 + slot] = _CLASSES + 2 * end + (cut == TWO_CUTS)
+            if features[node, 0] < 0:
+                _describe_cut(atoms, bonds, around, end, 4 * context + cut, features[node])
+            if slot < 2 and kind > ONE_CUT:
+                pair += around[0, bonds[end >> 1, end & 1]] + 7 * around[0, bonds[end >> 1, 1 - (end & 1)]]
+        pairs[fragment] = mix(mix(pair, context), 7) % WEIGHT_ROWS
+    return nodes, features, pairs, counts
+
+
+@kernel
+def _ion_odds(nodes: Array, features: Array, pairs: Array, counts: Array, needs: Needs, weights: Array) -> Array:
+    """By fragment and mode; 0 where the fragment lacks the atoms that the mode loses."""
+    logits, odds = np.zeros((len(features), N_MODES), np.float32), np.zeros((len(nodes), N_MODES), np.float32)
+    for node in range(len(features)):
+        for feature in features[node]:
+            if feature >= 0:
+                for mode in range(N_MODES):
+                    logits[node, mode] += weights[feature, mode]
+    for fragment in range(len(nodes)):
+        pair, kept = pairs[fragment], wide(counts[fragment])
+        a, b, c = nodes[fragment, 0], nodes[fragment, 1], nodes[fragment, 2]
+        d, e, f = nodes[fragment, 3], nodes[fragment, 4], nodes[fragment, 5]
+        for mode in range(N_MODES):
+            logit = logits[a, mode] + logits[b, mode] + logits[c, mode] + logits[d, mode] + logits[e, mode]
+            logit = max(np.float32(-40), min(np.float32(40), logit + logits[f, mode] + weights[pair, mode]))
+            value = np.float32(1) + logit * np.float32(1 / 256)
+            for _ in range(8):  # Near enough to the exponential, and it vectorises.
+                value *= value
+            possible = (needs.lost[0, mode] <= kept >> 8 & 255) & (needs.lost[1, mode] <= kept >> 16 & 255)
+            odds[fragment, mode] = value if possible else np.float32(0)
+    return odds
+
+
+@kernel
+def _adagrad(weights: Array, squares: Array, row: int, gradients: Array, place: int, rate: float) -> None:
+    for mode in range(N_MODES):
+        squares[row, mode] += gradients[place, mode] * gradients[place, mode]
+        weights[row, mode] += np.float32(rate) * gradients[place, mode] / np.sqrt(squares[row, mode])
+
+
+@kernel
+def cleavage_likelihood(
+    graphs: Graphs,
+    rows: Array,
+    element_da: Array,
+    needs: Needs,
+    weights: Array,
+    squares: Array,
+    rate: float,
+    scores: Array,
+) -> None:
+    """Add each candidate's `CLEAVAGE_SCORES`; with a `rate`, take an Adagrad step towards a higher first one.
+
+    Each fragment and mode gets a probability by a softmax over the candidate's ions. A peak's probability is the sum
+    over the ions of its mass. So an easy cleavage that left no peak counts against a candidate.
+    """
+    for candidate in range(len(rows)):
+        atoms, bonds, fragments, place, spans = match_fragments(graphs, rows[candidate], element_da, needs, wide(3))
+        nodes, features, pairs, counts = _nodes(atoms, bonds, fragments, place, needs.context)
+        odds = _ion_odds(nodes, features, pairs, counts, needs, weights)
+        mode_odds, peak_odds = np.zeros(N_MODES), np.zeros(len(needs.weight))
+        for fragment in range(len(fragments)):
+            for mode in range(N_MODES):
+                mode_odds[mode] += odds[fragment, mode]
+            for need in range(spans[fragment, 0], spans[fragment, 1]):
+                peak_odds[needs.peak[need]] += odds[fragment, needs.mode[need]]
+        total, explained = mode_odds.sum(), 0.0
+        for peak in range(len(peak_odds)):
+            weight, probability = needs.weight[peak], peak_odds[peak] / total
+            scores[candidate, 0] += weight * np.log1p(probability / _NOISE[0])
+            scores[candidate, 1] += weight * np.log1p(probability / _NOISE[1])
+            scores[candidate, 2] += weight * np.log1p(peak_odds[peak] / _NOISE[0] / 100)
+            scores[candidate, 3] += np.sqrt(weight * probability)
+            explained += weight * probability / (probability + _NOISE[0])
+        if rate == 0:
+            continue
+        gradients = np.zeros((len(features), N_MODES), np.float32)
+        own, push = np.zeros((1, N_MODES), np.float32), np.float32(-explained / total)
+        for fragment in range(len(fragments)):
+            for mode in range(N_MODES):
+                own[0, mode] = push * odds[fragment, mode]
+            for need in range(spans[fragment, 0], spans[fragment, 1]):
+                peak, mode = needs.peak[need], needs.mode[need]
+                own[0, mode] += odds[fragment, mode] * needs.weight[peak] / (peak_odds[peak] + _NOISE[0] * total)
+            for slot in range(_SLOTS):
+                node = nodes[fragment, slot]
+                for mode in range(N_MODES):
+                    gradients[node, mode] += own[0, mode]
+            _adagrad(weights, squares, pairs[fragment], own, wide(0), rate)
+        for node in range(len(features)):
+            for feature in features[node]:
+                if feature >= 0:
+                    _adagrad(weights, squares, feature, gradients, node, rate)

@@ -1,0 +1,60 @@
+"""From peaks to the neutral pieces that could have made them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from rdkit.Chem import GetPeriodicTable
+
+from casmi_eval.arrays import Array
+from casmi_eval.chem.adducts import PROTON_DA, parse_adduct
+from casmi_eval.evidence.kernels.fragmenter import Needs
+from casmi_eval.retrieval.peaks import Spectra
+
+ELEMENT_DA = np.array([0.0] + [GetPeriodicTable().GetMostCommonIsotopeMass(number) for number in range(1, 119)])
+# The C, H, N and O that a fragment may go on to lose, each with the hydrogens that it may have gained before.
+_LOSSES = {
+    (0, 0, 0, 0): (-2, -1, 0, 1, 2, -3, -4),
+    (0, 2, 0, 1): (-2, -1, 0, 1, 2),  # water
+    (1, 0, 0, 1): (-2, -1, 0, 1),  # carbon monoxide
+    (0, 4, 0, 2): (-2, -1, 0, 1),
+    (1, 2, 0, 2): (-1, 0, 1),
+    (2, 0, 0, 2): (0, 1),
+    (1, 0, 0, 2): (-1, 0, 1),  # carbon dioxide
+    (0, 6, 0, 3): (-1, 0),
+    (0, 3, 1, 0): (-1, 1),  # ammonia
+}
+MODES = np.array([(hydrogens, *loss) for loss, gains in _LOSSES.items() for hydrogens in gains])
+PLAIN_MODES, COMMON_MODES = 5, 16  # the first ones: up to two hydrogens moved; and then water or CO lost
+_MODE_DA = MODES[:, 0] * ELEMENT_DA[1] - MODES[:, 1:] @ ELEMENT_DA[[6, 1, 7, 8]]
+_LOST = np.ascontiguousarray(MODES[:, 3:].T)
+
+
+@cache
+def metal_shift_da(adduct: str) -> float:
+    """How much heavier an ion is for holding the adduct's alkali metal in place of a hydrogen; 0 without one."""
+    atoms = dict(parse_adduct(adduct).atoms) if adduct else {}
+    metals = (number for symbol, number in (("Li", 3), ("Na", 11), ("K", 19)) if atoms.get(symbol, 0) > 0)
+    return next((float(ELEMENT_DA[number] - ELEMENT_DA[1]) for number in metals), 0.0)
+
+
+def needs_by_ion_type(
+    spectra: Spectra, rows: Array, adducts: Array, tolerance_da: float, n_modes: int = len(MODES)
+) -> Iterator[Needs]:
+    """Pool a molecule's spectra by polarity and metal. The weights of all their peaks sum to 1."""
+    spans: defaultdict[tuple[int, float], list[slice]] = defaultdict(list)
+    for row in rows.tolist():
+        spans[int(spectra.polarity[row]), metal_shift_da(adducts[row])].append(slice(*spectra.offsets[row : row + 2]))
+    for (polarity, metal_da), own in sorted(spans.items(), key=lambda item: item[0]):
+        mz, weight = (
+            np.concatenate([values[span] for span in own], dtype=float) for values in (spectra.mz, spectra.weight)
+        )
+        gains_da = (
+            np.concatenate([_MODE_DA[:n_modes], _MODE_DA[:n_modes] + metal_da]) if metal_da else _MODE_DA[:n_modes]
+        )
+        mass_da = (mz - (gains_da + polarity * PROTON_DA)[:, None]).ravel()
+        order = mass_da.argsort(kind="stable")
+        gain, peak = np.divmod(order, len(mz))
+        context = 1 + (polarity > 0) + 2 * bool(metal_da)
+        yield Needs(mass_da[order], peak, gain % n_modes, weight / len(rows), tolerance_da, context, _LOST)

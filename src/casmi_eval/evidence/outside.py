@@ -1,0 +1,74 @@
+"""Evidence from another model, given as a Python function."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.arrays import Array
+from casmi_eval.candidates.stored import POOL_FILE
+from casmi_eval.errors import InputError
+from casmi_eval.evidence.stored import Evidence, pool_rows, row_keys
+from casmi_eval.parallel import progress
+from casmi_eval.retrieval.failures import attempt, split_outcomes
+from casmi_eval.retrieval.queries import Query, QuerySet
+from casmi_eval.settings import WHOLE, Shard
+from casmi_eval.steps import Resources, step
+
+_SPECTRUM_COLUMNS = ["precursor_mz", "adduct", "polarity", "instrument", "collision_energy_ev", "mzs", "intensities"]
+_CANDIDATE_COLUMNS = ["smiles", "formula", "mass_da"]  # A name or an id would tell a panel's class.
+
+
+def _load(file: Path, function: str) -> Callable[..., Any]:
+    sys.path.insert(0, str(file.parent))
+    spec = importlib.util.spec_from_file_location(f"outside_{file.stem}", file)
+    if spec is None or spec.loader is None:
+        raise InputError(f"{file} is not a Python file. Give `scorer` as file.py:function or module:function.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return _attribute(module, function, str(file))
+
+
+def _attribute(module: object, function: str, where: str) -> Callable[..., Any]:
+    if not callable(found := getattr(module, function, None)):
+        raise InputError(f"{where} has no function {function!r}. Correct the method's `scorer`.")
+    return found
+
+
+@step("outside_evidence", "Call a method's own scorer.", "predict", Resources(4000))
+def call_scorer(out: Path, *, queries: Path, pool: Path, scorer: str, file: Path, shard: Shard = WHOLE) -> None:
+    """Evidence from `scorer(spectra, candidates)`, called for each molecule that is submitted or reported."""
+    target, function = scorer.rsplit(":", 1)
+    if target.endswith(".py"):
+        score = _load(file, function)
+    else:
+        sys.path.insert(0, str(Path.cwd()))
+        score = _attribute(importlib.import_module(target), function, target)
+    molecules = QuerySet.load(queries, shard).for_purpose("queries", "report", "unmatched")
+    table = pd.read_parquet(pool / POOL_FILE, columns=["molecule", *_CANDIDATE_COLUMNS])
+
+    def call(query: Query) -> dict[str, Array]:
+        rows = pool_rows(table["molecule"].to_numpy(), query)
+        if not len(rows) or not len(query.rows):
+            return {}
+        spectra = molecules.spectra.take(query.rows).select(_SPECTRUM_COLUMNS).to_pandas()
+        given = score(spectra, table.iloc[rows][_CANDIDATE_COLUMNS].reset_index(drop=True))
+        values = pd.to_numeric(np.ravel(given), errors="coerce").astype(float)
+        if len(values) != len(rows) or not np.isfinite(values).all():
+            raise InputError(
+                f"{scorer} gave {np.isfinite(values).sum()} finite numbers for {len(rows)} candidates. "
+                "Return one finite score for each, in order."
+            )
+        return row_keys(rows, query) | {"outside_score": values}
+
+    parts, failures = split_outcomes(
+        attempt("outside scorer", query, partial(call, query))
+        for query in progress(molecules, f"Calling {scorer}", len(molecules))
+    )
+    Evidence.of([part for part in parts if part], {"outside_score": "score"}, failures).save(out)

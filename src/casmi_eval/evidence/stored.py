@@ -1,0 +1,52 @@
+"""The table of one kind of evidence for a set of pools."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.arrays import Array
+from casmi_eval.evidence.columns import Readings
+from casmi_eval.retrieval.failures import Failure, read_failures, write_failures
+from casmi_eval.retrieval.queries import BLIND, Query
+
+_TABLE_FILE, _READINGS_FILE = "evidence.parquet", "columns.json"
+
+
+def pool_rows(molecules: Array, query: Query) -> Array:
+    """A control has its molecule's pool."""
+    number = query.molecule % BLIND
+    return np.arange(*molecules.searchsorted([number, number + 1]))
+
+
+def row_keys(rows: Array, query: Query) -> dict[str, Array]:
+    return {"pool_row": rows, "blind": np.full(len(rows), query.molecule >= BLIND)}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`table` has `row_keys` and every column of `readings`. A molecule without this evidence has no rows."""
+
+    table: pd.DataFrame
+    readings: Readings
+    failures: list[Failure]
+
+    @classmethod
+    def of(cls, parts: Sequence[dict[str, Array]], readings: Readings, failures: list[Failure]) -> "Evidence":
+        empty: dict[str, Array] = {"pool_row": np.zeros(0, np.int64), "blind": np.zeros(0, bool)}
+        empty |= {name: np.zeros(0, np.float32) for name in readings}
+        columns = {name: np.concatenate([part[name] for part in (empty, *parts)]) for name in empty}
+        return cls(pd.DataFrame(columns), readings, failures)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Evidence":
+        readings = json.loads((folder / _READINGS_FILE).read_bytes())
+        return cls(pd.read_parquet(folder / _TABLE_FILE), readings, read_failures(folder))
+
+    def save(self, folder: Path) -> None:
+        self.table.to_parquet(folder / _TABLE_FILE)
+        (folder / _READINGS_FILE).write_text(json.dumps(dict(self.readings)), encoding="utf-8")
+        write_failures(folder, self.failures)

@@ -1,0 +1,1 @@
+"""Which steps a config needs: a file for each stage."""

@@ -1,0 +1,209 @@
+"""The config file: its keys, their defaults, and messages for its faults."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+
+from casmi_eval.errors import InputError
+from casmi_eval.evidence.registry import KINDS
+from casmi_eval.settings import MzOffsets, Panel, Peaks, Pool, Prior, Search, Section, Share
+
+_ONE_OR_MORE = BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
+Paths = Annotated[list[Annotated[str, Field(min_length=1)]], _ONE_OR_MORE]
+EvidenceKind = Literal[*KINDS]  # type: ignore[valid-type]
+UNTRAINED_EVIDENCE = ("library", "analog", "fragments")
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+_SCORER = re.compile(r"(?!https?:).+:\w+")
+_SECTIONS: dict[object, type[BaseModel]] = {
+    "peaks": Peaks,
+    "search": Search,
+    "pool": Pool,
+    "panel": Panel,
+    "prior": Prior,
+}
+_UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
+_RESERVED_NAMES = ("diffs", "panel", "search_comparison")
+_COMPARED_SEARCHES = {
+    "entropy_0.005": Search(tolerance_da=0.005),
+    "entropy_0.01": Search(),
+    "entropy_0.02": Search(tolerance_da=0.02),
+    "entropy_0.3": Search(tolerance_da=0.3),
+    "cosine_0.01": Search(similarity="cosine"),
+    "cosine_0.3": Search(similarity="cosine", tolerance_da=0.3),
+}
+
+
+class Shared(Section):
+    """What a method may set. The top level of a config gives all methods' defaults."""
+
+    peaks: Peaks = Peaks()
+    search: Search = Search()
+    pool: Pool = Pool()
+    ranker: Literal["learned", "untrained"] = "learned"
+    evidence: Annotated[list[EvidenceKind], _ONE_OR_MORE] = Field(list(KINDS), min_length=1)
+    routing: bool = True
+    threshold: Share | None = None
+    prior: Prior | None = None
+    model: str | None = None
+
+
+class Method(Shared):
+    submission: str | None = None
+    scores: str | None = None
+    scorer: str | None = None
+    fuse: PositiveFloat | None = None
+    training_structures: str | None = None
+
+    @model_validator(mode="after")
+    def _one_outside_model(self) -> Self:
+        if sum(map(bool, (self.submission, self.scores, self.scorer))) > 1:
+            raise ValueError("give only one of submission, scores and scorer")
+        if self.fuse and not (self.scores or self.scorer):
+            raise ValueError("fuse needs scores or a scorer")
+        if self.scorer and not _SCORER.fullmatch(self.scorer):
+            raise ValueError(f"scorer is {self.scorer!r}; write file.py:function or module:function")
+        if self.prior and self.is_file:
+            raise ValueError("a file's ranking is taken as it is; remove prior, or set fuse")
+        if self.model and self.is_outside:
+            raise ValueError("a frozen model is used as it is, with no outside model; set `model: null` here")
+        untrained = self.ranker == "untrained" and not (self.is_file or self.is_scorer_alone)
+        if untrained and set(self.evidence).isdisjoint(UNTRAINED_EVIDENCE):
+            raise ValueError(f"the untrained ranker needs one of {', '.join(UNTRAINED_EVIDENCE)} in evidence; add one")
+        return self
+
+    @property
+    def is_outside(self) -> bool:
+        return bool(self.submission or self.scores or self.scorer)
+
+    @property
+    def is_scorer_alone(self) -> bool:
+        return bool(self.scorer) and not self.fuse
+
+    @property
+    def trains(self) -> bool:
+        return self.ranker == "learned" and not (self.model or self.is_file or self.is_scorer_alone)
+
+    @property
+    def is_file(self) -> bool:
+        """Whether a file gives the whole ranking."""
+        return bool(self.submission or self.scores) and not self.fuse
+
+
+class Config(Shared):
+    library: Paths = Field(min_length=1)
+    structures: Paths = []
+    queries: Paths = []
+    solution: str | None = None
+    candidates: Paths = []
+    tune_like: Paths = []
+    data_dir: str = "."
+    outdir: str = "results"
+    work_dir: str | None = None
+    k: PositiveInt = 25
+    identity: Literal["contest", "inchikey14"] = "contest"
+    seed: int = Field(0, ge=0, lt=2**24)
+    shards: int = Field(1, ge=1, le=10_000)
+    group_by: str | None = None
+    mz_offsets: MzOffsets = {}
+    panel: Panel = Panel()
+    methods: dict[str, Method] = Field({"default": Method()}, min_length=1)
+    compared_searches: dict[str, Search] = Field(_COMPARED_SEARCHES, min_length=2)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key in ("solution", "candidates"):
+            if getattr(self, key) and not self.queries:
+                raise ValueError(f"{key} needs queries; give them, or remove it to evaluate on a panel")
+        for name, method in self.methods.items():
+            if not _NAME.fullmatch(name) or name.lower() in _RESERVED_NAMES:
+                raise ValueError(
+                    f"the method name {name!r} cannot name a folder; use letters, digits, '_', '.' and '-', "
+                    f"and none of {', '.join(_RESERVED_NAMES)}"
+                )
+            if method.model and not self.queries:
+                raise ValueError("model needs queries: it was trained on the molecules that a panel would hold out")
+            if method.prior and not (self.structures or self.candidates):
+                raise ValueError("prior needs a structure database with that column; give `structures`")
+        if len({name.lower() for name in self.methods}) < len(self.methods):
+            raise ValueError("two method names differ only in case; rename one")
+        return self
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    both = {key for key in changes if isinstance(base.get(key), Mapping) and isinstance(changes[key], Mapping)}
+    return {**base, **changes, **{key: merged(base[key], changes[key]) for key in both}}
+
+
+def _unknown_key(place: tuple[int | str, ...]) -> str:
+    *within, key = place
+    section: type[BaseModel] = Config
+    if len(within) == 2 and within[0] in ("methods", "compared_searches"):
+        section = Method if within[0] == "methods" else Search
+    elif within:
+        section = _SECTIONS[within[-1]]
+    if section is Method and key in Config.model_fields:
+        return "It holds for all methods: move it to the top level."
+    if section is Config and key in Method.model_fields:
+        return "It belongs to one method: move it under `methods.NAME`."
+    homes = [name for name, kind in _SECTIONS.items() if key in kind.model_fields and section in (Config, Method)]
+    if homes:
+        return f"Did you mean `{homes[0]}.{key}`?"
+    close = difflib.get_close_matches(str(key), section.model_fields, 1)
+    return f"Did you mean `{close[0]}`?" if close else f"The keys there are {', '.join(section.model_fields)}."
+
+
+def _explain(error: Any) -> str:
+    where, kind = error["loc"], error["type"]
+    place = ".".join(map(str, where))
+    if kind in _UNKNOWN_KEY:
+        return f"unknown key `{place}`. {_unknown_key(where)}"
+    if where[:2] == ("panel", "mix") and kind != "value_error":
+        return "`panel.mix` needs the shares of classes 1, 2 and 3, none negative. Write it as [25, 60, 15]."
+    if where[:1] == ("mz_offsets",) and where[1:]:
+        return f"`mz_offsets.{where[1]}` is no offset. Give a number in Da, or {{positive: NUMBER, negative: NUMBER}}."
+    if kind == "missing":
+        return f"the key `{place}` is missing. Add it; `casmi-eval init` writes a commented config."
+    if kind == "too_short":
+        return f"`{place}` has too few entries. Give at least {error['ctx']['min_length']}."
+    if kind in ("model_type", "dict_type"):
+        return f"`{place}` is {error['input']!r}. Give it keys with values, as `key: value` on indented lines."
+    message = error["msg"].removeprefix("Value error, ").removesuffix(".")
+    if kind == "value_error" and isinstance(error["input"], Mapping):
+        return f"{place + ': ' if place else ''}{message}."
+    return f"`{place}` is {error['input']!r}. {message[0].upper()}{message[1:]}."
+
+
+def _spelt_out(block: Mapping[str, Any]) -> dict[str, Any]:
+    """YAML reads a section whose lines are all commented out as null. `prior: NAME` is short for its column."""
+    empty = ("peaks", "search", "pool", "panel", "mz_offsets")
+    spelt: dict[str, Any] = {key: {} if value is None and key in empty else value for key, value in block.items()}
+    return spelt | ({"prior": {"column": block["prior"]}} if isinstance(block.get("prior"), str) else {})
+
+
+def _method(own: object, shared: Mapping[str, Any]) -> object:
+    if not isinstance(own, Mapping):
+        return shared if own is None else own
+    # What an outside model cannot use, it does not inherit.
+    unused: tuple[str, ...] = ()
+    if any(own.get(key) for key in ("submission", "scores", "scorer")) and not own.get("fuse"):
+        unused = ("model", "prior")
+    return merged({key: value for key, value in shared.items() if key not in unused}, _spelt_out(own))
+
+
+def load_config(raw: Mapping[str, Any], source: str = "config") -> Config:
+    """Check a config, and give each method the top level's settings that it does not set itself."""
+    raw = _spelt_out(raw)
+    shared = {key: value for key, value in raw.items() if key in Shared.model_fields}
+    methods = raw.get("methods") or {"default": {}}
+    if isinstance(methods, Mapping):
+        methods = {name: _method(own, shared) for name, own in methods.items()}
+    try:
+        return Config.model_validate({**raw, "methods": methods})
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing; name the cause.
+        first = min(error.errors(), key=lambda found: found["type"] not in _UNKNOWN_KEY)
+        raise InputError(f"{source}: {_explain(first)}") from None

@@ -1,0 +1,93 @@
+"""A plan in Snakemake's terms: what the Snakefile needs of it. It does not import Snakemake."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from casmi_eval.atomic import remove
+from casmi_eval.engine.locks import locked
+from casmi_eval.engine.manifest import damaged_file
+from casmi_eval.engine.publishing import is_complete, message_of
+from casmi_eval.engine.rules import Rules, shell_command
+from casmi_eval.plan.config_files import whole_config
+from casmi_eval.plan.plan import Plan
+from casmi_eval.plan.preflight import check_inputs, check_outputs
+from casmi_eval.plan.publish import Publications
+from casmi_eval.plan.sizing import Sizing
+from casmi_eval.steps import Declaration, Stage
+
+_LOCK_FILE = ".casmi-eval.lock"
+
+
+class Dag:
+    def __init__(
+        self, config: Mapping[str, Any], config_files: Sequence[object], timeless: Callable[[str], str] = str
+    ) -> None:
+        keys = {"k" if key == "_k" else key: value for key, value in config.items()}  # See cli/run.py.
+        self.plan = Plan(whole_config(keys, config_files))
+        self.publications = Publications(self.plan)
+        self.rules = Rules(self.plan.store, timeless)
+        self.sizing = Sizing(self.plan.prepared)
+        self.targets = [path for publication in self.publications.by_default for path in publication.outputs]
+        self._error_folder = self.plan.store.folder / ".casmi-eval-errors"
+        self._locks = ExitStack()
+        self._marked_before: dict[Path, int] = {}
+
+    def declared_in(self, stage: Stage) -> list[Declaration]:
+        return [step for step in self.plan.store.declarations.values() if step.stage == stage]
+
+    @cached_property
+    def _summaries(self) -> dict[str, str]:
+        summaries = {rule: step.summary for rule, step in self.plan.store.declarations.items()}
+        return summaries | {rule: each.summary for rule, each in self.publications.by_rule.items()}
+
+    def describe(self, rule: str) -> str:
+        return self._summaries.get(rule, "")
+
+    def command(self, defer_errors: bool) -> str:
+        return shell_command(self._error_folder if defer_errors else None)
+
+    def prepare(self, lock: bool) -> None:
+        """Check the inputs, wait for other runs in the same folders, and forget what is no longer whole."""
+        check_outputs(self.plan)
+        check_inputs(self.plan)
+        if lock:
+            # In one order, so that two runs never wait for each other. They are held until this process ends.
+            for folder in sorted({self.plan.outdir.resolve(), self.plan.store.folder.resolve()}):
+                self._locks.enter_context(locked(folder / _LOCK_FILE, folder))
+            remove(self._error_folder)
+            self._error_folder.mkdir()
+            self.plan.store.input_hashes.save()
+        for step in self.plan.store.steps.values():
+            if step.manifest.exists() and (file := damaged_file(step.folder)):
+                print(f"{file} is missing or cut short. It will be made again when it is needed.", file=sys.stderr)
+                remove(step.manifest)
+        for publication in self.publications.by_rule.values():
+            if not is_complete(publication.marker):
+                remove(publication.marker)
+        self._marked_before = self._marked()
+
+    def _marked(self) -> dict[Path, int]:
+        published = [*self.publications.results.values(), *self.publications.folders.values()]
+        return {each.marker: each.marker.stat().st_mtime_ns for each in published if each.marker.exists()}
+
+    def reports(self) -> str:
+        folders = [result.marker.parent for result in self.publications.results.values() if result.marker.exists()]
+        return "\n".join(f"Report: {folder / 'report.html'}" for folder in folders)
+
+    def summary(self) -> str:
+        """What this run published."""
+        fresh = [marker for marker, time_ns in self._marked().items() if self._marked_before.get(marker) != time_ns]
+        return "\n" + "\n\n".join(filter(None, [*map(message_of, fresh), self.reports()]))
+
+    def errors(self, failed_rules: Sequence[str], logs: Sequence[str]) -> str:
+        """The messages of this run's failed jobs, each once."""
+        messages = dict.fromkeys(path.read_text(encoding="utf-8") for path in sorted(self._error_folder.glob("*.txt")))
+        return "\n" + (
+            "".join(messages).rstrip()
+            or f"error: {', '.join(dict.fromkeys(failed_rules)) or 'the run'} was stopped, by a signal or for lack of "
+            f"memory, time or disk space. Run again; finished steps are kept. Details: {', '.join(logs)}"
+        )

@@ -1,0 +1,81 @@
+"""All steps and kinds of evidence that the package declares.
+
+Finding them imports every numeric library, which planning has no other use for. So they are kept for each version of
+the code.
+"""
+
+import importlib
+import inspect
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from pydantic import TypeAdapter, ValidationError
+
+from casmi_eval.atomic import write_at_once
+from casmi_eval.caches import cache_folder
+from casmi_eval.code_hashes import all_modules, package_hash, source_of
+from casmi_eval.evidence.registry import KINDS
+from casmi_eval.steps import DECLARED, Declaration, path_of_function
+
+_DECLARES_A_STEP = re.compile(r"^@step\(", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class KindDeclaration:
+    path: str  # module:class
+    feature_version: int
+    trains: bool
+    uses_analogs: bool
+    search_keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Declarations:
+    steps: dict[str, Declaration]  # by rule
+    kinds: dict[str, KindDeclaration]  # by name
+
+
+def _add_kind(found: Declarations, name: str, path: str) -> None:
+    from casmi_eval.evidence.kind import kind_at
+    from casmi_eval.evidence.scoring import score_kind
+    from casmi_eval.evidence.training import TrainedKind, train_kind
+
+    kind = kind_at(path)
+    plugins = (kind.__module__,)
+    summary = (inspect.getdoc(kind) or "").partition("\n")[0]
+    scoring = path_of_function(score_kind)
+    steps = [Declaration(f"{name}_evidence", summary, "predict", scoring, kind.resources, "evidence", plugins=plugins)]
+    if issubclass(kind, TrainedKind):
+        training = path_of_function(train_kind)
+        resources = kind.training_resources
+        steps.append(
+            Declaration(f"train_{name}", kind.training_summary, "fit", training, resources, priority=3, plugins=plugins)
+        )
+    found.steps.update({step.rule: step for step in steps})
+    trains = issubclass(kind, TrainedKind)
+    found.kinds[name] = KindDeclaration(path, kind.feature_version, trains, kind.uses_analogs, kind.search_keys)
+
+
+def _discover() -> Declarations:
+    for module in all_modules():
+        if _DECLARES_A_STEP.search(source_of(module)):
+            importlib.import_module(module)
+    found = Declarations(dict(sorted(DECLARED.items())), {})
+    for name, path in KINDS.items():
+        _add_kind(found, name, path)
+    return found
+
+
+@cache
+def declarations() -> Declarations:
+    folder = cache_folder()
+    if folder is None:
+        return _discover()
+    kept, adapter = folder / "declarations" / f"{package_hash()}.json", TypeAdapter(Declarations)
+    with suppress(OSError, ValidationError):
+        return adapter.validate_json(kept.read_bytes())
+    found = _discover()
+    write_at_once(kept, adapter.dump_json(found).decode())
+    return found

@@ -1,0 +1,137 @@
+"""One method's steps after its submission: judge it, freeze it and report on it."""
+
+from functools import cached_property
+from pathlib import Path
+
+from casmi_eval.engine.store import Step
+from casmi_eval.plan.config import Shared
+from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.inputs import Source
+from casmi_eval.plan.method import MethodSteps
+from casmi_eval.plan.predict import Folder, Prediction, evidence_kinds
+
+_WITHOUT_EFFECT_ON_A_RESULT = {"methods", "outdir", "work_dir", "shards", "compared_searches"}
+
+
+class Evaluation:
+    def __init__(self, name: str, steps: MethodSteps) -> None:
+        self.name, self.steps = name, steps
+        self.prepared, self.method, self.config = steps.prepared, steps.method, steps.prepared.config
+
+    @property
+    def ranking(self) -> Step:
+        return self.steps.ranking
+
+    def _assess(self, prediction: Prediction) -> Step:
+        method, config, steps = self.method, self.config, self.steps
+        on_queries = prediction.queries is self.prepared.queries
+        common = {
+            "queries": prediction.queries,
+            "purpose": "queries" if on_queries else "report",
+            "answers": steps.judge.answers(prediction),
+            "hits": prediction.hits(),
+            "pool": method.pool,
+            "peaks": method.peaks,
+            "k": config.k,
+            "catalog": steps.sources.catalog,
+            "index": steps.sources.index,
+        }
+        if method.is_file:
+            return self.prepared.step("assess_outside", **common, ranking=steps.ranking, identity=config.identity)
+        return self.prepared.step(
+            "assess",
+            **common,
+            scored=prediction.scored(steps.fit.fitted),
+            policy=steps.fit.policy,
+            database=steps.sources.database,
+            controlled=bool(prediction.controls),
+            references=prediction.evidence(steps.fit.fitted).get("library", []),
+            fixed_lists=on_queries and bool(config.candidates),
+        )
+
+    @cached_property
+    def model(self) -> Folder | None:
+        """An outside model cannot be frozen."""
+        method, steps = self.method, self.steps
+        if method.is_outside:
+            return None
+        if steps.frozen:
+            return steps.frozen.folder
+        return self.prepared.step(
+            "freeze",
+            settings={key: getattr(method, key) for key in Shared.model_fields if key != "model"},
+            feature_versions={name: declarations().kinds[name].feature_version for name in evidence_kinds(method)},
+            policy=steps.fit.policy,
+            ranker=steps.fit.fitted.ranker,
+            models=steps.fit.fitted.models,
+            estimate=self._assess(steps.sets.panel),
+            panel=self.prepared.panel,
+            catalog=steps.sources.catalog,
+            k=self.config.k,
+            simulated=self.prepared.simulated,
+        )
+
+    def _own_hashes(self) -> Step:
+        inputs, method = self.prepared.inputs, self.method
+        texts = {key: getattr(method, key) for key in ("submission", "scores", "training_structures", "model")}
+        files: dict[str, list[tuple[str, Source]]] = {
+            key: [(text, inputs.one(text, key))]
+            for key, text in {"solution": self.config.solution, **texts}.items()
+            if text
+        }
+        if method.scorer:
+            files["scorer"] = [(method.scorer, inputs.scorer_file(method.scorer))]
+        return self.prepared.hashes(files)
+
+    def _audit(self, prediction: Prediction) -> Step:
+        steps = self.steps
+        return steps.judge.audit(
+            prediction,
+            steps.fit.fitted.models,
+            frozen=steps.frozen.folder if steps.frozen else None,
+            training_structures=self.prepared.inputs.optional(self.method.training_structures, "training_structures"),
+        )
+
+    def _reported(self) -> dict[str, Folder | None]:
+        """What the report is made from."""
+        prepared, method, steps = self.prepared, self.method, self.steps
+        parts: dict[str, Folder | None] = dict.fromkeys(("assessment", "estimate", "panel", "audit"))
+        parts["queries"] = steps.sets.submitted.queries
+        parts["ranking"] = steps.ranking
+        parts["policy"] = None if method.is_file else steps.fit.policy
+        is_a_table_for_the_queries = prepared.queries and (method.is_file or method.scores)
+        if steps.frozen:
+            parts["estimate"], parts["panel"] = steps.frozen.folder / "estimate", steps.frozen.folder
+        elif not is_a_table_for_the_queries:
+            parts["estimate"], parts["panel"] = self._assess(steps.sets.panel), prepared.panel
+            if not prepared.has_answers:
+                parts["audit"] = self._audit(steps.sets.panel)
+        if prepared.has_answers:
+            parts["assessment"] = self._assess(steps.sets.submitted)
+            parts["audit"] = self._audit(steps.sets.submitted)
+        return parts
+
+    @cached_property
+    def result(self) -> Step:
+        prepared, parts = self.prepared, self._reported()
+        skipping = [
+            *filter(None, [prepared.queries]),
+            *prepared.cleaned(self.method),
+            *self.steps.sources.database,
+            *self.steps.sets.submitted.pools,
+        ]
+        seen: set[Path] = set()
+        lasts = [part for part in parts.values() if isinstance(part, Step)]
+        code = {step.rule: step.code for last in lasts for step in last.lineage(seen)}
+        settings = self.config.model_dump(mode="json", exclude=_WITHOUT_EFFECT_ON_A_RESULT)
+        return prepared.step(
+            "report",
+            **parts,
+            skipping=skipping,
+            name=self.name,
+            purpose=prepared.purpose,
+            simulated=prepared.simulated,
+            config=settings | self.method.model_dump(mode="json"),
+            hashes=[prepared.input_hashes, self._own_hashes()],
+            code=dict(sorted(code.items())),
+        )

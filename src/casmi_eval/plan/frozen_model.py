@@ -1,0 +1,67 @@
+"""Open a frozen model. `docs/formats.md` describes its folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from casmi_eval.engine.manifest import read_record
+from casmi_eval.errors import InputError
+from casmi_eval.plan.config import Method, Shared
+from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.predict import Fitted, evidence_kinds
+from casmi_eval.stored_formats import MODEL_FILE, MODEL_FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class FrozenModel:
+    """A model is used as it is: `method` has the settings that it was fitted with."""
+
+    folder: Path
+    method: Method
+    fitted: Fitted
+    simulated: bool
+
+    @property
+    def policy(self) -> Path:
+        return self.folder
+
+
+def _with_its_settings(method: Method, settings: object, folder: Path) -> Method:
+    try:
+        own = Shared.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(
+            f"{folder / MODEL_FILE} holds settings that cannot be read. Upgrade casmi-eval, or fit the model again."
+        ) from error
+    for key in sorted(method.model_fields_set & own.model_fields_set):
+        if getattr(method, key) != getattr(own, key):
+            raise InputError(
+                f"config: `{key}` differs from that of the model {folder}, which is used as it is. Remove one."
+            )
+    return method.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
+
+
+def _check_versions(versions: dict[str, int], names: list[str], folder: Path) -> None:
+    for name in names:
+        if name not in versions:
+            raise InputError(f"{folder / MODEL_FILE} lacks the feature version of `{name}`. Fit the model again.")
+        newest = declarations().kinds[name].feature_version
+        if versions[name] > newest:
+            raise InputError(
+                f"{folder} needs version {versions[name]} of the `{name}` evidence, but this casmi-eval has up to "
+                f"{newest}. Upgrade casmi-eval."
+            )
+
+
+def open_model(folder: Path, method: Method) -> FrozenModel:
+    record = read_record(folder / MODEL_FILE, MODEL_FORMAT_VERSION, "a model, such as results/default/model")
+    method = _with_its_settings(method, record.get("settings"), folder)
+    names = evidence_kinds(method)
+    versions = dict.fromkeys(names, 1) if record["format_version"] == 1 else record.get("feature_versions", {})
+    _check_versions(versions, names, folder)
+    if method.ranker == "untrained":
+        fitted = Fitted(feature_versions=versions)
+    else:
+        fitted = Fitted({name: folder / name for name in names if (folder / name).exists()}, folder, versions)
+    return FrozenModel(folder, method, fitted, record["simulated"])

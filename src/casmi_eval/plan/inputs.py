@@ -1,0 +1,63 @@
+"""Find a config's input files, and stop early on those that cannot be read."""
+
+import importlib.machinery
+import sys
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
+
+from casmi_eval.engine.store import Part, Store
+from casmi_eval.errors import InputError
+from casmi_eval.plan.config import Config
+
+EXAMPLE = "example:"
+_EXAMPLE_FILES = ("train.parquet", "test.parquet", "solution.csv", "structures.csv.gz")
+Source = Part | Path
+
+
+def without_braces(path: Path, key: str) -> Path:
+    if set("{}") & set(str(path)):
+        raise InputError(f"config: `{key}` is {path}, but Snakemake takes braces in a path for wildcards. Rename it.")
+    return path
+
+
+class Inputs:
+    def __init__(self, config: Config, store: Store) -> None:
+        self._config, self._store = config, store
+
+    def one(self, text: str, key: str) -> Source:
+        if text.startswith(EXAMPLE) and text.removeprefix(EXAMPLE) in _EXAMPLE_FILES:
+            return Part(self._store.step("example"), text.removeprefix(EXAMPLE))
+        if urlsplit(text).scheme in ("http", "https"):
+            name = PurePosixPath(urlsplit(text).path).name or "download"
+            return Part(self._store.step("download", url=text, name=name), name)
+        path = Path(self._config.data_dir).expanduser() / Path(text).expanduser()
+        if not path.exists():
+            raise InputError(
+                f"{path}: no such file, for the config's `{key}`. Correct the path; it is taken from "
+                f"{Path(self._config.data_dir).expanduser().resolve()}, which `data_dir` changes."
+            )
+        return without_braces(path, key)
+
+    def optional(self, text: str | None, key: str) -> Source | None:
+        return self.one(text, key) if text else None
+
+    def several(self, key: str) -> list[Source]:
+        texts = getattr(self._config, key)
+        if len(set(texts)) < len(texts):
+            raise InputError(f"config: `{key}` names a file twice. Remove one.")
+        return [self.one(text, key) for text in texts]
+
+    def scorer_file(self, scorer: str) -> Source:
+        """The file that holds a scorer, found without running it."""
+        target = scorer.rsplit(":", 1)[0]
+        if target.endswith(".py"):
+            return self.one(target, "scorer")
+        search: list[str] = [str(Path.cwd()), *sys.path]
+        for name in target.split("."):
+            spec = importlib.machinery.PathFinder.find_spec(name, search)
+            search = list(spec.submodule_search_locations or ()) if spec else []
+        if spec is None or spec.origin is None:
+            raise InputError(
+                f"config: `scorer` names the module {target!r}, which is not found. Install it, or name its file."
+            )
+        return Path(spec.origin)

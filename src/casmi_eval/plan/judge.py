@@ -1,0 +1,54 @@
+"""One method's steps that read answers: a panel's for fitting, and the solution for evaluation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from casmi_eval.engine.store import Step
+from casmi_eval.plan.config import Method
+from casmi_eval.plan.inputs import Source
+from casmi_eval.plan.predict import Folder, Prediction
+from casmi_eval.plan.prepare import Prepared
+
+
+@dataclass(frozen=True)
+class Judge:
+    prepared: Prepared
+    method: Method
+
+    def answers(self, prediction: Prediction) -> Step:
+        prepared = self.prepared
+        return prepared.step(
+            "find_answers",
+            answers=prepared.solution if prediction.queries is prepared.queries else prepared.panel,
+            queries=prediction.queries,
+            pools=prediction.pools,
+            **vars(prediction.sources),
+            identity=prepared.config.identity,
+        )
+
+    def audit(
+        self,
+        prediction: Prediction,
+        models: dict[str, Folder],
+        *,
+        frozen: Path | None = None,
+        training_structures: Source | None = None,
+    ) -> Step:
+        prepared = self.prepared
+        on_panel = prediction.queries is not prepared.queries
+        # What counts as a copy depends on the cleaning, and a panel masks those of the top level's.
+        settings = prepared.config if on_panel else self.method
+        return prepared.step(
+            "audit",
+            queries=prediction.queries,
+            answers=self.answers(prediction),
+            pools=prediction.pools,
+            library_names=prepared.config.library,
+            catalog=prepared.catalog,
+            index=prepared.sources(settings).index,
+            peaks=settings.peaks,
+            models=list(models.values()) if on_panel else [],
+            frozen=frozen,
+            training_structures=training_structures,
+            scored_purpose=prepared.purpose,
+        )

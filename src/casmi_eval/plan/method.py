@@ -1,0 +1,49 @@
+"""One method's steps up to its submission. None of them reads the solution."""
+
+from functools import cached_property
+from pathlib import Path
+
+from casmi_eval.engine.store import Step
+from casmi_eval.errors import InputError
+from casmi_eval.plan.config import Method
+from casmi_eval.plan.fit import Fit
+from casmi_eval.plan.frozen_model import FrozenModel, open_model
+from casmi_eval.plan.judge import Judge
+from casmi_eval.plan.prepare import Prepared
+from casmi_eval.plan.query_sets import QuerySets
+
+
+def _frozen_model(prepared: Prepared, method: Method) -> FrozenModel | None:
+    folder = prepared.inputs.optional(method.model, "model")
+    if folder is None:
+        return None
+    if not isinstance(folder, Path):
+        raise InputError("config: `model` must be a folder on this machine, such as results/default/model.")
+    frozen = open_model(folder, method)
+    prior = frozen.method.prior
+    if prior and not (prepared.structures or prepared.candidates):
+        raise InputError(
+            f"config: the model {folder} uses the prior `{prior.column}`. Give `structures` with that column."
+        )
+    return frozen
+
+
+class MethodSteps:
+    def __init__(self, prepared: Prepared, method: Method) -> None:
+        self.prepared = prepared
+        self.frozen = _frozen_model(prepared, method)
+        self.method = self.frozen.method if self.frozen else method
+        self.sources = prepared.sources(self.method)
+        self.sets = QuerySets(prepared, self.method)
+        self.judge = Judge(prepared, self.method)
+        self.fit = self.frozen or Fit(prepared, self.method, self.sets, self.judge)
+
+    @cached_property
+    def ranking(self) -> Step:
+        prepared, method, submitted = self.prepared, self.method, self.sets.submitted
+        common = {"queries": submitted.queries, "purpose": prepared.purpose, "k": prepared.config.k}
+        if method.is_file:
+            files = {key: prepared.inputs.optional(getattr(method, key), key) for key in ("submission", "scores")}
+            return prepared.step("rank_outside", **common, **files)
+        scored = submitted.scored(self.fit.fitted)
+        return prepared.step("rank", **common, scored=scored, policy=self.fit.policy, peaks=method.peaks)

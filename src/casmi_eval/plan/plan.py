@@ -1,0 +1,73 @@
+"""From a config to all that a run can make: each method's steps, their diff, and the optional exports."""
+
+from pathlib import Path
+
+from casmi_eval.engine.store import Step
+from casmi_eval.errors import InputError
+from casmi_eval.plan.config import Config, Method
+from casmi_eval.plan.evaluate import Evaluation
+from casmi_eval.plan.method import MethodSteps
+from casmi_eval.plan.predict import Fitted
+from casmi_eval.plan.prepare import Prepared
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        self.config, self.prepared = config, Prepared(config)
+        self.store, self.outdir = self.prepared.store, self.prepared.outdir
+        self.methods = {
+            name: Evaluation(name, MethodSteps(self.prepared, method)) for name, method in config.methods.items()
+        }
+        self._protect_models()
+
+    def _protect_models(self) -> None:
+        """Each method replaces its own folder's model, unless that is the very one that it uses."""
+        used = {name: method.steps.frozen.folder for name, method in self.methods.items() if method.steps.frozen}
+        for name in self.methods:
+            published = (self.outdir / name / "model").resolve()
+            if name in used and used[name].resolve() == published:
+                continue
+            for folder in used.values():
+                if folder.resolve() == published:
+                    raise InputError(
+                        f"config: `model` is {folder}, which the method {name} would replace in this run. "
+                        "Copy the folder elsewhere, and name the copy."
+                    )
+
+    def input_paths(self) -> list[Path]:
+        """Of the steps planned so far."""
+        return sorted({path for step in self.store.steps.values() for path in step.files})
+
+    def diff(self) -> Step | None:
+        results = {name: method.result for name, method in self.methods.items()}
+        return self.store.step("diff", results=results, seed=self.config.seed) if len(results) > 1 else None
+
+    def exported_panel(self) -> Step:
+        prepared = self.prepared
+        sources = prepared.sources(self.config)
+        return self.store.step("write_panel", panel=prepared.panel, library=prepared.library, **vars(sources))
+
+    def compared_searches(self) -> Step:
+        """On the queries if they have answers, else on the panel. Nothing is fitted, so only the search differs."""
+        config, prepared = self.config, self.prepared
+        base = Method(peaks=config.peaks, pool=config.pool, ranker="untrained", evidence=["library", "analog"])
+        methods = {
+            name: MethodSteps(prepared, base.model_copy(update={"search": search}))
+            for name, search in config.compared_searches.items()
+        }
+        sets = {
+            name: steps.sets.submitted if prepared.solution else steps.sets.panel for name, steps in methods.items()
+        }
+        first = next(iter(sets))
+        return self.store.step(
+            "compare_searches",
+            queries=sets[first].queries,
+            purpose="queries" if prepared.solution else "report",
+            scored={name: prediction.scored(Fitted()) for name, prediction in sets.items()},
+            references={name: prediction.evidence(Fitted())["library"] for name, prediction in sets.items()},
+            answers=methods[first].judge.answers(sets[first]),
+            **vars(prepared.sources(config)),
+            pool=config.pool,
+            peaks=config.peaks,
+            k=config.k,
+        )

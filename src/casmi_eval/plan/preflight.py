@@ -1,0 +1,49 @@
+"""Stop on bad input before any job starts, not after the index is built."""
+
+from pathlib import Path
+
+from casmi_eval.engine.publishing import check_targets
+from casmi_eval.engine.store import Step
+from casmi_eval.errors import InputError
+from casmi_eval.plan.plan import Plan
+from casmi_eval.plan.publish import EVALUATED, SUBMITTED
+
+_CHECKED_RULES = ("catalog", "read_queries", "database", "read_solution")
+
+
+def _check(step: Step) -> None:
+    # Imported here, since a run whose inputs have been read before needs none of it.
+    from casmi_eval.io.contest import read_solution
+    from casmi_eval.io.queries import read_queries
+    from casmi_eval.io.spectra import check_spectra_file
+    from casmi_eval.io.structures import check_structures_file
+
+    files: list[Path] = step.files
+    if step.rule == "read_queries" and not step.before:
+        read_queries(files, step.arguments["group_by"])
+    for path in files:
+        if step.rule == "catalog":
+            check_spectra_file(path, "library")
+        elif step.rule == "database" and step.arguments["shard"][0] == 0:
+            check_structures_file(path, list(filter(None, [step.arguments["prior_column"]])))
+        elif step.rule == "read_solution":
+            read_solution(path)
+
+
+def check_inputs(plan: Plan) -> None:
+    for step in plan.store.steps.values():
+        if step.rule in _CHECKED_RULES and step.files and not step.manifest.exists():
+            _check(step)
+
+
+def check_outputs(plan: Plan) -> None:
+    """A run never writes over an input, into one, or over a file of the user's own."""
+    inputs = plan.input_paths()
+    for name, method in plan.methods.items():
+        folder = plan.outdir / name
+        reads_own_model = isinstance(method.model, Path) and method.model.resolve() == (folder / "model").resolve()
+        check_targets(folder, [*SUBMITTED, *EVALUATED, *([] if reads_own_model else ["model"])], inputs)
+    for key, folder in [*(("outdir", plan.outdir / name) for name in plan.methods), ("work_dir", plan.store.folder)]:
+        for path in inputs:
+            if folder.resolve().is_relative_to(path.resolve()):
+                raise InputError(f"{path} is an input, but this run would write {folder} into it. Set another `{key}`.")

@@ -1,0 +1,106 @@
+"""The steps that all methods share: the inputs, the index, the database, the folds and the panels."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+from casmi_eval.engine.store import Step, Store
+from casmi_eval.plan.config import Config, Shared
+from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.inputs import EXAMPLE, Inputs, Source, without_braces
+from casmi_eval.plan.predict import Sources, widest
+
+_INPUT_ROLES = ("library", "structures", "queries", "candidates", "tune_like")
+
+
+def open_store(folder: Path) -> Store:
+    # Another release of RDKit may spell, weigh or key a structure differently.
+    return Store(folder, declarations().steps, environment=f"rdkit {version('rdkit')}")
+
+
+class Prepared:
+    """Panels follow the top level's settings, so that every method meets the same molecules."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.outdir = config, without_braces(Path(config.outdir).expanduser(), "outdir")
+        work_dir = Path(config.work_dir).expanduser() if config.work_dir else self.outdir / "_work"
+        self.store = open_store(without_braces(work_dir, "work_dir"))
+        self.inputs, self.step = Inputs(config, self.store), self.store.step
+        self.library, self.structures = self.inputs.several("library"), self.inputs.several("structures")
+        self.candidates = self.inputs.several("candidates")
+        self.catalog = self.step("catalog", library=self.library, identity=config.identity)
+        self.queries = self._read_queries("queries")
+        self.tune_like = self._read_queries("tune_like") or self.queries
+        self.has_answers = bool(config.solution or not self.queries)
+        self.purpose = "queries" if self.queries else "report"
+        self.simulated = any(text.startswith(EXAMPLE) for role in _INPUT_ROLES for text in getattr(config, role))
+
+    def _read_queries(self, key: str) -> Step | None:
+        files = self.inputs.several(key)
+        return self.step("read_queries", files=files, group_by=self.config.group_by) if files else None
+
+    def shards(self, rule: str, **arguments: object) -> list[Step]:
+        return [
+            self.step(rule, **arguments, shard=(number, self.config.shards)) for number in range(self.config.shards)
+        ]
+
+    def cleaned(self, settings: Shared) -> list[Step]:
+        library = {"library": self.library, "catalog": self.catalog}
+        return self.shards("clean_library", **library, peaks=settings.peaks, mz_offsets=self.config.mz_offsets)
+
+    def sources(self, settings: Shared) -> Sources:
+        index = self.step("index", shards=self.cleaned(settings), mz_offsets=self.config.mz_offsets)
+        # One database serves all methods, as long as they want at most one prior.
+        priors = [own.prior.column for own in (settings, *self.config.methods.values()) if own.prior]
+        database = self.shards(
+            "database",
+            structures=self.structures,
+            prior_column=priors[0] if priors and self.structures else None,
+            catalog=None if self.structures else self.catalog,
+        )
+        return Sources(self.catalog, index, list(database))
+
+    @cached_property
+    def folds(self) -> Step:
+        index = self.sources(self.config).index
+        return self.step(
+            "folds", catalog=self.catalog, index=index, split=self.config.panel.split, seed=self.config.seed
+        )
+
+    @cached_property
+    def panel(self) -> Step:
+        config, sources = self.config, self.sources(self.config)
+        return self.step(
+            "panels",
+            library=self.library,
+            **vars(sources),
+            folds=self.folds,
+            like=self.tune_like,
+            panel=config.panel,
+            pool=widest(config.pool),
+            peaks=config.peaks,
+            mz_offsets=config.mz_offsets,
+            identity=config.identity,
+            seed=config.seed,
+            # This only adds molecules, so one method's training changes no other's panels.
+            train=any(method.trains for method in config.methods.values()),
+        )
+
+    @cached_property
+    def solution(self) -> Step | None:
+        source = self.inputs.optional(self.config.solution, "solution")
+        return self.step("read_solution", solution=source, queries=self.queries) if source else None
+
+    def hashes(self, files: Mapping[str, list[tuple[str, Source]]]) -> Step:
+        """`files` has, by role, each input's name in the config and where it is."""
+        return self.step("hash_input", files={role: named for role, named in files.items() if named})
+
+    @cached_property
+    def input_hashes(self) -> Step:
+        return self.hashes(
+            {
+                role: list(zip(getattr(self.config, role), self.inputs.several(role), strict=True))
+                for role in _INPUT_ROLES
+            }
+        )

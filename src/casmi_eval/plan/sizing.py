@@ -1,0 +1,47 @@
+"""A step's threads and memory, from what it declares and the size of the inputs."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from casmi_eval.engine.store import path_of
+from casmi_eval.plan.inputs import Source
+from casmi_eval.plan.prepare import Prepared
+from casmi_eval.steps import Resources
+
+_SMALL_INPUT_MB = 2
+_MOST_THREADS = 16  # More would keep a cluster job waiting for little gain.
+_CORES_PER_THREAD = {"quarter": 4, "half": 2, "all": 1}
+
+
+class Sizing:
+    def __init__(self, prepared: Prepared) -> None:
+        self._store = prepared.store
+        self._library, self._database = prepared.library, [*prepared.structures, *prepared.candidates]
+
+    def _size_mb(self, sources: Sequence[Source]) -> float:
+        """A download counts once it is there."""
+        size_bytes = 0
+        for source in sources:
+            if isinstance(source, Path):
+                size_bytes += self._store.content_of(source).size_bytes
+            elif path_of(source).is_file():
+                size_bytes += path_of(source).stat().st_size
+        return size_bytes / 1e6
+
+    def threads(self, resources: Resources, cores: int) -> int:
+        """On small inputs a job is mostly start-up, and more jobs at once are quicker."""
+        downloads = any(step.rule == "download" for step in self._store.steps.values())
+        is_small = not downloads and self._size_mb([*self._library, *self._database]) <= _SMALL_INPUT_MB
+        if is_small or resources.threads == "one":
+            return 1
+        return min(_MOST_THREADS, max(1, cores // _CORES_PER_THREAD[resources.threads]))
+
+    def mem_mb(self, resources: Resources) -> Callable[..., int]:
+        """Snakemake calls a function of `input` only when a job's inputs exist, and so after the downloads."""
+
+        def estimate(wildcards: object, input: object) -> int:
+            for_library_mb = resources.per_library_mb * self._size_mb(self._library)
+            for_database_mb = resources.per_database_mb * self._size_mb(self._database)
+            return int(resources.base_mb + for_library_mb + for_database_mb)
+
+        return estimate

@@ -1,0 +1,55 @@
+"""Why a molecule could not be ranked as usual."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.retrieval.failures import Failure
+from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.settings import Peaks
+
+PLACEHOLDER_SMILES = "C"  # The contest rejects a whole file for one row without a guess.
+NO_SPECTRUM = "no usable spectrum"
+NO_CANDIDATE = "no candidate"
+POOL_TOO_LARGE = "too many candidates; ranked without the database"
+DATABASE_FAILED = "an error; ranked without the database"
+PART_FAILED = "an error; ranked by the other evidence"
+FAILED = "an error; not ranked"
+_DATABASE_PART = "mass source"
+
+
+class MoleculeError(TypedDict):
+    molecule_id: str
+    part: str
+    error: str
+
+
+def errors_of(failures: Sequence[Failure], queries: QuerySet) -> list[MoleculeError]:
+    own = set(queries.molecules["molecule"].to_pylist())
+    return [
+        {"molecule_id": failure.molecule_id, "part": failure.part, "error": failure.error}
+        for failure in failures
+        if failure.molecule in own
+    ]
+
+
+def fallback_causes(
+    queries: QuerySet, peaks: Peaks, with_candidates: pd.Series, failures: Sequence[Failure]
+) -> pd.Series:
+    """By molecule, the first cause that applies; NA for one that was ranked as usual."""
+    molecules = pd.Index(queries.molecules["molecule"].to_numpy())
+    has_peaks = molecules.isin(queries.molecule_of[np.diff(queries.cleaned(peaks).offsets) > 0])
+    has_candidates = molecules.isin(with_candidates)
+    failed = molecules.isin([failure.molecule for failure in failures])
+    applies = {
+        NO_SPECTRUM: ~has_peaks,
+        POOL_TOO_LARGE: molecules.isin([failure.molecule for failure in failures if failure.is_limit]),
+        FAILED: failed & ~has_candidates,
+        DATABASE_FAILED: molecules.isin([failure.molecule for failure in failures if failure.part == _DATABASE_PART]),
+        PART_FAILED: failed,
+        NO_CANDIDATE: ~has_candidates,
+    }
+    causes = np.select(list(applies.values()), list(applies), "")
+    return pd.Series(causes, molecules, "string").replace("", pd.NA)

@@ -1,0 +1,56 @@
+"""The table of all candidates of a query set, with their evidence."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from casmi_eval.candidates.stored import POOL_COLUMNS, POOL_FILE
+from casmi_eval.evidence.columns import OF_THE_POOL, Readings
+from casmi_eval.evidence.stored import Evidence
+from casmi_eval.retrieval.failures import Failure, read_failures
+from casmi_eval.retrieval.queries import BLIND
+
+
+@dataclass(frozen=True)
+class Joined:
+    """`table` is in order of molecule and structure hash. Evidence that a molecule lacks is NaN."""
+
+    table: pd.DataFrame
+    readings: Readings  # of its columns of evidence
+    failures: list[Failure]
+
+
+def _with_evidence(pool: pd.DataFrame, evidence: Mapping[str, Evidence], controlled: Sequence[int]) -> pd.DataFrame:
+    twins = pool[pool["molecule"].isin(controlled)]
+    twins = twins.assign(molecule=twins["molecule"] + BLIND)
+    table = pd.concat({False: pool, True: twins}, names=["blind", "pool_row"])
+    for name in sorted(evidence):
+        columns = evidence[name].table.set_index(["blind", "pool_row"])
+        table = table.drop(columns=columns.columns, errors="ignore").join(columns)
+    return table
+
+
+def join_shards(
+    pools: Sequence[pd.DataFrame], evidence: Sequence[Mapping[str, Evidence]], controlled: Sequence[int] = ()
+) -> Joined:
+    """The pools of `controlled` molecules come once more, as those of their blind twins."""
+    shards = [_with_evidence(pool, own, controlled) for pool, own in zip(pools, evidence, strict=True)]
+    table = pd.concat([shard for shard in shards if len(shard)] or shards[:1])
+    names = [*POOL_COLUMNS, *sorted(set(table.columns) - set(POOL_COLUMNS))]
+    readings = dict(OF_THE_POOL)
+    for kind in evidence[0].values():
+        if repeated := sorted(set(readings) & set(kind.readings)):
+            raise ValueError(f"two kinds of evidence declare the column {repeated[0]}")
+        readings |= kind.readings
+    failures = sorted({failure for own in evidence for kind in own.values() for failure in kind.failures})
+    return Joined(table[names].sort_values(["molecule", "tiebreak"], ignore_index=True), readings, failures)
+
+
+def join_evidence(pools: list[Path], evidence: dict[str, list[Path]], controlled: Sequence[int] = ()) -> Joined:
+    by_shard = [
+        {name: Evidence.load(folders[number]) for name, folders in evidence.items()} for number in range(len(pools))
+    ]
+    joined = join_shards([pd.read_parquet(pool / POOL_FILE) for pool in pools], by_shard, controlled)
+    return Joined(joined.table, joined.readings, sorted([*read_failures(*pools), *joined.failures]))

@@ -1,0 +1,19 @@
+"""Read what `scoring.score_candidates` wrote."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from casmi_eval.retrieval.queries import BLIND, QuerySet
+
+SCORED_FILE, RANKER_NOTE_FILE = "scored.parquet", "ranker.json"
+
+
+def load_scored(folder: Path, queries: QuerySet, *, blind: bool = False) -> pd.DataFrame:
+    """The molecules' candidates; if `blind`, as their controls scored them."""
+    table = pq.read_table(folder / SCORED_FILE)
+    wanted = queries.molecules["molecule"].to_numpy() + (BLIND if blind else 0)
+    rows = table.filter(np.isin(table["molecule"].to_numpy(), wanted)).to_pandas()
+    return rows.assign(molecule=rows["molecule"] % BLIND)

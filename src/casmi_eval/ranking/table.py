@@ -1,0 +1,43 @@
+"""Columns of a table of candidates, and reductions over each molecule's rows."""
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.arrays import Array
+
+
+def column(table: pd.DataFrame, name: str, missing: float = 0.0) -> Array:
+    """A column's values; `missing` where there is none, or the method has no such evidence."""
+    return table[name].to_numpy(float, na_value=missing) if name in table else np.full(len(table), missing)
+
+
+class Groups:
+    """Reductions over each molecule's rows, given back a value a row. The rows are sorted by molecule."""
+
+    def __init__(self, molecule: Array) -> None:
+        self.molecules, self.starts, self.owner, self.sizes = np.unique(
+            molecule, return_index=True, return_inverse=True, return_counts=True
+        )
+
+    def max(self, values: Array) -> Array:
+        return np.fmax.reduceat(values, self.starts)[self.owner]
+
+    def sum(self, values: Array) -> Array:
+        return np.add.reduceat(values, self.starts)[self.owner]
+
+    def z_scores(self, values: Array, least_spread: float = 1e-9) -> Array:
+        """A NaN counts as its molecule's lowest value."""
+        values = np.nan_to_num(np.where(np.isnan(values), -self.max(-values), values))
+        centred = values - self.sum(values) / self.sizes[self.owner]
+        return centred / np.sqrt(self.sum(centred**2) / self.sizes[self.owner] + least_spread**2)
+
+    def order(self, *keys: Array) -> Array:
+        """Each molecule's rows by the keys, highest first. Ties keep the rows' order, which is that of their hashes."""
+        return np.lexsort((*(-key for key in reversed(keys)), self.owner))
+
+    def ranks(self, order: Array, kept: Array) -> Array:
+        """Each row's rank in `order` among the kept rows of its molecule; 0 for the others."""
+        so_far = np.concatenate([[0], np.cumsum(kept[order])])
+        ranks = np.zeros(len(order), np.int64)
+        ranks[order] = so_far[1:] - so_far[self.starts][self.owner]
+        return ranks * kept

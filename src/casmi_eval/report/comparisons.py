@@ -1,0 +1,49 @@
+"""Steps that compare: methods with each other, and search settings."""
+
+import json
+from pathlib import Path
+
+from casmi_eval.evaluation.result_folders import FORMAT_VERSION
+from casmi_eval.report.diff_page import write_method_diffs
+from casmi_eval.report.search_page import write_search_comparison
+from casmi_eval.settings import Peaks, Pool
+from casmi_eval.steps import SUMMARY_FILE, Resources, step
+
+
+@step("diff", "Diff each method against the first.", "evaluate", Resources(), group="reports")
+def diff_methods(out: Path, *, results: dict[str, Path], seed: int) -> None:
+    (out / SUMMARY_FILE).write_text(write_method_diffs(results, out, seed=seed), encoding="utf-8")
+
+
+@step(
+    "compare_searches",
+    "Find which measures tell search settings apart.",
+    "evaluate",
+    Resources(2500, per_library_mb=0.6),
+)
+def write_compared_searches(
+    out: Path,
+    *,
+    queries: Path,
+    purpose: str,
+    scored: dict[str, Path],
+    references: dict[str, list[Path]],
+    answers: Path,
+    catalog: Path,
+    index: Path,
+    database: list[Path],
+    pool: Pool,
+    peaks: Peaks,
+    k: int,
+) -> None:
+    # Imported here to spare each diff the search kernels' start-up.
+    from casmi_eval.evaluation.search_comparison import compare_searches
+    from casmi_eval.ranking.policy import NEVER, Policy
+    from casmi_eval.retrieval.database import Database
+    from casmi_eval.retrieval.library import Library
+
+    policy = Policy(NEVER, max(pool.sizes), max(pool.tolerances_ppm))
+    sources = Library(catalog, index), Database(database)
+    comparison = compare_searches(queries, purpose, scored, references, answers, *sources, policy, peaks, k)
+    (out / "comparison.json").write_text(json.dumps({"format_version": FORMAT_VERSION, **comparison}), encoding="utf-8")
+    write_search_comparison(out / "comparison.html", comparison)

@@ -1,0 +1,204 @@
+"""A method's finished result: its tables, records and report."""
+
+import json
+import platform
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+from casmi_eval.evaluation.estimates import compare_estimates
+from casmi_eval.evaluation.findings import Findings, SkippedCount, joined
+from casmi_eval.evaluation.metrics import Metrics
+from casmi_eval.evaluation.result_folders import FORMAT_VERSION, write_molecules
+from casmi_eval.evaluation.submission import some_of
+from casmi_eval.evaluation.summary import format_summary, summarise
+from casmi_eval.io.spreadsheet import write_spreadsheet
+from casmi_eval.ranking.fallbacks import MoleculeError
+from casmi_eval.report.page import write_report
+from casmi_eval.report.render import write_page
+from casmi_eval.steps import SUMMARY_FILE, Resources, step
+from casmi_eval.stored_formats import INPUT_HASHES_FILE
+
+_PACKAGES = ("casmi-eval", "rdkit", "numpy", "numba", "lightgbm", "pandas", "pyarrow")
+_NO_DATABASE = (
+    "No structure database was given, so a panel's decoys are the library's own structures. Its pools are "
+    "unrealistically easy, and its scores far too high. Set `structures`."
+)
+_PRIOR = (
+    "This method uses a prior. Molecules with public spectra are famous ones, so panels and most benchmarks overstate "
+    "what a popularity prior gains on new molecules. Compare its score with that of the prior alone."
+)
+_OUTSIDE_ON_PANEL = (
+    "This outside model is judged on molecules of the library. If it was trained on them, that score is far too high. "
+    "Train it on the exported panel, and list its structures in `training_structures`."
+)
+_FROZEN_ESTIMATE = (
+    "The estimate was stored with the frozen model. It is for the library, database and `tune_like` of that fit, "
+    "not for these queries."
+)
+
+
+def _cautions(run: dict[str, Any], has_panel: bool, ranking: Path) -> list[str]:
+    config, on_panel = run["config"], run["scored_on"] != "queries" and has_panel
+    is_outside = any(config[key] for key in ("submission", "scores", "scorer"))
+    applies = {
+        _NO_DATABASE: has_panel and not config["structures"],
+        _PRIOR: config["prior"],
+        _OUTSIDE_ON_PANEL: on_panel and is_outside and not config["training_structures"],
+        _FROZEN_ESTIMATE: on_panel and config["model"],
+    }
+    if config["fuse"] and config["scores"]:
+        table = pd.read_parquet(ranking / "ranking.parquet").reindex(columns=["molecule_id", "outside_score"])
+        counts = table.groupby("molecule_id")["outside_score"].count()
+        unscored = counts.index[counts == 0].tolist()
+        applies[
+            f"{config['scores']} scores no candidate of {len(unscored)} of the {len(counts)} molecules "
+            f"({some_of(unscored)}). The built-in evidence alone ranks those."
+        ] = unscored
+    return [caution for caution, holds in applies.items() if holds]
+
+
+def _json(folder: Path | None, name: str) -> dict[str, Any]:
+    return json.loads((folder / name).read_text(encoding="utf-8")) if folder and (folder / name).exists() else {}
+
+
+def _table(folder: Path | None, name: str = "molecules.parquet") -> pd.DataFrame | None:
+    return pd.read_parquet(folder / name) if folder and (folder / name).exists() else None
+
+
+def _findings(folder: Path | None, name: str) -> Findings:
+    return cast(Findings, _json(folder, name))
+
+
+def _error_warnings(errors: list[MoleculeError]) -> list[str]:
+    if not errors:
+        return []
+    ids, first = list(dict.fromkeys(error["molecule_id"] for error in errors)), errors[0]
+    return [
+        f"{len(ids)} of the submitted molecules met an error, and were ranked by what worked: {some_of(ids)}. "
+        f"First: in the {first['part']}, {first['error']}"
+    ]
+
+
+def _skipped(out: Path, folders: list[Path]) -> list[SkippedCount]:
+    paths = [folder / "skipped.csv" for folder in folders if (folder / "skipped.csv").exists()]
+    records = pd.concat(pd.read_csv(path, dtype=str, keep_default_na=False) for path in paths).drop_duplicates()
+    # In an order that does not depend on how the files were sharded.
+    records["number"] = pd.to_numeric(records["place"].str.extract(r"(\d+)\D*$")[0])
+    records = records.sort_values(["role", "file", "number", "place", "cause"]).drop(columns="number")
+    write_spreadsheet(records, out / "skipped.csv")
+    return records.groupby(["role", "cause"]).size().reset_index(name="count").to_dict("records")
+
+
+def _summary(run: dict[str, Any], metrics: Metrics | None, findings: Findings) -> str:
+    basis = {
+        "queries": "on the queries",
+        "panel": "on a panel held out from the library",
+        "panel_estimate": "no answers given, so this is the panel's estimate"
+        if metrics
+        else "no answers given, so no score",
+    }[run["scored_on"]]
+    lines = format_summary(metrics).splitlines() if metrics else []
+    if findings["fallbacks"]:
+        lines.append(
+            "Fell back in the submission: "
+            + ", ".join(f"{count} with {cause}" for cause, count in findings["fallbacks"].items())
+        )
+    if findings["skipped"]:
+        lines.append(f"{sum(row['count'] for row in findings['skipped'])} input records were skipped; see skipped.csv")
+    if findings.get("leaks"):
+        lines.append(
+            f"Warning: {len({leak['molecule_id'] for leak in findings['leaks']})} molecules leak; see the report"
+        )
+    lines += [f"Warning: {warning}" for warning in findings["warnings"]]
+    caveat = " (SIMULATED data: says nothing of real accuracy)" if run["simulated"] else ""
+    return "\n  ".join([f"{run['method']}: {basis}{caveat}", *lines])
+
+
+@step("report", "Write the tables and the report.", "evaluate", Resources(1500, threads="all"), group="reports")
+def write_result(
+    out: Path,
+    *,
+    name: str,
+    config: dict[str, Any],
+    purpose: str,
+    simulated: bool,
+    code: dict[str, str],
+    hashes: list[Path],
+    queries: Path,
+    ranking: Path,
+    policy: Path | None,
+    assessment: Path | None,
+    estimate: Path | None,
+    panel: Path | None,
+    audit: Path | None,
+    skipping: list[Path],
+    threads: int = 1,
+) -> None:
+    """`assessment` judges the submitted molecules, and `estimate` the reported panel. Without queries they are one."""
+    for file in ("submission.csv", "ranking.parquet"):
+        shutil.copyfile(ranking / file, out / file)
+    shown, notes = assessment or estimate, _json(panel, "notes.json")
+    run = {
+        "format_version": FORMAT_VERSION,
+        "method": name,
+        **{key: config[key] for key in ("k", "identity", "seed")},
+        "simulated": simulated or _json(panel, "model.json").get("simulated", False),
+        "scored_on": "panel_estimate" if not assessment else "queries" if purpose == "queries" else "panel",
+        "queries_digest": (queries / "digest.txt").read_text(encoding="ascii"),
+        "config": config,
+        "inputs": {role: files for folder in hashes for role, files in _json(folder, INPUT_HASHES_FILE).items()},
+        "code": code,
+        "versions": {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()},
+    }
+    cautions = _cautions(run, bool(panel), ranking)
+    of_the_ranking = _findings(ranking, "findings.json")
+    findings = joined(
+        {"format_version": FORMAT_VERSION, "warnings": _error_warnings(of_the_ranking["errors"]) + cautions},
+        of_the_ranking,
+        {"skipped": _skipped(out, skipping + ([audit] if audit else []))},
+        cast(Findings, {key: notes[key] for key in ("warnings", "mismatch") if key in notes}),
+        _json(policy, "policy.json").get("findings", {}),
+        _findings(shown, "findings.json"),
+        _findings(audit, "audit.json"),
+    )
+    if config["model"] and "fit" in findings:
+        findings["fit"]["threshold_source"] = "frozen"
+    unmatched = _table(estimate, "unmatched.parquet")
+    sets = {
+        "matched" if unmatched is not None else "unmatched": _table(estimate),
+        **({} if unmatched is None else {"unmatched": unmatched}),
+        "queries": _table(assessment) if purpose == "queries" else None,
+    }
+    findings["estimates"] = compare_estimates(
+        {label: rows for label, rows in sets.items() if rows is not None}, config["seed"]
+    )
+
+    molecules, metrics = _table(shown), None
+    if molecules is None:
+        write_page(out / "report.html", "unscored.html", run=run, findings=findings)
+    else:
+        k = config["k"] if assessment else _json(panel, "model.json").get("k", config["k"])
+        metrics = summarise(
+            molecules, k=k, threshold=findings["fit"]["threshold"] if "fit" in findings else None, seed=config["seed"]
+        )
+        details = _json(shown, "details.json")
+        write_report(
+            out / "report.html",
+            molecules=molecules,
+            metrics=metrics,
+            run=run,
+            findings=findings,
+            details=details,
+            threads=threads,
+        )
+        if assessment:
+            write_molecules(molecules, out / "molecules.csv")
+            (out / "metrics.json").write_text(json.dumps(metrics, indent=1), encoding="utf-8")
+            shutil.copytree(assessment / "views", out / "views")
+    (out / "run.json").write_text(json.dumps(run, indent=1), encoding="utf-8")
+    (out / "findings.json").write_text(json.dumps(findings), encoding="utf-8")
+    (out / SUMMARY_FILE).write_text(_summary(run, metrics, findings), encoding="utf-8")

@@ -1,0 +1,141 @@
+"""The library and the database as one query, or one fold's model, may see them.
+
+Sources of candidates and kinds of evidence get nothing else, so none of them has to remember a mask. Every method here
+either leaves out what is hidden or refuses to give it, and returns a copy.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from casmi_eval import limits
+from casmi_eval.arrays import Array
+from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.retrieval.conditions import Conditions
+from casmi_eval.retrieval.database import Database
+from casmi_eval.retrieval.failures import TooManyCandidatesError
+from casmi_eval.retrieval.library import Library
+from casmi_eval.retrieval.masses import MassWindows
+from casmi_eval.retrieval.peaks import Spectra
+from casmi_eval.retrieval.queries import Query
+from casmi_eval.retrieval.structures import NOT_IN_LIBRARY, Structures
+from casmi_eval.settings import Search
+
+
+class HiddenError(LookupError):
+    """A spectrum or structure was asked for by a number that this view does not have."""
+
+
+class Hits(NamedTuple):
+    """Matches of a molecule's spectra with the library's."""
+
+    spectrum: Array  # the row among the molecule's own spectra
+    hit: Array  # the library spectrum's number
+    structure: Array
+    similarity: Array
+    shift_da: Array  # the query's precursor less the hit's
+
+    def take(self, rows: Array) -> "Hits":
+        return Hits(*(column[rows] for column in self))
+
+
+def _flags(size: int, numbers: Array) -> Array:
+    flags = np.zeros(size, bool)
+    flags[numbers] = True
+    return flags
+
+
+def _checked(numbers: Array, is_hidden: Array) -> Array:
+    numbers = np.asarray(numbers, np.int64)
+    if (numbers < 0).any() or is_hidden[numbers].any():
+        raise HiddenError("this view of the library has no such number; take numbers from its own methods")
+    return numbers
+
+
+class MaskedLibrary:
+    """Spectra and structures go by their numbers in the whole library. A hidden structure's spectra are hidden too."""
+
+    def __init__(self, library: Library, hidden_spectra: Array, hidden_structures: Array) -> None:
+        self._library = library
+        self._hidden = np.concatenate([hidden_spectra, library.spectra_of(hidden_structures)])
+        self._spectrum_is_hidden = _flags(library.index.n_spectra, self._hidden)
+        self._structure_is_hidden = _flags(len(library.structures), hidden_structures)
+
+    @classmethod
+    def of(cls, library: Library, query: Query) -> "MaskedLibrary":
+        return cls(library, query.hidden_spectra, query.hidden_structures)
+
+    def structures(self) -> Array:
+        return np.flatnonzero(~self._structure_is_hidden)
+
+    def known(self, structures: Array) -> Array:
+        """The same numbers, with `NOT_IN_LIBRARY` for those that this view lacks."""
+        return np.where(self._structure_is_hidden[structures], NOT_IN_LIBRARY, structures)
+
+    def structures_within(self, windows: MassWindows) -> Array:
+        found = self._library.structures_within(windows)
+        return found[~self._structure_is_hidden[found]]
+
+    def listing(self, structures: Array) -> Structures:
+        return self._library.listing(_checked(structures, self._structure_is_hidden))
+
+    def descriptors(self, structures: Array) -> Descriptors:
+        rows = self._library.descriptor_of[_checked(structures, self._structure_is_hidden)]
+        return self._library.descriptors.take(rows)
+
+    def spectra_of(self, structures: Array) -> Array:
+        """Those with peaks, a structure's together."""
+        found = self._library.spectra_of(_checked(structures, self._structure_is_hidden))
+        has_peaks = self._library.index.n_peaks[found] > 0
+        return found[has_peaks & ~self._spectrum_is_hidden[found]]
+
+    def visible(self, spectra: Array) -> Array:
+        """The same numbers, or an error."""
+        return _checked(spectra, self._spectrum_is_hidden)
+
+    def structure_of(self, spectra: Array) -> Array:
+        return self._library.structure_of[self.visible(spectra)]
+
+    def peaks(self, spectra: Array) -> Spectra:
+        return self._library.index.spectra.take(self.visible(spectra))
+
+    def conditions(self, spectra: Array) -> Conditions:
+        return self._library.conditions_of(self.visible(spectra))
+
+    def search(self, spectra: Spectra, search: Search, top: int, *, shifted: bool, floor: float = 0.0) -> Hits:
+        """For each of `spectra`, the best spectrum of each of its `top` best structures, best first."""
+        library = self._library
+        rows = np.arange(len(spectra.polarity))
+        hits, scores = library.index.top_hits(
+            spectra, rows, search, top, shifted=shifted, hidden=self._hidden, groups=library.structure_of, floor=floor
+        )
+        is_found = hits >= 0
+        spectrum, hit = np.nonzero(is_found)[0], hits[is_found]
+        shift_da = spectra.precursor_mz[spectrum] - library.index.spectra.precursor_mz[hit]
+        return Hits(spectrum, hit, library.structure_of[hit], scores[is_found], shift_da)
+
+
+class MaskedDatabase:
+    def __init__(self, database: Database, hidden_rows: Array) -> None:
+        self._database, self._hidden_rows = database, hidden_rows
+
+    def structures_within(self, windows: MassWindows) -> Structures:
+        """Their SMILES are as the database's file has them."""
+        largest = self._database.count(windows.low_da, windows.high_da).max(initial=0)
+        if largest > limits.MAX_CANDIDATES_PER_MOLECULE:
+            raise TooManyCandidatesError(
+                f"it has {largest:,} candidates; the limit is {limits.MAX_CANDIDATES_PER_MOLECULE:,}. "
+                "Narrow pool.tolerances_ppm, or use a smaller database."
+            )
+        return self._database.structures_within(windows, self._hidden_rows)
+
+
+@dataclass(frozen=True)
+class MaskedView:
+    library: MaskedLibrary
+    database: MaskedDatabase
+
+    @classmethod
+    def of(cls, library: Library, database: Database, query: Query) -> "MaskedView":
+        return cls(MaskedLibrary.of(library, query), MaskedDatabase(database, query.hidden_rows))

@@ -1,0 +1,34 @@
+"""All that a source of candidates or a kind of evidence is told of a query: no id, no label and no mask."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from casmi_eval.arrays import Array
+from casmi_eval.retrieval.conditions import Conditions
+from casmi_eval.retrieval.peaks import Spectra
+from casmi_eval.retrieval.queries import BLIND, Query, QuerySet
+from casmi_eval.settings import Peaks
+
+
+@dataclass(frozen=True)
+class QuerySpectra:
+    """One molecule's cleaned spectra. Cleaning may have left some without peaks."""
+
+    number: int  # within its set
+    spectra: Spectra
+    conditions: Conditions
+
+    @property
+    def usable(self) -> Array:
+        """The rows of `spectra` that have peaks."""
+        return np.flatnonzero(np.diff(self.spectra.offsets))
+
+
+class CleanedQueries:
+    def __init__(self, queries: QuerySet, peaks: Peaks) -> None:
+        self._spectra = queries.cleaned(peaks)
+        self._conditions = Conditions(*(queries.conditions[name].to_numpy() for name in Conditions._fields))
+
+    def of(self, query: Query) -> QuerySpectra:
+        return QuerySpectra(query.molecule % BLIND, self._spectra.take(query.rows), self._conditions.take(query.rows))

@@ -1,0 +1,72 @@
+"""Declare a step beside its function. Its rule, resources, log, cluster group and place in the store follow.
+
+A step's function fills the folder that is its first argument. Its keywords are its inputs (`Path`) and its settings.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, ParamSpec
+
+Stage = Literal["prepare", "fit", "predict", "evaluate"]
+# Of the run's cores: one, a quarter, half or all. Steps that take a share run side by side.
+Threads = Literal["one", "quarter", "half", "all"]
+# On a cluster, the connected steps of a group go as one job, since most take less time than a queue does.
+Group = Literal["panels", "evidence", "ranking", "reports"]
+Arguments = ParamSpec("Arguments")
+SUMMARY_FILE = "summary.txt"  # What a step writes here is printed when its folder is published.
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Memory is `base_mb`, and more for each MB of the library's files and of those that give candidates."""
+
+    base_mb: int = 1000
+    per_library_mb: float = 0.0
+    per_database_mb: float = 0.0
+    threads: Threads = "one"
+    minutes: int = 60
+
+
+@dataclass(frozen=True)
+class Declaration:
+    rule: str
+    summary: str  # for the terminal
+    stage: Stage
+    function: str  # module:name
+    resources: Resources
+    group: Group | None = None
+    priority: int = 0
+    is_local: bool = False  # It runs where Snakemake does, never on a cluster's node.
+    plugins: tuple[str, ...] = ()  # Modules that the function loads by name, and whose code shapes its result too.
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        return (self.function.split(":")[0], *self.plugins)
+
+
+DECLARED: dict[str, Declaration] = {}  # by rule, of the modules imported so far
+
+
+def path_of_function(function: Callable[..., object]) -> str:
+    return f"{function.__module__}:{function.__name__}"
+
+
+def step(
+    rule: str,
+    summary: str,
+    stage: Stage,
+    resources: Resources,
+    *,
+    group: Group | None = None,
+    priority: int = 0,
+    is_local: bool = False,
+) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
+    def declare(function: Callable[Arguments, None]) -> Callable[Arguments, None]:
+        declaration = Declaration(
+            rule, summary, stage, path_of_function(function), resources, group, priority, is_local
+        )
+        if DECLARED.setdefault(rule, declaration).function != declaration.function:
+            raise ValueError(f"the rule {rule} is declared twice")
+        return function
+
+    return declare

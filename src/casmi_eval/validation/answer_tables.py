@@ -1,0 +1,25 @@
+"""Read what `judging.find_answers` wrote."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ANSWERS_FILE = "answers.parquet"
+JUDGED_FILE = "judged.parquet"
+
+
+def read_answers(folder: Path, purpose: str | None = None) -> pd.DataFrame:
+    """By molecule. An answer without a query has a negative number of its own."""
+    answers = pd.read_parquet(folder / ANSWERS_FILE)
+    answers.index = pd.Index(
+        np.where(answers["molecule"] < 0, -1 - answers.index, answers.pop("molecule")), name="molecule"
+    )
+    return answers[answers["purpose"] == purpose] if purpose else answers
+
+
+def with_judgements(candidates: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """Add `right` and the analog view's `grade` to rows of the pools."""
+    return candidates.merge(
+        pd.read_parquet(folder / JUDGED_FILE), how="left", on=["molecule", "tiebreak"], validate="1:1"
+    )

@@ -1,0 +1,115 @@
+"""Where each molecule's answer is: in its pool, in a source, or nowhere. With the audit, the solution's only reader."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.chem.describe import describe_batch, parent_smiles
+from casmi_eval.chem.descriptors import Descriptors, tanimoto
+from casmi_eval.chem.identity import Identity, same_structure, skeleton
+from casmi_eval.chem.twins import are_twins
+from casmi_eval.parallel import chunks, map_processes
+from casmi_eval.retrieval.database import Database
+from casmi_eval.retrieval.library import Library
+from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.steps import Resources, step
+from casmi_eval.validation.answer_tables import ANSWERS_FILE, JUDGED_FILE
+
+_GRADE_TANIMOTO = [0.3, 0.5, 0.7]  # Grades 1 to 3 of the analog view; the answer itself has 4.
+_UNREPORTED = ("tune", "train")
+
+
+def accepted_answers(answers: pd.DataFrame) -> pd.DataFrame:
+    """A row for each accepted answer, as `answer`, with its `skeleton`."""
+    rows = answers.assign(answer=answers["smiles"].astype(str).str.split(",")).explode("answer").drop(columns="smiles")
+    texts = [text.strip() for text in rows["answer"]]
+    return rows.assign(answer=texts, skeleton=np.array([skeleton(text) for text in texts], np.int64)).reset_index(
+        drop=True
+    )
+
+
+def _judge(pairs: Sequence[tuple[str, str, bool]], identity: Identity) -> list[bool]:
+    # What is reported is judged by the contest's very key; what is only fitted on, by the quick search.
+    return [
+        same_structure(guess, answer, identity) if reported else are_twins(guess, answer, identity, "apart")
+        for guess, answer, reported in pairs
+    ]
+
+
+def matching(rows: pd.DataFrame, identity: Identity, threads: int = 1) -> pd.DataFrame:
+    """The rows whose `smiles` is their `answer`."""
+    pairs = list(zip(rows["smiles"], rows["answer"], ~rows["purpose"].isin(_UNREPORTED), strict=True))
+    distinct = sorted(set(pairs), key=lambda pair: pair[1])
+    batches = map_processes(partial(_judge, identity=identity), chunks(distinct, 300), threads, "Finding the answers")
+    verdicts = dict(zip(distinct, (verdict for batch in batches for verdict in batch), strict=True))
+    return rows[np.array([verdicts[pair] for pair in pairs], bool)]
+
+
+def _grades(pool: pd.DataFrame, folder: Path, accepted: pd.DataFrame) -> pd.Series:
+    words = Descriptors.load(folder / "descriptors").fingerprints["morgan"]
+    shown = accepted[~accepted["purpose"].isin(_UNREPORTED) & accepted["molecule"].isin(pool["molecule"])]
+    similarity, descriptor = np.zeros(len(pool)), pool["descriptor"].to_numpy()
+    for molecule, answer in zip(shown["molecule"], describe_batch(shown["answer"].tolist())[1]["morgan"], strict=True):
+        rows = slice(*pool["molecule"].searchsorted([molecule, molecule + 1]))
+        similarity[rows] = np.maximum(similarity[rows], tanimoto(words[descriptor[rows]], answer[None])[:, 0])
+    return pd.Series(np.digitize(similarity, _GRADE_TANIMOTO), pool.index)
+
+
+@step(
+    "find_answers",
+    "Find the answers in the pools and sources.",
+    "evaluate",
+    Resources(1500, per_library_mb=0.1, threads="all"),
+    group="ranking",
+)
+def find_answers(
+    out: Path,
+    *,
+    answers: Path,
+    queries: Path,
+    pools: list[Path],
+    catalog: Path,
+    index: Path,
+    database: list[Path],
+    identity: Identity,
+    threads: int = 1,
+) -> None:
+    """Write `judged.parquet` (molecule, tiebreak, right, grade) and the answers with what the sources hold of each.
+
+    `structures` are the library's structures of the answer, hidden or not; `in_source` heeds the masks.
+    """
+    table = pd.read_parquet(answers / ANSWERS_FILE)
+    accepted = accepted_answers(table)
+    judged = []
+    for folder in pools:
+        pool = pd.read_parquet(
+            folder / "pool.parquet", columns=["molecule", "smiles", "skeleton", "tiebreak", "descriptor"]
+        )
+        found = matching(pool.reset_index().merge(accepted, on=["molecule", "skeleton"]), identity, threads)
+        right = pool.index.isin(found["index"])
+        judged.append(
+            pool[["molecule", "tiebreak"]].assign(right=right, grade=_grades(pool, folder, accepted).mask(right, 4))
+        )
+    judgements = pd.concat(judged, ignore_index=True)
+    judgements.to_parquet(out / JUDGED_FILE)
+
+    library, masks = Library(catalog, index), {query.molecule: query for query in QuerySet.load(queries)}
+    shown = accepted[~accepted["purpose"].isin(_UNREPORTED) & (accepted["molecule"] >= 0)]
+    known = library.structures[["smiles", "skeleton"]].rename_axis("structure").reset_index()
+    known = matching(shown.merge(known, on="skeleton"), identity, threads)
+    in_source = set(judgements.loc[judgements["right"], "molecule"])
+    in_source |= {
+        row.molecule for row in known.itertuples() if row.structure not in masks[row.molecule].hidden_structures
+    }
+    missing = shown[~shown["molecule"].isin(in_source)]
+    listed = missing.merge(Database(database).with_skeletons(missing["skeleton"].to_numpy()), on="skeleton")
+    listed = listed[np.array([row.row not in masks[row.molecule].hidden_rows for row in listed.itertuples()], bool)]
+    in_source |= set(matching(listed.assign(smiles=listed["smiles"].map(parent_smiles)), identity, threads)["molecule"])
+    structures = known.groupby("molecule")["structure"].agg(lambda numbers: sorted(set(numbers))).to_dict()
+    table["structures"] = pd.Series(
+        [structures.get(molecule, []) for molecule in table["molecule"]], table.index, object
+    )
+    table.assign(in_source=table["molecule"].isin(in_source)).to_parquet(out / ANSWERS_FILE)

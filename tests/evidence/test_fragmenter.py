@@ -1,0 +1,141 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from rdkit import Chem
+from spectra_tables import cleaned, descriptors_of
+
+from casmi_eval.evidence.kernels import cleavage_likelihood as cleavages
+from casmi_eval.evidence.kernels import fragmenter
+from casmi_eval.evidence.kernels.explained_shares import explained_shares
+from casmi_eval.evidence.kernels.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
+from casmi_eval.evidence.kernels.shift_placement import place_shifts
+
+ESTER, ITS_ISOMER = "CCCCOC(=O)c1ccccc1", "CCCC(=O)OCc1ccccc1"
+BENZOYL_MZ, TROPYLIUM_MZ = 105.0335, 91.0542
+
+
+def needs_for(*mzs, adduct="[M+H]+", n_modes=PLAIN_MODES):
+    spectra = cleaned({"peaks": dict.fromkeys(mzs, 1.0)})
+    return next(needs_by_ion_type(spectra, np.array([0]), [adduct], 0.005, n_modes))
+
+
+def pieces_by_rdkit(mol):
+    cuts = (*combinations(mol.GetBonds(), 1), *combinations(mol.GetBonds(), 2))
+    return [frozenset(range(mol.GetNumAtoms())), *pieces_of_cuts(mol, cuts)]
+
+
+def pieces_of_cuts(mol, all_cuts):
+    """The pieces that touch every cut bond with exactly one end."""
+    pieces = []
+    for cuts in all_cuts:
+        broken = Chem.FragmentOnBonds(mol, [bond.GetIdx() for bond in cuts], addDummies=False)
+        for piece in map(frozenset, Chem.GetMolFrags(broken)):
+            if all((bond.GetBeginAtomIdx() in piece) != (bond.GetEndAtomIdx() in piece) for bond in cuts):
+                pieces.append(piece)
+    return pieces
+
+
+@pytest.mark.parametrize(
+    "smiles",
+    [
+        "C",
+        "CC",
+        ESTER,
+        "C1CC2CCC1C2",
+        "C1CCC2(CC1)OCCO2",
+        "C12C3C4C1C5C2C3C45",
+        "CC12CCC3c4ccc(O)cc4CCC3C1CCC2OC1CCOC1",
+    ],
+)
+def test_fragments_are_those_of_cutting_every_bond_and_pair(smiles, tmp_path):
+    _, atoms, _, bonds = descriptors_of([smiles], tmp_path).graphs
+    fragments, place = fragmenter.cut_bonds(len(atoms), bonds)
+    masks = fragmenter.sum_over(fragments, place, 2.0 ** np.arange(len(atoms))).astype(int)
+    assert sorted(masks) == sorted(
+        sum(1 << atom for atom in piece) for piece in pieces_by_rdkit(Chem.MolFromSmiles(smiles))
+    )
+    for fragment, mask in zip(fragments, masks, strict=True):
+        for end in fragment[[fragmenter.BOND_A, fragmenter.BOND_B]]:
+            assert end < 0 or mask >> int(bonds[end >> 1, end & 1]) & 1
+
+
+@pytest.mark.parametrize("smiles", ["CC1CC1OC", "OC1COC(OC2CCC2N)C1", "CN(C)C1CC2CC1C2CO"])
+def test_a_third_cut_takes_a_linked_side_group_from_a_ring_fragment(smiles, tmp_path):
+    _, atoms, _, bonds = descriptors_of([smiles], tmp_path).graphs
+    two_cuts, place = fragmenter.cut_bonds(len(atoms), bonds)
+    fragments = fragmenter.with_third_cuts(atoms, bonds, two_cuts, place)
+    masks = fragmenter.sum_over(fragments, place, 2.0 ** np.arange(len(atoms))).astype(int)[len(two_cuts) :]
+    mol = Chem.MolFromSmiles(smiles)
+    links = [
+        bond
+        for bond in mol.GetBonds()
+        if not bond.IsInRing()
+        and any(atom.GetSymbol() != "C" and atom.GetDegree() > 1 for atom in (bond.GetBeginAtom(), bond.GetEndAtom()))
+    ]
+    rings = combinations([bond for bond in mol.GetBonds() if bond.IsInRing()], 2)
+    expected = pieces_of_cuts(mol, [(*pair, link) for pair in rings for link in links])
+    assert expected
+    assert sorted(masks) == sorted(sum(1 << atom for atom in piece) for piece in expected)
+
+
+def test_a_fragment_loses_no_more_water_than_it_has_oxygen(tmp_path):
+    """Each candidate's whole molecule less two waters has the peak's mass."""
+    graphs = descriptors_of(["OCCCCCCCO", "OCCCCCCS"], tmp_path).graphs
+    weights, scores = np.zeros((cleavages.WEIGHT_ROWS, len(MODES)), np.float32), np.zeros((2, 1, 4))
+    for row, mz in enumerate([97.1012, 99.0627]):
+        needs = needs_for(mz, n_modes=len(MODES))
+        cleavages.cleavage_likelihood(graphs, np.array([row]), ELEMENT_DA, needs, weights, weights, 0.0, scores[row])
+    assert scores[0, 0, 0] > 0
+    assert scores[1, 0, 0] == 0
+    assert len(MODES) == cleavages.N_MODES
+
+
+def test_one_cut_explains_the_benzoyl_ion_of_the_benzoate_alone(tmp_path):
+    graphs, shares = descriptors_of([ESTER, ITS_ISOMER], tmp_path).graphs, np.zeros((2, 2))
+    explained_shares(graphs, np.arange(2), ELEMENT_DA, needs_for(BENZOYL_MZ, 99.9), shares)
+    assert shares[:, 0] == pytest.approx([0.5, 0])
+
+
+def test_a_fragment_may_keep_the_adducts_sodium(tmp_path):
+    graphs, shares = descriptors_of([ESTER], tmp_path).graphs, np.zeros((2, 1, 2))
+    for own, adduct in zip(shares, ("[M+Na]+", "[M+H]+"), strict=True):
+        explained_shares(graphs, np.arange(1), ELEMENT_DA, needs_for(145.0260, adduct=adduct), own)
+    assert shares[:, 0, 0].tolist() == [1, 0]
+
+
+def test_cleavages_learned_on_some_molecules_tell_other_isomers_apart(tmp_path):
+    """Both candidates can give C7H7+ by one cut, but only benzyl ethers did in training."""
+    graphs = descriptors_of(["COCc1ccccc1", "CCOCc1ccccc1", "CCCOCc1ccccc1", "CCCOc1ccc(C)cc1"], tmp_path).graphs
+    weights = np.zeros((cleavages.WEIGHT_ROWS, cleavages.N_MODES), np.float32)
+    squares, needs = np.full_like(weights, 0.02), needs_for(TROPYLIUM_MZ, n_modes=len(MODES))
+
+    def lead():
+        scores = np.zeros((2, len(cleavages.CLEAVAGE_SCORES)))
+        cleavages.cleavage_likelihood(graphs, np.array([2, 3]), ELEMENT_DA, needs, weights, squares, 0.0, scores)
+        return scores[0, 0] - scores[1, 0]
+
+    assert lead() < 0
+    cleavages.cleavage_likelihood(
+        graphs,
+        np.tile([0, 1], 10),
+        ELEMENT_DA,
+        needs,
+        weights,
+        squares,
+        0.15,
+        np.zeros((20, len(cleavages.CLEAVAGE_SCORES))),
+    )
+    assert lead() > 1
+
+
+def test_a_shift_is_placed_on_the_part_that_differs(tmp_path):
+    """The analog's benzoyl peak is shifted by CH2. Both have such a piece, but one differs outside it too."""
+    graphs = descriptors_of(["CCCCOC(=O)c1ccc(C)cc1", "CC(C)(C)OC(=O)c1ccc(C)cc1", ESTER], tmp_path).graphs
+    no, yes = np.array([[False]]), np.array([[True]])
+    scores = np.zeros((2, 2, 1))
+    for own, flags in zip(scores, [(no, yes), (yes, no)], strict=True):
+        place_shifts(graphs, np.arange(2), ELEMENT_DA, needs_for(119.0491), graphs, np.array([2]), *flags, own)
+    (right, elsewhere), (if_unshifted, _) = scores[:, :, 0]
+    assert right == pytest.approx(1)
+    assert max(elsewhere, if_unshifted) < 0.7

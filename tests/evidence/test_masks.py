@@ -1,0 +1,138 @@
+"""A kind or a source that takes all that it can get, with no thought of masks, gets nothing that a panel hides."""
+
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from casmi_eval.candidates import pool as pool_building
+from casmi_eval.candidates.source import Offers, Request, Source
+from casmi_eval.chem.describe import parent_smiles
+from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.engine.local import make
+from casmi_eval.evidence import training
+from casmi_eval.evidence.kind import Kind
+from casmi_eval.evidence.scoring import Pools, score_pools
+from casmi_eval.retrieval.database import Database
+from casmi_eval.retrieval.folds import Folds
+from casmi_eval.retrieval.library import Library
+from casmi_eval.retrieval.masked import HiddenError, MaskedLibrary
+from casmi_eval.retrieval.masses import MassWindows
+from casmi_eval.retrieval.matches import Matches
+from casmi_eval.retrieval.queries import BLIND, QuerySet
+from casmi_eval.retrieval.query_spectra import CleanedQueries
+from casmi_eval.settings import Peaks, Pool, Search
+from casmi_eval.validation.answer_tables import read_answers
+
+ANY_MASS = MassWindows(np.array([0.0]), np.array([1e6]), np.array([0]))
+
+
+@pytest.fixture(scope="module")
+def panel(method_of):
+    method = method_of()
+    sources, prediction = method.steps.sources, method.steps.sets.panel
+    queries = QuerySet.load(make(prediction.controls)).for_purpose("report")
+    return SimpleNamespace(
+        prediction=prediction,
+        queries=queries,
+        cleaned=CleanedQueries(queries, Peaks()),
+        library=Library(make(sources.catalog), make(sources.index)),
+        database=Database([make(shard) for shard in sources.database]),
+        answers=read_answers(make(prediction.queries), "report"),
+    )
+
+
+def all_within_reach(view, spectra=None):
+    """The numbers of the structures and spectra that any method of the view gives."""
+    structures = {*view.structures(), *view.structures_within(ANY_MASS)}
+    numbers = set(view.spectra_of(view.structures()))
+    if spectra:
+        hits = view.search(spectra, Search(), 2000, shifted=True)
+        structures, numbers = structures | set(hits.structure), numbers | set(hits.hit)
+    return structures, numbers
+
+
+def test_a_kind_sees_nothing_that_is_hidden(panel):
+    seen = []
+
+    class Greedy(Kind):
+        columns: ClassVar = {"greed": "score"}
+        uses_analogs = True
+
+        def score(self, case):
+            structures, spectra = all_within_reach(case.library, case.query.spectra)
+            seen.append(
+                ({*structures, *case.analogs.structure, *case.candidates.structure}, {*spectra, *case.analogs.hit})
+            )
+            return {"greed": np.zeros(len(case.candidates))}
+
+    folder, hits = make(panel.prediction.pools[0]), make(panel.prediction.hits()[0])
+    table, analogs = pd.read_parquet(folder / "pool.parquet"), Matches(pd.read_parquet(hits / "hits.parquet"))
+    pools = Pools(panel.queries, panel.cleaned, panel.library, table, Descriptors.load(folder / "descriptors"), analogs)
+    evidence, _ = score_pools("greedy", Greedy(Search(), 1), pools, {}, 1)
+    assert not evidence.failures
+    scored = [query for query in panel.queries if len(pools.rows_of(query))]
+    assert any(query.molecule >= BLIND for query in scored)
+    for query, (structures, spectra) in zip(scored, seen, strict=True):
+        hidden = set(query.mask(panel.library))
+        assert hidden and hidden.isdisjoint(spectra)
+        assert structures.isdisjoint(query.hidden_structures)
+        assert len(spectra) == len(set(np.flatnonzero(panel.library.index.n_peaks)) - hidden)
+
+
+def test_a_guessed_number_is_refused(panel):
+    query = next(query for query in panel.queries if len(query.hidden_structures))
+    view, hidden = MaskedLibrary.of(panel.library, query), query.mask(panel.library)[:1]
+    for method in (view.peaks, view.conditions, view.structure_of):
+        for numbers in (hidden, hidden - panel.library.index.n_spectra):
+            with pytest.raises(HiddenError):
+                method(numbers)
+    for method in (view.listing, view.descriptors, view.spectra_of):
+        with pytest.raises(HiddenError):
+            method(query.hidden_structures)
+
+
+def test_a_source_cannot_offer_the_answer_of_class_3(panel, monkeypatch):
+    class Everything(Source):
+        def offer(self, query, view):
+            yield Offers("library", view.library.listing(view.library.structures()))
+            yield Offers("database", view.database.structures_within(ANY_MASS))
+
+    monkeypatch.setattr(pool_building, "SOURCES", {"everything": Everything})
+    offered = pool_building.gather_offers(panel.queries, panel.cleaned, panel.library, panel.database, Request(Pool()))
+    parents = {}
+    for text in {text for _, offers in offered.batches for text in offers.structures.smiles}:
+        with suppress(ValueError):
+            parents[text] = parent_smiles(text)
+    origins = {molecule: set() for molecule in panel.answers.index}
+    for molecule, offers in offered.batches:
+        if molecule < BLIND and panel.answers.loc[molecule, "smiles"] in map(parents.get, offers.structures.smiles):
+            origins[molecule].add(offers.origin)
+    by_class = pd.Series(origins).groupby(panel.answers["novelty_class"]).agg(lambda sets: set().union(*sets))
+    assert by_class.to_dict() == {1: {"library", "database"}, 2: {"database"}, 3: set()}
+
+
+def test_a_folds_model_learns_from_nothing_that_its_fold_hides(panel, plan_of, monkeypatch, tmp_path):
+    class Memorising(training.TrainedKind):
+        def train(self, lesson):
+            structures, spectra = all_within_reach(lesson.library)
+            return {"structures": np.array(sorted(structures)), "spectra": np.array(sorted(spectra))}
+
+        def score(self, case):
+            return None
+
+    monkeypatch.setattr(training, "open_kind", lambda *_: Memorising(Search(), 1))
+    sources, folder = panel.prediction.sources, make(plan_of().prepared.folds)
+    inputs = {"catalog": sources.catalog.folder, "index": sources.index.folder, "folds": folder}
+    training.train_kind(tmp_path, name="", kind="", version=1, **inputs, search=Search(), seed=0)
+    models, folds = training.load_models(tmp_path), Folds(folder, panel.library)
+    checked = [query for query in panel.queries if query.molecule < BLIND and query.model >= 0]
+    assert len(checked) > 20
+    for query in checked:
+        model = models[query.model]
+        assert set(model["structures"]).isdisjoint(query.hidden_structures)
+        assert set(model["spectra"]).isdisjoint(query.mask(panel.library))
+        assert folds.seen_by(query.model, model["spectra"]).all()

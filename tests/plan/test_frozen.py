@@ -1,0 +1,103 @@
+import json
+import shutil
+
+import pytest
+from runs import record, rules, saved, submission, warned
+
+from casmi_eval.engine.local import make
+from casmi_eval.engine.manifest import write_manifest
+from casmi_eval.errors import InputError
+from casmi_eval.plan.config import load_config
+from casmi_eval.plan.plan import Plan
+from casmi_eval.plan.publish import publish_result
+
+FIT_RULES = {"folds", "panels", "train_fingerprint", "train_cleavage", "train_ranker", "tune", "freeze"}
+
+
+@pytest.fixture
+def model(method_of, tmp_path):
+    return shutil.copytree(make(method_of().model), tmp_path / "results" / "default" / "model")
+
+
+def test_a_frozen_model_gives_the_same_submission_and_fits_nothing(method_of, model):
+    frozen = method_of(model=model)
+    assert rules(frozen.result).isdisjoint(FIT_RULES)
+    assert submission(frozen) == submission(method_of())
+    findings = record(make(frozen.result), "findings")
+    assert findings["fit"]["threshold_source"] == "frozen" and findings["leak_checks"]["seen_in_training"] == "checked"
+
+
+def test_a_stored_estimate_says_what_it_is_for(result_of, model):
+    folder = result_of(model=model, solution=None, k=3)
+    assert warned(folder, "stored with the frozen model")
+    assert "MRR@25" in (folder / "summary.txt").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_a_learned_model_brings_its_own_settings(method_of, example_config, learned):
+    fitted = method_of(**learned)
+    config = {key: value for key, value in example_config.items() if key != "ranker"}
+    frozen = Plan(load_config(config | {"model": str(make(fitted.model))})).methods["default"]
+    assert rules(frozen.result).isdisjoint(FIT_RULES)
+    assert (make(frozen.ranking) / "ranking.parquet").read_bytes() == (
+        make(fitted.ranking) / "ranking.parquet"
+    ).read_bytes()
+
+
+def test_a_model_in_its_own_outdir_survives_the_run(method_of, model):
+    method, before = method_of(model=model, outdir=model.parents[1]), (model / "model.json").stat()
+    publish_result(result=make(method.result), model=method.model, marker=model.parent / ".published-1")
+    assert (model / "model.json").stat().st_mtime_ns == before.st_mtime_ns
+    assert method_of(model=model, outdir=model.parents[1]).result.folder == method.result.folder
+
+
+def test_a_model_that_another_method_would_replace_is_refused(plan_of, model):
+    with pytest.raises(InputError, match="which the method default would replace"):
+        plan_of(outdir=model.parents[1], methods={"default": {}, "old": {"model": str(model)}})
+
+
+def test_other_settings_than_the_models_are_refused(plan_of, model):
+    with pytest.raises(InputError, match="`threshold` differs from that of the model"):
+        plan_of(model=model, threshold=0.3)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("policy.json", None, "policy.json is missing or cut short"),
+        ("seen.parquet", "PAR1", "seen.parquet is missing or cut short"),
+        ("model.json", '{"format_ver', "model.json is damaged or cut short"),
+        ("model.json", None, "is not a model"),
+        ("model.json", '{"format_version": 2}', "format version 2, but this casmi-eval reads up to 1"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(plan_of, model, name, text, message):
+    (model / name).write_text(text) if text else (model / name).unlink()
+    with pytest.raises(InputError, match=message):
+        plan_of(model=model)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"novel": 1}, "settings that cannot be read"), ({"prior": {"column": "n"}}, "uses the prior `n`")],
+)
+def test_settings_that_cannot_be_met_are_refused(plan_of, model, settings, message):
+    (model / "model.json").write_text(json.dumps({"format_version": 1, "settings": settings}))
+    (model / "manifest.json").unlink()
+    write_manifest(model)
+    with pytest.raises(InputError, match=message):
+        plan_of(model=model, structures=None)
+
+
+def test_a_tiny_library_falls_back_says_so_and_can_be_frozen(method_of, example_tables, tmp_path):
+    small = {
+        "library": saved(example_tables.library[:3], tmp_path / "train.parquet"),
+        "queries": saved(example_tables.queries[:6], tmp_path / "test.parquet"),
+        "ranker": "learned",
+    }
+    method = method_of(**small)
+    folder = make(method.result)
+    assert warned(folder, "too small to train on") and warned(folder, "nothing was tuned")
+    assert record(folder, "findings")["fit"]["ranker"] == "untrained" and record(folder, "metrics")["threshold"] == 0.75
+    frozen = method_of(**small, model=make(method.model), solution=None)
+    assert (make(frozen.result) / "submission.csv").read_bytes() == submission(method)

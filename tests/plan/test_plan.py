@@ -1,0 +1,127 @@
+"""Which steps a config leads to. Nothing runs here."""
+
+import shutil
+
+import pytest
+from runs import new_rules, rules
+
+from casmi_eval import code_hashes as code
+from casmi_eval.plan.declarations import declarations
+
+FROM_TUNE_ON = {"tune", "rank", "assess", "report"}
+OWN_FILE = __file__  # Planning only needs a file to exist.
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"ranker": "learned"},
+        {"candidates": OWN_FILE},
+        {"methods": {"a": {"scores": OWN_FILE, "fuse": 1}}},
+        {"methods": {"a": {"scorer": f"{OWN_FILE}:f"}}},
+        {"methods": {"a": {"submission": OWN_FILE}}},
+    ],
+)
+def test_no_step_before_the_submission_or_model_reads_the_solution(method_of, changes):
+    method = method_of(**changes)
+    assert "read_solution" in rules(method.result)
+    for last in filter(None, [method.ranking, method.model]):
+        assert not any("solution" in step.job.as_json() for step in last.lineage())
+        assert "read_solution" not in rules(last)
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"threshold": 0.5}, FROM_TUNE_ON),
+        ({"routing": False}, FROM_TUNE_ON),
+        ({"k": 5}, FROM_TUNE_ON),
+        ({"pool": {"sizes": [3]}}, FROM_TUNE_ON),
+        ({"outdir": "elsewhere"}, set()),
+    ],
+)
+def test_a_setting_reruns_only_what_depends_on_it(method_of, changes, expected):
+    old = method_of(ranker="learned").result
+    assert new_rules(old, method_of(ranker="learned", **changes).result) == expected
+
+
+def test_other_queries_refit_nothing_under_one_tune_like(method_of):
+    same = {"ranker": "learned", "tune_like": "example:test.parquet"}
+    assert method_of(**same).model.folder == method_of(**same, queries=OWN_FILE).model.folder
+
+
+def test_evidence_models_depend_on_the_library_alone(method_of):
+    changed = method_of(ranker="learned", queries=OWN_FILE, structures=OWN_FILE, panel={"size": 9})
+    again = new_rules(method_of(ranker="learned").ranking, changed.ranking)
+    assert "train_ranker" in again and again.isdisjoint({"train_fingerprint", "train_cleavage", "index"})
+
+
+def test_methods_share_the_steps_that_they_agree_on(plan_of):
+    own = {"a": {}, "b": {"prior": "citations"}, "c": {"search": {"similarity": "cosine"}}, "d": {"ranker": "learned"}}
+    a, b, c, d = (method.ranking for method in plan_of(methods=own).methods.values())
+    assert new_rules(a, b) == {"score", "tune", "rank"}
+    assert new_rules(a, c) == {"search", "analog_evidence", "library_evidence", "score", "tune", "rank"}
+    assert new_rules(d, a) == {"score", "audit", "tune", "rank"}
+
+
+def test_each_method_reads_its_own_prior_column(plan_of):
+    plan = plan_of(methods={"a": {"prior": "x"}, "b": {"prior": "y"}})
+    assert [method.steps.sources.database[0].arguments["prior_column"] for method in plan.methods.values()] == [
+        "x",
+        "y",
+    ]
+
+
+def test_only_a_method_that_trains_asks_for_training_molecules(plan_of):
+    assert plan_of(ranker="learned").prepared.panel.arguments["train"]
+    assert not plan_of(ranker="learned", methods={"a": {"submission": OWN_FILE}}).prepared.panel.arguments["train"]
+
+
+def test_a_changed_input_file_reruns_what_reads_it(method_of, tmp_path):
+    solution = tmp_path / "solution.csv"
+    solution.write_text("a")
+    old = method_of(solution=solution).result
+    solution.write_text("ab")
+    expected = {"read_solution", "find_answers", "audit", "assess", "hash_input", "report"}
+    assert new_rules(old, method_of(solution=solution).result) == expected
+
+
+@pytest.fixture
+def edited(monkeypatch, tmp_path):
+    """Hash a copy of the package, in which the given file has one more line."""
+
+    def forget():
+        code.code_hash.cache_clear()
+        code._imports.cache_clear()
+        code.source_of.cache_clear()
+
+    def edit(name):
+        copy = shutil.copytree(code.PACKAGE, tmp_path / "package", ignore=shutil.ignore_patterns("__pycache__"))
+        (copy / name).write_bytes((copy / name).read_bytes() + b"\n")
+        monkeypatch.setattr(code, "PACKAGE", copy)
+        forget()
+
+    yield edit
+    forget()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("report/templates/report.html", {"report"}),
+        ("validation/tuning.py", FROM_TUNE_ON),
+        ("ranking/confidence.py", FROM_TUNE_ON),
+        ("evidence/analog.py", {"analog_evidence", "score", *FROM_TUNE_ON}),
+        ("cli/main.py", set()),
+    ],
+)
+def test_an_edit_reruns_the_steps_that_import_it(method_of, edited, name, expected):
+    old = method_of().result
+    edited(name)
+    assert new_rules(old, method_of().result) == expected
+
+
+def test_imports_are_followed_to_any_depth_and_within_functions():
+    assert "casmi_eval.retrieval.kernels" in code.modules_behind("casmi_eval.report.comparisons")
+    assert "casmi_eval.validation.panels" not in code.modules_behind(*declarations().steps["index"].modules)
