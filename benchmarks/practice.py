@@ -1,8 +1,8 @@
-"""Accuracy and cost on the practice contest and on CASMI 2016.
+"""Accuracy and cost on the practice contest, on CASMI 2016, and on other laboratories' spectra.
 
 python benchmarks/practice.py FOLDER [PART ...] [--check] [--outdir DIR]
 
-FOLDER holds practice/ and casmi2016/. The parts share one store, so only the first is a cold run.
+FOLDER holds practice/, casmi2016/ and other_labs/. The parts share one store, so only the first is a cold run.
 """
 
 import argparse
@@ -20,8 +20,8 @@ from casmi_eval.evaluation.scoring import score_submission
 from casmi_eval.evidence.registry import KINDS
 from casmi_eval.measures.significance import bootstrap_interval
 
-# What any method should reach, all molecules and by class: floors that catch a regression, not the current figures.
-FLOORS = {"all": 0.52, "1": 0.77, "2": 0.51}
+# For all molecules and by class, about 0.02 under the figures of docs/benchmarks.md. Raise them with each gain.
+FLOORS = {"default": {"all": 0.585, "1": 0.815, "2": 0.64}, "untrained": {"all": 0.515, "1": 0.76, "2": 0.55}}
 UNTRAINED = {"untrained": {"ranker": "untrained"}}
 ABLATIONS = {
     "default": {},
@@ -32,7 +32,7 @@ ABLATIONS = {
         for kind in ("analog", "formula", "fingerprint", "cleavage", "placement")
     },
 }
-PARTS = ("default", "untrained", "threshold", "ablation", "noise", "prior", "casmi2016", "searches")
+PARTS = ("default", "untrained", "threshold", "ablation", "noise", "prior", "casmi2016", "searches", "other_labs")
 
 
 def with_noise(source: Path, target: Path) -> Path:
@@ -77,10 +77,14 @@ def config_of(part: str, folder: Path, outdir: Path) -> dict:
 def scores_of(result: Path) -> dict[str, float]:
     """Print a row of the table in docs/benchmarks.md."""
     molecules = pd.read_csv(result / "molecules.csv")
-    classes = {"all": molecules} | {str(number): molecules[molecules["novelty_class"] == number] for number in (1, 2)}
+    classes = {"all": molecules} | {
+        str(number): molecules[molecules["novelty_class"] == number] for number in (1, 2, 3)
+    }
     scores, cells = {}, []
     for name, rows in classes.items():
-        if len(rows):
+        if not len(rows):
+            cells.append("")
+        else:
             scores[name] = rows["reciprocal_rank"].mean()
             cells.append(
                 "{:.3f} ({:.3f} to {:.3f})".format(
@@ -90,6 +94,21 @@ def scores_of(result: Path) -> dict[str, float]:
     others = molecules.filter(regex="(control|chance|prior)_reciprocal_rank").mean().round(3).to_dict()
     print(f"| {result.name} | {' | '.join(cells)} | first: {(molecules['rank'] == 1).sum()} | {others} |")
     return scores
+
+
+def run_other_labs(folder: Path, outdir: Path) -> None:
+    """The default's frozen model on each set. Their answers are for reporting only: nothing is fitted on them."""
+    fitted = config_of("default", folder, outdir)
+    run_config(fitted)
+    for laboratory in sorted(path.parent for path in folder.glob("other_labs/*/solution.csv")):
+        config = fitted | {
+            "queries": str(laboratory / "test.parquet"),
+            "solution": str(laboratory / "solution.csv"),
+            "model": str(Path(fitted["outdir"]) / "default" / "model"),
+            "outdir": str(outdir / "other_labs" / laboratory.name),
+        }
+        print(f"{laboratory.name}: {run_config(config, '--quiet')}", flush=True)
+        scores_of(Path(config["outdir"]) / "default")
 
 
 def main() -> None:
@@ -103,15 +122,18 @@ def main() -> None:
         parser.error(f"unknown part {unknown.pop()}")
     faults = []
     for part in arguments.parts or PARTS[:1]:
+        if part == "other_labs":
+            run_other_labs(arguments.folder, arguments.outdir)
+            continue
         config = config_of(part, arguments.folder, arguments.outdir)
         print(f"{part}: {run_config(config, *['export_search_comparison'] * (part == 'searches'))}", flush=True)
         for name in () if part == "searches" else config.get("methods", ["default"]):
             result = Path(config["outdir"]) / name
             scores = scores_of(result)
-            if arguments.check and part in ("default", "untrained"):
+            if arguments.check and part in FLOORS:
                 faults += [
                     f"{name}, class {key}: {scores[key]:.3f} is under {floor}"
-                    for key, floor in FLOORS.items()
+                    for key, floor in FLOORS[part].items()
                     if scores[key] < floor
                 ]
                 reported = json.loads((result / "metrics.json").read_text())["mrr"]

@@ -3,7 +3,7 @@
 A step's function fills the folder that is its first argument. Its keywords are its inputs (`Path`) and its settings.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, ParamSpec
 
@@ -60,10 +60,14 @@ def step(
     group: Group | None = None,
     priority: int = 0,
     is_local: bool = False,
+    plugins: Iterable[str] = (),
 ) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
+    """`plugins` are entries of a registry, each `module:name`."""
+    modules = tuple(path.split(":")[0] for path in plugins)
+
     def declare(function: Callable[Arguments, None]) -> Callable[Arguments, None]:
         declaration = Declaration(
-            rule, summary, stage, path_of_function(function), resources, group, priority, is_local
+            rule, summary, stage, path_of_function(function), resources, group, priority, is_local, modules
         )
         if DECLARED.setdefault(rule, declaration).function != declaration.function:
             raise ValueError(f"the rule {rule} is declared twice")

@@ -101,7 +101,8 @@ def test_a_source_cannot_offer_the_answer_of_class_3(panel, monkeypatch):
             yield Offers("library", view.library.listing(view.library.structures()))
             yield Offers("database", view.database.structures_within(ANY_MASS))
 
-    monkeypatch.setattr(pool_building, "SOURCES", {"everything": Everything})
+    monkeypatch.setattr(pool_building, "SOURCES", {"everything": ""})
+    monkeypatch.setattr(pool_building, "resolve_name", lambda _: Everything)
     offered = pool_building.gather_offers(panel.queries, panel.cleaned, panel.library, panel.database, Request(Pool()))
     parents = {}
     for text in {text for _, offers in offered.batches for text in offers.structures.smiles}:

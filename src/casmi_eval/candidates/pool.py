@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ class Offered:
 def gather_offers(
     queries: QuerySet, cleaned: CleanedQueries, library: Library, database: Database, request: Request
 ) -> Offered:
-    sources = {name: source_type(request) for name, source_type in SOURCES.items()}
+    sources = {name: resolve_name(path)(request) for name, path in SOURCES.items()}
     offered = Offered([], [])
     for query in queries:
         _ask_sources(sources, query, cleaned, MaskedView.of(library, database, query), offered)
@@ -101,6 +102,7 @@ def merge_offers(
     "predict",
     Resources(2000, per_library_mb=0.6, threads="all", minutes=240),
     group="evidence",
+    plugins=SOURCES.values(),
 )
 def build_pools(
     out: Path,

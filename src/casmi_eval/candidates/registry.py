@@ -1,14 +1,8 @@
-"""The sources of candidates."""
+"""The sources of candidates, in the order in which they are asked."""
 
-from casmi_eval.candidates.by_mass import ByMass
-from casmi_eval.candidates.library_hits import LibraryHits
-from casmi_eval.candidates.listed import Listed
-from casmi_eval.candidates.outside_scores import OutsideScores
-from casmi_eval.candidates.source import Source
-
-SOURCES: dict[str, type[Source]] = {
-    "mass": ByMass,
-    "library hits": LibraryHits,
-    "listed": Listed,
-    "outside scores": OutsideScores,
+SOURCES = {
+    "mass": "casmi_eval.candidates.by_mass:ByMass",
+    "library hits": "casmi_eval.candidates.library_hits:LibraryHits",
+    "listed": "casmi_eval.candidates.listed:Listed",
+    "outside scores": "casmi_eval.candidates.outside_scores:OutsideScores",
 }

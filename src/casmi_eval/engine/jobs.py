@@ -1,6 +1,5 @@
 """A job is one call of a function, in a form that another process can take."""
 
-import importlib
 import inspect
 import json
 import time
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from casmi_eval.atomic import remove, replacing, write_at_once
@@ -30,8 +30,7 @@ class Job:
         return json.dumps(asdict(self), default=str)
 
     def load_function(self) -> Callable[..., object]:
-        module, name = self.function.split(":")
-        function: Callable[..., object] = getattr(importlib.import_module(module), name)
+        function: Callable[..., object] = resolve_name(self.function)
         return function
 
 

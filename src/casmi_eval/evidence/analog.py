@@ -16,6 +16,16 @@ _RIDGE = 1.0
 _SCORES = ("best", "best_other", "close", "mean", "regression", "sharp_regression")
 
 
+def ridge_weights(gram: Array, targets: Array) -> Array:
+    """`gram` has the ridge on its diagonal. The weights' norm is at most that of `targets` over the ridge.
+
+    Shifted similarities are no inner product, so their matrix can have negative eigenvalues, which cancel the ridge.
+    Those count as 0.
+    """
+    values, vectors = np.linalg.eigh(gram)
+    return vectors @ (vectors.T @ targets / np.maximum(values, _RIDGE))
+
+
 class Analog(Kind):
     """Compare each candidate with the analogs' structures."""
 
@@ -23,6 +33,7 @@ class Analog(Kind):
         "analog_top_similarity": "context",
         **{f"analog_{fingerprint}_{score}": "score" for fingerprint in FINGERPRINT_BITS for score in _SCORES},
     }
+    feature_version = 2  # In version 1 the regression could be singular, or its weights explode.
     search_keys = ("similarity", "tolerance_da")
     uses_analogs = True
 
@@ -61,4 +72,6 @@ class Analog(Kind):
         gram[first, second] = gram[second, first] = np.where(
             hits.polarity[first] == hits.polarity[second], shared**2, 0
         )
-        return np.linalg.solve(gram, similarity**2)
+        if self.version == 1:
+            return np.linalg.solve(gram, similarity**2)
+        return ridge_weights(gram, similarity**2)

@@ -1,10 +1,10 @@
 """What a kind of evidence is. `docs/extending.md` shows how to add one."""
 
-import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -84,8 +84,7 @@ class Kind(ABC):
 
 
 def kind_at(path: str) -> type[Kind]:
-    module, name = path.split(":")
-    kind: type[Kind] = getattr(importlib.import_module(module), name)
+    kind: type[Kind] = resolve_name(path)
     return kind
 
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from casmi_eval.arrays import Array
 from casmi_eval.ranking.policy import Calibration
 from casmi_eval.ranking.table import Groups, column
 
-RIDGE = 1 / 0.3
-_NEWTON_STEPS = 25
+_INVERSE_RIDGE = 0.3
 _MIN_EACH_OUTCOME = 5
 _OF_FIRST_GUESS = ("library_similarity", "analog_morgan_best", "fingerprint_score", "cleavage_score", "formula_score")
 
@@ -30,30 +29,21 @@ def _features(ranked: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(features, kept["molecule"].to_numpy(), dtype=float)[first]
 
 
-def logistic_regression(features: Array, outcome: Array, weights: Array) -> Array:
-    """The intercept and slopes, by Newton's method. Importing scikit-learn would take longer than all of tuning."""
-    design = np.column_stack([np.ones(len(features)), features])
-    ridge, coefficients = np.diag([0.0] + [RIDGE] * features.shape[1]), np.zeros(design.shape[1])
-    for _ in range(_NEWTON_STEPS):
-        probability = 0.5 + 0.5 * np.tanh(design @ coefficients / 2)
-        curvature = (design.T * weights * probability * (1 - probability)) @ design + ridge
-        coefficients += np.linalg.solve(
-            curvature, design.T @ (weights * (outcome - probability)) - ridge @ coefficients
-        )
-    return coefficients
-
-
 def fit_confidence(ranked: pd.DataFrame, right_first: pd.Series, weights: pd.Series) -> Calibration | None:
     """A logistic regression on a panel; None if the panel is too small. The series are by molecule."""
+    from sklearn.linear_model import LogisticRegression  # Prediction does without it.
+
     features = _features(ranked)
     outcome = right_first[features.index].to_numpy(bool)
     if min(outcome.sum(), (~outcome).sum()) < _MIN_EACH_OUTCOME:
         return None
     centre, scale = features.mean(), features.std().clip(lower=1e-6)
     weight = weights[features.index] / weights[features.index].mean()
-    intercept, *coefficients = logistic_regression(((features - centre) / scale).to_numpy(), outcome, weight.to_numpy())
-    slopes = np.array(coefficients) / scale
-    return Calibration(float(intercept - (slopes * centre).sum()), slopes.to_dict())
+    regression = LogisticRegression(C=_INVERSE_RIDGE, solver="newton-cholesky", tol=1e-10)
+    with threadpool_limits(1):
+        regression.fit(((features - centre) / scale).to_numpy(), outcome, weight.to_numpy())
+    slopes = regression.coef_[0] / scale
+    return Calibration(float(regression.intercept_[0] - (slopes * centre).sum()), slopes.to_dict())
 
 
 def confidence(ranked: pd.DataFrame, calibration: Calibration | None) -> pd.Series:

@@ -4,6 +4,7 @@ Isomers of a steroid are far harder to tell apart than those of a drug, even in 
 """
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from casmi_eval.arrays import Array
 from casmi_eval.chem.describe import morgan_fingerprints
@@ -31,12 +32,13 @@ class Chemistry:
     """
 
     def __init__(self, library: Library) -> None:
+        from sklearn.decomposition import PCA  # Prediction does without it.
+
         self._library, words = library, library.descriptors.fingerprints["morgan"]
         sample = _unit_vectors(words[library.descriptor_of[:_SURVEYED]])  # Structures are in the order of a hash.
-        sample -= sample.mean(0)
-        axes = np.random.default_rng(0).standard_normal((sample.shape[1], _COMPONENTS), np.float32)
-        for _ in range(8):  # Subspace iteration; SciPy's solvers take longer to import than this takes to run.
-            axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+        analysis = PCA(min(_COMPONENTS, len(sample)), svd_solver="randomized", random_state=0)
+        with threadpool_limits(1), np.errstate(all="ignore"):  # A library of one structure has no variance.
+            axes = analysis.fit(sample).components_.T
         self._axes = axes / max(1e-3, (sample @ axes).std(0).max())
         blocks = np.array_split(library.descriptor_of, len(library.descriptor_of) // _AT_ONCE + 1)
         self.known = np.vstack([_unit_vectors(words[rows]) @ self._axes for rows in blocks])

@@ -24,6 +24,7 @@ from casmi_eval.retrieval.query_files import write_digest
 from casmi_eval.settings import MzOffsets, Panel, Peaks, Pool
 from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import ANSWERS_FILE
+from casmi_eval.validation.chemistry import Chemistry
 from casmi_eval.validation.holding_out import MIN_SHARED_STRUCTURES, HeldOut, Holder
 from casmi_eval.validation.notes import NOTES_FILE, PanelNotes
 from casmi_eval.validation.panel_spectra import raw_spectra
@@ -63,7 +64,8 @@ def _quotas(size: int, mix: tuple[float, ...]) -> list[int]:
 class _Builder:
     def __init__(self, library: Library, database: Database, folds: Folds, identity: Identity, ppm: float) -> None:
         self.folds, self.holder = folds, Holder(library, database, folds, identity)
-        self.measurements = Measurements(library, database, ppm)
+        self.chemistry = Chemistry(library)
+        self.measurements = Measurements(library, database, self.chemistry, ppm)
         self.smiles = library.structures["smiles"].to_numpy()
 
     def molecules(
@@ -204,7 +206,7 @@ def build_panels(
     builder = _Builder(prepared, structures, Folds(folds, prepared), identity, max(pool.tolerances_ppm))
     for_targets, *for_drawing, for_ids = np.random.default_rng(seed).spawn(5)
     template = QuerySet.load(like) if like and panel.match else None
-    targets = targets_like(template, prepared, structures, pool, peaks, for_targets) if template else []
+    targets = targets_like(template, builder.chemistry, structures, pool, peaks, for_targets) if template else []
     drawn = _draw(builder, targets, panel, train, for_drawing)
     members = _numbered(drawn, for_ids)
 

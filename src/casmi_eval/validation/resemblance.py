@@ -62,7 +62,7 @@ class Target:
 
 
 def targets_like(
-    like: QuerySet, library: Library, database: Database, pool: Pool, peaks: Peaks, rng: np.random.Generator
+    like: QuerySet, chemistry: Chemistry, database: Database, pool: Pool, peaks: Peaks, rng: np.random.Generator
 ) -> list[Target]:
     cleaned = like.cleaned(peaks)
     spectra = like.conditions.assign(n_peaks=np.diff(cleaned.offsets))
@@ -72,7 +72,6 @@ def targets_like(
     profile = profile.iloc[rng.permutation(len(profile))[:_MAX_TARGETS]]
     own = spectra.sort_values(["adduct", "polarity", "n_peaks"]).groupby("molecule")
     mass_da = profile["neutral_mass_da"].to_numpy()
-    chemistry = Chemistry(library)
     guessed = [
         chemistry.guess(cleaned, own.groups[number].to_numpy(), mass, database)
         for number, mass in zip(profile.index, mass_da, strict=True)
@@ -92,7 +91,7 @@ class Measurements:
     A spectrum takes part if it has peaks and its precursor agrees with its label.
     """
 
-    def __init__(self, library: Library, database: Database, tolerance_ppm: float) -> None:
+    def __init__(self, library: Library, database: Database, chemistry: Chemistry, tolerance_ppm: float) -> None:
         table = library.spectra
         table = table[(table["n_peaks"] > 0) & (table["precursor_error_ppm"].abs() <= tolerance_ppm)]
         table = table.sort_values(["structure", "source", "instrument"], kind="stable")
@@ -102,8 +101,9 @@ class Measurements:
         self._spectra, self._owner = table, groups.ngroup().to_numpy()
         self._starts = offsets_of(self.table["size"].to_numpy())
         mass_da = library.structures["mass_da"].to_numpy()[self.structure]
-        chemistry = Chemistry(library).known[self.structure]
-        self._coordinates = _coordinates(mass_da, database, self.table["max"].to_numpy(), chemistry)
+        self._coordinates = _coordinates(
+            mass_da, database, self.table["max"].to_numpy(), chemistry.known[self.structure]
+        )
         self._counts: dict[tuple[str, object], Array] = {}
 
     def _count(self, column: str, value: object) -> Array:
