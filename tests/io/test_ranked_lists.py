@@ -1,4 +1,6 @@
 import gzip
+import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,8 @@ from casmi_eval.io.ranked_lists import named_runs, read_qrels, read_run
 ROWS = [("007", "NA", 2.5), ("007", "é", -0.125), ("q2", "NA", 1000.0)]
 TREC = "007 Q0 NA 1 2.5 t\n007 Q0 é 2 -0.125 t\nq2 Q0 NA 1 1e3 t\n"
 CSV = "query_id,doc_id,score\n007,NA,2.5\n007,é,-0.125\nq2,NA,1000\n"
+JSON = json.dumps({"007": {"NA": 2.5, "é": -0.125}, "q2": {"NA": 1000}}, indent=2)
+DATA = Path(__file__).parents[1] / "data" / "ranked_lists"
 
 
 def rows_of(records):
@@ -40,11 +44,38 @@ def saved(tmp_path):
         "\ufeffExported in May 2026\r\n" + CSV.replace(",", ";").replace(".", ",").replace("\n", "\r\n") + ";;\r\n",
         CSV.replace("query_id,doc_id,score", "QID, DocNo ,Score"),
         pd.DataFrame(ROWS, columns=["query_id", "doc_id", "score"]).to_parquet(),
+        TREC.replace(" t\n", " my method, take 2\n"),
+        TREC.replace(" t\n", " 2026 baseline\n"),
+        TREC.replace(" t\n", " t # best so far\n", 1),
+        "#run of May\n  ## more\n#\n" + TREC + "#end",
+        "#query_id\tQ0\tdoc_id\trank\tscore\ttag\n#more\n" + TREC.replace(" ", "\t"),
+        "# query, doc, score\n" + TREC,
+        "#" + CSV,
+        JSON,
+        "\ufeff" + json.dumps(json.loads(JSON), ensure_ascii=False),
+        gzip.compress(JSON.encode(), mtime=0),
     ],
-    ids=range(10),
+    ids=range(20),
 )
 def test_a_run_reads_the_same_in_every_form_of_file(saved, content):
     assert rows_of(read_run(saved(content), "run")) == ROWS
+
+
+@pytest.mark.parametrize(("qrels", "run"), [("ranx_qrels.json", "ranx_run.json"), ("qrels.txt", "words_after_tag.run")])
+def test_files_of_other_tools(qrels, run):
+    assert metrics(DATA / qrels, {"run": DATA / run}, "mrr").means == {"run": {"mrr": 0.75}}
+
+
+def test_a_comment_that_reads_like_data_is_noted(saved):
+    found = metrics(saved("#query 0 document grade\n# 2 of 3 judged\n#2 0 a 1\nq 0 a 1\n"), {"q": ["a"]}, "mrr")
+    assert found.means == {"run": {"mrr": 1.0}}
+    [note] = found.notes
+    assert note.endswith("run.txt: lines that start with # are comments, not queries: 1 ('#2')")
+
+
+def test_a_run_does_not_pass_for_judgements(saved):
+    with pytest.raises(InputError, match="line 1: expected 4 fields, found 6"):
+        read_qrels(saved(TREC))
 
 
 def test_lines_are_counted_through_a_long_file(saved):
@@ -87,8 +118,21 @@ def test_a_table_may_give_ranks_but_without_gaps(saved):
         (CSV.partition("\n")[2], "a table needs a header"),
         (CSV.encode("cp1252"), "line 3: .*not UTF-8"),
         (TREC.encode("utf-16"), "UTF-16"),
+        ("q Q0 compound 7 1 0.9 t\nq Q0 compound 8 2 0.4 t\n", "line 1: expected 6 fields, found 7"),
+        ("q Q0 two words 1 0.9 t\n", "line 1: expected 6 fields, found 7"),
+        (TREC.rstrip() + TREC, "line 3: expected 6 fields, found 11"),
+        (TREC.rstrip() + " " + TREC, "line 3: expected 6 fields, found 12"),
+        (JSON[:-5], "not one whole JSON object"),
+        ('{"q": {"a": 1}}\n{"r": {"a": 1}}', "not one whole JSON object"),
+        ('{"q": {"é": 1}}'.encode("cp1252"), "in UTF-8"),
+        ('{"q": {"a": 1, "a": 2}}', "'a' is repeated"),
+        ('{"q": {"a": 1}, "q": {"b": 2}}', "'q' is repeated"),
+        ('{"q": {"a": NaN}}', "query 'q', document 'a': .* NaN"),
+        ('{"q": {"a": {"b": 1}}}', "is not a number"),
+        ('{"q": [["a", 0.9]]}', "more than document ids"),
+        ('[{"query_id": "q"}]', "holds a JSON list"),
     ],
-    ids=range(13),
+    ids=range(26),
 )
 def test_a_bad_file_is_named_with_the_place_and_the_cause(saved, content, message):
     with pytest.raises(InputError, match=f"run.txt.*{message}"):

@@ -24,8 +24,10 @@ _OUTPUTS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("qrels", metavar="QRELS", help="TREC qrels, or a table of query_id, doc_id, grade")
-    parser.add_argument("runs", metavar="RUN", nargs="+", help="a TREC run, or a table of query_id, doc_id, score")
+    parser.add_argument("qrels", metavar="QRELS", help="TREC qrels, ranx's JSON, or a table of query_id, doc_id, grade")
+    parser.add_argument(
+        "runs", metavar="RUN", nargs="+", help="a TREC run, ranx's JSON, or a table of query_id, doc_id, score"
+    )
     parser.add_argument(
         "-m",
         "--measure",

@@ -12,6 +12,7 @@ import pandas as pd
 
 from casmi_eval.errors import InputError
 from casmi_eval.io.ranked_lists import Source, named_runs, read_qrels, read_run
+from casmi_eval.io.trec import TrecRecords
 from casmi_eval.measures import judging, stochastic
 from casmi_eval.measures.catalogue import Measure, as_measure
 from casmi_eval.measures.comparison import compare_runs, criteria
@@ -20,6 +21,7 @@ from casmi_eval.measures.matching import Match, Ties, match
 from casmi_eval.measures.pools import Pooling, pool_runs
 from casmi_eval.measures.rankings import Floats, Rankings
 from casmi_eval.measures.recall_level import RecallLevelMetric
+from casmi_eval.measures.records import Records
 
 DEFAULT_MEASURES = ("map", "ndcg@10", "mrr")
 Runs = Source | Sequence[Source] | Mapping[str, Source]
@@ -116,27 +118,40 @@ def metrics(
 ) -> Metrics:
     """Measure one run, a list of runs or runs by name.
 
-    Judgements and runs are TREC files, tables such as CSV, DataFrames, or dicts `{query: {document: number}}`.
-    `n_items` is the size of the collection. `ties` orders equal scores: as trec_eval does, in the `worst` or `best`
-    order, or at random, which gives the exact `expected` value. Bad input raises `InputError`.
+    Judgements and runs are TREC files, ranx's JSON, tables such as CSV, DataFrames, or dicts
+    `{query: {document: number}}`. `n_items` is the size of the collection. `ties` orders equal scores: as trec_eval
+    does, in the `worst` or `best` order, or at random, which gives the exact `expected` value. Bad input raises
+    `InputError`.
     """
     names = [measures] if isinstance(measures, str) else measures
     by_name = {str(name): as_measure(names[name] if isinstance(names, Mapping) else name) for name in names}
     if not by_name:
         raise InputError("no measure was given")
     judgements = read_qrels(qrels)
-    matches = {
-        name: match(judgements, read_run(run, name), n_items=n_items, ties=ties)
-        for name, run in named_runs(runs).items()
-    }
+    notes = _comment_notes(judgements)
+    matches = {}
+    for name, run in named_runs(runs).items():
+        results = read_run(run, name)
+        notes += _comment_notes(results)
+        matches[name] = match(judgements, results, n_items=n_items, ties=ties)
     rankings = {name: found.rankings for name, found in matches.items()}
     values = {run: {name: measure(rankings[run]) for name, measure in by_name.items()} for run in rankings}
-    return Metrics(_notes(matches, by_name, ties), rankings, by_name, values)
+    return Metrics([*notes, *_notes(matches, by_name, ties)], rankings, by_name, values)
 
 
 def judgement_pool(runs: Runs, depth: int, method: Pooling = "union", *, seed: int = 0) -> dict[str, list[str]]:
     """The documents to judge for each query: the `union` or `intersection` of the runs' tops, or a random `sample`."""
     return pool_runs([read_run(run, name) for name, run in named_runs(runs).items()], depth, method, seed=seed)
+
+
+def _comment_notes(records: Records) -> list[str]:
+    if not isinstance(records, TrecRecords) or not records.commented_queries:
+        return []
+    return [_counted(f"{records.source}: lines that start with # are comments, not queries", records.commented_queries)]
+
+
+def _counted(text: str, queries: Sequence[str]) -> str:
+    return f"{text}: {len(queries)} ({', '.join(map(repr, queries[:3]))}{', ...' * (len(queries) > 3)})"
 
 
 def _notes(matches: Mapping[str, Match], measures: Mapping[str, Measure], ties: Ties) -> list[str]:
@@ -156,8 +171,4 @@ def _notes(matches: Mapping[str, Match], measures: Mapping[str, Measure], ties: 
         if uses_bottom and run.n_items is None:
             incomplete = list(ids[run.n_found < run.n_relevant])
             found.append((f"{name}: without --n-items, missing a relevant item makes the worst case 0", incomplete))
-    return [
-        f"{text}: {len(queries)} ({', '.join(map(repr, queries[:3]))}{', ...' * (len(queries) > 3)})"
-        for text, queries in found
-        if queries
-    ]
+    return [_counted(text, queries) for text, queries in found if queries]

@@ -1,4 +1,4 @@
-"""Judgements and runs from TREC files, tables, DataFrames or dicts."""
+"""Judgements and runs from TREC files, JSON, tables, DataFrames or dicts."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
@@ -17,6 +17,7 @@ from casmi_eval.errors import InputError
 from casmi_eval.io.delimited import DELIMITERS, Table, find_column, missing_column, refuse
 from casmi_eval.io.files import Member, members
 from casmi_eval.io.parquet import BATCH_ROWS, as_text_table, open_parquet
+from casmi_eval.io.ranked_json import is_json, read_ranked_json
 from casmi_eval.io.text_batch import TextTable
 from casmi_eval.io.trec import QRELS_FIELDS, RUN_FIELDS, read_trec
 from casmi_eval.io.values import POINT_IS_DECIMAL, NumberStyle, key_of, number_style, parse_number, stated
@@ -27,6 +28,7 @@ Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[Any, Any]
 # With the names that ranx, ir_measures, PyTerrier and BEIR use. Of several, the first wins.
 _QUERY_COLUMNS = ("query_id", "q_id", "query", "topic_id", "topic")
 _DOC_COLUMNS = ("doc_id", "docno", "document_id", "corpus_id", "document", "doc")
+_DELIMITER = re.compile(f"[{DELIMITERS}]")
 _UNDECODED_BYTE = r"\\x[89a-f][0-9a-f]"
 
 
@@ -146,16 +148,32 @@ def _read_member(member: Member, role: _Role) -> Records:
     if member.is_parquet:
         with open_parquet(member) as file:
             return _read_table(member.name, as_text_table(member.name, file), role)
+    if is_json(member):
+        return _read_mapping(read_ranked_json(member), member.name, role)
     known = {key_of(name) for names in role.columns for name in names}
-    # A header has at least two names that we know; a line of a TREC file has ids and numbers.
-    first_lines = (re.split(f"[{DELIMITERS}]", line) for line in member.head_text().split("\n", 50)[:50])
-    if not any(len(known & set(map(key_of, cells))) > 1 for cells in first_lines):
+    if not _has_header(member, known):
         return read_trec(member, role.trec_fields)
     table = Table(member)
     layout = table.find_header(known.__contains__)
     if layout is None:
         raise missing_column(member.name, repr(_QUERY_COLUMNS[0]), table.first_cells())
     return _read_table(member.name, table.read_as(layout, refuse), role)
+
+
+def _has_header(member: Member, known: set[str]) -> bool:
+    """A header has at least two names that we know; a line of a TREC file has ids and numbers."""
+    lines = [line.strip() for line in member.head_text().split("\n", 50)[:50]]
+    first_data = next((line for line in lines if line and not line.startswith("#")), "")
+    is_trec_run = first_data.split()[1:2] == ["Q0"]
+    for line in lines:
+        cells = _DELIMITER.split(line)
+        if len(known & set(map(key_of, cells))) < 2:
+            continue
+        # A comment may name the fields of a TREC file, too.
+        heads_the_data = len(cells) == len(_DELIMITER.split(first_data)) and not is_trec_run
+        if heads_the_data or not line.startswith("#"):
+            return True
+    return False
 
 
 def _read_table(name: str, table: TextTable, role: _Role) -> Records:
@@ -199,7 +217,7 @@ def _records(
         for row, cell in enumerate(cells):
             try:
                 values[row] = _number(cell, style)
-            except (ValueError, TypeError) as error:
+            except (ValueError, TypeError, OverflowError) as error:
                 raise records.error(row, str(error) if isinstance(cell, str) else f"{cell!r} is not a number") from None
     if is_rank:
         # Rows are put in order and counted, so a gap would close and flatter what follows it.
