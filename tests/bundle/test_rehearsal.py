@@ -5,6 +5,7 @@ import pytest
 import yaml
 from as_a_user import CASMI_EVAL, call, find_python, rehearse
 
+from casmi_eval.bundle.wheels import DEFAULT_PYTHONS
 from casmi_eval.cli.main import main
 
 
@@ -19,22 +20,24 @@ def test_the_notebook_offline_equals_the_dag_with_the_same_model(example, exampl
     unseen = pd.concat([spectra[~is_seen], pd.DataFrame(odd)])
     unseen.to_parquet(tmp_path / "unseen.parquet")
 
-    # Another Python than this one, if there is one: the wheels must be the notebook's.
-    own = f"3.{sys.version_info.minor}"
-    version = next((other for other in ("3.12", "3.13") if other != own and find_python(other)), own)
+    # Other Pythons than this one, if there are any: the wheels must be the notebook's.
+    found = {version: python for version in DEFAULT_PYTHONS if (python := find_python(version))}
+    pythons = found or {f"3.{sys.version_info.minor}": sys.executable}
     config = example_config | {"solution": None, "outdir": str(tmp_path / "results")}
     (tmp_path / "fit.yaml").write_text(yaml.safe_dump(config | learned | {"queries": str(tmp_path / "test.parquet")}))
     bundle = tmp_path / "bundle"
-    assert main(["bundle", "--configfile", str(tmp_path / "fit.yaml"), "--python", version, "--out", str(bundle)]) == 0
+    assert main(["bundle", "--configfile", str(tmp_path / "fit.yaml"), "--python", *pythons, "--out", str(bundle)]) == 0
     assert not [*bundle.glob("wheels/snakemake*"), *bundle.glob("wheels/matchms*")]
-    python = sys.executable if version == own else find_python(version)
-    submission, output = rehearse(bundle, tmp_path / "unseen.parquet", python, tmp_path / "kaggle")
-    assert f"of {unseen['molecule_id'].nunique()} molecules fell back" in output
-    assert "no usable spectrum" in output
-    assert "an error" not in output
+    submissions = set()
+    for version, python in pythons.items():
+        submission, output = rehearse(bundle, tmp_path / "unseen.parquet", python, tmp_path / f"kaggle-{version}")
+        submissions.add(submission)
+        assert f"of {unseen['molecule_id'].nunique()} molecules fell back" in output
+        assert "no usable spectrum" in output
+        assert "an error" not in output
 
     frozen = config | {"ranker": "learned", "queries": "unseen.parquet", "model": str(bundle / "model")}
     (tmp_path / "casmi-eval.yaml").write_text(yaml.safe_dump(frozen))
     call(*CASMI_EVAL, "run", cwd=tmp_path)
-    assert submission == (tmp_path / "results" / "default" / "submission.csv").read_bytes()
+    assert submissions == {(tmp_path / "results" / "default" / "submission.csv").read_bytes()}
     assert "fingerprint_score" in pd.read_parquet(tmp_path / "results" / "default" / "ranking.parquet")

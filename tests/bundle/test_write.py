@@ -83,6 +83,49 @@ def test_wheels_that_are_not_to_be_had_give_pips_reason(tmp_path, monkeypatch):
         wheels.download_wheels(tmp_path, "3.12", ["rdkit==0"])
 
 
+@pytest.mark.parametrize(
+    ("arguments", "pythons"),
+    [
+        ([], ["3.12", "3.13"]),
+        (["--python", "3.12"], ["3.12"]),
+        (["--python", "3.13", "--python", "3.11", "--python", "3.13"], ["3.13", "3.11"]),
+        (["--python", "3.11,3.12", "3.13"], ["3.11", "3.12", "3.13"]),
+    ],
+)
+def test_each_python_installs_its_own_wheels_and_shares_the_rest(command, tmp_path, monkeypatch, arguments, pythons):
+    def download(folder, python, _):
+        (folder / f"compiled-{python}.whl").touch()
+        (folder / "pure.whl").touch()
+
+    monkeypatch.setattr(wheels, "download_wheels", download)
+    out = tmp_path / "bundle"
+    assert command(*arguments, "--out", str(out)) == 0
+    record = json.loads((out / "bundle.json").read_text())
+    assert (record["python"], list(record["wheels"])) == (pythons[0], pythons)
+    assert len(list((out / "wheels").iterdir())) == 2 + len(pythons)
+    for python in pythons:
+        own, *others = (path.name for path in notebook_cells.wheels_for(python, out, record))
+        assert own.startswith("casmi_eval-")
+        assert others == [f"compiled-{python}.whl", "pure.whl"]
+    (out / "wheels" / "pure.whl").unlink()
+    with pytest.raises(RuntimeError, match=r"pure\.whl is missing"):
+        notebook_cells.wheels_for(pythons[0], out, record)
+
+
+@pytest.mark.parametrize("text", ["3", "3.10", "3.12,", "3.12,2.7"])
+def test_a_python_that_is_no_version_is_refused(command, capsys, text):
+    with pytest.raises(SystemExit):
+        command("--python", text)
+    assert "is not a version" in capsys.readouterr().err
+
+
+def test_the_notebook_installs_every_wheel_of_a_bundle_of_format_1(tmp_path):
+    wheel = tmp_path / "wheels" / "a.whl"
+    wheel.parent.mkdir()
+    wheel.touch()
+    assert notebook_cells.wheels_for("3.12", tmp_path, {"format_version": 1, "python": "3.12"}) == [wheel]
+
+
 def test_the_notebook_is_valid(bundle):
     nbformat.validate(nbformat.read(bundle / "submission.ipynb", as_version=4))
 

@@ -38,17 +38,29 @@ def run(*arguments: object, **environment: str) -> None:
         raise RuntimeError(f"Failed with exit code {process.returncode}, so there is no submission. See above.")
 
 
+def wheels_for(python: str, bundle: Path, record: dict) -> list[Path]:
+    if "wheels" in record:
+        names = record["wheels"]
+    else:  # Format 1 holds the wheels of one Python.
+        names = {record["python"]: sorted(path.name for path in bundle.glob("wheels/*.whl"))}
+    if python not in names:
+        raise RuntimeError(f"{bundle} is for Python {' and '.join(names)}. Write it again with --python {python}.")
+    wheels = [bundle / "wheels" / name for name in names[python]]
+    for wheel in wheels:
+        if not wheel.is_file():
+            raise RuntimeError(f"{wheel} is missing. Upload the bundle again, with its subfolders.")
+    return wheels
+
+
 def submit() -> None:
     bundle = Path(BUNDLE) if BUNDLE else find("bundle.json", "BUNDLE").parent
     record = json.loads((bundle / "bundle.json").read_bytes())
-    python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    if python != record["python"]:
-        raise RuntimeError(f"{bundle} is for Python {record['python']}. Write it again with --python {python}.")
+    wheels = wheels_for(f"{sys.version_info.major}.{sys.version_info.minor}", bundle, record)
     queries = [Path(path) for path in QUERIES] or [find(name, "QUERIES") for name in record["query_files"]]
     print(f"Bundle: {bundle}\nQueries: {', '.join(map(str, queries))}", flush=True)
     # The inputs are read-only, and the notebook's own packages are of other versions: -S keeps those out of sight.
     with tempfile.TemporaryDirectory() as scratch:
-        packages, wheels = f"{scratch}/packages", sorted(bundle.glob("wheels/*.whl"))
+        packages = f"{scratch}/packages"
         options = ["--quiet", "--no-index", "--no-deps", "--no-compile", "--disable-pip-version-check"]
         run("-m", "pip", "--isolated", "install", *options, "--target", packages, *wheels, PIP_CONFIG_FILE=os.devnull)
         arguments = ["-S", "-P", "-m", "casmi_eval.bundle.submit", bundle, "submission.csv", *queries]

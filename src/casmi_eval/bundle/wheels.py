@@ -1,8 +1,9 @@
-"""The wheels that prediction needs, at the versions installed here, for another Python on Linux x86-64."""
+"""The wheels that prediction needs, at the versions installed here, for other Pythons on Linux x86-64."""
 
 import subprocess
 import sys
 from base64 import urlsafe_b64encode
+from collections.abc import Sequence
 from hashlib import sha256
 from importlib.metadata import distributions, version
 from pathlib import Path
@@ -13,6 +14,7 @@ from casmi_eval.errors import InputError
 from casmi_eval.pipeline.config import Method
 from casmi_eval.pipeline.locations import PACKAGE
 
+DEFAULT_PYTHONS = ("3.12", "3.13")  # Kaggle's pinned older images, and its present one
 _ALWAYS_NEEDED = (
     "joblib",
     "lxml",
@@ -74,8 +76,17 @@ def download_wheels(folder: Path, python: str, requires: list[str]) -> None:
         )
 
 
-def write_wheels(folder: Path, python: str, method: Method) -> None:
+def write_wheels(folder: Path, pythons: Sequence[str], method: Method) -> dict[str, list[str]]:
+    """The names of the wheels that each Python installs. A wheel that several can use is stored once."""
     folder.mkdir(parents=True)
     requires = requirements(method)
-    download_wheels(folder, python, requires)
-    write_own_wheel(folder, requires)
+    own = write_own_wheel(folder, requires)
+    names = {}
+    for python in pythons:
+        with TemporaryDirectory(dir=folder) as scratch:
+            download_wheels(Path(scratch), python, requires)
+            fetched = sorted(Path(scratch).glob("*.whl"))
+            for wheel in fetched:
+                wheel.replace(folder / wheel.name)
+        names[python] = [own.name, *(wheel.name for wheel in fetched)]
+    return names

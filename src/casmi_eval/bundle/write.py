@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -71,7 +72,10 @@ def _keep_users_files(old: Path, new: Path) -> None:
             (shutil.copytree if path.is_dir() else shutil.copyfile)(path, new / path.name)
 
 
-def write_bundle(config: Config, *, method: str | None, python: str, out: Path | None, threads: int = 1) -> Path:
+def write_bundle(
+    config: Config, *, method: str | None, python: str | Sequence[str], out: Path | None, threads: int = 1
+) -> Path:
+    pythons = [python] if isinstance(python, str) else python
     plan = Plan(config)
     chosen = choose_method(plan, method)
     sources = chosen.sources
@@ -86,8 +90,8 @@ def write_bundle(config: Config, *, method: str | None, python: str, out: Path |
     check_inputs(plan)
     with replacing(out.resolve()) as draft:
         # The wheels come first: that they are not to be had should not take a long fit to learn.
-        print(f"Fetching wheels for Python {python}", file=sys.stderr)
-        write_wheels(draft / layout.WHEELS, python, chosen.method)
+        print(f"Fetching wheels for Python {' and '.join(pythons)}", file=sys.stderr)
+        wheels = write_wheels(draft / layout.WHEELS, pythons, chosen.method)
         print(f"Preparing the method {chosen.name!r}; finished steps are reused", file=sys.stderr)
         for name, part in parts.items():
             # The lists of skipped records name the user's files, and prediction does not read them.
@@ -98,7 +102,8 @@ def write_bundle(config: Config, *, method: str | None, python: str, out: Path |
             "casmi_eval": version("casmi-eval"),
             "code": layout.storing_code(),
             "method": chosen.name,
-            "python": python,
+            "python": pythons[0],
+            "wheels": wheels,
             "query_files": [Path(text.removeprefix(EXAMPLE)).name for text in config.queries] or [_CONTEST_QUERIES],
             "group_by": config.group_by,
             "identity": config.identity,
