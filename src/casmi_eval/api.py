@@ -23,31 +23,35 @@ if TYPE_CHECKING:
 
 
 def score(submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest") -> Score:
-    """The contest's MRR@k, and each molecule's rank. Both tables are files or DataFrames of `molecule_id, smiles`."""
-    return score_submission(submission, solution, k=k, identity=identity)
+    """The contest's MRR@k, and each molecule's rank. Both tables are files or DataFrames of `molecule_id, smiles`.
+
+    In a DataFrame, `smiles` holds text, an RDKit `Mol`, or a list of either. Unmatched ids raise a warning, and so do
+    many unparseable guesses.
+    """
+    result = score_submission(submission, solution, k=k, identity=identity)
+    for warning in result.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return result
 
 
 def diff(
-    old: str | Path,
-    new: str | Path | None = None,
+    old: PathOrTable,
+    new: PathOrTable | None = None,
     *,
-    solution: str | Path | None = None,
+    solution: PathOrTable | None = None,
     k: int | None = None,
     identity: Identity | None = None,
     common: bool = False,
 ) -> Diff:
-    """Compare two result folders or submission files; given one folder, its previous version with it.
+    """Compare two result folders or submissions; given one folder, its previous version with it.
 
-    `k` and `identity` are for submissions. With `common`, different query sets are compared on what they share.
+    Submissions and `solution` are files or DataFrames, as for `score`, and raise the same warnings. `k` and `identity`
+    are for submissions. With `common`, different query sets are compared on what they share.
     """
-    sides = open_sides(
-        Path(old),
-        Path(new) if new else None,
-        solution=Path(solution) if solution else None,
-        k=k,
-        identity=identity,
-        common=common,
-    )
+    found: list[str] = []
+    sides = open_sides(old, new, solution=solution, k=k, identity=identity, common=common, on_warning=found.append)
+    for warning in found:
+        warnings.warn(warning, stacklevel=2)
     return diff_results(*sides, common=common, seed=sides[1].run.get("seed", 0))
 
 

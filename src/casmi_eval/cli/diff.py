@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from casmi_eval.cli.score import add_common_arguments
+from casmi_eval.cli.score import add_common_arguments, print_warning
 from casmi_eval.errors import InputError
 from casmi_eval.evaluation.diff import diff_results
 from casmi_eval.evaluation.diff_text import format_diff
@@ -39,7 +39,8 @@ def execute(arguments: argparse.Namespace) -> int:
         if output.resolve() in inputs or output.is_dir():
             raise InputError(f"{output} is an input or a folder. Name a new file to write.")
     options = {name: getattr(arguments, name) for name in ("solution", "k", "identity", "common")}
-    old, new = open_sides(arguments.old, arguments.new, **options)
+    on_warning = print_warning if arguments.json else None  # The text shows them among its notes.
+    old, new = open_sides(arguments.old, arguments.new, **options, on_warning=on_warning)
     diff = diff_results(old, new, common=arguments.common, seed=new.run.get("seed", 0))
     if arguments.fail_on_regression and not diff.summary["has_answers"]:
         raise InputError("--fail-on-regression needs answers on both sides. Add --solution F.")

@@ -29,6 +29,10 @@ def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def print_warning(warning: str) -> None:
+    print(f"warning: {warning}", file=sys.stderr)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("submission", type=Path, metavar="SUBMISSION", help="molecule_id,smiles; guesses joined by ';'")
     parser.add_argument("solution", type=Path, metavar="SOLUTION", help="molecule_id,smiles; answers joined by ','")
@@ -38,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     score = score_submission(arguments.submission, arguments.solution, k=arguments.k, identity=arguments.identity)
     for warning in score.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        print_warning(warning)
     if arguments.json:
         fields = {name: getattr(score, name) for name in ("mrr", "ranks", "missing", "unknown")}
         print(json.dumps({"k": arguments.k, **fields}, indent=2))

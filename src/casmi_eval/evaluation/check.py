@@ -13,6 +13,8 @@ from casmi_eval.chem.identity import Identity, has_key, same_structure, skeleton
 from casmi_eval.errors import InputError
 from casmi_eval.evaluation.scoring import is_too_long
 from casmi_eval.evaluation.submission import parse_submission, some_of
+from casmi_eval.io.contest import typed_query_ids
+from casmi_eval.io.ids import normal_id, spelt_id
 from casmi_eval.io.schema import Skipped
 from casmi_eval.io.spectra import read_spectra
 from casmi_eval.parallel import progress
@@ -40,7 +42,8 @@ def _query_ids(queries: Path, group_by: str | None) -> list[str]:
     skipped: list[Skipped] = []  # A molecule whose spectra are unreadable still needs a row.
     batches = read_spectra(queries, role="queries", on_skip=skipped.append, group_by=group_by, peaks=False)
     ids = [molecule_id for batch in batches for molecule_id in batch["molecule_id"].to_pylist()]
-    return list(dict.fromkeys([*ids, *(record.molecule_id for record in skipped if record.molecule_id)]))
+    ids += [record.molecule_id for record in skipped]
+    return list(dict.fromkeys(filter(None, map(normal_id, ids))))
 
 
 def _faults_in_raw_file(path: Path, guesses: dict[str, list[str]], query_ids: set[str]) -> list[str]:
@@ -56,9 +59,18 @@ def _faults_in_raw_file(path: Path, guesses: dict[str, list[str]], query_ids: se
     nulls = table["smiles"].isna() | (table["molecule_id"].isna() & ~typed["molecule_id"].isin(query_ids))
     if nulls.any():
         return [f"{path}, row {nulls.argmax() + 1} after the header: a cell is read as null. Fill or remove the row."]
-    if altered := [name for name in typed["molecule_id"] if name not in guesses]:
+    # So is a stray space.
+    stray = {name for name in typed["molecule_id"] if name != name.strip()} - query_ids
+    if altered := [name for name in typed["molecule_id"] if name in stray or normal_id(name) not in guesses]:
         return [f"{path}: read as plain CSV, it has the ids {some_of(altered)}. Remove stray spaces and commas."]
     return []
+
+
+def _respelt_ids(path: Path, typed_ids: dict[str, str]) -> list[str]:
+    """Ids such as `1` for the queries' `1.0`, which a contest that compares text would not find."""
+    expected = set(map(spelt_id, typed_ids.values()))
+    names = pd.read_csv(path, dtype=str, compression=None, keep_default_na=False)["molecule_id"]
+    return [name for name in names if normal_id(name) in typed_ids and spelt_id(name) not in expected]
 
 
 def _wasted_ranks(guesses: list[str], identity: Identity) -> list[tuple[int, str]]:
@@ -102,11 +114,12 @@ def check_submission(
     if not Path(submission).is_file():
         raise InputError(f"{submission} is not a file. Give the submission's CSV file.")
     query_ids = _query_ids(queries, group_by) if queries else []
+    typed_ids = typed_query_ids(queries, group_by) if queries else {}
     try:
         guesses, rejections = parse_submission(submission, k)
     except InputError as error:
         return Check([str(error)], [], [], 0, 0)
-    rejections = rejections or _faults_in_raw_file(submission, guesses, set(query_ids))
+    rejections = rejections or _faults_in_raw_file(submission, guesses, {*query_ids, *typed_ids.values()})
     rows = [row[:k] for row in guesses.values()]
     examined = dict(
         zip(guesses, progress(_examine(rows, identity, seconds_per_row), "checking", len(rows)), strict=True)
@@ -114,6 +127,7 @@ def check_submission(
     kinds = {
         "left out, scoring 0": [name for name in query_ids if name not in guesses],
         "not among the queries": sorted(guesses.keys() - query_ids) if queries else [],
+        "spelt otherwise in the queries": [] if rejections else _respelt_ids(submission, typed_ids),
         f"not examined for wasted slots, after {seconds_per_row:g} s each": [
             name for name, ranks in examined.items() if ranks is None
         ],

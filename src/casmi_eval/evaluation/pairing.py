@@ -1,6 +1,7 @@
 """Line up two results molecule by molecule, or refuse to."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,9 @@ from casmi_eval.errors import InputError
 from casmi_eval.evaluation.result import Result
 from casmi_eval.evaluation.slices import METHOD_DEPENDENT, slice_levels
 from casmi_eval.evaluation.summary import numbers
+from casmi_eval.io.ids import normal_id
+
+_RESPELT = "ids_were_respelt"
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,27 @@ def same_answers(first: str, second: str) -> bool:
     return first == second or (covers(first, second) and covers(second, first))
 
 
+def with_normal_ids(result: Result) -> Result:
+    """A stored result may hold its ids as they were typed. Those that the rule would merge or empty stay apart."""
+    normal = {stored: normal_id(stored) for stored in result.molecules["molecule_id"]}
+    counts = Counter(normal.values())
+    changed = {stored: name for stored, name in normal.items() if name not in (None, stored) and counts[name] == 1}
+    if not changed:
+        return result
+    molecules = result.molecules.assign(molecule_id=result.molecules["molecule_id"].replace(changed))
+    references = result.reference_ranks
+    if references is not None:
+        references = {changed.get(stored) or stored: ranks for stored, ranks in references.items()}
+    return replace(result, molecules=molecules, reference_ranks=references, run=result.run | {_RESPELT: True})
+
+
+def _spelt_alike(old: Result, new: Result) -> bool:
+    """The digest of the queries covers their ids as stored, so only then does it compare the spectra."""
+    return old.run.get(_RESPELT) == new.run.get(_RESPELT)
+
+
 def _answers(result: Result) -> dict[str, str | None]:
-    table = result.molecules.reindex(columns=["molecule_id", "answer_smiles"])
+    table = with_normal_ids(result).molecules.reindex(columns=["molecule_id", "answer_smiles"])
     return {name: None if pd.isna(answer) else answer for name, answer in table.itertuples(index=False)}
 
 
@@ -53,7 +76,7 @@ def _difference(old: Result, new: Result, n_common: int) -> str | None:
             f"and {n_common} with the same id and answer"
         )
     digests = {result.run.get("queries_digest") for result in (old, new)} - {None}
-    return "the ids agree, but the spectra do not" if len(digests) > 1 else None
+    return "the ids agree, but the spectra do not" if len(digests) > 1 and _spelt_alike(old, new) else None
 
 
 def _at_cutoff(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
@@ -67,6 +90,7 @@ def _at_cutoff(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
 
 def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
     """Refuses results on different queries, unless `common`."""
+    old, new = with_normal_ids(old), with_normal_ids(new)
     ids = common_ids(old, new)
     if not ids:
         raise InputError(f"{old.name} and {new.name} have no molecule in common. Compare runs on the same queries.")
@@ -78,6 +102,8 @@ def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
                 f"Add --common to compare the {len(ids)} molecules that they share."
             )
         notes.append(f"The queries differ: {difference}. The {len(ids)} common molecules are compared.")
+    if not _spelt_alike(old, new):
+        notes.append("The ids were stored in two spellings, so the query spectra could not be compared.")
     tables = [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in (old, new)]
     cutoffs = [result.run["k"] for result in (old, new)]
     if cutoffs[0] != cutoffs[1] and old.has_answers and new.has_answers:

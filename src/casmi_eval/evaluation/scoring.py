@@ -1,19 +1,32 @@
 """The contest's score."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import get_args
 
 import pandas as pd
+from rdkit import Chem
 
 from casmi_eval import limits
 from casmi_eval.chem.identity import Identity, has_key, quick_formula, same_structure
 from casmi_eval.errors import InputError
-from casmi_eval.evaluation.submission import PathOrTable, as_text, parse_submission, some_of, source_name
+from casmi_eval.evaluation.submission import (
+    ANSWER_SEPARATOR,
+    PathOrTable,
+    as_path,
+    as_text,
+    parse_submission,
+    some_of,
+    source_name,
+)
 from casmi_eval.io.contest import read_solution
 from casmi_eval.io.values import quoted
 from casmi_eval.parallel import progress
+
+_MANY_UNPARSEABLE_SHARE = 0.1
+_SAMPLE_GUESSES = 200  # To parse every guess would take longer than scoring does.
+_MAX_SANITISED_RINGS = 12  # RDKit's search for rings can take minutes on a tangled graph.
 
 
 @dataclass(frozen=True)
@@ -23,11 +36,13 @@ class Score:
     missing: list[str]  # molecules that the submission leaves out; each scores 0
     unknown: list[str]  # ids that the solution does not have
     molecules: pd.DataFrame  # as in molecules.csv, with the guesses as the pool
+    unparseable_warning: str | None = None
 
     @property
     def warnings(self) -> list[str]:
         kinds = (("left out, scoring 0", self.missing), ("not in the solution, ignored", self.unknown))
-        return [f"{len(ids)} {what}: {some_of(ids)}" for what, ids in kinds if ids]
+        unmatched = [f"{len(ids)} {what}: {some_of(ids)}" for what, ids in kinds if ids]
+        return [*unmatched, self.unparseable_warning] if self.unparseable_warning else unmatched
 
 
 def is_too_long(smiles: str) -> bool:
@@ -43,10 +58,36 @@ def first_match(guesses: Sequence[str], answers: Sequence[str], identity: Identi
     return None
 
 
-def _solution_table(source: PathOrTable) -> pd.DataFrame:
+def _is_unparseable(smiles: str) -> bool:
+    mol = None if is_too_long(smiles) else Chem.MolFromSmiles(smiles, sanitize=False)
+    if mol is None:
+        return True
+    n_rings = mol.GetNumBonds() - mol.GetNumAtoms() + len(Chem.GetMolFrags(mol))
+    if n_rings > _MAX_SANITISED_RINGS or mol.GetNumAtoms() > limits.MAX_HEAVY_ATOMS:
+        return False
+    return bool(Chem.SanitizeMol(mol, catchErrors=True) != Chem.SanitizeFlags.SANITIZE_NONE)
+
+
+def _unparseable_warning(rows: Collection[list[str]]) -> str | None:
+    """First guesses count apart too: a row that is joined by the wrong mark is only one guess among many."""
+    kinds = {"guesses": [guess for row in rows for guess in row], "first guesses": [row[0] for row in rows]}
+    for kind, guesses in kinds.items():
+        is_sampled = len(guesses) > _SAMPLE_GUESSES
+        sample = random.Random(0).sample(guesses, _SAMPLE_GUESSES) if is_sampled else guesses
+        unparseable = [guess for guess in sample if _is_unparseable(guess)]
+        if len(unparseable) > _MANY_UNPARSEABLE_SHARE * len(sample):
+            counted = f"{len(sample)} sampled {kind}" if is_sampled else f"{len(sample)} {kind}"
+            return (
+                f"{len(unparseable)} of {counted} are unparseable and can never be right, such as "
+                f"{quoted(unparseable[0])}. Give SMILES, joined by ';'"
+            )
+    return None
+
+
+def solution_table(source: PathOrTable) -> pd.DataFrame:
     if not isinstance(source, pd.DataFrame):
-        return read_solution(Path(source))
-    table = as_text(source, "the solution")
+        return read_solution(as_path(source, "solution"))
+    table = as_text(source, "the solution", ANSWER_SEPARATOR)
     if table.empty:
         raise InputError("the solution has no rows. It needs a molecule_id and a smiles for each molecule.")
     if (wrong := table["molecule_id"].duplicated() | (table["molecule_id"] == "")).any():
@@ -58,7 +99,7 @@ def _solution_table(source: PathOrTable) -> pd.DataFrame:
 
 def checked_answers(text: str, where: str) -> list[str]:
     """A molecule's accepted answers. One without a key could never be matched."""
-    answers = [answer.strip() for answer in text.split(",") if answer.strip()]
+    answers = [answer.strip() for answer in text.split(ANSWER_SEPARATOR) if answer.strip()]
     if not answers:
         raise InputError(f"{where} has no answer. Fill it in, or remove the row.")
     for answer in answers:
@@ -81,16 +122,21 @@ def _category(rank: int | None, guesses: list[str], answers: list[str]) -> str:
 
 
 def score_submission(
-    submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest"
+    submission: PathOrTable,
+    solution: PathOrTable,
+    *,
+    k: int = 25,
+    identity: Identity = "contest",
+    role: str = "submission",
 ) -> Score:
     """MRR@k over all molecules of the solution. Raises `InputError` where the contest would reject the rows."""
     if identity not in get_args(Identity):
         raise InputError(f"the identity rule {identity!r} is unknown. Choose {' or '.join(get_args(Identity))}.")
-    submitted, rejections = parse_submission(submission, k)
+    submitted, rejections = parse_submission(submission, k, role)
     if rejections:
         more = f" ({len(rejections) - 1} more such faults; `casmi-eval check` lists them.)" if rejections[1:] else ""
         raise InputError(rejections[0] + more)
-    table = _solution_table(solution)
+    table = solution_table(solution)
     answers = {
         molecule_id: checked_answers(text, f"{source_name(solution, 'solution')}, molecule_id {quoted(molecule_id)}")
         for molecule_id, text in zip(table["molecule_id"], table["smiles"], strict=True)
@@ -116,4 +162,5 @@ def score_submission(
         missing=[name for name in answers if name not in submitted],
         unknown=[name for name in submitted if name not in answers],
         molecules=molecules,
+        unparseable_warning=_unparseable_warning(submitted.values()),
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from casmi_eval.errors import InputError
 from casmi_eval.io.delimited import Table, find_column, missing_column, refuse
 from casmi_eval.io.files import members
+from casmi_eval.io.ids import Spellings
 from casmi_eval.io.parquet import as_text_table, open_parquet
 from casmi_eval.io.text_batch import TextTable
 from casmi_eval.io.values import key_of, quoted
@@ -18,7 +19,7 @@ _UNDECODED_BYTE = re.compile(r"\\x[89a-f][0-9a-f]")
 class Row(NamedTuple):
     line: int
     where: str  # file and place, to start a message with
-    cells: dict[str, str]  # stripped; "" under an optional column that is absent
+    cells: dict[str, str]  # stripped, the id in its normal form; "" for no id, and under an absent column
     delimiter: str
 
 
@@ -48,16 +49,19 @@ def _rows(file: str, table: TextTable, wanted: Mapping[str, str], required: Sequ
     for name in required:
         if name not in present:
             raise missing_column(file, repr(name), table.columns)
+    spellings = Spellings(file)
     for batch in table.batches(list(present.values())):
         for number, values in batch.rows():
             cells = dict.fromkeys(wanted, "") | dict(zip(present, values, strict=True))
             where = f"{file}, {table.unit} {number}"
             if _UNDECODED_BYTE.search(cells["molecule_id"]):
                 raise InputError(f"{where}: the id {quoted(cells['molecule_id'])} is not UTF-8. Save as 'CSV UTF-8'.")
+            cells["molecule_id"] = spellings.normal_id(cells["molecule_id"]) or ""
             yield Row(number, where, cells, table.delimiter)
 
 
 def filled(row: Row, column: str) -> str:
     if not row.cells[column]:
-        raise InputError(f"{row.where}: {column} is empty. Fill it in, or remove the row.")
+        fault = "empty or NaN" if column == "molecule_id" else "empty"
+        raise InputError(f"{row.where}: {column} is {fault}. Fill it in, or remove the row.")
     return row.cells[column]

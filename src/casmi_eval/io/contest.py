@@ -10,8 +10,12 @@ import pandas as pd
 
 from casmi_eval.atomic import replacing
 from casmi_eval.errors import InputError
-from casmi_eval.io.columns import Row, filled, read_rows
-from casmi_eval.io.values import parse_number, quoted, stated
+from casmi_eval.io.columns import filled, read_rows
+from casmi_eval.io.delimited import find_column
+from casmi_eval.io.files import members
+from casmi_eval.io.ids import normal_id
+from casmi_eval.io.parquet import open_parquet
+from casmi_eval.io.values import key_of, parse_number, quoted, stated
 
 _UNSAFE_IN_FILE_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 _MAX_FILE_NAME_BYTES = 240
@@ -31,21 +35,21 @@ def read_solution(path: Path) -> pd.DataFrame:
         answers = [answer.strip() for answer in row.cells["smiles"].split(",") if answer.strip()]
         if not answers:
             raise InputError(f"{row.where}: {quoted(molecule_id)} has no answer. Fill it in, or remove the row.")
-        rows.append((molecule_id, ",".join(answers), _novelty_class(row)))
+        rows.append((molecule_id, ",".join(answers), parse_novelty_class(row.cells["novelty_class"], row.where)))
     if not rows:
         raise InputError(f"{path} has no rows. A solution needs a molecule_id and a smiles for each molecule.")
     kinds = {"molecule_id": "str", "smiles": "str", "novelty_class": "Int64"}
     return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
 
-def _novelty_class(row: Row) -> int | None:
-    text = stated(row.cells["novelty_class"])
+def parse_novelty_class(cell: str, where: str) -> int | None:
+    text = stated(cell)
     if text is None:
         return None
     with suppress(ValueError):
         if (number := parse_number(text.lower().removeprefix("class").lstrip("_"))) in (1, 2, 3):
             return int(number)
-    raise InputError(f"{row.where}: novelty_class is {quoted(text)}. Write 1, 2 or 3, or leave it empty.")
+    raise InputError(f"{where}: novelty_class is {quoted(text)}. Write 1, 2 or 3, or leave it empty.")
 
 
 def read_submission(path: Path) -> pd.DataFrame:
@@ -56,12 +60,33 @@ def read_submission(path: Path) -> pd.DataFrame:
     return pd.DataFrame(cells, columns=list(kinds)).astype(kinds)
 
 
-def write_submission(guesses: Mapping[str, Sequence[str]], path: Path) -> None:
-    """Write each molecule's guesses, best first."""
+def typed_query_ids(queries: Path, group_by: str | None) -> dict[str, str]:
+    """By normal id, the very text that a contest's Parquet queries have for it. A number has no text of its own."""
+    key = key_of("molecule_id" if group_by is None else group_by)
+    typed: dict[str, str] = {}
+    for member in members(queries):
+        if not member.is_parquet:
+            continue
+        with open_parquet(member) as file:
+            names = file.schema_arrow.names
+            position = find_column(member.name, names, [key])
+            values = [] if position is None else file.read([names[position]]).column(0).to_pylist()
+        for value in values:
+            if isinstance(value, str) and (molecule_id := normal_id(value)) is not None:
+                typed.setdefault(molecule_id, value)
+    return typed
+
+
+def write_submission(
+    guesses: Mapping[str, Sequence[str]], path: Path, spellings: Mapping[str, str] | None = None
+) -> None:
+    """Write each molecule's guesses, best first. `spellings`, such as `typed_query_ids`, go in place of normal ids."""
+    spellings = {} if spellings is None else spellings
     with replacing(Path(path)) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["molecule_id", "smiles"])
-        writer.writerows((molecule_id, ";".join(smiles)) for molecule_id, smiles in guesses.items())
+        for molecule_id, smiles in guesses.items():
+            writer.writerow([spellings.get(molecule_id, molecule_id).strip(), ";".join(smiles)])
 
 
 def write_challenge_files(ranking: pd.DataFrame, folder: Path, participant: str, category: str | int) -> None:
