@@ -21,19 +21,50 @@ SPELLINGS = {
         "[1M+H1]+",
     ],
     "[M-H]-": ["M-H", "[M-H]1-", "[M\u2212H]\u207b", "[M\u2013H]\u2013"],
-    "[M+NH4]+": ["[M+H4N]+", "M+NH4", "[M+NH3+H]+", "[M + H3N + H]+"],
+    "[M+NH4]+": ["[M+H4N]+", "M+NH4", "[M+NH3+H]+", "[(M+NH3)+H]+", "[M+NH4+]+", "[M + H3N + H]+"],
     "[M+Na]+": ["M+Na", "[M+NA]+", "[M+Na]+*"],
     "[M+K]+": ["M+K"],
-    "[M+Cl]-": ["M+Cl", "[M+HCl-H]-"],
-    "[M-H2O+H]+": ["[M+H-H2O]+", "M-H2O+H", "M+H-H20", "[M-OH]+", "[M+H]+[-H2O]"],
+    "[M+Cl]-": ["M+Cl", "[M+Cl-]-", "[M+HCl-H]-"],
+    "[M-H2O+H]+": [
+        "[M+H-H2O]+",
+        "M-H2O+H",
+        "M+H-H20",
+        "[M-OH]+",
+        "[M+H]+[-H2O]",
+        "[M+H]+-H2O",
+        "[M-H2O+H]+,[M-2H2O+H]+",
+    ],
     "[M-2H2O+H]+": ["[M+H-2H2O]+", "[M-H4O2+H]+", "[M+H-2(H2O)]+", "[M+H-H2O-H2O]+"],
     "[M-H2O-H]-": ["[M-H-H2O]-", "M-H2O-H"],
-    "[M+CH2O2-H]-": ["[M+FA-H]-", "[M+HCOO]-", "[M-H+FA]-", "[M+FA]-", "M+FA", "M+HCOO", "[M+HCOOH-H]-", "[M+CHO2]-"],
-    "[M+C2H4O2-H]-": ["[M+OAc]-", "[M+CH3COO]-", "[M+Hac-H]-", "[M+Ac]-", "[M+Ac-H]-", "M+CH3COOH-H"],
+    "[M+CH2O2-H]-": [
+        "[M+FA-H]-",
+        "[M+HCOO]-",
+        "[M-H+FA]-",
+        "[M+FA]-",
+        "M+FA",
+        "M+HCOO",
+        "[M+HCOOH-H]-",
+        "[M+CHO2]-",
+        "[M+HCOO-]-",
+    ],
+    "[M+C2H4O2-H]-": [
+        "[M+OAc]-",
+        "[M+CH3COO]-",
+        "[M+Hac-H]-",
+        "[M+Ac]-",
+        "[M+Ac-H]-",
+        "M+CH3COOH-H",
+        "[(M+CH3COOH)-H]-",
+        "[M+CH3COO]-/[M-CH3]-",
+    ],
     "[M+C2H3N+H]+": ["[M+ACN+H]+", "M+CH3CN+H"],
     "[M-NH3+H]+": ["[M+H-NH3]+"],
     "[M-H2O+NH4]+": ["[M+NH4-H2O]+"],
     "[M-CH3]-": ["M-CH3"],
+    "[M-CH3-H]-": ["M-H-CH3", "M-CH3-H"],
+    "[M-CH3+H]+": ["M+H-CH3", "[M-CH2]+"],
+    "[M-NO2-H]-": ["M-H-NO2"],
+    "[M-C6H10O5-H]-": ["[M-H-C6H10O5}-"],
     "[M]+": ["M+", "[M]+*", "[M]+.", "[M]+\u2022", "[Cat]+", "M-e"],
     "[M]2+": ["[M]++"],
     "[M+2H]2+": ["M+2H", "[M+2H]++", "[M+2H]+2", "[M+H+H]2+"],
@@ -79,6 +110,7 @@ def test_element_masses_are_rdkits():
 
 def test_polarity_gives_only_a_sign_that_is_missing():
     assert parse_adduct("M-H2O", 1).name == "[M-H2O]+"
+    assert parse_adduct("M-CH3", 1) == parse_adduct("[M-CH3]+")
     assert parse_adduct("M", -1).name == "[M]-"
     assert parse_adduct("M-H", 1).name == "[M-H]-"
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 ELECTRON_DA = 0.00054857990946
 
@@ -42,6 +43,14 @@ _ACIDS = {"fa": "CH2O2", "ac": "C2H4O2", "aa": "C2H4O2", "tfa": "C2HF3O2"}
 # Groups that carry the charge themselves, as (sign of the term, formula, charge).
 _IONS = ((1, "NH4", 1), (1, "Cl", -1), (1, "Br", -1), (1, "I", -1), (1, "F", -1), (1, "NO3", -1), (-1, "CH3", -1))
 _NEUTRALS = ("H2O", "NH3", "CH2O2", "C2H4O2", "C2H3N", "CO2", "HCl", "HF", "C6H10O5")
+# These leave an ion as radicals, so that [M-CH3-H]- is not spelt [M-CH4]-.
+_RADICALS = ("CH3", "NO2", "Cl", "Br")
+
+# What a spectrum that states no adduct may be, by polarity and commonest first.
+USUAL_ADDUCTS = {
+    1: ("[M+H]+", "[M+Na]+", "[M+NH4]+", "[M+K]+", "[M-H2O+H]+", "[M-2H2O+H]+", "[2M+H]+", "[2M+Na]+"),
+    -1: ("[M-H]-", "[M+CH2O2-H]-", "[M+C2H4O2-H]-", "[M+Cl]-", "[M-H2O-H]-", "[2M-H]-"),
+}
 
 _MAX_CHARACTERS = 100
 _MAX_CHARGE = 20
@@ -49,6 +58,7 @@ _DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
 _CHARGE = r"(?P<charge>\++|-+|\d+[+-]|[+-]\d+)?"
 _BRACKETED = re.compile(rf"[\[(](?P<body>.*[^+-])[\])]{_CHARGE}")
 _BARE = re.compile(r"\[?(?P<body>.*[^+\]-])(?P<charge>\++|-+)?\]?")
+_BETWEEN_ADDUCTS = re.compile(r"\s*(?:[/,;|]|\bor\b)\s*(?=[\[(]*\d?M)")
 _BODY = re.compile(r"(?P<multimer>[1-9]\d?)?(?:M|m|Cat|Anion)(?P<terms>(?:[+-][^+-]+)*)")
 
 
@@ -76,43 +86,89 @@ class Adduct:
         return (neutral_mass_da * self.multimer + self._shift_da) / abs(self.charge)
 
 
+def listed_adducts(text: str) -> list[str]:
+    """The adducts in a text that may give several, as MassBank's `[M+CH3COO]-/[M-CH3]-` does."""
+    return _BETWEEN_ADDUCTS.split(text) if len(text) <= _MAX_CHARACTERS else [text]
+
+
 @lru_cache(maxsize=4096)
 def parse_adduct(text: str, polarity: int | None = None) -> Adduct:
-    """Read an adduct in any usual spelling. `polarity` gives the sign where neither text nor formula does."""
+    """Read an adduct in any usual spelling, or the first of several.
+
+    `polarity` gives the sign where neither text nor formula does.
+    """
     if len(text) > _MAX_CHARACTERS:
         raise AdductError(f"{text[:30]!r}... is too long for an adduct")
-    plain = re.sub(r"[\s*.\u2022\u00b7\u2219\"']", "", unicodedata.normalize("NFKC", text).translate(_DASHES))
-    plain = re.sub(r"^(\[.*)(\][\d+-]*)\[([+-].*)\]$", r"\1\3\2", plain)  # [M+H]+[-H2O]
-    plain = re.sub(r"^(\[?)M(H|Na|K|NH4)(?=\]?\+$)", r"\1M+\2", plain)  # MH+
+    plain = _plain_spelling(listed_adducts(text)[0])
     whole = _BRACKETED.fullmatch(plain) or _BARE.fullmatch(plain)
     body = _BODY.fullmatch(whole["body"]) if whole else None
     if whole is None or body is None:
         raise AdductError(f"{text!r} is not an adduct; write one like [M+H]+ or [2M-H2O-H]-")
     written = whole["charge"] or ""
     charge = int(written.strip("+-") or len(written)) * (-1 if "-" in written else 1)
-    atoms, implied_charge = _sum_terms(body["terms"], charge, text)
+    terms = _read_terms(body["terms"], charge, text)
+    atoms: dict[str, int] = {}
+    for term in terms:
+        atoms = _add(atoms, term.atoms, term.times)
     if not written:
-        charge = implied_charge or (1 if "Cat" in plain else polarity or 0)
+        charge = _implied_charge(terms, 1 if "Cat" in plain else polarity or 0)
     if not 0 < abs(charge) <= _MAX_CHARGE:
         raise AdductError(f"{text!r} has no usable charge; end it with one, as in [M]+ or [M-2H]2-")
     multimer = int(body["multimer"] or 1)
     return Adduct(_spell(multimer, atoms, charge), multimer, charge, tuple(sorted(atoms.items())))
 
 
-def _sum_terms(terms: str, charge: int, text: str) -> tuple[dict[str, int], int]:
-    """The net atoms of terms such as `+2Na-H`, and the charge that they would carry."""
-    atoms: dict[str, int] = {}
-    implied_charge = 0
+def _plain_spelling(text: str) -> str:
+    plain = re.sub(r"[\s*.\u2022\u00b7\u2219\"']", "", unicodedata.normalize("NFKC", text).translate(_DASHES))
+    plain = plain.replace("{", "[").replace("}", "]")
+    plain = re.sub(r"^(\[.*)(\][\d+-]*)\[([+-].*)\]$", r"\1\3\2", plain)  # [M+H]+[-H2O]
+    plain = re.sub(r"^(\[.*)(\](?:\d?[+-])??)((?:-\d?[A-Z]\w*)+)$", r"\1\3\2", plain)  # [M+H]+-H2O
+    plain = re.sub(r"^(\[?)\((\d?M[^()]*)\)(?=[+-]\d?[A-Za-z])", r"\1\2", plain)  # [(M+NH3)+H]+
+    plain = re.sub(r"(?<=[\w)])[+-](?=\]\d?[+-]|[+-]\d?[A-Z])", "", plain)  # [M+HCOO-]-, [M+Na+-2H]-
+    return re.sub(r"^(\[?)M(H|Na|K|NH4)(?=\]?\+$)", r"\1M+\2", plain)  # MH+
+
+
+class _Term(NamedTuple):
+    """A gain or a loss, such as `+2Na`."""
+
+    times: int
+    atoms: dict[str, int]
+    charge: int  # of one group, in solution
+
+
+def _read_terms(terms: str, charge: int, text: str) -> list[_Term]:
+    found = []
     acids_are_anions = charge <= 0 and not re.search(r"[+-]\d*(H\d*|Na|K|Cl|NH4)(?=[+-]|$)", terms)
     for sign, count, word in re.findall(r"([+-])(\d*)([^+-]+)", terms):
-        times = int(sign + (count or "1"))
         lower = word.strip("()").lower()
         group = _count_atoms(_ACIDS.get(lower) or _ABBREVIATIONS.get(lower, word), text)
         if lower in _ACIDS and acids_are_anions:
             group = _add(group, {"H": 1}, -1)
-        atoms = _add(atoms, group, times)
-        implied_charge += times * (-1 if lower == "e" else _usual_charge(group))
-    return atoms, implied_charge
+        found.append(_Term(int(sign + (count or "1")), group, -1 if lower == "e" else _usual_charge(group)))
+    return found
+
+
+def _implied_charge(terms: list[_Term], polarity: int) -> int:
+    """The charge of an adduct that is written without one."""
+    has_proton = any(term.atoms == {"H": 1} for term in terms)
+    carried = by_radicals = 0
+    for term in terms:
+        if _may_be_neutral(term, has_proton):
+            by_radicals += term.times * term.charge
+        else:
+            carried += term.times * term.charge
+    if carried:
+        return carried
+    return by_radicals if by_radicals and by_radicals * polarity >= 0 else polarity
+
+
+def _may_be_neutral(term: _Term, has_proton: bool) -> bool:
+    """Whether a group may move without a charge: methyl leaves as a cation in M-CH3, but as a radical in M-H-CH3."""
+    if term.atoms == {"H": 2}:
+        return has_proton
+    if term.atoms.keys() <= {"H", "D"} or term.atoms.keys() & _METAL_CHARGE.keys():
+        return False
+    return term.times < 0 or term.atoms == {"O": 1, "H": 1}
 
 
 def _count_atoms(formula: str, text: str = "") -> dict[str, int]:
@@ -153,18 +209,25 @@ def _spell(multimer: int, atoms: Mapping[str, int], charge: int) -> str:
     protons = charge - sum(_METAL_CHARGE[element] * count for element, count in metals.items())
     carriers = "".join(_term(element, count) for element, count in metals.items())
     lost_water = max(0, -rest.get("O", 0))
+    neutral = _add(rest, {"H": 1}, -protons)
     if rest.keys() <= {"H"}:
         terms = carriers + _term("H", rest.get("H", 0))
     elif ion := _as_ions(rest, protons):
         terms = carriers + ion
     elif ion := _as_ions(_add(rest, _count_atoms("H2O"), lost_water), protons):
         terms = _term("H2O", -lost_water) + carriers + ion
-    elif _is_radical(neutral := _add(rest, {"H": 1}, -protons)) or _has_mixed_signs(neutral) > _has_mixed_signs(rest):
+    elif radical := _lost_radical(neutral):
+        terms = _term(radical, -1) + carriers + _term("H", protons)
+    elif _is_radical(neutral) or _has_mixed_signs(neutral) > _has_mixed_signs(rest):
         terms = _as_neutrals(rest) + carriers
     else:
         terms = _as_neutrals(neutral) + carriers + _term("H", protons)
     size = "" if abs(charge) == 1 else abs(charge)
     return f"[{'' if multimer == 1 else multimer}M{terms}]{size}{'+' if charge > 0 else '-'}"
+
+
+def _lost_radical(atoms: Mapping[str, int]) -> str | None:
+    return next((formula for formula in _RADICALS if not _add(atoms, _count_atoms(formula), 1)), None)
 
 
 def _has_mixed_signs(atoms: Mapping[str, int]) -> bool:
