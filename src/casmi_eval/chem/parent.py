@@ -1,16 +1,33 @@
 """The molecule that a mass spectrometer sees when given a salt or an ion."""
 
+import re
+from enum import IntEnum
+from functools import cache, reduce
+
 from rdkit import Chem, RDLogger
 from rdkit.Chem import rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from casmi_eval import limits
+from casmi_eval.chem import counter_ions
 from casmi_eval.chem.adducts import ELECTRON_DA
 
 RDLogger.DisableLog("rdApp.*")
 
 _LARGEST = rdMolStandardize.LargestFragmentChooser(preferOrganic=True)
 _UNCHARGER = rdMolStandardize.Uncharger()
+_CARBON = Chem.MolFromSmarts("[#6]")
+_HYDROGENS_AND_CHARGE = re.compile(r"H(?![a-z])\d*|[+-]\d*$")
+_FEWEST_HEAVY_ATOMS = 4  # Below this are methanol, formate, cyanide and their like.
+
+
+class _Standing(IntEnum):
+    """How likely a part of a salt is to be the compound that was meant."""
+
+    SOLVENT = 0
+    COUNTER_ION = 1
+    EITHER = 2
+    COMPOUND = 3
 
 
 class UnusableStructureError(ValueError):
@@ -18,14 +35,14 @@ class UnusableStructureError(ValueError):
 
 
 def parse_parent(smiles: str) -> Chem.Mol:
-    """The largest organic part, neutral unless its charge is permanent."""
+    """The largest organic part that is no known counter-ion, neutral unless its charge is permanent."""
     if len(smiles) > limits.MAX_SMILES_CHARACTERS:
         raise UnusableStructureError(f"SMILES longer than {limits.MAX_SMILES_CHARACTERS} characters")
     mol = Chem.MolFromSmiles(smiles)
     if mol is None or mol.GetNumHeavyAtoms() == 0:
         raise UnusableStructureError("unparseable SMILES")
     if "." in smiles:
-        mol = _LARGEST.choose(mol)
+        mol = _main_part(mol)
     if mol.GetNumHeavyAtoms() > limits.MAX_HEAVY_ATOMS:
         raise UnusableStructureError(f"more than {limits.MAX_HEAVY_ATOMS} heavy atoms")
     if "*" in smiles and any(atom.GetAtomicNum() == 0 for atom in mol.GetAtoms()):
@@ -33,6 +50,54 @@ def parse_parent(smiles: str) -> Chem.Mol:
     if Chem.GetFormalCharge(mol):
         mol = _UNCHARGER.uncharge(mol)
     return mol
+
+
+def is_organic(mol: Chem.Mol) -> bool:
+    return bool(mol.HasSubstructMatch(_CARBON))
+
+
+def _main_part(salt: Chem.Mol) -> Chem.Mol:
+    largest = _LARGEST.choose(salt)
+    largest_standing = _standing(largest)
+    if largest_standing == _Standing.COMPOUND:
+        return largest
+    parts = [(_standing(part), part) for part in Chem.GetMolFrags(salt, asMols=True)]
+    best = max(standing for standing, _ in parts)
+    if best == largest_standing:
+        return largest
+    rivals = reduce(Chem.CombineMols, [part for standing, part in parts if standing == best])
+    return _LARGEST.choose(rivals)
+
+
+def _standing(part: Chem.Mol) -> _Standing:
+    if part.GetNumHeavyAtoms() < _FEWEST_HEAVY_ATOMS or not is_organic(part):
+        return _Standing.SOLVENT
+    known = _known_parts().get(_heavy_atoms(part))
+    return _Standing.COMPOUND if known is None else known.get(_connectivity(part), _Standing.COMPOUND)
+
+
+@cache
+def _known_parts() -> dict[str, dict[str, _Standing]]:
+    """By `_heavy_atoms`, which rules out most parts cheaply, and then by `_connectivity`."""
+    lists = {
+        _Standing.SOLVENT: counter_ions.SOLVENTS,
+        _Standing.COUNTER_ION: counter_ions.COUNTER_IONS,
+        _Standing.EITHER: counter_ions.EITHER,
+    }
+    known: dict[str, dict[str, _Standing]] = {}
+    for standing, parts in lists.items():
+        for mol in map(Chem.MolFromSmiles, parts.values()):
+            known.setdefault(_heavy_atoms(mol), {})[_connectivity(mol)] = standing
+    return known
+
+
+def _heavy_atoms(mol: Chem.Mol) -> str:
+    return _HYDROGENS_AND_CHARGE.sub("", rdMolDescriptors.CalcMolFormula(mol))
+
+
+def _connectivity(mol: Chem.Mol) -> str:
+    """The same for an acid and its anions, for stereoisomers, and for most tautomers."""
+    return str(Chem.MolToInchiKey(mol))[:14]
 
 
 def atoms_mass_da(mol: Chem.Mol) -> float:

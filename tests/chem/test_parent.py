@@ -1,0 +1,36 @@
+import pytest
+from rdkit import Chem
+
+from casmi_eval.chem import counter_ions
+from casmi_eval.chem.parent import parse_parent
+
+PYRANTEL = "CN1CCCN=C1C=Cc1cccs1"
+ASPIRIN = "CC(=O)Oc1ccccc1C(=O)O"
+LYSINE = "NCCCCC(N)C(=O)O"
+CITRIC_ACID = "O=C(O)CC(O)(CC(=O)O)C(=O)O"
+
+
+@pytest.mark.parametrize(
+    ("salt", "parent"),
+    [
+        (f"{PYRANTEL}.O=C([O-])c1cc2ccccc2c(Cc2c(O)c(C(=O)[O-])cc3ccccc23)c1O", PYRANTEL),
+        ("CNC[C@H](O)[C@@H](O)[C@H](O)[C@H](O)CO.O=C(O)c1ccccc1O", "O=C(O)c1ccccc1O"),
+        ("NCCS.O=C(O)[C@H](O)[C@@H](O)C(=O)O.O", "NCCS"),
+        ("C[n+]1ccccc1.Cc1ccc(S(=O)(=O)[O-])cc1", "C[n+]1ccccc1"),
+        (f"{ASPIRIN}.{LYSINE}", ASPIRIN),
+        ("C[N+](C)(C)CCO.O=C([O-])CC(O)(CC(=O)O)C(=O)O", "C[N+](C)(C)CCO"),
+        (f"{LYSINE}.CC(=O)O", LYSINE),
+        (f"{CITRIC_ACID}.CCO", CITRIC_ACID),
+        ("[Na+].[Na+].[Na+].O=C([O-])CC(O)(CC(=O)[O-])C(=O)[O-]", CITRIC_ACID),
+        ("CC(=O)[O-].[NH4+]", "CC(=O)O"),
+        (f"{ASPIRIN}.{PYRANTEL}", PYRANTEL),
+    ],
+)
+def test_the_parent_is_the_largest_part_that_is_no_counter_ion(salt, parent):
+    assert Chem.MolToSmiles(parse_parent(salt)) == Chem.CanonSmiles(parent)
+
+
+def test_every_listed_part_yields_to_a_small_compound():
+    listed = counter_ions.SOLVENTS | counter_ions.COUNTER_IONS | counter_ions.EITHER
+    parents = {name: Chem.MolToSmiles(parse_parent(f"{smiles}.NCCS")) for name, smiles in listed.items()}
+    assert parents == dict.fromkeys(listed, "NCCS")
