@@ -3,14 +3,44 @@
 import re
 
 FAMILIES = ("QTOF", "Orbitrap", "unit resolution", "other", "unstated")
-_PATTERNS = {
-    "QTOF": r"tof|maxis|impact|synapt|xevo g|compact",
-    "Orbitrap": r"orbi|exactive|exploris|lumos|astral|id-?x|fusion|ft|icr|\bqe",
-    "unit resolution": r"qq|trap|quad|ltq|lcq|\bq?it\b|\bq\b|\btsq",
-}
+
+# An analyser that is named on its own, as in "LTQ Orbitrap Velos, radial ejection linear ion trap".
+_ION_TRAP_TERM = re.compile(r"((axial|radial) ejection )?(linear |quadrupole )?ion ?trap|it-?ms")
+_FOURIER_TERM = re.compile(r"orbitrap|fourier transform.*|ft-?ms")
+
+# The first that fits holds. A short word is bounded, since "micro" holds "icr", and "infusion" "fusion".
+_PATTERNS = (
+    ("Orbitrap", r"astral|asymmetric track"),  # A time-of-flight analyser, but behind an Orbitrap's collision cell.
+    ("QTOF", r"tof|time.of.flight|maxis|(?<!electron )impact|synapt|xevo.?(g|mrt)|\bcompact\b(?! mass)"),
+    ("QTOF", r"qstar|\bvion\b|\btims|select series|cyclic ims|\bx500|\blct\b|lcms-?90[35]0|\bg?65[2-6]\d"),
+    ("Orbitrap", r"orbi|exactive|exploris|lumos|eclipse|ascend|excedion|tribrid|\bi[dq]-?x|(?<![a-z])fusion|\bqe"),
+    (
+        "Orbitrap",
+        r"fourier|cyclotron|solarix|scimax|\bapex|(?<![a-z])(q|q?it|lit|ltq|esi)?(ft|icr)(icr)?(ms)?(?![a-z])",
+    ),
+    (
+        "unit resolution",
+        r"qq|trap|quad|ltq|lcq|lxq|\b[ql]?it(ms)?\b|\bq\b|\btsq|(\b|xevo)tq|\b(sqd?|qda|isq|dsq|msd)\b",
+    ),
+    (
+        "unit resolution",
+        r"quattro|\bapi ?\d{3}|velos|stellar|amazon|esquire|\bhct|evoq|lcms-?(20|80)\d\d|\bg?64[1-9]\d",
+    ),
+    ("Orbitrap", r"^hcd$"),  # NIST's name for the type
+)
 
 
 def instrument_family(name: str | None) -> str:
     if not name:
         return "unstated"
-    return next((family for family, pattern in _PATTERNS.items() if re.search(pattern, name.lower())), "other")
+    text = name.lower().replace("_", " ")
+    family = next((family for family, pattern in _PATTERNS if re.search(pattern, text)), "other")
+    if family == "Orbitrap" and _is_ion_trap_scan(text):
+        return "unit resolution"
+    return family
+
+
+def _is_ion_trap_scan(text: str) -> bool:
+    """Whether a hybrid instrument recorded the scan in its ion trap."""
+    terms = [term.strip() for term in re.split(r"[,;()]", text)]
+    return any(map(_ION_TRAP_TERM.fullmatch, terms)) and not any(map(_FOURIER_TERM.fullmatch, terms[1:]))
