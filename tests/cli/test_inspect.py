@@ -6,8 +6,16 @@ import pytest
 from casmi_eval.cli.main import main
 
 INPUTS = Path(__file__).parents[1] / "data" / "inputs"
-EXPECTED = json.loads((INPUTS / "expected.json").read_text())
+EXPECTED = {
+    folder / name: reading
+    for folder in (INPUTS, INPUTS.with_name("exports"))
+    for name, reading in json.loads((folder / "expected.json").read_text()).items()
+}
 MESSAGES = {
+    "all_ion_scans.mzML": ["no isolated precursor", "950 m/z wide", "DIA", "525 is only the middle"],
+    "charge_2_and_3.mgf": ["CHARGE=2+ and 3+ without an adduct"],
+    "older_xml.mzXML": ["mzXML is not read", "convert it to mzML"],
+    "precursor_is_a_peak_list.msp": ["holds several numbers"],
     "charge_zero_no_mode.mgf": ["line 1: ionization mode is unknown", "CHARGE=0, no adduct, no IONMODE"],
     "cut_short.msp": ["line 11", "record 2 (caffeine)", "declares 4 peaks but has 2"],
     "mode_conflict.mgf": ["adduct [M-H]- contradicts IONMODE=positive"],
@@ -15,16 +23,23 @@ MESSAGES = {
 }
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_files_as_tools_write_them(name, capsys):
-    code = main(["inspect", str(INPUTS / name), "--json"])
+@pytest.mark.parametrize("path", EXPECTED, ids=lambda path: path.name)
+def test_files_as_tools_write_them(path, capsys):
+    code = main(["inspect", str(path), "--json"])
     output = capsys.readouterr()
     records = json.loads(output.out)
-    if "error" in EXPECTED[name]:
+    if "error" in EXPECTED[path]:
         assert code == 1
-        assert [words for words in (name, *MESSAGES[name]) if words not in output.err] == []
+        assert [words for words in (path.name, *MESSAGES[path.name]) if words not in output.err] == []
     else:
-        assert (code, records) == (0, [pytest.approx(record, abs=2e-4) for record in EXPECTED[name]])
+        assert (code, records) == (0, [pytest.approx(record, abs=2e-4) for record in EXPECTED[path]])
+
+
+def test_a_mixed_molecule_is_named_but_is_no_fault(tmp_path, capsys):
+    blocks = (f"BEGIN IONS\nMOLECULE_ID=a\nPEPMASS={mz}\nADDUCT=M+H\nEND IONS\n" for mz in (195.0877, 181.072))
+    (tmp_path / "a.mgf").write_text("".join(blocks))
+    assert main(["inspect", str(tmp_path / "a.mgf")]) == 0
+    assert "'a' has m/z 195.0877 as [M+H]+ and m/z 181.0720 as [M+H]+" in capsys.readouterr().err
 
 
 def test_the_table_shows_each_record_and_what_was_left_out(capsys):

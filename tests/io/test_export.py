@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casmi_eval.io.export import write_spectra
-from casmi_eval.io.schema import SPECTRA
+from casmi_eval.io.schema import MIXED_MOLECULE, SPECTRA
 
 TEXTS = st.text('ab1 =:;,#"\u03b2', max_size=6).map("x{}x".format)
 
@@ -33,7 +33,8 @@ def test_written_spectra_read_back_the_same(write, spectra, rows, name):
     path = write(name, "")
     assert write_spectra([pa.Table.from_pylist(rows, SPECTRA)], path) == len(rows)
     read, skipped = spectra(path, "any")
-    assert ([{key: row[key] for key in rows[0]} for row in read], skipped) == (rows, [])
+    assert [{key: row[key] for key in rows[0]} for row in read] == rows
+    assert {record.cause for record in skipped} <= {MIXED_MOLECULE}
 
 
 def test_a_line_break_in_a_name_starts_no_field(write, spectra):

@@ -82,7 +82,7 @@ def test_other_files_in_an_archive_are_counted(write, spectra):
         ("a.mgf", b"", "holds no spectra"),
         ("a.csv", b"a,b\n1,2\n", "holds no spectra"),
         ("a.mgf", MGF.decode().encode("utf-16"), "UTF-16"),
-        ("a.mzXML", b"<mzXML>", "Convert it to mzML"),
+        ("a.mzXML", b"<mzXML>", "convert it to mzML"),
         ("a.xlsx", zipped({"[Content_Types].xml": b""}), "workbook"),
         ("a.gz", gzip.compress(gzip.compress(gzip.compress(gzip.compress(PACKED["a.mgf.gz"])))), "levels deep"),
     ],

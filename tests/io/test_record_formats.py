@@ -166,6 +166,24 @@ def test_json_lines_are_counted_across_chunks(write, spectra):
         spectra(write("a.json", "[\n" + ",\n".join([good] * 600)))
 
 
+def test_gnps_one_spectrum_takes_its_latest_annotation(write, spectra):
+    annotations = [
+        {"create_time": time, "Smiles": smiles, "Adduct": "M+H"}
+        for time, smiles in (("2015-01-01", "COC"), ("2021-03-04", "CCO"), ("2018-01-01", "CCN"))
+    ]
+    page = {"annotations": annotations, "spectruminfo": {"peaks_json": "[[29, 1]]", "library_membership": "LAB"}}
+    (row,), _ = spectra(write("a.json", json.dumps(page)), "library")
+    assert (row["smiles"], row["source"], row["mzs"]) == ("CCO", "LAB", [29])
+
+
+def test_matchms_keeps_the_gnps_library():
+    from matchms import Spectrum
+
+    metadata = {"organism": "BMDMS-NP", "spectrumid": "CCMSLIB01", "smiles": "CCO", "adduct": "M+H", "pepmass": (47.0,)}
+    table = spectra_table([Spectrum(np.array([29.0]), np.array([1.0]), metadata)], role="library", on_skip=pytest.fail)
+    assert table["source"].to_pylist() == ["BMDMS-NP"]
+
+
 def test_matchms_spectra():
     from matchms import Spectrum
 
@@ -175,7 +193,7 @@ def test_matchms_spectra():
     given_spectra = [
         spectrum(pepmass=(401.13, 900.0), adduct="[M+OAc]-", compound_name="sucrose", charge=1),
         None,
-        spectrum(precursor_mz=195.1, charge=1, feature_id=7),
+        spectrum(precursor_mz=195.1, charge=1, feature_id=7.0, molecule_id=float("nan")),
     ]
     skipped = []
     table = spectra_table(given_spectra, role="queries", on_skip=skipped.append)

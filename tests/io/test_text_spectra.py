@@ -35,6 +35,35 @@ def msp(name="a", *fields, peaks="Num Peaks: 2\n83.06 120\n110.07 340"):
         (["ADDUCT=M", "IONMODE=positive"], "[M]+", 1),
         (["NAME=Sucrose [M+Na]+ 20 eV"], "[M+Na]+", 1),
         (["NAME=Sucrose M+Na", "ADDUCT=M+H"], "[M+H]+", 1),
+        (["CHARGE=1+", "IONMODE=negative"], None, -1),
+        (["CHARGE=0+", "IONMODE=ESI", "POLARITY=neg"], None, -1),
+        (["CHARGE=1+", "ADDUCT=[M-H]-"], "[M-H]-", -1),
+        (["polarity=0"], None, -1),
+        (["polarity=1", "CHARGE=1"], None, 1),
+        (["polarity=0", "CHARGE=1+", "ADDUCT=M"], "[M]-", -1),
+        (["polarity=0", "ADDUCT=[M+H]+"], "[M+H]+", 1),
+        (["TITLE=Cmpd 3, +MS2(195.1), 20eV, 1.2min"], None, 1),
+        (["TITLE=Cmpd 3, -MS2(195.1), 20eV, 1.2min", "CHARGE=1+"], None, -1),
+        (["TITLE=-MSn(195.1), 1.2 min", "NAME=a"], None, -1),
+        (["TITLE=FTMS - p ESI d Full ms2 195.10@hcd30.00", "CHARGE=1+"], None, -1),
+        (["TITLE=-ESI Product Ion (rt: 1.2 min)"], None, -1),
+        (["TITLE=LC-MS2(sample 1), LC-ESI MS/MS", "CHARGE=1+"], None, 1),
+        (["NAME=LPC M-CH3", "IONMODE=negative"], "[M-CH3]-", -1),
+        (["NAME=Tyrosine M-NH3+H"], "[M-NH3+H]+", 1),
+        (["NAME=Acid M-CO2-H"], "[M-CO2-H]-", -1),
+        (["NAME=Sucrose (M+Na)"], "[M+Na]+", 1),
+        (["NAME=Sucrose M+H-2(H2O)"], "[M-2H2O+H]+", 1),
+        (["NAME=Sucrose M+H -H2O"], "[M-H2O+H]+", 1),
+        (["NAME=Sucrose [M + H - H2O]+"], "[M-H2O+H]+", 1),
+        (["NAME=Sucrose [M+H]+ -H2O"], "[M-H2O+H]+", 1),
+        (["NAME=Sucrose [M+H]+[-H2O]"], "[M-H2O+H]+", 1),
+        (["NAME=Sucrose [M+H]-H2O"], "[M-H2O+H]+", 1),
+        (["NAME=Sucrose [M+H]+ - 20 eV"], "[M+H]+", 1),
+        (["NAME=Sucrose [M+H]+ - HCD"], "[M+H]+", 1),
+        (["NAME=Sucrose [M+H]+ - POS"], "[M+H]+", 1),
+        (["NAME=Sucrose [M-H]- - QTOF"], "[M-H]-", -1),
+        (["NAME=Sucrose_[M+2H]2+_20eV"], "[M+2H]2+", 1),
+        (["NAME=Metabolite M-B1", "CHARGE=1+"], None, 1),
         (["NAME=Aflatoxin M1", "CHARGE=1+"], None, 1),
         (["NAME=Pioglitazone M-II", "CHARGE=1+"], None, 1),
     ],
@@ -48,7 +77,16 @@ def test_adduct_and_polarity(write, spectra, fields, adduct, polarity):
     ("fields", "cause"),
     [
         (["PEPMASS=195.1", "CHARGE=1"], schema.NO_POLARITY),
-        (["PEPMASS=195.1", "CHARGE=1+", "IONMODE=negative"], schema.POLARITY_CONFLICT),
+        (["PEPMASS=195.1", "CHARGE=1-", "IONMODE=positive"], schema.POLARITY_CONFLICT),
+        (["PEPMASS=195.1", "CHARGE=1+", "polarity=-1"], schema.POLARITY_CONFLICT),
+        (["PEPMASS=195.1", "IONMODE=0"], schema.NO_POLARITY),
+        (["PEPMASS=120.08 999 166.08", "CHARGE=1+"], schema.NO_PRECURSOR),
+        (["PEPMASS=120.08 999 166.08 240", "CHARGE=1+"], schema.NO_PRECURSOR),
+        (["PRECURSOR_MZ=120.08 999", "CHARGE=1+"], schema.NO_PRECURSOR),
+        (["PRECURSOR_MZ=120.08; 166.08", "CHARGE=1+"], schema.NO_PRECURSOR),
+        (["PRECURSOR_MZ=120.08,166.08", "CHARGE=1+"], schema.NO_PRECURSOR),
+        (["PRECURSOR_MZ=818.59/744.1", "CHARGE=1+"], schema.NO_PRECURSOR),
+        (["PRECURSOR_MZ=[[120.08, 999], [166.08, 240]]", "CHARGE=1+"], schema.NO_PRECURSOR),
         (["PEPMASS=195.1", "CHARGE=1+", "ADDUCT=M-H"], schema.POLARITY_CONFLICT),
         (["CHARGE=1+"], schema.NO_PRECURSOR),
         (["PEPMASS=0", "CHARGE=1+"], schema.NO_PRECURSOR),
@@ -70,7 +108,7 @@ def test_a_bad_query_is_reported_with_its_molecule_and_spares_the_rest(write, sp
     assert (skipped.place, skipped.cause, skipped.molecule_id) == ("line 8", cause, "007")
 
 
-@pytest.mark.parametrize("fields", [["ADDUCT=[M+Xx]-"], ["ADDUCT=odd", "CHARGE=1-"], ["CHARGE=2-"]])
+@pytest.mark.parametrize("fields", [["ADDUCT=[M+Xx]-"], ["ADDUCT=odd", "CHARGE=1-"]])
 def test_an_unknown_adduct_is_reported_and_its_spectrum_kept(write, spectra, fields):
     (row,), (note,) = spectra(write("a.mgf", mgf("PEPMASS=195.1", *fields)))
     assert (row["adduct"], row["polarity"], note.cause) == (None, -1, schema.UNKNOWN_ADDUCT)
@@ -89,6 +127,20 @@ def test_an_unknown_adduct_is_reported_and_its_spectrum_kept(write, spectra, fie
         ("35HCD", [17.5]),
         ("NCE=35% 19eV", [19]),
         ("N/A", None),
+        ("scaled 80 (m/z=200)", [80]),
+        ("scaled 80 (m/z=200) to 110 (m/z=120)", [80, 110]),
+        ("scaled by m/z", None),
+        ("Ramp 22,9-34.3 eV", [22.9, 34.3]),
+        ("Ramp 22.9-34,3", [22.9, 34.3]),
+        ("Ramp 22,95-34,35 eV", [22.95, 34.35]),
+        ("20,5; 30,5", [20.5, 30.5]),
+        ("35,00", [35]),
+        ("0,5,10", [0, 5, 10]),
+        ("20,50", [20, 50]),
+        ("35 +/- 15 V", [20, 50]),
+        ("30 eV (MS2, N2)", [30]),
+        ("30 (resonance)", [30]),
+        ("hcd30.00", [15]),
     ],
 )
 def test_collision_energies_are_in_ev(write, spectra, text, energies):
@@ -113,6 +165,54 @@ def test_collision_energies_are_in_ev(write, spectra, text, energies):
 def test_peak_layouts(write, spectra, peaks):
     (row,), skipped = spectra(write("a.msp", msp(peaks=f"Num Peaks: 2\n{peaks}")))
     assert ((row["mzs"], row["intensities"]), skipped) == (PEAKS, [])
+
+
+@pytest.mark.parametrize(("field", "energies"), [("TITLE=Cmpd 1, -MS2(250.0), 25.0eV, 1.2min", [25]), ("NCE=40", [20])])
+def test_energies_in_other_fields(write, spectra, field, energies):
+    (row,), _ = spectra(write("a.mgf", mgf("PEPMASS=250", "CHARGE=1-", field)))
+    assert row["collision_energy_ev"] == energies
+
+
+@pytest.mark.parametrize("charge", ["2-", "2- and 3-", "2-,3-", "12-"])
+@pytest.mark.parametrize("is_above_block", [False, True])
+def test_multiple_charges_without_an_adduct_are_reported(write, spectra, charge, is_above_block):
+    text = f"CHARGE={charge}\n" + mgf("PEPMASS=500") if is_above_block else mgf("PEPMASS=500", f"CHARGE={charge}")
+    (row,), (note,) = spectra(write("a.mgf", text))
+    assert (row["polarity"], note.cause) == (-1, schema.MULTIPLE_CHARGE)
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "PEPMASS=1195.1 9.5e3 1+",
+        "PEPMASS=(1195.1, 9000.0, None)",
+        "PEPMASS=1195,1\t9000,5",
+        "PRECURSOR_MZ=1,195.1",
+        "PRECURSOR_MZ=1195.1 m/z",
+        "PRECURSOR_MZ=1195.1 [2M+H]+",
+        "PRECURSOR_MZ=1195.1, 1195.1",
+    ],
+)
+def test_one_precursor_beside_other_words(write, spectra, field):
+    (row,), skipped = spectra(write("a.mgf", mgf(field, "CHARGE=1+")))
+    assert (row["precursor_mz"], skipped) == (1195.1, [])
+
+
+def test_a_library_spectrum_loses_an_unreadable_precursor_with_a_word(write, spectra):
+    (row,), (note,) = spectra(write("a.mgf", mgf("PRECURSOR_MZ=47 999 29 20", "CHARGE=1+", "SMILES=CCO")), "library")
+    assert (row["precursor_mz"], note.cause) == (None, schema.BAD_LIBRARY_PRECURSOR)
+
+
+def test_the_mode_above_the_blocks_beats_only_a_plus_charge(write, spectra):
+    blocks = [mgf("PEPMASS=100", field) for field in ("CHARGE=1+", "ADDUCT=M+H", "IONMODE=positive")]
+    rows, skipped = spectra(write("a.mgf", "IONMODE=negative\n" + "".join(blocks)))
+    assert ([row["polarity"] for row in rows], skipped) == ([-1, 1, 1], [])
+
+
+@pytest.mark.parametrize("key", ["ORGANISM", "ORGANISM_NAME"])
+def test_gnps_names_its_library_as_the_organism(write, spectra, key):
+    blocks = [mgf("PEPMASS=47", "CHARGE=1+", f"{key}=BMDMS", f"SPECTRUM_ID={name}") for name in ("CCMSLIB01", "own")]
+    assert [row["source"] for row in spectra(write("a.mgf", "".join(blocks)))[0]] == ["BMDMS", "a.mgf"]
 
 
 def test_four_numbers_on_a_line_need_a_count(write, spectra):

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from casmi_eval.errors import InputError
-from casmi_eval.io.inspection import Reading, place_unit, spectrum_readings, structure_readings
+from casmi_eval.io.inspection import Reading, spectrum_readings, structure_readings
 from casmi_eval.io.problems import ProblemLog, printable
-from casmi_eval.io.spectra import spectra_format
+from casmi_eval.io.spectra import place_unit, spectra_format
 
 _COLUMN_WIDTH = 15
 
@@ -23,7 +23,7 @@ def execute(arguments: argparse.Namespace) -> int:
     path, log = arguments.file, ProblemLog()
     unit = place_unit(path)
     try:
-        kind = spectra_format(path)
+        kind = _format_of(path, as_json=arguments.json)
         readings = (spectrum_readings if kind else structure_readings)(path, log, unit)
         count = _print_json(readings) if arguments.json else _print_table(readings, unit)
     except InputError as error:
@@ -33,6 +33,15 @@ def execute(arguments: argparse.Namespace) -> int:
     print(f"{count:,} {noun} read from {path}", file=sys.stderr)
     log.print_counts()
     return int(log.has_unreadable or count == 0)
+
+
+def _format_of(path: Path, *, as_json: bool) -> str | None:
+    try:
+        return spectra_format(path)
+    except InputError:
+        if as_json:
+            _print_json([])  # A program that reads the output gets a list, whatever went wrong.
+        raise
 
 
 def _print_json(readings: Iterable[Reading]) -> int:

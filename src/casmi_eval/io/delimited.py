@@ -21,7 +21,7 @@ from casmi_eval.io.values import key_of, quoted
 
 DELIMITERS = "\t,;|"  # Tab comes first, so that a lone column of InChIs keeps its commas.
 EXTRA_FIELDS = "more fields than the header"
-_HEADER_SEARCH_LINES = 50
+HEADER_SEARCH_LINES = 50
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
 
@@ -65,7 +65,7 @@ class Table:
         self.name = member.name
         self._blocks = member.blocks_of_lines()
         self._pending = deque(io.StringIO(next(self._blocks, "")))  # lines of the block in hand
-        self.head = list(islice(self._pending, _HEADER_SEARCH_LINES))
+        self.head = list(islice(self._pending, HEADER_SEARCH_LINES))
         self._line_number = 0
         self._last_line = ""
 

@@ -10,7 +10,6 @@ from rdkit import Chem, rdBase
 
 from casmi_eval.chem.adducts import parse_adduct
 from casmi_eval.chem.parent import UnusableStructureError, atoms_mass_da, parse_parent
-from casmi_eval.io.files import members
 from casmi_eval.io.modes import MODE_NAMES
 from casmi_eval.io.schema import OnSkip, Skipped
 from casmi_eval.io.spectra import read_spectra
@@ -24,15 +23,6 @@ class Reading(NamedTuple):
     place: int
     title: str
     values: dict[str, Any]
-
-
-def place_unit(path: Path) -> str:
-    """What `place` counts in this input."""
-    for member in members(path):
-        if member.is_alone:
-            return "row" if member.is_parquet else "line"
-        break
-    return "place"
 
 
 def spectrum_readings(path: Path, on_skip: OnSkip, unit: str) -> Iterator[Reading]:

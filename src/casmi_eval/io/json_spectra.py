@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from casmi_eval import limits
 from casmi_eval.io.files import Member, damaged, too_long
-from casmi_eval.io.peaks import parse_peaks
+from casmi_eval.io.peaks import parse_peak_text, peaks_of_pairs
 from casmi_eval.io.record import Peaks, Record
-from casmi_eval.io.schema import BAD_PEAK, BadRecordError
+
+SIGNS = re.compile(r'\A\s*(\[\s*)?\{\s*"')
 
 _PEAK_KEYS = ("peaks_json", "spectrum", "peaks")
 _WRAPPER_KEYS = ("spectra", "content")
@@ -63,6 +62,11 @@ def _objects(member: Member) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def _record(line: int, spectrum: dict[str, Any]) -> Record:
     record = Record(line)
+    if isinstance(spectrum.get("spectruminfo"), dict):
+        # GNPS's page for one spectrum lists each annotation that it ever had.
+        annotations = _dicts(spectrum.get("annotations"))
+        record.add_values(max(annotations, key=lambda entry: str(entry.get("create_time", "")), default={}))
+        spectrum = spectrum["spectruminfo"]
     peaks = next((spectrum[key] for key in _PEAK_KEYS if spectrum.get(key) is not None), None)
     if peaks is not None:
         record.load_peaks = partial(_peaks, peaks)
@@ -91,13 +95,4 @@ def _add_named_values(record: Record, entries: object) -> None:
 
 
 def _peaks(peaks: object) -> Peaks:
-    if isinstance(peaks, str) and not peaks.lstrip().startswith("["):
-        return parse_peaks([pair.replace(":", " ") for pair in peaks.split()], None, one_per_line=True)
-    try:
-        pairs = np.array(json.loads(peaks) if isinstance(peaks, str) else peaks, dtype=float)
-    except (ValueError, TypeError, OverflowError, RecursionError):
-        pairs = np.zeros(1)
-    if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
-        raise BadRecordError(BAD_PEAK, "the peaks are not a list of [m/z, intensity]")
-    mzs, intensities = pairs.reshape(-1, 2).T
-    return mzs, intensities
+    return parse_peak_text(peaks) if isinstance(peaks, str) else peaks_of_pairs(peaks)

@@ -1,5 +1,6 @@
 """MassBank records."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,9 +8,11 @@ from casmi_eval.io.files import Member
 from casmi_eval.io.record import TextRecord
 from casmi_eval.io.schema import CUT_SHORT
 
+SIGNS = re.compile(r"^(CH\$NAME|AC\$MASS_SPECTROMETRY|PK\$PEAK):|\AACCESSION: MSBNK-", re.MULTILINE)
+
 _KEYS = {"CH$IUPAC": "inchi", "RECORD_TITLE": "title"}
 # The first word of their value is the key.
-_GROUPS = ("AC$MASS_SPECTROMETRY", "MS$FOCUSED_ION", "CH$LINK")
+_GROUPS = ("AC$MASS_SPECTROMETRY", "MS$FOCUSED_ION", "CH$LINK", "AC$CHROMATOGRAPHY")
 
 
 def read_massbank(member: Member) -> Iterator[TextRecord]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from casmi_eval.errors import InputError
 from casmi_eval.io import schema
+from casmi_eval.io.grouping import Origin
 from casmi_eval.io.record import Peaks, Record
 from casmi_eval.io.schema import OnSkip, Role
 from casmi_eval.io.settle import Settler, batches
@@ -19,7 +20,8 @@ _SOURCE = "matchms"
 def spectra_table(spectra: Iterable[Any], *, role: Role, on_skip: OnSkip, group_by: str | None = None) -> pa.Table:
     """One table of `schema.SPECTRA`, settled as a file would be. `place` is the position in `spectra`, from 1."""
     settler = Settler(_SOURCE, role=role, on_skip=on_skip, group_by=group_by)
-    tables = list(batches(settler.rows(_records(spectra), "matchms spectra", _SOURCE, unit="spectrum")))
+    origin = Origin("matchms spectra", _SOURCE, unit="spectrum")
+    tables = list(batches(settler.rows(_records(spectra), origin)))
     settler.check_grouped()
     return pa.concat_tables(tables) if tables else schema.SPECTRA.empty_table()
 

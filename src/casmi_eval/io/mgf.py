@@ -7,6 +7,8 @@ from casmi_eval.io.files import Member
 from casmi_eval.io.record import TextRecord, split_field
 from casmi_eval.io.schema import CUT_SHORT
 
+SIGNS = re.compile(r"^[ \t]*BEGIN IONS[ \t]*$", re.MULTILINE | re.IGNORECASE)
+
 # Joined files may lack the line end between two blocks.
 _MARK = re.compile(r"(?P<end>END[ \t_]*IONS)?[\s\x1a]*(?P<begin>BEGIN[ \t_]*IONS)?", re.IGNORECASE)
 

@@ -1,28 +1,30 @@
-"""mzML. Terms are known by their accession, so no vocabulary is fetched."""
+"""mzML, a scan at a time."""
 
 import base64
 import re
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 from lxml import etree
 
 from casmi_eval import limits
 from casmi_eval.io.files import Member, damaged, too_long
+from casmi_eval.io.modes import MODE_NAMES
+from casmi_eval.io.mzml_conditions import Instrument, energy_text, instrument_of
+from casmi_eval.io.mzml_precursor import INDEPENDENT_TERMS, THERMO_FILTER, precursor_mz
+from casmi_eval.io.mzml_terms import Element, Groups, Terms, parameters_in, terms_in, text_of
 from casmi_eval.io.peaks import too_many_peaks
 from casmi_eval.io.record import Peaks, Record
 from casmi_eval.io.schema import BAD_PEAK, BadRecordError
+from casmi_eval.io.titles import sign_in_title
 
-Terms = dict[str, Any]  # cvParam elements by accession
+SIGNS = re.compile(r"<(\w+:)?(indexed)?mzML[\s>]")
 
 _FIELDS = {
     "MS:1000511": "ms level",
-    "MS:1000744": "precursor m/z",  # the selected ion,
-    "MS:1000040": "precursor m/z",  # as mzML 1.0 calls it,
-    "MS:1000827": "precursor m/z",  # or else the middle of the isolation window
     "MS:1000041": "charge",
     "MS:1000796": "title",
     "MS:1000866": "formula",
@@ -34,28 +36,40 @@ _NUMBER_TYPES = {"MS:1000523": "<f8", "MS:1000521": "<f4", "MS:1000522": "<i8", 
 _MZ_ARRAY, _INTENSITY_ARRAY = "MS:1000514", "MS:1000515"
 _ZLIB, _UNCOMPRESSED = "MS:1000574", "MS:1000576"
 _PROFILE, _CENTROID = "MS:1000128", "MS:1000127"
-_ENERGY, _NORMALISED_ENERGY, _THERMO_FILTER = "MS:1000045", "MS:1000138", "MS:1000512"
-_TAGS = ("spectrum", "chromatogram", "offset", "referenceableParamGroup", "instrumentConfiguration", "run")
+_POSSIBLE_CHARGE, _START_TIME = "MS:1000633", "MS:1000016"
+_TAGS = (
+    "spectrum", "chromatogram", "offset", "fileContent", "referenceableParamGroup", "instrumentConfiguration", "run",
+)  # fmt: skip
+
+
+@dataclass
+class _Preamble:
+    """What a file states above its scans."""
+
+    groups: Groups = field(default_factory=dict)
+    instruments: dict[str, Instrument] = field(default_factory=dict)
+    is_data_independent: bool = False
 
 
 def read_mzml(member: Member) -> Iterator[Record]:
-    groups: dict[str, Terms] = {}
-    instruments: dict[str, str] = {}
+    preamble = _Preamble()
     for element in _elements(member):
         tag = etree.QName(element).localname
-        if tag == "referenceableParamGroup":
-            groups[element.get("id")] = _terms(element, {})
+        if tag == "fileContent":
+            preamble.is_data_independent = bool(INDEPENDENT_TERMS & terms_in(element, {}).keys())
+        elif tag == "referenceableParamGroup":
+            preamble.groups[element.get("id")] = list(parameters_in(element, {}))
         elif tag == "instrumentConfiguration":
-            instruments[element.get("id")] = _instrument(element, groups)
+            preamble.instruments[element.get("id")] = instrument_of(element, preamble.groups)
         else:
             if tag == "spectrum":
-                yield _record(element, groups, instruments)
+                yield _record(element, preamble)
             element.clear()
             while tag != "run" and element.getprevious() is not None:
                 del element.getparent()[0]
 
 
-def _elements(member: Member) -> Iterator[Any]:
+def _elements(member: Member) -> Iterator[Element]:
     parser = etree.XMLPullParser(
         tag=[f"{{*}}{tag}" for tag in _TAGS], resolve_entities=False, no_network=True, huge_tree=True
     )
@@ -74,61 +88,51 @@ def _elements(member: Member) -> Iterator[Any]:
         raise damaged(member.name, error.msg) from error
 
 
-def _terms(element: Any, groups: dict[str, Terms]) -> Terms:
-    """The terms anywhere in an element, those of the groups it refers to included. The first of each holds."""
-    terms: Terms = {}
-    for child in element.iter("{*}cvParam", "{*}referenceableParamGroupRef"):
-        if child.get("ref") is None:
-            terms.setdefault(child.get("accession"), child)
-        else:
-            terms = groups.get(child.get("ref"), {}) | terms
-    return terms
-
-
-def _instrument(configuration: Any, groups: dict[str, Terms]) -> str:
-    """The model and its analysers, such as `Q Exactive, quadrupole, orbitrap`."""
-    terms = list(_terms(configuration, groups).values())
-    parents = [etree.QName(term.getparent()).localname for term in terms]
-    wanted = (term for term, parent in zip(terms, parents, strict=True) if parent not in ("source", "detector"))
-    return ", ".join(term.get("name", "") for term in wanted if not term.get("value"))
-
-
-def _record(spectrum: Any, groups: dict[str, Terms], instruments: dict[str, str]) -> Record:
+def _record(spectrum: Element, preamble: _Preamble) -> Record:
+    groups = preamble.groups
     record = Record(spectrum.sourceline, load_peaks=partial(_peaks, spectrum, groups))
-    terms = _terms(spectrum, groups)
+    terms = terms_in(spectrum, groups)
     record.add("spectrum id", spectrum.get("id", ""))
     for accession, name in _FIELDS.items():
-        if accession in terms:
-            record.add(name, terms[accession].get("value", ""))
-    if "precursormz" not in record.fields:
-        record.add("ms level", "1")  # Without a level either, this is a survey scan or a UV trace.
+        record.add(name, text_of(terms, accession))
+    try:
+        mz = precursor_mz(spectrum, terms, groups, is_independent_run=preamble.is_data_independent)
+    except BadRecordError as error:
+        record.fault = error
+    else:
+        if mz is None:
+            record.add("ms level", "1")  # Without a level either, this is a survey scan or a UV trace.
+        else:
+            record.add("precursor m/z", repr(mz))
+    if _POSSIBLE_CHARGE in terms:
+        charges = (term for term in parameters_in(spectrum, groups) if term.get("accession") == _POSSIBLE_CHARGE)
+        record.add("charge", " or ".join(term.get("value", "") for term in charges))
+    if _START_TIME in terms:
+        record.add("retention time", f"{text_of(terms, _START_TIME)} {terms[_START_TIME].get('unitName', '')}")
+    thermo_filter = text_of(terms, THERMO_FILTER)
     record.add("ion mode", " ".join(mode for accession, mode in _MODES.items() if accession in terms))
-    record.add("collision energy", _energy(terms))
+    record.add("ion mode", MODE_NAMES.get(sign_in_title(thermo_filter), ""))
+    record.add("collision energy", energy_text(spectrum, groups, thermo_filter))
     for parameter in spectrum.iter("{*}userParam"):
         record.add(parameter.get("name", ""), parameter.get("value", ""))
-    used = [scan.get("instrumentConfigurationRef") for scan in spectrum.iter("{*}scan")]
-    used += [run.get("defaultInstrumentConfigurationRef") for run in spectrum.iterancestors("{*}run")]
-    record.add("instrument", next((instruments[name] for name in used if name in instruments), ""))
+    record.add("instrument", _instrument(spectrum, preamble).text(thermo_filter))
     if _PROFILE in terms and _CENTROID not in terms:
         record.fail("profile spectrum", "centroid it first, as with msconvert --filter peakPicking")
     return record
 
 
-def _energy(terms: Terms) -> str:
-    if _NORMALISED_ENERGY in terms:
-        return f"{terms[_NORMALISED_ENERGY].get('value', '')} %"
-    if _ENERGY not in terms:
-        return ""
-    # Converters give Thermo's normalised energy the unit eV.
-    is_normalised = _THERMO_FILTER in terms and re.search("@hcd", terms[_THERMO_FILTER].get("value", ""))
-    return f"{terms[_ENERGY].get('value', '')} {'%' if is_normalised else 'eV'}"
+def _instrument(spectrum: Element, preamble: _Preamble) -> Instrument:
+    """The scan's own configuration, or else the run's."""
+    used = [scan.get("instrumentConfigurationRef") for scan in spectrum.iter("{*}scan")]
+    used += [run.get("defaultInstrumentConfigurationRef") for run in spectrum.iterancestors("{*}run")]
+    return next((preamble.instruments[name] for name in used if name in preamble.instruments), Instrument([], []))
 
 
-def _peaks(spectrum: Any, groups: dict[str, Terms]) -> Peaks:
+def _peaks(spectrum: Element, groups: Groups) -> Peaks:
     arrays = {_MZ_ARRAY: np.empty(0), _INTENSITY_ARRAY: np.empty(0)}
     declared = spectrum.get("defaultArrayLength")
     for array in spectrum.iter("{*}binaryDataArray"):
-        terms = _terms(array, groups)
+        terms = terms_in(array, groups)
         for kind in arrays.keys() & terms.keys():
             arrays[kind] = _decode(array.findtext("{*}binary") or "", terms)
             declared = array.get("arrayLength", declared)

@@ -1,5 +1,6 @@
 """Peak lists: reading them from text, and what every one must satisfy."""
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -49,6 +50,39 @@ def parse_peaks(lines: Sequence[str], declared: int | None, *, one_per_line: boo
         cause = CUT_SHORT if len(pairs) < declared else "more peaks than declared"
         raise BadRecordError(cause, f"declares {declared} peaks but has {len(pairs)}; export it again")
     return pairs[:, 0], pairs[:, 1]
+
+
+def parse_peak_text(text: str) -> tuple[np.ndarray, np.ndarray]:
+    """A peak list in one value: `[[83.1, 120], [110.1, 340]]`, `83.1:120 110.1:340` or `83.1 120; 110.1 340`."""
+    text = text.strip()
+    if text.startswith("["):
+        try:
+            pairs = json.loads(text.replace("(", "[").replace(")", "]"))
+        except (ValueError, RecursionError):
+            raise _not_pairs() from None
+        return peaks_of_pairs(pairs)
+    if ":" in text:
+        lines = [pair.replace(":", " ") for pair in re.split(r",?[\s;|]+|,(?=[\d.]+:)", text)]
+    elif re.search(r"[;|\n]", text):
+        lines = re.split(r"[;|\n]", text)
+    else:  # "83.1,120 110.1,340", or one peak
+        lines = text.split() if re.match(r"\d+\.\d*,\d", text) else [text]
+    return parse_peaks(list(filter(str.strip, lines)), None, one_per_line=False)
+
+
+def peaks_of_pairs(values: object) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        pairs = np.array(values, dtype=float)
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        raise _not_pairs() from None
+    if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
+        raise _not_pairs()
+    mzs, intensities = pairs.reshape(-1, 2).T
+    return mzs, intensities
+
+
+def _not_pairs() -> BadRecordError:
+    return BadRecordError(BAD_PEAK, "the peaks are not a list of [m/z, intensity]")
 
 
 def _peaks_on(line: str, is_single: bool, is_counted: bool) -> list[tuple[float, float]]:

@@ -6,8 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from casmi_eval.errors import InputError
-from casmi_eval.io.schema import UNEQUAL_ARRAYS, Skipped, describe
-from casmi_eval.io.spectra import read_spectra
+from casmi_eval.io.one_molecule import GivenMolecules, Sighting
+from casmi_eval.io.schema import KEPT, LEFT_OUT, UNEQUAL_ARRAYS, Skipped, describe
+from casmi_eval.io.spectra import place_unit, read_spectra
 
 _PRECURSOR_ISOTOPES_DA = 1.6
 
@@ -18,6 +19,22 @@ def _has_fragment(table: pa.Table) -> bool:
     return bool((apart & (pc.list_flatten(table["intensities"]).to_numpy() > 0)).any())
 
 
+def _mixed_across_files(path: Path, tables: list[pa.Table], molecules: GivenMolecules) -> list[Skipped]:
+    """Compares the first spectrum of each molecule in a file with earlier files. Its reader has compared the rest."""
+    mixed = []
+    seen: set[str] = set()
+    for table in tables:
+        for row in table.select(["place", "molecule_id", "precursor_mz", "polarity", "adduct"]).to_pylist():
+            molecule_id = row["molecule_id"]
+            if molecule_id not in seen:
+                seen.add(molecule_id)
+                sighting = Sighting(row["precursor_mz"], row["polarity"], row["adduct"])
+                if doubt := molecules.doubt(molecule_id, sighting):
+                    place = f"{place_unit(path)} {row['place']}"
+                    mixed.append(Skipped(str(path), place, doubt.cause, doubt.detail, molecule_id))
+    return mixed
+
+
 def read_queries(
     files: list[Path], group_by: str | None, *, strict: bool = True
 ) -> tuple[list[pa.Table], list[Skipped]]:
@@ -25,6 +42,7 @@ def read_queries(
     tables: list[pa.Table] = []
     skipped: list[Skipped] = []
     owners: dict[str, Path] = {}
+    molecules = GivenMolecules()
     for path in files:
         own = list(read_spectra(path, role="queries", on_skip=skipped.append, group_by=group_by))
         tables += own
@@ -34,10 +52,14 @@ def read_queries(
                     f"{owners[name]} and {path} both have the molecule {name!r}. If it is one molecule, set "
                     "`group_by` to the field with that id. If not, give a folder of the files, which keeps them apart."
                 )
+        if len(files) > 1:
+            skipped += _mixed_across_files(path, own, molecules)
     if strict and (uneven := next((record for record in skipped if record.cause == UNEQUAL_ARRAYS), None)):
         raise InputError(f"{describe(uneven)}. Give each m/z one intensity, or remove the spectrum.")
     if not (any(map(_has_fragment, tables)) if strict else tables or skipped):
-        cause = f" First cause: {describe(skipped[0])}." if skipped else ""
+        # A run's survey scans come first, and are no fault.
+        faults = [record for record in skipped if record.cause not in LEFT_OUT | KEPT] or skipped
+        cause = f" First cause: {describe(faults[0])}." if faults else ""
         raise InputError(
             f"{', '.join(map(str, files))}: no usable query.{cause} A query needs a precursor m/z, a polarity and a "
             "fragment peak; `casmi-eval inspect FILE` shows what was read."

@@ -15,7 +15,7 @@ from casmi_eval.io.values import key_of, quoted, stated
 
 Peaks = tuple[np.ndarray, np.ndarray]
 
-_FIELD = re.compile(r"(\d*[^\W\d][^:=]{0,200})[:=](.*)")
+_FIELD = re.compile(r"((?:\d+[/-]?)?[^\W\d][^:=]{0,200})[:=](.*)")  # A name may start as 1/K0 does.
 _COUNT_KEYS = ("numpeaks", "numpeak", "numberofpeaks")
 _MAX_FIELDS = 10_000
 
@@ -27,6 +27,8 @@ class Record:
     defaults: Mapping[str, str] = field(default_factory=dict)  # what holds unless the record says otherwise
     fault: BadRecordError | None = None
     load_peaks: Callable[[], Peaks] | None = None  # Called only for records that are wanted.
+    label_fault: BadRecordError | None = None  # of a structure that is not in a field; a query can do without
+    compound_line: int | None = None  # of the header that several spectra of one compound share
 
     def add(self, name: str, value: str) -> None:
         """The first value of a key holds, unless it is a placeholder."""
@@ -40,7 +42,7 @@ class Record:
             parts = value if isinstance(value, list | tuple | np.ndarray) and len(value) < 20 else [value]
             self.add(str(name), " ".join(str(part) for part in parts if isinstance(part, str | Real)))
             if key_of(str(name)) == "charge" and isinstance(value, Real) and float(value) > 0:
-                self.defaults = {"charge": "1+"}  # A number cannot show whether its plus was meant.
+                self.defaults = {"charge": f"{value}+"}  # A number cannot show whether its plus was meant.
 
     def get(self, keys: Iterable[str]) -> str | None:
         """The first of `keys` that has a value other than a placeholder."""

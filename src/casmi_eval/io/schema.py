@@ -13,7 +13,7 @@ SPECTRA = pa.schema(
         ("spectrum_id", pa.string()),
         ("name", pa.string()),
         ("source", pa.string()),  # ingest_lib, else the contributor, else the file's name
-        ("smiles", pa.string()),  # the label as given, not yet parsed; null if there is none
+        ("smiles", pa.string()),  # the label as given, or the measured part of a salt; null if there is none
         ("adduct", pa.string()),  # in the contest's spelling; null if unstated
         ("polarity", pa.int8()),  # +1 or -1
         ("precursor_mz", pa.float64()),  # null only in a library
@@ -36,13 +36,20 @@ STRUCTURES = pa.schema(
 
 
 class Skipped(NamedTuple):
-    """A record that could not be used."""
+    """A record that could not be used or, if its cause is in `KEPT`, that was used with a doubt."""
 
     file: str
     place: str  # "line 12" or "row 3"
     cause: str  # a few fixed words, so that records can be counted by it
     detail: str = ""
     molecule_id: str | None = None  # of a query, so that its molecule still gets a row in the submission
+
+
+class Note(NamedTuple):
+    """The cause and detail of a `Skipped`, before its place is known."""
+
+    cause: str
+    detail: str = ""
 
 
 OnSkip = Callable[[Skipped], None]
@@ -53,6 +60,12 @@ Role = Literal["library", "queries", "any"]
 
 UNEQUAL_ARRAYS = "m/z and intensity arrays of unequal length"
 UNKNOWN_ADDUCT = "unknown adduct (the spectrum was kept, without an adduct)"
+SEVERAL_ADDUCTS = "several adducts (the spectrum was kept, with the first)"
+MULTIPLE_CHARGE = "multiple charge without an adduct (the spectrum was kept, as singly charged)"
+MIXED_MOLECULE = "spectra of one id cannot be one molecule's (they were kept together)"
+BAD_LIBRARY_PRECURSOR = "unreadable precursor m/z (the spectrum was kept, without it)"
+LIBRARY_SPECTRUM = "no precursor m/z (the spectrum was kept, but only a library can use it)"
+NO_ISOLATION = "no isolated precursor"
 NO_LABEL = "no structure"
 NO_MOLECULE_ID = "no molecule id"
 NO_PRECURSOR = "no usable precursor m/z"
@@ -65,11 +78,16 @@ CUT_SHORT = "incomplete record"
 NOT_MS2 = "not MS2"
 DEPRECATED = "deprecated record"
 OTHER_FILE = "file of another kind"
+UNREAD_FORMAT = "file of a format that is not read"
 
 LIBRARY_ONLY = "only a library can use the spectrum without it"
 
 # Causes that are no fault of the file.
-LEFT_OUT = frozenset({NOT_MS2, DEPRECATED, OTHER_FILE})
+LEFT_OUT = frozenset({NOT_MS2, DEPRECATED, OTHER_FILE, UNREAD_FORMAT})
+# Causes whose spectrum is in the table all the same.
+KEPT = frozenset(
+    {UNKNOWN_ADDUCT, SEVERAL_ADDUCTS, MULTIPLE_CHARGE, MIXED_MOLECULE, BAD_LIBRARY_PRECURSOR, LIBRARY_SPECTRUM}
+)
 
 
 class BadRecordError(ValueError):

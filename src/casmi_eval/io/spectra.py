@@ -1,7 +1,6 @@
 """Spectra from any supported file, folder or archive."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -10,34 +9,14 @@ import pyarrow as pa
 from casmi_eval.errors import InputError
 from casmi_eval.io import schema
 from casmi_eval.io.files import Member, members
-from casmi_eval.io.json_spectra import read_json
-from casmi_eval.io.massbank import read_massbank
-from casmi_eval.io.mgf import read_mgf
-from casmi_eval.io.msp import read_msp
-from casmi_eval.io.mzml import read_mzml
+from casmi_eval.io.formats import FORMATS, SpectraFormat, format_of
+from casmi_eval.io.grouping import Origin
 from casmi_eval.io.parquet import open_parquet
 from casmi_eval.io.parquet_spectra import choose_columns, has_spectra_columns, read_parquet_spectra
-from casmi_eval.io.record import Record
 from casmi_eval.io.schema import OnSkip, Role, Skipped
 from casmi_eval.io.settle import Settler, batches
-
-_READERS: dict[str, Callable[[Member], Iterator[Record]]] = {
-    "mzML": read_mzml,
-    "JSON": read_json,
-    "MassBank": read_massbank,
-    "MGF": read_mgf,
-    "MSP": read_msp,
-}
-# What a file starts with tells more than its suffix.
-_SIGNS = {
-    "mzML": re.compile(r"<(\w+:)?(indexed)?mzML[\s>]"),
-    "JSON": re.compile(r'\A\s*(\[\s*)?\{\s*"'),
-    "MassBank": re.compile(r"^(CH\$NAME|AC\$MASS_SPECTROMETRY|PK\$PEAK):|\AACCESSION: MSBNK-", re.MULTILINE),
-    "MGF": re.compile(r"^[ \t]*BEGIN IONS[ \t]*$", re.MULTILINE | re.IGNORECASE),
-    "MSP": re.compile(r"^[ \t]*(Num[ _]?Peaks|Precursor[ _]?m/?z)[ \t]*:", re.MULTILINE | re.IGNORECASE),
-}
-_SUFFIXES = {".mzml": "mzML", ".json": "JSON", ".jsonl": "JSON", ".mgf": "MGF", ".msp": "MSP"}
-_FORMATS = "Parquet, MGF, MSP, mzML, MassBank records, or GNPS or MoNA JSON"
+from casmi_eval.io.spectra_columns import ColumnSettler
+from casmi_eval.io.unread_formats import refuse_vendor_folder, unread_format_of
 
 
 def read_spectra(
@@ -62,24 +41,18 @@ def read_spectra(
         parts = None
     source = path.resolve().name if path.is_dir() else path.name
     settler = Settler(source, role=role, on_skip=on_skip, group_by=group_by, peaks=peaks)
+    column_settler = ColumnSettler(source, role, on_skip, settler.given_molecules)
     has_parquet = False
     # Batches span files, because MassBank has a file for each record.
-    for is_parquet, files in groupby(_spectra_files(path, on_skip), key=lambda found: found[1] == "Parquet"):
+    for is_parquet, files in groupby(_spectra_files(path, on_skip), key=lambda found: found[0].is_parquet):
         has_parquet |= is_parquet
         if is_parquet:
             for member, _ in files:
                 settler.place += yield from read_parquet_spectra(
-                    member,
-                    source=source,
-                    role=role,
-                    on_skip=on_skip,
-                    group_by=group_by,
-                    parts=parts,
-                    peaks=peaks,
-                    places_before=settler.place,
+                    member, column_settler, group_by=group_by, parts=parts, peaks=peaks, places_before=settler.place
                 )
         else:
-            yield from batches(row for member, kind in files for row in _rows(settler, member, kind))
+            yield from batches(row for member, kind in files if kind for row in _rows(settler, member, kind))
     if not (has_parquet or settler.record_count):
         raise _no_spectra(path)
     settler.check_grouped()
@@ -95,55 +68,73 @@ def count_parts(path: Path) -> int:
     return 1
 
 
+def place_unit(path: Path) -> str:
+    """What `place` counts in this input."""
+    for member in members(path):
+        if member.is_alone:
+            return "row" if member.is_parquet else "line"
+        break
+    return "place"
+
+
 def check_spectra_file(path: Path, role: Role, group_by: str | None = None) -> None:
     """Raise `InputError` unless `path` starts as spectra of a known format, with the columns that `role` needs."""
     for member, kind in _spectra_files(path, lambda _: None):
-        if kind == "Parquet":
+        if kind is None:
             with open_parquet(member) as file:
                 choose_columns(member.name, file.schema_arrow, role, group_by)
             return
-        if next(_READERS[kind](member), None) is not None:
+        if next(iter(kind.read(member)), None) is not None:
             return
     raise _no_spectra(path)
 
 
 def spectra_format(path: Path) -> str | None:
-    """The format of the first file of spectra behind `path`, if there is one."""
+    """The format of the first file of spectra behind `path`, if there is one. One that is not read is an error."""
     for member in members(path):
         if member.is_parquet:
             with open_parquet(member) as file:
                 return "Parquet" if has_spectra_columns(file.schema_arrow) else None
-        if kind := _format_of(member):
-            return kind
+        if kind := format_of(member):
+            return kind.name
+        if member.is_alone and (unread := unread_format_of(member)):
+            raise unread.error(member.name)
+    refuse_vendor_folder(Path(path))
     return None
 
 
-def _format_of(member: Member) -> str | None:
-    if member.is_parquet:
-        return "Parquet"
-    suffix = member.plain_name.suffix.lower()
-    if suffix in (".md", ".rst", ".html", ".sdf"):  # These may quote a record.
-        return None
-    head = member.head_text()
-    return next((kind for kind, sign in _SIGNS.items() if sign.search(head)), _SUFFIXES.get(suffix))
-
-
-def _spectra_files(path: Path, on_skip: OnSkip) -> Iterator[tuple[Member, str]]:
+def _spectra_files(path: Path, on_skip: OnSkip) -> Iterator[tuple[Member, SpectraFormat | None]]:
+    """Each file of spectra and its format, which is None for Parquet."""
+    has_spectra = False
+    first_unread = None
     for member in members(path):
-        if kind := _format_of(member):
+        kind = None if member.is_parquet else format_of(member)
+        if member.is_parquet or kind:
+            has_spectra = True
             yield member, kind
+        elif unread := unread_format_of(member):
+            first_unread = first_unread or unread.error(member.name)
+            if not member.is_alone:
+                on_skip(Skipped(member.name, "line 1", schema.UNREAD_FORMAT, unread.explanation))
         elif member.is_alone:
-            if member.plain_name.suffix.lower() in (".mzxml", ".raw", ".wiff"):
-                raise InputError(f"{member.name} is not {_FORMATS}. Convert it to mzML, as with msconvert.")
             member.refuse_binary()
         else:
             on_skip(Skipped(member.name, "line 1", schema.OTHER_FILE))
+    if not has_spectra:
+        refuse_vendor_folder(Path(path))
+        if first_unread is not None:
+            raise first_unread
 
 
-def _rows(settler: Settler, member: Member, kind: str) -> Iterator[tuple[object, ...]]:
+def _rows(settler: Settler, member: Member, kind: SpectraFormat) -> Iterator[tuple[object, ...]]:
     stem = member.plain_name.stem
-    return settler.rows(_READERS[kind](member), member.name, stem, prefix="" if member.is_alone else f"{stem}:")
+    origin = Origin(member.name, stem, prefix="" if member.is_alone else f"{stem}:")
+    return settler.rows(kind.read(member), origin)
 
 
 def _no_spectra(path: Path) -> InputError:
-    return InputError(f"{path} holds no spectra in a known format. Give {_FORMATS}.")
+    names = ", ".join(kind.name for kind in FORMATS)
+    return InputError(
+        f"{path} holds no spectra in a known format. Give {names} or Parquet; a table needs the columns "
+        "'precursor_mz', 'mzs' and 'intensities'."
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from casmi_eval.errors import InputError
-from casmi_eval.io import sdf
+from casmi_eval.io import molfile, sdf
 from casmi_eval.io.delimited import DELIMITERS, Layout, Table, missing_column, split_line
 from casmi_eval.io.files import Member
 from casmi_eval.io.parquet import as_text_table, open_parquet
@@ -19,6 +19,7 @@ SMILES_KEYS = (
     "structuresmiles2d", "connectivitysmiles", "smile",
 )  # fmt: skip
 INCHI_KEYS = ("inchi", "standardinchi", "stdinchi", "structureinchi", "compoundinchi", "structure")
+MOLFILE_KEYS = ("molfile", "molblock")
 ID_KEYS = (
     "databaseid", "identifier", "npaid", "coconutid", "lotusid", "structurewikidata", "cid", "pubchemcompoundcid",
     "chebiid", "chemblid", "hmdbid", "accession", "id", "compoundid", "compoundcid", "pubchemcid",
@@ -37,15 +38,27 @@ class NoStructuresError(InputError):
     """A file that is no list of structures at all."""
 
 
-def structure_keys(columns: Iterable[str]) -> tuple[list[str], list[str]]:
-    """The keys to try for SMILES and for InChI. One unknown column such as `QSAR_READY_SMILES` will do."""
+def structure_keys(columns: Iterable[str]) -> list[list[str]]:
+    """The keys to try for SMILES, InChI and molfile. One unknown column such as `QSAR_READY_SMILES` will do."""
     keys = [key_of(column) for column in columns]
     others = [key for key in keys if "smiles" in key]
-    return [*SMILES_KEYS, *others[: len(others) == 1]], [*INCHI_KEYS, *(key for key in keys if key.endswith("inchi"))]
+    return [
+        [*SMILES_KEYS, *(others if len(others) == 1 else [])],
+        [*INCHI_KEYS, *(key for key in keys if key.endswith("inchi"))],
+        [*MOLFILE_KEYS],
+    ]
+
+
+def id_keys(columns: Iterable[str]) -> Sequence[str]:
+    """In ChEBI's table, `id` only numbers the drawings."""
+    is_chebi = "defaultstructure" in map(key_of, columns)
+    return ("compoundid", *ID_KEYS) if is_chebi else ID_KEYS
 
 
 def _is_structure_key(key: str) -> bool:
-    return key in SMILES_KEYS or key in INCHI_KEYS or (len(key) < 40 and ("smiles" in key or key.endswith("inchi")))
+    if key in SMILES_KEYS or key in INCHI_KEYS or key in MOLFILE_KEYS:
+        return True
+    return len(key) < 40 and ("smiles" in key or key.endswith("inchi"))
 
 
 @contextmanager
@@ -69,7 +82,7 @@ def _sdf_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip) -> I
         fields = sdf.properties_of(block)
         unseen, is_empty = unseen - fields.keys(), False
         try:
-            structure = sdf.smiles_of(block)
+            structure = molfile.smiles_of(block)
         except BadRecordError as error:
             structure = _first(fields, (*SMILES_KEYS, *INCHI_KEYS))
             if not structure or error.cause == CUT_SHORT:

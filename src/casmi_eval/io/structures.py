@@ -11,17 +11,19 @@ from casmi_eval.errors import InputError
 from casmi_eval.io import schema
 from casmi_eval.io.delimited import find_column, missing_column
 from casmi_eval.io.files import Member, members
+from casmi_eval.io.ids import normal_id, normal_ids
 from casmi_eval.io.schema import BadRecordError, OnSkip, Skipped
 from casmi_eval.io.structure_rows import (
-    ID_KEYS,
     MOLECULE_KEYS,
     NAME_KEYS,
     NoStructuresError,
+    id_keys,
     no_structure_column,
     open_rows,
     structure_keys,
 )
 from casmi_eval.io.text_batch import TextTable, smiles_column, without_rows
+from casmi_eval.io.unread_formats import unread_format_of
 from casmi_eval.io.values import NumberStyle, key_of, number_style, parse_number, stated
 
 _WHOLE_NUMBER = r"^-?[0-9]{1,30}$"
@@ -48,7 +50,13 @@ def read_structure_tables(
     """`by_molecule` adds `molecule_id`, from that column or, in a folder or archive, from each file's name."""
     has_table = False
     places_before = 0
+    first_unread = None
     for member in members(path):
+        if unread := unread_format_of(member):
+            first_unread = first_unread or unread.error(member.name)
+            if not member.is_alone:
+                on_skip(Skipped(member.name, "line 1", schema.OTHER_FILE))
+            continue
         try:
             with open_rows(member, [*map(key_of, numeric_columns)], on_skip) as rows:
                 settler = _Settler(member, rows, numeric_columns, by_molecule, on_skip)
@@ -59,7 +67,8 @@ def read_structure_tables(
                 raise
             on_skip(Skipped(member.name, "line 1", schema.OTHER_FILE))
     if not has_table:
-        raise InputError(f"{path} holds no list of structures. Give CSV, TSV, SMI, SDF or Parquet files.")
+        no_list = InputError(f"{path} holds no list of structures. Give CSV, TSV, SMI, SDF or Parquet files.")
+        raise first_unread or no_list
 
 
 class _Settler:
@@ -74,7 +83,7 @@ class _Settler:
         if not self._structures:
             raise no_structure_column(member.name, rows.columns)
         self._numeric = {name: self._require([key_of(name)], name) for name in numeric_columns}
-        self._texts = {"database_id": self._find(ID_KEYS), "name": self._find(NAME_KEYS)}
+        self._texts = {"database_id": self._find(id_keys(rows.columns)), "name": self._find(NAME_KEYS)}
         self._molecule = self._find(MOLECULE_KEYS) if by_molecule else None
         if by_molecule and member.is_alone:
             self._require(MOLECULE_KEYS, "molecule_id")
@@ -145,8 +154,10 @@ class _Settler:
 
     def _molecule_ids(self, ids: pa.Array) -> pa.Array:
         if self._molecule is None:
-            return pa.repeat(self._member.plain_name.stem, len(ids))
-        self._reject(pc.equal(ids, ""), BadRecordError(schema.NO_MOLECULE_ID))
+            stem = self._member.plain_name.stem
+            return pa.repeat(normal_id(stem) or stem, len(ids))
+        ids = normal_ids(ids)
+        self._reject(ids.is_null(), BadRecordError(schema.NO_MOLECULE_ID))
         return ids
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from casmi_eval import limits
+from casmi_eval.io import molfile
 from casmi_eval.io.schema import BadRecordError
 
 # Whether a mark before three digits is a decimal mark or marks thousands. One that is not listed is ambiguous.
@@ -69,10 +70,12 @@ def parse_number(text: str, style: NumberStyle = POINT_IS_DECIMAL) -> float:
 
 
 def to_smiles(text: str) -> str | None:
-    """The SMILES in a field that holds a SMILES, an InChI or a placeholder. Only an InChI is parsed."""
+    """The SMILES in a field that holds a SMILES, an InChI, a molfile or a placeholder. A SMILES is not parsed."""
     value = stated(text)
     if value is None:
         return None
+    if "\nM  END" in value:
+        return molfile.smiles_of(value + "\n")
     if value[0] in "Ii1":
         if inchi := _INCHI.match(value):
             return _smiles_of_inchi(f"InChI={inchi[1]}")

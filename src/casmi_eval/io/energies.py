@@ -1,0 +1,44 @@
+"""Collision energies, as people and tools write them."""
+
+import re
+from functools import lru_cache
+
+_NCE_REFERENCE_MZ = 500.0
+_MAX_CHARACTERS = 200
+_ENERGY = r"\d{1,6}(?:\.\d+)?(?:e\+0?\d)?"
+_NORMALISED = re.compile(r"%|(?<![a-z])nce|hcd|nominal|normali[sz]ed")
+# Numbers that are no energy: "scaled 80 (m/z=200)", "35 (MS2)", "20 eV, N2".
+_OTHER_NUMBER = re.compile(
+    rf"\b(m/?z|z|charge|r|res|resolution)\s*[=:]?\s*{_ENERGY}(\s*-\s*{_ENERGY})?|\b(ms\^?\d|n2|q[0-3])\b"
+)
+# 20,5 and 35,00 are one energy each, but 20,50 is two, and 0,5,10 three.
+_DECIMAL_COMMA = re.compile(r"(?<![\d.])(?<!\d,)(\d+),(\d|0\d+|\d{4,})(?!\d|[.,]\d)")
+_RAMP = re.compile(r"ramp\D*\d+([.,]\d+)?\s*(e?v|%)?\s*(-|->|to)\s*\d+([.,]\d+)?\D*")
+_SPREAD = re.compile(rf"({_ENERGY})\s*(?:e?v)?\s*(?:\u00b1|\+/?-)\s*({_ENERGY})")
+
+
+def energies_ev(text: str | None, precursor_mz: float | None) -> list[float] | None:
+    """The steps, or the ends of a ramp. A normalised energy becomes eV as NCE x precursor m/z / 500."""
+    values, is_normalised = _read_energies(text or "")
+    if not is_normalised:
+        return list(values) or None
+    if not precursor_mz:
+        return None
+    return [round(value * precursor_mz / _NCE_REFERENCE_MZ, 2) for value in values] or None
+
+
+@lru_cache(maxsize=4096)
+def _read_energies(text: str) -> tuple[tuple[float, ...], bool]:
+    """The numbers, and whether they are normalised."""
+    text = _OTHER_NUMBER.sub(" ", text[:_MAX_CHARACTERS].lower()).strip()
+    # A ramp has two ends, so any comma in it is a decimal mark.
+    text = text.replace(",", ".") if _RAMP.fullmatch(text) else _DECIMAL_COMMA.sub(r"\1.\2", text)
+    is_normalised = bool(_NORMALISED.search(text))
+    if spread := _SPREAD.search(text):
+        middle, reach = float(spread[1]), float(spread[2])
+        return (max(0.0, middle - reach), middle + reach), is_normalised
+    in_volts = re.findall(rf"({_ENERGY})\s*e?v\b", text)
+    if is_normalised and in_volts:  # NIST gives both: NCE=35% 25eV
+        return tuple(map(float, in_volts)), False
+    scale = 1000 if re.search(r"\d\s*ke?v\b", text) else 1
+    return tuple(float(number) * scale for number in re.findall(_ENERGY, text)), is_normalised
