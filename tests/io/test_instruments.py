@@ -29,6 +29,7 @@ NAMES = {
         "ESI-FTICR",
         "Hybrid FT",
         "HCD",
+        "LC-ESI-HCD; Velos",
     ],
     "unit resolution": [
         "Xevo TQ-S micro",

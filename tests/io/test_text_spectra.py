@@ -138,6 +138,7 @@ def test_an_unknown_adduct_is_reported_and_its_spectrum_kept(write, spectra, fie
         ("0,5,10", [0, 5, 10]),
         ("20,50", [20, 50]),
         ("35 +/- 15 V", [20, 50]),
+        ("CE 35, CES 15", [20, 50]),
         ("30 eV (MS2, N2)", [30]),
         ("30 (resonance)", [30]),
         ("hcd30.00", [15]),
@@ -171,6 +172,11 @@ def test_peak_layouts(write, spectra, peaks):
 def test_energies_in_other_fields(write, spectra, field, energies):
     (row,), _ = spectra(write("a.mgf", mgf("PEPMASS=250", "CHARGE=1-", field)))
     assert row["collision_energy_ev"] == energies
+
+
+def test_of_two_adducts_the_one_that_parses_is_kept(write, spectra):
+    (row,), (note,) = spectra(write("a.mgf", mgf("PEPMASS=760.5", "ADDUCT=[M-H]-/[M-Ser]-")))
+    assert (row["adduct"], note.cause) == ("[M-H]-", schema.SEVERAL_ADDUCTS)
 
 
 @pytest.mark.parametrize("charge", ["2-", "2- and 3-", "2-,3-", "12-"])

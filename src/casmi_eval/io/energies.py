@@ -14,7 +14,8 @@ _OTHER_NUMBER = re.compile(
 # 20,5 and 35,00 are one energy each, but 20,50 is two, and 0,5,10 three.
 _DECIMAL_COMMA = re.compile(r"(?<![\d.])(?<!\d,)(\d+),(\d|0\d+|\d{4,})(?!\d|[.,]\d)")
 _RAMP = re.compile(r"ramp\D*\d+([.,]\d+)?\s*(e?v|%)?\s*(-|->|to)\s*\d+([.,]\d+)?\D*")
-_SPREAD = re.compile(rf"({_ENERGY})\s*(?:e?v)?\s*(?:\u00b1|\+/?-)\s*({_ENERGY})")
+# 35 +/- 15, which SCIEX writes as CE 35, CES 15.
+_SPREAD = re.compile(rf"({_ENERGY})\s*(?:e?v)?\s*(?:\u00b1|\+/?-|[,;(]?\s*ces\s*[=:]?)\s*({_ENERGY})")
 
 
 def energies_ev(text: str | None, precursor_mz: float | None) -> list[float] | None:

@@ -70,15 +70,19 @@ def _read_adducts(written: str, likely_sign: int) -> tuple[tuple[str, ...], int,
     """The names of the adducts in a field, their sign, and what is in doubt."""
     if not written:
         return (), 0, None
-    try:
-        adducts = [parse_adduct(text, likely_sign or None) for text in listed_adducts(written)]
-    except AdductError as error:
+    adducts, faults = [], []
+    for text in listed_adducts(written):
+        try:
+            adducts.append(parse_adduct(text, likely_sign or None))
+        except AdductError as error:
+            faults.append(str(error))
+    if not adducts:
         sign = charge_sign(written.rpartition("]")[2]) if "]" in written else 0
-        return (), sign, None if _OPEN_ADDUCT.fullmatch(written) else Note(schema.UNKNOWN_ADDUCT, str(error))
+        return (), sign, None if _OPEN_ADDUCT.fullmatch(written) else Note(schema.UNKNOWN_ADDUCT, faults[0])
     signs = [1 if adduct.charge > 0 else -1 for adduct in adducts]
     sign = likely_sign if likely_sign in signs else signs[0]
     names = tuple(dict.fromkeys(adduct.name for adduct in adducts if adduct.charge * sign > 0))
-    if len(names) == 1:
+    if len(names) == 1 and not faults:
         return names, sign, None
     return names, sign, Note(schema.SEVERAL_ADDUCTS, f"{quoted(written)} is read as {names[0]}; state only one")
 

@@ -22,11 +22,11 @@ _PATTERNS = (
         "unit resolution",
         r"qq|trap|quad|ltq|lcq|lxq|\b[ql]?it(ms)?\b|\bq\b|\btsq|(\b|xevo)tq|\b(sqd?|qda|isq|dsq|msd)\b",
     ),
+    ("Orbitrap", r"\bhcd\b"),  # NIST's name for the type, and GNPS's "HCD; Velos"
     (
         "unit resolution",
         r"quattro|\bapi ?\d{3}|velos|stellar|amazon|esquire|\bhct|evoq|lcms-?(20|80)\d\d|\bg?64[1-9]\d",
     ),
-    ("Orbitrap", r"^hcd$"),  # NIST's name for the type
 )
 
 
