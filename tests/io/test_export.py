@@ -23,6 +23,8 @@ def spectrum_rows(draw):
         "precursor_mz": draw(st.floats(1, 5000)),
         "instrument": draw(st.none() | TEXTS),
         "collision_energy_ev": draw(st.none() | st.lists(st.floats(0.001, 200), min_size=1, max_size=3)),
+        "retention_time_s": draw(st.sampled_from([None, 12.5, 754.25])),
+        "feature_id": draw(st.sampled_from([None, "0", "17"])),
         "mzs": [mz for mz, _ in peaks],
         "intensities": [height for _, height in peaks],
     }

@@ -77,6 +77,8 @@ _WRITERS = {".mgf": _mgf_lines, ".msp": _msp_lines}
 def _common_fields(spectrum: dict[str, Any]) -> dict[str, Any]:
     energies = [value for value in spectrum["collision_energy_ev"] or () if value is not None and math.isfinite(value)]
     steps = ", ".join(np.format_float_positional(value, trim="0") for value in energies)
+    # Without a molecule id, a FEATURE_ID would become one when the file is read.
+    feature_key = "PEAKID" if spectrum["molecule_id"] is None else "FEATURE_ID"
     return {
         "IONMODE": MODE_NAMES[spectrum["polarity"]],
         "MOLECULE_ID": spectrum["molecule_id"],
@@ -85,6 +87,8 @@ def _common_fields(spectrum: dict[str, Any]) -> dict[str, Any]:
         "INGEST_LIB": spectrum["source"],
         "INSTRUMENT_TYPE": spectrum["instrument"],
         "COLLISION_ENERGY": f"{steps} eV" if steps else None,
+        "RTINSECONDS": spectrum["retention_time_s"],
+        feature_key: spectrum["feature_id"],
     }
 
 

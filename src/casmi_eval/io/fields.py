@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from casmi_eval import limits
 from casmi_eval.io import schema
+from casmi_eval.io.ids import normal_id
 from casmi_eval.io.modes import Ion, charge_sign, mode_sign, settle_ion, sign_in_polarity_field
 from casmi_eval.io.record import Record
 from casmi_eval.io.retention import SECONDS_PER_UNIT, retention_time_s
@@ -16,6 +17,7 @@ from casmi_eval.io.values import first_smiles, parse_number, quoted
 NAME_KEYS = ("name", "compoundname", "title")
 SPECTRUM_ID_KEYS = ("spectrumid", "accession", "db", "nist", "id", "usi", "scans", "scannumber", "identifier")
 FEATURE_KEYS = ("featureid", "alignmentid")
+FEATURE_ID_KEYS = (*FEATURE_KEYS, "peakid")  # MS-DIAL's PEAKID starts anew in each sample, and so groups nothing.
 PRECURSOR_KEYS = ("precursormz", "pepmass", "precursor", "precursormass", "selectedionmz", "parent")
 ADDUCT_KEYS = ("adduct", "precursortype", "adductionname", "adducttype", "ion", "iontype")
 MODE_KEYS = ("ionmode", "ionizationmode", "ionisationmode", "polarity", "ionpolarity", "scanpolarity", "mode")
@@ -27,6 +29,7 @@ INSTRUMENT_KEYS = ("instrumenttype", "sourceinstrument", "instrument")
 ENERGY_KEYS = ("collisionenergyev", "collisionenergy", "collisionenergies", "ce", "energy")
 NORMALISED_ENERGY_KEYS = ("normalizedcollisionenergy", "normalisedcollisionenergy", "nce")
 LEVEL_KEYS = ("mslevel", "mstype", "spectrumtype", "spectype")
+NO_FEATURE = "-1"
 _CHARGE_KEYS = ("charge", "precursorcharge")
 _SOURCE_KEYS = ("ingestlib", "contributor", "librarymembership")
 _MASSBANK_ACCESSION = re.compile(r"MSBNK-(\w+)-")
@@ -153,7 +156,13 @@ def source_of(record: Record) -> str | None:
     return None
 
 
+def feature_id_of(record: Record, keys: Iterable[str] = FEATURE_ID_KEYS) -> str | None:
+    feature_id = normal_id(record.get(keys))
+    return None if feature_id == NO_FEATURE else feature_id
+
+
 def retention_time_s_of(record: Record) -> float | None:
+    """Raises if it is unreadable."""
     times_s = (retention_time_s(key, record.fields[key]) for key in SECONDS_PER_UNIT if key in record.fields)
     return next(filter(None, times_s), None)
 

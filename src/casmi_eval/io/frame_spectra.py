@@ -24,7 +24,8 @@ def frame_table(frame: pd.DataFrame, *, role: Role, on_skip: OnSkip, group_by: s
     if frame.empty:
         return schema.SPECTRA.empty_table()
     # Only the columns in use are converted, since the others may hold any object.
-    arrays = {name: _array(frame[name], is_id=name == columns.get("molecule_id")) for name in columns.values()}
+    id_names = (columns.get("molecule_id"), columns.get("feature_id"))
+    arrays = {name: _array(frame[name], is_id=name in id_names) for name in columns.values()}
     table = pa.table(arrays)
     check_peak_columns(_NAME, table.schema, columns)
     settler = ColumnSettler(_NAME, role, on_skip)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from casmi_eval.io.fields import FEATURE_KEYS, NAME_KEYS, SPECTRUM_ID_KEYS, spectrum_id_of
+from casmi_eval.io.fields import FEATURE_KEYS, NAME_KEYS, SPECTRUM_ID_KEYS, feature_id_of, spectrum_id_of
 from casmi_eval.io.ids import normal_id
 from casmi_eval.io.one_molecule import NOMINAL_TOLERANCE_DA, Molecule, Sighting
 from casmi_eval.io.record import Record
@@ -50,8 +50,8 @@ class Grouping:
         return molecule_id
 
     def feature_id(self, record: Record, origin: Origin, sighting: Sighting | None) -> str | None:
-        feature = normal_id(record.get(FEATURE_KEYS))
-        if feature is None or feature == "-1":
+        feature = feature_id_of(record, FEATURE_KEYS)
+        if feature is None:
             return None
         return self._among_namesakes(origin.prefix + feature, sighting, may_be_nominal=True)
 

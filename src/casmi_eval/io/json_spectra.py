@@ -91,7 +91,8 @@ def _dicts(value: object) -> list[dict[str, Any]]:
 def _add_named_values(record: Record, entries: object) -> None:
     for entry in _dicts(entries):
         name, value = str(entry.get("name")), entry.get("value")
-        record.add_values({name: f"{value} {entry['unit']}" if "energy" in name and entry.get("unit") else value})
+        needs_unit = "energy" in name or name == "retention time"
+        record.add_values({name: f"{value} {entry['unit']}" if needs_unit and entry.get("unit") else value})
 
 
 def _peaks(peaks: object) -> Peaks:

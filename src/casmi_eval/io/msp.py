@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from casmi_eval.io.files import Member
 from casmi_eval.io.record import TextRecord, split_field
+from casmi_eval.io.retention import with_minutes
 from casmi_eval.io.schema import CUT_SHORT
 from casmi_eval.io.values import key_of
 
@@ -56,9 +57,11 @@ def read_msp(member: Member) -> Iterator[TextRecord]:
         if found is None:
             record.add_other_line(number, line)
             continue
-        record.add(*found)
+        name, value = found
+        # MS-DIAL and mzVault spell it so, and mean minutes. matchms writes RETENTION_TIME, in either unit.
+        record.add(name, with_minutes(value) if name.strip().lower() == "retentiontime" else value)
         if record.fault is None:
-            lesser += _fields_within(key, found[1].strip())
+            lesser += _fields_within(key, value.strip())
     if record is not None:
         if not (after_blank or record.peak_lines or record.peak_count_text):
             record.fail(CUT_SHORT, "the file ends before the peaks; export it again")

@@ -37,6 +37,7 @@ _MZ_ARRAY, _INTENSITY_ARRAY = "MS:1000514", "MS:1000515"
 _ZLIB, _UNCOMPRESSED = "MS:1000574", "MS:1000576"
 _PROFILE, _CENTROID = "MS:1000128", "MS:1000127"
 _POSSIBLE_CHARGE, _START_TIME = "MS:1000633", "MS:1000016"
+_TIME_UNITS = {"UO:0000010": "second", "UO:0000031": "minute"}
 _TAGS = (
     "spectrum", "chromatogram", "offset", "fileContent", "referenceableParamGroup", "instrumentConfiguration", "run",
 )  # fmt: skip
@@ -108,7 +109,7 @@ def _record(spectrum: Element, preamble: _Preamble) -> Record:
         charges = (term for term in parameters_in(spectrum, groups) if term.get("accession") == _POSSIBLE_CHARGE)
         record.add("charge", " or ".join(term.get("value", "") for term in charges))
     if _START_TIME in terms:
-        record.add("retention time", f"{text_of(terms, _START_TIME)} {terms[_START_TIME].get('unitName', '')}")
+        record.add("retention time", _time_text(terms[_START_TIME]))
     thermo_filter = text_of(terms, THERMO_FILTER)
     record.add("ion mode", " ".join(mode for accession, mode in _MODES.items() if accession in terms))
     record.add("ion mode", MODE_NAMES.get(sign_in_title(thermo_filter), ""))
@@ -119,6 +120,11 @@ def _record(spectrum: Element, preamble: _Preamble) -> Record:
     if _PROFILE in terms and _CENTROID not in terms:
         record.fail("profile spectrum", "centroid it first, as with msconvert --filter peakPicking")
     return record
+
+
+def _time_text(term: Element) -> str:
+    unit = _TIME_UNITS.get(term.get("unitAccession")) or term.get("unitName") or "second"
+    return f"{term.get('value')} {unit}" if term.get("value") else ""
 
 
 def _instrument(spectrum: Element, preamble: _Preamble) -> Instrument:

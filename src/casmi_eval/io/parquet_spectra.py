@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from casmi_eval.errors import InputError
 from casmi_eval.io.delimited import find_column, missing_column
+from casmi_eval.io.fields import FEATURE_ID_KEYS
 from casmi_eval.io.files import Member
 from casmi_eval.io.parquet import open_parquet, read_batches
 from casmi_eval.io.retention import SECONDS_PER_UNIT
@@ -26,6 +27,8 @@ _COLUMNS = {
     "precursor_mz": ("precursor_mz",),
     "instrument": ("instrument_type", "instrument"),
     "collision_energy_ev": ("collision_energy_ev",),
+    "retention_time": tuple(SECONDS_PER_UNIT),
+    "feature_id": FEATURE_ID_KEYS,
     "mzs": ("ms2_mzs", "mzs"),
     "intensities": ("ms2_normalized_intensities", "ms2_intensities", "intensities"),
 }
@@ -41,10 +44,8 @@ def choose_columns(name: str, found: pa.Schema, role: Role, group_by: str | None
 
 def name_columns(name: str, found: Sequence[str], role: Role, group_by: str | None) -> dict[str, str]:
     wanted: dict[str, Sequence[str]] = dict(_COLUMNS)
-    if role != "library":
-        wanted["retention_time"] = list(SECONDS_PER_UNIT)
-        if group_by:
-            wanted["molecule_id"] = [group_by]
+    if group_by and role != "library":
+        wanted["molecule_id"] = [group_by]
     positions = {ours: find_column(name, found, [*map(key_of, theirs)]) for ours, theirs in wanted.items()}
     columns = {ours: found[position] for ours, position in positions.items() if position is not None}
     for ours in ("mzs", "intensities", *_REQUIRED[role], "mode" if "mode" in columns else "adduct"):

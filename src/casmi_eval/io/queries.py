@@ -24,11 +24,11 @@ def _mixed_across_files(path: Path, tables: list[pa.Table], molecules: GivenMole
     mixed = []
     seen: set[str] = set()
     for table in tables:
-        for row in table.select(["place", "molecule_id", "precursor_mz", "polarity", "adduct"]).to_pylist():
+        for row in table.select(["place", "molecule_id", *Sighting._fields]).to_pylist():
             molecule_id = row["molecule_id"]
             if molecule_id not in seen:
                 seen.add(molecule_id)
-                sighting = Sighting(row["precursor_mz"], row["polarity"], row["adduct"])
+                sighting = Sighting(row["precursor_mz"], row["polarity"], row["adduct"], row["retention_time_s"])
                 if doubt := molecules.doubt(molecule_id, sighting):
                     place = f"{place_unit(path)} {row['place']}"
                     mixed.append(Skipped(str(path), place, doubt.cause, doubt.detail, molecule_id))

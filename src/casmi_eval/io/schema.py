@@ -19,6 +19,8 @@ SPECTRA = pa.schema(
         ("precursor_mz", pa.float64()),  # null only in a library
         ("instrument", pa.string()),
         ("collision_energy_ev", pa.list_(pa.float64())),
+        ("retention_time_s", pa.float64()),  # above 0, or null
+        ("feature_id", pa.string()),  # as in the table of the program that picked the features; null if unstated
         ("mzs", pa.list_(pa.float64())),  # finite, in any order; may be empty, never null
         ("intensities", pa.list_(pa.float64())),  # finite, as long as mzs, on any scale
     ]
@@ -64,6 +66,7 @@ SEVERAL_ADDUCTS = "several adducts (the spectrum was kept, with the first)"
 MULTIPLE_CHARGE = "multiple charge without an adduct (the spectrum was kept, as singly charged)"
 MIXED_MOLECULE = "spectra of one id cannot be one molecule's (they were kept together)"
 BAD_LIBRARY_PRECURSOR = "unreadable precursor m/z (the spectrum was kept, without it)"
+BAD_RETENTION_TIME = "unreadable retention time (the spectrum was kept, without it)"
 LIBRARY_SPECTRUM = "no precursor m/z (the spectrum was kept, but only a library can use it)"
 NO_ISOLATION = "no isolated precursor"
 NO_LABEL = "no structure"
@@ -86,7 +89,15 @@ LIBRARY_ONLY = "only a library can use the spectrum without it"
 LEFT_OUT = frozenset({NOT_MS2, DEPRECATED, OTHER_FILE, UNREAD_FORMAT})
 # Causes whose spectrum is in the table all the same.
 KEPT = frozenset(
-    {UNKNOWN_ADDUCT, SEVERAL_ADDUCTS, MULTIPLE_CHARGE, MIXED_MOLECULE, BAD_LIBRARY_PRECURSOR, LIBRARY_SPECTRUM}
+    {
+        UNKNOWN_ADDUCT,
+        SEVERAL_ADDUCTS,
+        MULTIPLE_CHARGE,
+        MIXED_MOLECULE,
+        BAD_LIBRARY_PRECURSOR,
+        BAD_RETENTION_TIME,
+        LIBRARY_SPECTRUM,
+    }
 )
 
 

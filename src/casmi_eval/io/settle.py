@@ -44,8 +44,9 @@ class Settler:
             molecule_id = row = None
             try:
                 fields.check_wanted(record)
-                molecule_id = self._molecule_id(record, origin, number)
-                row = self._row(record, molecule_id)
+                time_s = self._retention_time_s(record)
+                molecule_id = self._molecule_id(record, origin, number, time_s)
+                row = self._row(record, molecule_id, time_s)
             except BadRecordError as error:
                 self._notes = [Note(error.cause, error.detail)]
             for note in self._notes:
@@ -63,11 +64,19 @@ class Settler:
                 f"Name one of: file, {', '.join(self._keys_seen[:40])}."
             )
 
-    def _molecule_id(self, record: Record, origin: Origin, number: int) -> str | None:
+    def _retention_time_s(self, record: Record) -> float | None:
+        try:
+            return fields.retention_time_s_of(record)
+        except BadRecordError as error:
+            if self._role != "library":  # No step uses a library's times.
+                self._notes.append(Note(error.cause, error.detail))
+            return None
+
+    def _molecule_id(self, record: Record, origin: Origin, number: int, time_s: float | None) -> str | None:
         if self._role == "library":
             return None
         self._keys_seen = self._keys_seen or list(record.fields)
-        sighting = _sighting(record)
+        sighting = _sighting(record, time_s)
         given_id = self._grouping.given_id(record, origin)
         if given_id is not None:
             self._has_group = True
@@ -80,7 +89,7 @@ class Settler:
             return self._grouping.derived_id(record, origin, number, sighting)
         return feature_id
 
-    def _row(self, record: Record, molecule_id: str | None) -> tuple[Any, ...]:
+    def _row(self, record: Record, molecule_id: str | None, time_s: float | None) -> tuple[Any, ...]:
         if record.fault is not None:
             raise record.fault
         mzs, intensities = record.peaks() if self._peaks else (_NO_PEAKS, _NO_PEAKS)
@@ -106,6 +115,8 @@ class Settler:
             precursor_mz,
             fields.instrument_of(record),
             energies_ev(fields.energy_text_of(record), precursor_mz),
+            time_s,
+            fields.feature_id_of(record),
             mzs,
             intensities,
         )
@@ -138,7 +149,7 @@ class Settler:
         return precursor_mz
 
 
-def _sighting(record: Record) -> Sighting | None:
+def _sighting(record: Record, time_s: float | None) -> Sighting | None:
     """None for a record whose precursor or polarity is at fault, which `_row` reports."""
     try:
         precursor_mz, ion = fields.precursor_mz_of(record), fields.ion_of(record)
@@ -146,7 +157,7 @@ def _sighting(record: Record) -> Sighting | None:
         return None
     if precursor_mz is None:
         return None
-    return Sighting(precursor_mz, ion.polarity, ion.adduct, fields.retention_time_s_of(record))
+    return Sighting(precursor_mz, ion.polarity, ion.adduct, time_s)
 
 
 def _title(record: Record, number: int, molecule_id: str | None) -> str:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from casmi_eval import limits
 from casmi_eval.errors import InputError
 from casmi_eval.io import schema
+from casmi_eval.io.fields import NO_FEATURE
 from casmi_eval.io.ids import normal_ids
 from casmi_eval.io.labels import fit_to_precursor
 from casmi_eval.io.modes import Ion, settle_ion, sign_in_polarity_field
@@ -65,7 +66,7 @@ class _Batch:
 
     def table(self, source: str, rows_before: int) -> pa.Table:
         """Every row, the faulty ones too."""
-        ids = self._ids()
+        ids = self._ids("molecule_id")
         mzs, intensities = self._peaks()
         smiles = self._labels()
         precursor_mz = self._precursors()
@@ -96,6 +97,8 @@ class _Batch:
                 precursor_mz,
                 self._text("instrument"),
                 self._energies(),
+                self._retention_times_s(),
+                self._feature_ids(),
                 mzs,
                 intensities,
             ],
@@ -106,24 +109,48 @@ class _Batch:
         """The row, id and sighting of each sound spectrum that has an id and a precursor."""
         if "molecule_id" not in self.columns:
             return
-        time_key = key_of(self.columns.get("retention_time", ""))
-        values = [table[name].to_pylist() for name in ("molecule_id", "precursor_mz", "polarity", "adduct")]
-        times = self._text("retention_time").to_pylist()
-        for row, (molecule_id, precursor_mz, polarity, adduct, time) in enumerate(zip(*values, times, strict=True)):
+        names = ("molecule_id", "precursor_mz", "polarity", "adduct", "retention_time_s")
+        values = [table[name].to_pylist() for name in names]
+        for row, (molecule_id, precursor_mz, polarity, adduct, time_s) in enumerate(zip(*values, strict=True)):
             if molecule_id is not None and precursor_mz is not None and row not in self.faults:
-                time_s = None if time is None else retention_time_s(time_key, time)
                 yield row, molecule_id, Sighting(precursor_mz, polarity, adduct, time_s)
 
     def _reject(self, mask: pa.Array, cause: str, detail: str = "") -> None:
         for row in pc.indices_nonzero(mask).to_pylist():
             self.faults.setdefault(row, Note(cause, detail))
 
-    def _ids(self) -> pa.Array:
-        if "molecule_id" not in self.columns:
+    def _ids(self, ours: str) -> pa.Array:
+        if ours not in self.columns:
             return pa.nulls(len(self.batch), pa.string())
-        values = self.batch[self.columns["molecule_id"]]
+        values = self.batch[self.columns[ours]]
         # Arrow prints a large float in a form of its own.
-        return normal_ids(values if pa.types.is_floating(values.type) else self._text("molecule_id"))
+        return normal_ids(values if pa.types.is_floating(values.type) else self._text(ours))
+
+    def _holds_single_values(self, ours: str) -> bool:
+        """A merged spectrum may list the times and features of its parts, and so has none of its own."""
+        return ours in self.columns and not pa.types.is_nested(self.batch[self.columns[ours]].type)
+
+    def _feature_ids(self) -> pa.Array:
+        if not self._holds_single_values("feature_id"):
+            return pa.nulls(len(self.batch), pa.string())
+        ids = self._ids("feature_id")
+        return pc.if_else(pc.equal(ids, NO_FEATURE), None, ids)
+
+    def _retention_times_s(self) -> pa.Array:
+        if not self._holds_single_values("retention_time"):
+            return pa.nulls(len(self.batch), pa.float64())
+        key = key_of(self.columns["retention_time"])
+        encoded = self._text("retention_time").dictionary_encode()
+        times_s = []
+        for code, text in enumerate(encoded.dictionary.to_pylist()):
+            try:
+                times_s.append(retention_time_s(key, text))
+            except BadRecordError as error:
+                times_s.append(None)
+                if self.role != "library":  # No step uses a library's times.
+                    rows = pc.indices_nonzero(pc.equal(encoded.indices, code)).to_pylist()
+                    self.doubts += [(row, Note(error.cause, error.detail)) for row in rows]
+        return pa.array(times_s, pa.float64()).take(encoded.indices)
 
     def _text(self, ours: str) -> pa.Array:
         if ours not in self.columns:
