@@ -206,7 +206,7 @@ class _Batch:
         self, smiles: pa.Array, precursor_mz: pa.Array, ions: list[Ion], codes: np.ndarray
     ) -> pa.Array:
         """The labels, with salts reduced. Changes `ions` and `codes` where a label decides among several adducts."""
-        is_salt = pc.match_substring(smiles, ".").fill_null(False).to_numpy(zero_copy_only=False)
+        is_salt = _has_dot(smiles)
         has_choice = np.array([len(ion.adducts) > 1 for ion in ions], bool)[codes]
         has_polarity = np.array([ion.polarity != 0 for ion in ions], bool)[codes]
         is_known = pc.and_(smiles.is_valid(), precursor_mz.is_valid()).to_numpy(zero_copy_only=False)
@@ -247,6 +247,14 @@ class _Batch:
     def _peak_lists(self, ours: str) -> pa.Array:
         lists = self._numbers(ours, _FLOAT_LISTS)
         return lists.fill_null(pa.scalar([], _FLOAT_LISTS)) if lists.null_count else lists
+
+
+def _has_dot(smiles: pa.Array) -> np.ndarray:
+    characters = smiles.buffers()[2]
+    # Most batches have none, which one search of all their text shows far sooner than a search of each row.
+    if characters is None or b"." not in characters.to_pybytes():
+        return np.zeros(len(smiles), bool)
+    return np.asarray(pc.match_substring(smiles, ".").fill_null(False))
 
 
 def _floats(values: pa.Array) -> np.ndarray:
