@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casmi_eval.io.export import write_spectra
-from casmi_eval.io.schema import SPECTRA
+from casmi_eval.io.schema import MIXED_MOLECULE, SPECTRA
 
 TEXTS = st.text('ab1 =:;,#"\u03b2', max_size=6).map("x{}x".format)
 
@@ -23,6 +23,8 @@ def spectrum_rows(draw):
         "precursor_mz": draw(st.floats(1, 5000)),
         "instrument": draw(st.none() | TEXTS),
         "collision_energy_ev": draw(st.none() | st.lists(st.floats(0.001, 200), min_size=1, max_size=3)),
+        "retention_time_s": draw(st.sampled_from([None, 12.5, 754.25])),
+        "feature_id": draw(st.sampled_from([None, "0", "17"])),
         "mzs": [mz for mz, _ in peaks],
         "intensities": [height for _, height in peaks],
     }
@@ -33,7 +35,8 @@ def test_written_spectra_read_back_the_same(write, spectra, rows, name):
     path = write(name, "")
     assert write_spectra([pa.Table.from_pylist(rows, SPECTRA)], path) == len(rows)
     read, skipped = spectra(path, "any")
-    assert ([{key: row[key] for key in rows[0]} for row in read], skipped) == (rows, [])
+    assert [{key: row[key] for key in rows[0]} for row in read] == rows
+    assert {record.cause for record in skipped} <= {MIXED_MOLECULE}
 
 
 def test_a_line_break_in_a_name_starts_no_field(write, spectra):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from casmi_eval.evaluation.run_metrics import DEFAULT_MEASURES, Metrics, metrics
 from casmi_eval.measures.catalogue import NAMES
-from casmi_eval.measures.matching import Ties
+from casmi_eval.measures.relevant_ranks import Ties
 
 _OUTPUTS = {
     "--per-query": (Metrics.per_query, "the value of each query"),
@@ -24,8 +24,10 @@ _OUTPUTS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("qrels", metavar="QRELS", help="TREC qrels, or a table of query_id, doc_id, grade")
-    parser.add_argument("runs", metavar="RUN", nargs="+", help="a TREC run, or a table of query_id, doc_id, score")
+    parser.add_argument("qrels", metavar="QRELS", help="TREC qrels, ranx's JSON, or a table of query_id, doc_id, grade")
+    parser.add_argument(
+        "runs", metavar="RUN", nargs="+", help="a TREC run, ranx's JSON, or a table of query_id, doc_id, score"
+    )
     parser.add_argument(
         "-m",
         "--measure",

@@ -13,9 +13,9 @@ from casmi_eval.io.trec import write_qrels, write_run
 from casmi_eval.measures.catalogue import Measure, measure_named
 from casmi_eval.measures.comparison import criteria
 from casmi_eval.measures.judging import judge_measures
-from casmi_eval.measures.matching import match
 from casmi_eval.measures.rankings import Rankings
 from casmi_eval.measures.records import Records, as_ids
+from casmi_eval.measures.relevant_ranks import match
 
 REFERENCE_VIEW = "reference spectra"
 # One answer needs only its rank; many references call for recall and the worst case; analogs are graded.
