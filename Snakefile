@@ -43,12 +43,19 @@ rule all:
         mem_mb=100,
 
 
+onstart:
+    if STANDALONE and not workflow.non_local_exec:
+        PLAN.start_warm_process()
+
+
 onsuccess:
+    PLAN.close()
     TERMINAL.close()
     print(PLAN.summary(), flush=True)
 
 
 onerror:
+    PLAN.close()
     TERMINAL.close()
     print(PLAN.errors(TERMINAL.failed_rules, log), file=sys.stderr)
 

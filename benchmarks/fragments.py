@@ -25,7 +25,7 @@ from casmi_eval.evidence.kernels.ions import ELEMENT_DA, MODES, PLAIN_MODES, nee
 from casmi_eval.io.spectra import read_spectra
 from casmi_eval.retrieval.peaks import clean_spectra
 from casmi_eval.retrieval.skipped import ignore
-from casmi_eval.retrieval.structure_table import describe_structures
+from casmi_eval.retrieval.structure_table import describe_structures, parents_of
 from casmi_eval.settings import Peaks
 
 N_CANDIDATES, N_SPECTRA, N_PEER_CANDIDATES = 5000, 20, 100
@@ -49,14 +49,14 @@ def main() -> None:
     spectra = clean_spectra(next(read_spectra(arguments.queries, role="queries", on_skip=ignore)), Peaks())
     smiles = pd.read_csv(arguments.structures)["canonical_smiles"].sample(N_CANDIDATES, random_state=0).tolist()
     with tempfile.TemporaryDirectory() as folder:
-        facts = describe_structures(smiles, Path(folder), 1).query("cause == ''")
+        facts = describe_structures(parents_of(smiles, 1)["smiles"].tolist(), Path(folder), 1)[0].dropna(
+            subset="mass_da"
+        )
         graphs, rows = Descriptors.load(Path(folder)).graphs, facts["descriptor"].to_numpy(copy=True)
         weights, scores = np.zeros((WEIGHT_ROWS, N_MODES), np.float32), np.zeros((len(rows), len(CLEAVAGE_SCORES)))
         kernels = {
             "Explained share": lambda own: explained_shares(graphs, rows, ELEMENT_DA, own, scores),
-            "Learned cleavages": lambda own: cleavage_likelihood(
-                graphs, rows, ELEMENT_DA, own, weights, weights, 0.0, scores
-            ),
+            "Learned cleavages": lambda own: cleavage_likelihood(graphs, rows, ELEMENT_DA, own, weights, scores),
         }
         peer = rdkit_rate(facts["smiles"].tolist()[:N_PEER_CANDIDATES])
         print(f"RDKit, cutting alone: {peer:,.0f} candidates a second, of {len(graphs[1]) / len(rows):.0f} atoms")

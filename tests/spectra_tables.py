@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from casmi_eval.arrays import save_arrays
+from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.io.schema import SPECTRA
 from casmi_eval.retrieval.peaks import clean_spectra
@@ -45,5 +46,5 @@ def index_of(spectra, folder):
 
 
 def descriptors_of(smiles, folder):
-    describe_structures(smiles, folder, 1)
+    describe_structures(list(map(parent_smiles, smiles)), folder, 1)
     return Descriptors.load(folder)

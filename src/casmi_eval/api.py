@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from casmi_eval.chem.identity import Identity
-from casmi_eval.errors import InputError
 from casmi_eval.evaluation.diff import Diff, diff_results
 from casmi_eval.evaluation.scoring import Score, score_submission
 from casmi_eval.evaluation.sides import open_sides
 from casmi_eval.evaluation.submission import PathOrTable
 
 if TYPE_CHECKING:
-    from matchms import Spectrum
-
-    from casmi_eval.bundle.predictor import Predictions
-
-    Files = str | Path | Iterable[str | Path]
+    from casmi_eval.bundle.predictions import Predictions
+    from casmi_eval.bundle.predictor import Files, Spectra
 
 
 def score(submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest") -> Score:
@@ -56,30 +52,25 @@ def diff(
 
 
 def predict(
-    queries: Files | Iterable[Spectrum],
+    queries: Spectra,
     *,
     bundle: str | Path | None = None,
-    library: Files | Iterable[Spectrum] | None = None,
+    library: Spectra | None = None,
     structures: Files | None = None,
     model: str | Path | None = None,
     group_by: str | None = None,
     config: Mapping[str, Any] | None = None,
 ) -> Predictions:
-    """Rank candidates for each query molecule, with a `bundle` or with a `library` and `structures`.
+    """Rank candidates for each query molecule, with a `Predictor` that is loaded for this one call.
 
-    Spectra are files or matchms `Spectrum` objects. Without a `model`, one is fitted as `casmi-eval run` would fit it.
-    `config` holds further config keys; with `work_dir` among them, later calls reuse the index and the fit.
-    Fallbacks and skipped spectra raise a warning, and the result lists them.
+    Spectra are files, a DataFrame or matchms `Spectrum` objects. Without a `model`, one is fitted for these queries.
     """
-    from casmi_eval.bundle.session import predict_with_bundle, predict_with_library
-    from casmi_eval.bundle.submit import account
+    from casmi_eval.bundle.given_spectra import GivenSpectra
+    from casmi_eval.bundle.predictor import Predictor
 
-    if bundle is not None and all(given is None for given in (library, structures, model, config)):
-        predictions = predict_with_bundle(queries, Path(bundle), group_by)
-    elif bundle is None and library is not None:
-        predictions = predict_with_library(queries, library, structures, model, group_by, config or {})
-    else:
-        raise InputError("Give either `bundle` alone, or `library` with any of `structures`, `model` and `config`.")
-    if predictions.fallbacks or predictions.skipped:
-        warnings.warn("\n".join(account(predictions)), stacklevel=2)
-    return predictions
+    if library is None:
+        return Predictor(bundle, structures=structures, model=model, config=config).predict(queries, group_by=group_by)
+    given = GivenSpectra(queries, "queries", group_by)  # Once, since it may be an iterator.
+    return Predictor(bundle, library=library, structures=structures, model=model, config=config, _like=given).predict(
+        given
+    )

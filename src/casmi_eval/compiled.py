@@ -5,20 +5,24 @@ processor that write one cache at once can get each other's code. So each proces
 version of a module and all that it imports.
 """
 
+import importlib
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import binding
 
 from casmi_eval.caches import cache_folder
 from casmi_eval.code_hashes import all_modules, code_hash, source_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+wide: Any = np.int64  # Numba compiles a function again for each width of integer that it is given.
 _NUMBA: Any = numba.config  # Its settings are made when it is imported.
-KERNELS: list[Any] = []  # of the modules imported so far
 
 
 @cache
@@ -47,10 +51,23 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
             dispatcher = numba.njit(cache=folder is not None, nogil=True, **options)(function)
         finally:
             _NUMBA.CACHE_DIR = usual
-        KERNELS.append(dispatcher)
         return cast(Function, dispatcher)
 
     return compile_lazily
 
 
 kernel = compiler(error_model="numpy")
+
+
+@cache
+def start_numba() -> None:
+    """Do now what the first call of any kernel would, so that forks of this process need not."""
+    from numba.core.registry import cpu_target
+
+    if "scipy.linalg" not in sys.modules:
+        # Numba would load SciPy only to learn whether its `np.convolve` may call BLAS.
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        with suppress(ImportError):
+            importlib.import_module("numba.np.arraymath")
+        del sys.modules["scipy.linalg"]
+    cpu_target.target_context.refresh()

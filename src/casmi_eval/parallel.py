@@ -6,18 +6,23 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import chain, islice
+from multiprocessing import get_context
 from typing import TypeVar
 
 from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_may_fork = False
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Show progress once a step has taken some seconds; in a log, a line every half minute."""
+    if (total if total is not None else _total(items)) == 1:
+        yield from items
+        return
     interval_s = 0.5 if sys.stderr.isatty() else 30
     yield from tqdm(items, desc=label, total=total, delay=max(5, interval_s), mininterval=interval_s, leave=False)
 
@@ -30,31 +35,50 @@ def _total(items: Iterable[Item]) -> int | None:
     return len(items) if isinstance(items, Sized) else None
 
 
-def map_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int, label: str) -> Iterator[Result]:
-    """For work that releases the GIL. Reads only a little ahead, so a stream stays a stream."""
-
-    def results() -> Iterator[Result]:
-        with ThreadPoolExecutor(threads) as pool:
-            pending: deque[Future[Result]] = deque()
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) > 2 * threads:
-                    yield pending.popleft().result()
-            while pending:
+def _in_order(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    """Reads only a little ahead, so a stream stays a stream."""
+    with pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * workers:
                 yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
-    return progress(map(work, items) if threads == 1 else results(), label, _total(items))
+
+def map_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int, label: str) -> Iterator[Result]:
+    """For work that releases the GIL."""
+    results = map(work, items) if threads == 1 else _in_order(ThreadPoolExecutor(threads), work, items, threads)
+    return progress(results, label, _total(items))
+
+
+def allow_forking() -> None:
+    """For a job's own process. A fork spares each worker its imports, but is not safe in a user's program."""
+    global _may_fork
+    _may_fork = sys.platform == "linux"
+
+
+def end_after(wait: Callable[[], object]) -> None:
+    """End this process as soon as `wait` has returned."""
+
+    def watch() -> None:
+        try:
+            wait()
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def end_with_parent(parent: int) -> None:
     """End this process soon after that one, which cannot end it if it is killed outright."""
 
-    def watch() -> None:
+    def wait() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
-        os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    end_after(wait)
 
 
 def map_processes(work: Callable[[Item], Result], items: Iterable[Item], workers: int, label: str) -> Iterator[Result]:
@@ -63,6 +87,9 @@ def map_processes(work: Callable[[Item], Result], items: Iterable[Item], workers
     first = list(islice(stream, 3))
     if workers == 1 or len(first) < 3:
         return progress(map(work, chain(first, stream)), label, _total(items))
+    if _may_fork:
+        forks = ProcessPoolExecutor(workers, get_context("fork"), end_with_parent, (os.getpid(),))
+        return progress(_in_order(forks, work, chain(first, stream), workers), label, _total(items))
     from joblib import Parallel, delayed
 
     jobs = (delayed(work)(item) for item in chain(first, stream))

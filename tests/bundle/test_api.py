@@ -8,7 +8,7 @@ from matchms import Spectrum
 
 import casmi_eval
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(simulated|fell back|too small|Records skipped)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(simulated|fell back|too small|Records skipped|no effect)")
 
 
 def as_spectra(table):
@@ -29,7 +29,7 @@ def test_the_examples_of_the_docs(bundle, example, tmp_path, monkeypatch):
     (tmp_path / "bundle").symlink_to(bundle)
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
-    assert len(examples) == 5
+    assert len(examples) == 6
     exec("\n".join(examples), {})
 
 

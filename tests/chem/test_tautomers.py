@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import combinations, product
 from math import inf
 
 import pytest
@@ -9,7 +9,7 @@ from rdkit.Chem.MolStandardize.rdMolStandardize import TautomerEnumerator
 
 from casmi_eval.chem.identity import structure_key
 from casmi_eval.chem.tautomer_ceiling import tautomer_ceiling
-from casmi_eval.chem.tautomers import hydrogen_map, may_be_tautomers
+from casmi_eval.chem.tautomers import hydrogen_map, may_be_tautomers, possible_tautomers
 
 LINKS = [
     "C",
@@ -79,3 +79,12 @@ def test_distant_hydrogens_rule_a_pair_out(first, second):
 
 def test_a_zwitterion_is_not_ruled_out():
     assert may_be_tautomers(hydrogen_map("[NH3+]CCCC(=O)[O-]"), hydrogen_map("NCCCC(=O)O"))
+
+
+def test_look_alikes_are_paired_as_by_trying_each_pair():
+    links = ["CC", "C=C"]
+    chains = ["".join(chosen) for chosen in product(links, repeat=5)]
+    texts = [end + chain + "C(=O)C" for chain in chains for end in ("OC", "O=C")] + ["[Na]OC" + chains[0] + "C(=O)C"]
+    expected = [pair for pair in combinations(sorted(texts), 2) if may_be_tautomers(*map(hydrogen_map, pair))]
+    assert len(texts) < len(expected) < len(texts) ** 2 / 8
+    assert possible_tautomers(texts) == expected

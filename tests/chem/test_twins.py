@@ -1,11 +1,11 @@
 import pytest
 
-from casmi_eval.chem.describe import parent_smiles
+from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.scaffold import scaffold_hash
 from casmi_eval.chem.twins import twin_groups
 
 
-@pytest.mark.parametrize("if_open", ["keys", "apart", "together"])
+@pytest.mark.parametrize("if_open", ["keys", "search", "apart", "together"])
 def test_twins_are_grouped_with_the_plausible_tautomer_first(if_open):
     enol, ketone, other = (parent_smiles(text) for text in ("CCCCC(O)=CC", "CCCCC(=O)CC", "C=CCCC(O)CC"))
     assert twin_groups([enol, other, ketone], "contest", if_open) == [[ketone, enol]]

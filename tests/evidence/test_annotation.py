@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 from spectra_tables import cleaned, descriptors_of
 
-from casmi_eval.chem.descriptors import tanimoto
+from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.evidence.kernels.annotation import annotate
 from casmi_eval.evidence.kernels.spectrum_features import merged, spectrum_features
 

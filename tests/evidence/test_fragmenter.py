@@ -85,7 +85,7 @@ def test_a_fragment_loses_no_more_water_than_it_has_oxygen(tmp_path):
     weights, scores = np.zeros((cleavages.WEIGHT_ROWS, len(MODES)), np.float32), np.zeros((2, 1, 4))
     for row, mz in enumerate([97.1012, 99.0627]):
         needs = needs_for(mz, n_modes=len(MODES))
-        cleavages.cleavage_likelihood(graphs, np.array([row]), ELEMENT_DA, needs, weights, weights, 0.0, scores[row])
+        cleavages.cleavage_likelihood(graphs, np.array([row]), ELEMENT_DA, needs, weights, scores[row])
     assert scores[0, 0, 0] > 0
     assert scores[1, 0, 0] == 0
     assert len(MODES) == cleavages.N_MODES
@@ -112,20 +112,14 @@ def test_cleavages_learned_on_some_molecules_tell_other_isomers_apart(tmp_path):
 
     def lead():
         scores = np.zeros((2, len(cleavages.CLEAVAGE_SCORES)))
-        cleavages.cleavage_likelihood(graphs, np.array([2, 3]), ELEMENT_DA, needs, weights, squares, 0.0, scores)
+        cleavages.cleavage_likelihood(graphs, np.array([2, 3]), ELEMENT_DA, needs, weights, scores)
         return scores[0, 0] - scores[1, 0]
 
     assert lead() < 0
-    cleavages.cleavage_likelihood(
-        graphs,
-        np.tile([0, 1], 10),
-        ELEMENT_DA,
-        needs,
-        weights,
-        squares,
-        0.15,
-        np.zeros((20, len(cleavages.CLEAVAGE_SCORES))),
-    )
+    for row in [0, 1] * 10:
+        cleavages.add_likelihood(
+            cleavages.ions_of(graphs, row, ELEMENT_DA, needs), needs, weights, squares, 0.1, np.zeros(4)
+        )
     assert lead() > 1
 
 

@@ -10,19 +10,19 @@ import pytest
 
 from casmi_eval.candidates import pool as pool_building
 from casmi_eval.candidates.source import Offers, Request, Source
-from casmi_eval.chem.describe import parent_smiles
+from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.engine.local import make
 from casmi_eval.evidence import training
 from casmi_eval.evidence.kind import Kind
 from casmi_eval.evidence.scoring import Pools, score_pools
+from casmi_eval.evidence.trained_kind import StreamingKind, TrainedKind
 from casmi_eval.retrieval.database import Database
-from casmi_eval.retrieval.folds import Folds
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.masked import HiddenError, MaskedLibrary
 from casmi_eval.retrieval.masses import MassWindows
 from casmi_eval.retrieval.matches import Matches
-from casmi_eval.retrieval.queries import BLIND, QuerySet
+from casmi_eval.retrieval.queries import BLIND, FULL_MODEL, QuerySet
 from casmi_eval.retrieval.query_spectra import CleanedQueries
 from casmi_eval.settings import Peaks, Pool, Search
 from casmi_eval.validation.answer_tables import read_answers
@@ -116,24 +116,45 @@ def test_a_source_cannot_offer_the_answer_of_class_3(panel, monkeypatch):
     assert by_class.to_dict() == {1: {"library", "database"}, 2: {"database"}, 3: set()}
 
 
-def test_a_folds_model_learns_from_nothing_that_its_fold_hides(panel, plan_of, monkeypatch, tmp_path):
-    class Memorising(training.TrainedKind):
-        def train(self, lesson):
-            structures, spectra = all_within_reach(lesson.library)
-            return {"structures": np.array(sorted(structures)), "spectra": np.array(sorted(spectra))}
+class Memorising(TrainedKind):
+    def train(self, training):
+        _, numbers = all_within_reach(training.library)
+        spectra = training.library.peaks(np.array(sorted(numbers)))
+        return {"spectra": np.array([mark(spectra, row) for row in range(len(numbers))])}
 
-        def score(self, case):
-            return None
+    def score(self, case):
+        return None
 
-    monkeypatch.setattr(training, "open_kind", lambda *_: Memorising(Search(), 1))
-    sources, folder = panel.prediction.sources, make(plan_of().prepared.folds)
-    inputs = {"catalog": sources.catalog.folder, "index": sources.index.folder, "folds": folder}
+
+class MemorisingAStream(StreamingKind):
+    epochs, max_examples, spectra_an_example = 5, 10_000, 2
+
+    def example(self, structure, spectra, conditions):
+        return [mark(spectra, 0), mark(spectra, 1)]
+
+    def learner(self):
+        seen = []
+        return SimpleNamespace(learn=seen.extend, model=lambda: {"spectra": np.ravel(seen)})
+
+    def score(self, case):
+        return None
+
+
+def mark(spectra, row):
+    return hash(np.concatenate(spectra.peaks_of(row)).tobytes())
+
+
+@pytest.mark.parametrize("kind", [Memorising, MemorisingAStream])
+def test_a_folds_model_learns_from_nothing_that_its_molecules_hide(panel, plan_of, monkeypatch, tmp_path, kind):
+    monkeypatch.setattr(training, "open_kind", lambda *_: kind(Search(), 1))
+    sources = panel.prediction.sources
+    inputs = {"catalog": sources.catalog.folder, "index": sources.index.folder, "folds": make(plan_of().prepared.folds)}
     training.train_kind(tmp_path, name="", kind="", version=1, **inputs, search=Search(), seed=0)
-    models, folds = training.load_models(tmp_path), Folds(folder, panel.library)
+    seen = {model: set(arrays["spectra"]) for model, arrays in training.load_models(tmp_path).items()}
     checked = [query for query in panel.queries if query.molecule < BLIND and query.model >= 0]
-    assert len(checked) > 20
+    n_seen_by_the_full_model = 0
     for query in checked:
-        model = models[query.model]
-        assert set(model["structures"]).isdisjoint(query.hidden_structures)
-        assert set(model["spectra"]).isdisjoint(query.mask(panel.library))
-        assert folds.seen_by(query.model, model["spectra"]).all()
+        hidden = {mark(panel.library.index.spectra, number) for number in query.mask(panel.library)}
+        assert hidden.isdisjoint(seen[query.model])
+        n_seen_by_the_full_model += not hidden.isdisjoint(seen[FULL_MODEL])
+    assert n_seen_by_the_full_model > 20

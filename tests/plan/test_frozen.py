@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 from runs import record, rules, saved, submission, warned
 
@@ -10,6 +11,8 @@ from casmi_eval.errors import InputError
 from casmi_eval.plan.config import load_config
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.publish import publish_result
+from casmi_eval.retrieval.database import Database
+from casmi_eval.validation.database_drift import database_warnings
 
 FIT_RULES = {"folds", "panels", "train_fingerprint", "train_cleavage", "train_ranker", "tune", "freeze"}
 
@@ -68,7 +71,7 @@ def test_other_settings_than_the_models_are_refused(plan_of, model):
         ("seen.parquet", "PAR1", "seen.parquet is missing or cut short"),
         ("model.json", '{"format_ver', "model.json is damaged or cut short"),
         ("model.json", None, "is not a model"),
-        ("model.json", '{"format_version": 2}', "format version 2, but this casmi-eval reads up to 1"),
+        ("model.json", '{"format_version": 3}', "format version 3, but this casmi-eval reads up to 2"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(plan_of, model, name, text, message):
@@ -101,3 +104,48 @@ def test_a_tiny_library_falls_back_says_so_and_can_be_frozen(method_of, example_
     assert record(folder, "findings")["fit"]["ranker"] == "untrained" and record(folder, "metrics")["threshold"] == 0.75
     frozen = method_of(**small, model=make(method.model), solution=None)
     assert (make(frozen.result) / "submission.csv").read_bytes() == submission(method)
+
+
+def rewritten(model, **changes):
+    (model / "model.json").write_text(json.dumps(record(model, "model") | changes))
+    (model / "manifest.json").unlink()
+    write_manifest(model)
+    return model
+
+
+def test_a_model_gets_the_feature_versions_that_it_was_trained_on(method_of, model):
+    def analog_version(method):
+        return method.steps.sets.submitted.evidence(method.steps.fit.fitted)["analog"][0].arguments["version"]
+
+    assert analog_version(method_of(model=model)) == record(model, "model")["feature_versions"]["analog"] == 2
+    assert analog_version(method_of(model=rewritten(model, format_version=1, feature_versions=None))) == 1
+
+
+@pytest.mark.parametrize(
+    ("versions", "message"), [({"analog": 99}, "needs version 99 of the `analog`"), ({}, "lacks the feature version")]
+)
+def test_features_that_cannot_be_given_are_an_error(plan_of, model, versions, message):
+    with pytest.raises(InputError, match=message):
+        plan_of(model=rewritten(model, feature_versions=versions))
+
+
+def test_settings_that_a_model_makes_idle_are_named(result_of, model):
+    assert warned(result_of(model=model), "no effect: `panel.size`, `panel.fit_size`")
+    assert not warned(result_of(), "no effect")
+
+
+def test_a_database_much_unlike_the_models_is_told_of(plan_of, result_of, model, example_tables, tmp_path):
+    def database(smiles):
+        plan = plan_of(structures=saved(pd.DataFrame({"smiles": smiles}), tmp_path / "other.csv"))
+        return Database([make(shard) for shard in plan.prepared.sources(plan.config).database])
+
+    own = example_tables.structures.filter(like="smiles").iloc[:, 0].tolist()
+    assert not database_warnings(model, database(own[::-1][10:]))
+    assert "has only about 0% of that one's" in database_warnings(model, database(["[SiH3]" + "C" * 9] * len(own)))[0]
+    larger = database(own * 5)
+    assert f"it has {larger.n_structures:,} structures" in database_warnings(model, larger)[0]
+    assert warned(result_of(model=model, structures=tmp_path / "other.csv", solution=None), "much unlike the model's")
+    assert not warned(result_of(model=model), "much unlike")
+    rewritten(model, format_version=1, database=None)
+    assert "candidates a molecule" in database_warnings(model, larger)[0]
+    assert not database_warnings(model, database(own))

@@ -60,14 +60,19 @@ def test_evidence_models_depend_on_the_library_alone(method_of):
 def test_methods_share_the_steps_that_they_agree_on(plan_of):
     own = {"a": {}, "b": {"prior": "citations"}, "c": {"search": {"similarity": "cosine"}}, "d": {"ranker": "learned"}}
     a, b, c, d = (method.ranking for method in plan_of(methods=own).methods.values())
-    assert new_rules(a, b) == {"score", "tune", "rank"}
+    assert new_rules(a, b) == {"priors", "score", "tune", "rank"}
     assert new_rules(a, c) == {"search", "analog_evidence", "library_evidence", "score", "tune", "rank"}
     assert new_rules(d, a) == {"score", "audit", "tune", "rank"}
 
 
+def test_a_first_prior_reruns_no_pool_panel_or_evidence(method_of):
+    old, new = (method_of(ranker="learned", prior=prior).ranking for prior in (None, "citations"))
+    assert new_rules(old, new) == {"priors", "score", "tune", "rank"}
+
+
 def test_each_method_reads_its_own_prior_column(plan_of):
     plan = plan_of(methods={"a": {"prior": "x"}, "b": {"prior": "y"}})
-    assert [method.steps.sources.database[0].arguments["prior_column"] for method in plan.methods.values()] == [
+    assert [method.steps.sets.submitted.priors.arguments["column"] for method in plan.methods.values()] == [
         "x",
         "y",
     ]

@@ -1,7 +1,7 @@
 """Each leak is planted in a user's queries, where it is a warning, and in a panel, where it stops the run."""
 
-import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,8 @@ from runs import contest, record, saved
 
 from casmi_eval.arrays import save_arrays
 from casmi_eval.chem.identity import structure_key
+from casmi_eval.engine.jobs import run_job
 from casmi_eval.engine.local import make
-from casmi_eval.engine.runner import run_job
 from casmi_eval.errors import InputError
 from casmi_eval.evidence.training import model_folder
 from casmi_eval.report.advice import LEAKS
@@ -86,7 +86,6 @@ def planted(method_of, tmp_path):
     """Audit a copy of the panel, in which `change` has altered the masks of one molecule of the class."""
     step = method_of().steps.fit.policy.arguments["audit"]
     make(step)
-    job = json.loads(step.job)
     original = step.arguments["queries"].folder
     library = Library(step.arguments["catalog"].folder, step.arguments["index"].folder)
 
@@ -97,12 +96,9 @@ def planted(method_of, tmp_path):
         molecule = answers.index[answers["novelty_class"] == novelty_class][0]
         rows[molecule] |= change(rows[molecule], queries.where(np.arange(len(rows)) == molecule), library)
         QuerySet.of(rows, queries.spectra).save(panel)
+        changed = step.job.arguments | {"queries": str(panel), **arguments}
         run_job(
-            job
-            | {
-                "out": str(tmp_path / "out" / "audit"),
-                "arguments": job["arguments"] | {"queries": str(panel), **arguments},
-            },
+            replace(step.job, out=str(tmp_path / "out" / "audit"), arguments=changed, log=None),
             1,
         )
 

@@ -49,7 +49,7 @@ def test_a_pool_is_cut_only_for_a_clear_gain():
     assert choose_pool({(5, 10): clear, (5, 100): large}, weights) == (5, 10)
     slightly = outcome([0.55] * 3 + [0.5] * 97)
     assert choose_pool({(5, 10): slightly, (5, 100): large}, weights) == (5, 100)
-    row = pool_curves({(5, 10): clear}, weights)[0]
+    row = pool_curves({(5, 10): clear}, weights, "a set")[0]
     assert (row["recall"], row["conditional_mrr"], row["mrr"]) == (0.8, 1, 0.8)
 
 

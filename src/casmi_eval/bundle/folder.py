@@ -1,25 +1,28 @@
 """Read a bundle's folder. `docs/bundle.md` describes it."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-from casmi_eval.bundle.predictor import Predictor
+from casmi_eval.bundle.loaded_method import Folders, LoadedMethod
 from casmi_eval.code_hashes import code_hash
 from casmi_eval.engine.manifest import read_record
+from casmi_eval.plan.config import Method
 from casmi_eval.plan.declarations import declarations
-from casmi_eval.plan.predict import Sources
+from casmi_eval.plan.frozen_model import open_model
 
 BUNDLE_FILE = "bundle.json"
 BUNDLE_FORMAT_VERSION = 2
-CATALOG, INDEX, DATABASE, MODEL, WHEELS = "catalog", "index", "database", "model", "wheels"
+CATALOG, INDEX, DATABASE, PRIORS, MODEL, WHEELS = "catalog", "index", "database", "priors", "model", "wheels"
+SIMULATED = "The library or the model is the simulated example's. It cannot identify real spectra."
 
 
 @dataclass(frozen=True)
-class Bundle:
-    predictor: Predictor
+class Opened:
+    """A method that is ready to predict, and what its user should be told."""
+
+    method: LoadedMethod
     group_by: str | None
-    simulated: bool
+    warnings: list[str]
 
 
 def storing_code() -> dict[str, str]:
@@ -27,15 +30,15 @@ def storing_code() -> dict[str, str]:
     return {rule: code_hash(*declarations().steps[rule].modules) for rule in (CATALOG, INDEX, DATABASE)}
 
 
-def read_bundle(folder: Path) -> Bundle:
+def open_bundle(folder: Path) -> Opened:
     record = read_record(folder / BUNDLE_FILE, BUNDLE_FORMAT_VERSION, "a bundle, as `casmi-eval bundle` writes")
+    warnings = [SIMULATED] if record["simulated"] else []
     if record["code"] != storing_code():
-        warnings.warn(
+        warnings.append(
             f"{folder} was written by other code (casmi-eval {record['casmi_eval']}), so its results may differ here. "
-            f"Write it again, or install the wheels in {folder / WHEELS}.",
-            stacklevel=2,
+            f"Write it again, or install the wheels in {folder / WHEELS}."
         )
     shards = [folder / DATABASE / str(number) for number in range(record["database_shards"])]
-    sources = Sources(folder / CATALOG, folder / INDEX, [*shards])
-    predictor = Predictor(sources, folder / MODEL, record["identity"], record["k"])
-    return Bundle(predictor, record["group_by"], record["simulated"])
+    frozen = open_model(folder / MODEL, Method())
+    folders = Folders(folder / CATALOG, folder / INDEX, shards, folder / PRIORS if (folder / PRIORS).exists() else None)
+    return Opened(LoadedMethod(frozen, folders, record["identity"], record["k"]), record["group_by"], warnings)

@@ -1,79 +1,118 @@
-"""Apply a frozen model to new queries. A molecule that cannot be predicted never costs the others."""
+"""Predict again and again, with the library, the database and the model loaded once."""
 
-import csv
-import json
-from dataclasses import dataclass
+from __future__ import annotations
+
+import threading
+import warnings
+import weakref
+from collections.abc import Iterable, Mapping
+from functools import cache
+from os import fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import pandas as pd
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
-from casmi_eval.chem.identity import Identity
-from casmi_eval.engine.local import make
-from casmi_eval.io.contest import write_submission
-from casmi_eval.io.schema import Skipped
-from casmi_eval.plan.config import Method
-from casmi_eval.plan.frozen_model import open_model
-from casmi_eval.plan.predict import Prediction, Sources
+from casmi_eval.bundle.folder import Opened, open_bundle
+from casmi_eval.bundle.given_spectra import GivenSpectra
+from casmi_eval.bundle.predictions import Predictions, account
+from casmi_eval.engine.local import finished
+from casmi_eval.errors import InputError
+from casmi_eval.io.queries import read_queries
+from casmi_eval.plan.inputs import Inputs
 from casmi_eval.plan.prepare import open_store
-from casmi_eval.retrieval.skipped import SKIPPED_FILE
+from casmi_eval.retrieval.query_files import query_set, spellings_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matchms import Spectrum
+
+    Files = str | Path | Iterable[str | Path]
+    Spectra: TypeAlias = Files | pd.DataFrame | Spectrum | Iterable[Spectrum]
+
+# BLAS's number of threads and RDKit's tautomer enumerators belong to the process, so calls take turns.
+_TURN = threading.Lock()
+_MOLECULES_A_THREAD = 16
+_controller = cache(ThreadpoolController)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Predictions:
-    """`ranking` is as `ranking.parquet`. `errors` says, by molecule id, what went wrong where something did."""
-
-    ranking: pd.DataFrame
-    k: int
-    skipped: list[Skipped]
-    errors: dict[str, str]
-
-    def _guesses(self) -> dict[str, list[str]]:
-        top = self.ranking[self.ranking["rank"] <= self.k].groupby("molecule_id", sort=False)["smiles"]
-        return {str(name): guesses.tolist() for name, guesses in top}
-
-    @property
-    def submission(self) -> pd.DataFrame:
-        """`molecule_id`, and `smiles` with the guesses joined by ';'."""
-        rows = [(name, ";".join(guesses)) for name, guesses in self._guesses().items()]
-        return pd.DataFrame(rows, columns=["molecule_id", "smiles"])
-
-    @property
-    def fallbacks(self) -> dict[str, list[str]]:
-        """By cause, the molecules that the method could not rank as usual."""
-        firsts = self.ranking[self.ranking["rank"] == 1]
-        return {str(cause): ids.tolist() for cause, ids in firsts.groupby("fallback")["molecule_id"]}
-
-    def write_submission(self, path: str | Path) -> None:
-        write_submission(self._guesses(), Path(path))
+def predict_with(opened: Opened, queries: GivenSpectra, files: list[Path]) -> Predictions:
+    """`files` are where `queries.files` lie. A faulty spectrum is only skipped: a hidden test set cannot be mended."""
+    tables, skipped = (
+        read_queries(files, queries.group_by, strict=False) if files else ([queries.table], queries.skipped)
+    )
+    molecules = query_set(tables, skipped)
+    threads = min(cpu_count(), 1 + len(molecules) // _MOLECULES_A_THREAD) if len(molecules) > 1 else 1
+    # A matrix product's rounding depends on BLAS's threads.
+    with _TURN, _controller().limit(limits=1, user_api="blas"):
+        ranking, failures = opened.method.rank(molecules, threads)
+    errors = {failure.molecule_id: failure.error for failure in reversed(failures)}
+    return Predictions(ranking, opened.method.k, skipped, errors, spellings_of(files, queries.group_by))
 
 
-@dataclass(frozen=True)
 class Predictor:
-    sources: Sources
-    model: Path
-    identity: Identity
-    k: int
+    """Ranks candidates with a `bundle`, or with a `library` and any of `structures`, `model` and `config`.
 
-    def predict(self, queries: Path, threads: int = 1) -> Predictions:
-        """`queries` is a folder that `query_files` has filled."""
-        frozen = open_model(self.model, Method())
+    Without a `model`, one is fitted as `casmi-eval run` would fit it, for spectra like the config's `tune_like`.
+    With `work_dir` in the config, later predictors reuse the index and the fit. Several threads may share one.
+    """
+
+    def __init__(
+        self,
+        bundle: str | Path | None = None,
+        *,
+        library: Spectra | None = None,
+        structures: Files | None = None,
+        model: str | Path | None = None,
+        config: Mapping[str, Any] | None = None,
+        _like: GivenSpectra | None = None,
+    ) -> None:
+        if bundle is not None and all(given is None for given in (library, structures, model, config)):
+            self._opened = open_bundle(Path(bundle).expanduser())
+        elif bundle is None and library is not None:
+            self._opened = self._prepare(library, structures, model, config or {}, _like)
+        else:
+            raise InputError("Give either `bundle` alone, or `library` with any of `structures`, `model` and `config`.")
+        self._config = config or {}
+        for message in self._opened.warnings:
+            warnings.warn(message, stacklevel=2)
+
+    def _prepare(
+        self,
+        library: Spectra,
+        structures: Files | None,
+        model: str | Path | None,
+        config: Mapping[str, Any],
+        like: GivenSpectra | None,
+    ) -> Opened:
+        from casmi_eval.bundle import preparing  # A bundle needs none of it.
+
+        preparing.check_keys(config)
+        if not config.get("work_dir"):
+            self._scratch = TemporaryDirectory(prefix="casmi-eval-")
+            weakref.finalize(self, self._scratch.cleanup)
+        work_dir = Path(config.get("work_dir") or self._scratch.name).expanduser()
+        known = GivenSpectra(library, "library")
+        whole = preparing.session_config(known, structures, model, config, like, work_dir)
+        with _TURN:
+            return preparing.open_prepared(whole, known, cpu_count())
+
+    def predict(self, queries: Spectra, *, group_by: str | None = None) -> Predictions:
+        """Fallbacks and skipped spectra raise a warning, and the result lists them."""
+        if isinstance(queries, GivenSpectra):
+            given = queries
+        else:
+            given = GivenSpectra(queries, "queries", group_by or self._opened.group_by)
+        predictions = self._from_files(given) if given.files else predict_with(self._opened, given, [])
+        if predictions.skipped or predictions.ranking["fallback"].notna().any():
+            warnings.warn("\n".join(account(predictions)), stacklevel=2)
+        return predictions
+
+    def _from_files(self, given: GivenSpectra) -> Predictions:
+        """As in a config, a file may be named by its address, or from `data_dir`."""
         with TemporaryDirectory(prefix="casmi-eval-") as scratch:
-            store = open_store(Path(scratch))
-            prediction = Prediction.of(store, self.sources, frozen.method, queries, identity=self.identity)
-            step = store.step(
-                "rank",
-                queries=queries,
-                purpose="queries",
-                k=self.k,
-                scored=prediction.scored(frozen.fitted),
-                policy=self.model,
-                peaks=frozen.method.peaks,
-            )
-            ranking = pd.read_parquet(make(step, threads) / "ranking.parquet")
-            errors = json.loads((step.folder / "findings.json").read_bytes())["errors"]
-        with (queries / SKIPPED_FILE).open(encoding="utf-8", newline="") as file:
-            rows: list[dict[str, Any]] = list(csv.DictReader(file))
-        skipped = [Skipped(*(row[name] for name in Skipped._fields)) for row in rows]
-        return Predictions(ranking, self.k, skipped, {row["molecule_id"]: row["error"] for row in reversed(errors)})
+            store = open_store(Path(self._config.get("work_dir") or scratch).expanduser())
+            sources = Inputs(fspath(self._config.get("data_dir", ".")), store).several(given.files, "queries")
+            return predict_with(self._opened, given, [finished(source, 1) for source in sources])

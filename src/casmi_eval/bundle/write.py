@@ -75,6 +75,8 @@ def write_bundle(
         **{f"{layout.DATABASE}/{number}": shard for number, shard in enumerate(sources.database)},
         layout.MODEL: frozen_model_of(chosen),
     }
+    if priors := plan.prepared.priors(chosen.method):
+        parts[layout.PRIORS] = priors
     out = out or plan.outdir / chosen.name / "bundle"
     _check_target(out.resolve(), [path_of(part) for part in parts.values()])
     check_inputs(plan)

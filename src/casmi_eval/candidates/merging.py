@@ -6,18 +6,28 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from casmi_eval.candidates.source import Offers, Origin
-from casmi_eval.chem.identity import Identity
+from casmi_eval.candidates.source import Offers, Origin, Request
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import Query
-from casmi_eval.retrieval.structure_table import find_twins
-from casmi_eval.retrieval.structures import NOT_IN_LIBRARY, Structures
+from casmi_eval.retrieval.structures import NO_ROW, NOT_IN_LIBRARY, Structures
+from casmi_eval.retrieval.twin_table import WITH_ANY, find_twins
 
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 _NO_ORIGIN = len(ORIGINS)  # of a row that does not join the pool
 _FOUND_BY_NUMBER = [ORIGINS.index("library"), ORIGINS.index("database")]
 # Of the rows of one key, a candidate has the first row's value, the greatest or the least.
-_FIRST = ("smiles", "name", "database_id", "formula", "mass_da", "charge", "skeleton", "tiebreak", "descriptor")
+_FIRST = (
+    "smiles",
+    "name",
+    "database_id",
+    "formula",
+    "mass_da",
+    "charge",
+    "skeleton",
+    "protons",
+    "tiebreak",
+    "descriptor",
+)
 _GREATEST = ("structure", "prior", "outside_score", "in_database")
 _LEAST = ("by_mass", "origin")
 
@@ -39,6 +49,8 @@ def offer_table(offered: Sequence[tuple[int, Offers]]) -> pd.DataFrame:
             "database_id": pd.array(structures.database_id, "string"),
             "prior": structures.prior,
             "structure": structures.structure,
+            "row": structures.row,
+            "is_parent": structures.is_parent,
             "outside_score": np.concatenate([np.zeros(0), *scores]),
             "by_mass": np.array([offers.by_mass for _, offers in offered], bool).repeat(sizes),
             "origin": np.array(origins, np.int8).repeat(sizes),
@@ -56,18 +68,40 @@ def with_library_links(offers: pd.DataFrame, queries: Sequence[Query], library: 
     hidden = {query.molecule: query.hidden_structures for query in queries}
     pairs = zip(links["molecule"], links["structure"], strict=True)
     is_visible = np.array([structure not in hidden[molecule] for molecule, structure in pairs], bool)
-    unused = {"charge": 0, "tiebreak": 0, "descriptor": 0}  # They would turn these columns into floats.
+    unused = {
+        "charge": 0,
+        "tiebreak": 0,
+        "descriptor": 0,
+        "carbon_hydrogens": 0,
+        "row": NO_ROW,
+    }  # They would turn these columns into floats.
     links = links[is_visible].assign(by_mass=False, origin=np.int8(_NO_ORIGIN), **unused)
     return pd.concat([offers, links], ignore_index=True)
 
 
-def one_per_key(offers: pd.DataFrame, identity: Identity, threads: int) -> pd.DataFrame:
-    offers = offers.join(find_twins(offers, ["molecule"], identity, threads))
+def _twins(offers: pd.DataFrame, request: Request, threads: int) -> pd.DataFrame:
+    """A pool joins the tautomers that move a hydrogen among heteroatoms, and those of a library structure.
+
+    Others are slow to tell, and rare. `ranking.repeats` finds them among the candidates that are submitted.
+    """
+    if request.compares_all_keys:
+        return find_twins(offers, ["molecule"], request.identity, "keys", threads)
+    # A twin brings a library structure's spectra, or an outside model's score.
+    brings_values = (offers["structure"] != NOT_IN_LIBRARY) | offers["outside_score"].notna()
+    likeness = offers["carbon_hydrogens"].mask(brings_values, WITH_ANY)
+    return find_twins(offers.assign(likeness=likeness), ["molecule"], request.identity, "apart", threads)
+
+
+def one_per_key(offers: pd.DataFrame, request: Request, threads: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The pools, and their candidates' rows of the database."""
+    offers = offers.join(_twins(offers, request, threads))
     from_library = offers["structure"] != NOT_IN_LIBRARY
     offers = offers.assign(in_database=~from_library, from_library=from_library)
     # The database's spelling comes first, so that a candidate looks the same with and without the library's row.
     offers = offers.sort_values(["molecule", "from_library", "preference", "text", "database_id", "name"])
-    rules = dict.fromkeys(_FIRST, "first") | dict.fromkeys(_GREATEST, "max") | dict.fromkeys(_LEAST, "min")
-    pool = offers.groupby(["molecule", "key"], as_index=False).agg(rules).drop(columns="key")
+    groups = offers.groupby(["molecule", "key"], sort=False)
+    parts = [groups[list(_FIRST)].first(), groups[list(_GREATEST)].max(), groups[list(_LEAST)].min()]
+    pool = pd.concat(parts, axis=1).reset_index("key", drop=True).reset_index()
     pool = pool[pool["origin"] != _NO_ORIGIN]
-    return pool.assign(origin=pd.array(np.array(ORIGINS)[pool["origin"]], "str"))
+    rows = offers[["molecule", "row"]].assign(tiebreak=groups["tiebreak"].transform("first"))
+    return pool.assign(origin=pd.array(np.array(ORIGINS)[pool["origin"]], "str")), rows[rows["row"] != NO_ROW]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,10 @@ from casmi_eval.candidates.mass_agreement import with_mass_agreement
 from casmi_eval.candidates.merging import offer_table, one_per_key, with_library_links
 from casmi_eval.candidates.registry import SOURCES
 from casmi_eval.candidates.source import Offers, Request, Source
-from casmi_eval.candidates.stored import DESCRIPTORS_FOLDER, POOL_FILE
+from casmi_eval.candidates.stored import DATABASE_ROWS_FILE, DESCRIPTORS_FOLDER, POOL_FILE
+from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.chem.identity import Identity
+from casmi_eval.chem.parent import UNPARSEABLE
 from casmi_eval.io.schema import OnSkip, Skipped
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.failures import Failure, attempt, attempt_together, split_outcomes, write_failures
@@ -23,7 +26,7 @@ from casmi_eval.retrieval.masses import neutral_masses
 from casmi_eval.retrieval.queries import Query, QuerySet
 from casmi_eval.retrieval.query_spectra import CleanedQueries
 from casmi_eval.retrieval.skipped import ignore, skip_log
-from casmi_eval.retrieval.structure_table import describe_structures
+from casmi_eval.retrieval.structure_table import describe_structures, parents_of
 from casmi_eval.settings import WHOLE, Peaks, Pool, Shard
 from casmi_eval.steps import Resources, step
 
@@ -59,48 +62,77 @@ def _ask_sources(
             offered.failures.append(failure)
 
 
-def without_unusable(offers: pd.DataFrame, offered: Offered, on_skip: OnSkip) -> pd.DataFrame:
-    """`offers` is the `offer_table` of `offered`, with each structure's facts."""
+def _with_parents(offers: pd.DataFrame, threads: int) -> pd.DataFrame:
+    """Add each one's `smiles`, or the `cause` why it has none."""
+    texts = sorted(set(offers.loc[~offers["is_parent"], "text"].tolist()))
+    if not texts:
+        return offers.assign(smiles=offers["text"], cause="")
+    parents = parents_of(texts, threads).set_index("text").reindex(offers["text"]).set_axis(offers.index)
+    return offers.assign(smiles=parents["smiles"].fillna(offers["text"]), cause=parents["cause"].fillna(""))
+
+
+def _described(
+    offered: Offered, on_skip: OnSkip, folder: Path | None, threads: int
+) -> tuple[pd.DataFrame, Descriptors]:
+    """The `offer_table` with each structure's facts, but without the unusable ones, which are told of."""
+    offers = _with_parents(offer_table(offered.batches), threads)
+    codes, parents = pd.factorize(offers["smiles"], sort=True)
+    facts, descriptors = describe_structures(parents.tolist(), folder, threads)
+    offers = offers.join(facts.drop(columns="smiles").take(codes).set_axis(offers.index))
     starts = np.cumsum([0, *(len(batch.structures) for _, batch in offered.batches)])
-    is_usable = (offers["cause"] == "").to_numpy()
+    is_usable = offers["mass_da"].notna().to_numpy()
     for row in np.flatnonzero(~is_usable):
         number = starts.searchsorted(row, "right") - 1
         batch = offered.batches[number][1]
         file, place = batch.places[row - starts[number]] if batch.places else (batch.origin, "")
-        on_skip(Skipped(file, place, offers["cause"].iat[row], offers["text"].iat[row]))
-    return offers[is_usable]
+        on_skip(Skipped(file, place, offers["cause"].iat[row] or UNPARSEABLE, offers["text"].iat[row]))
+    return offers[is_usable], descriptors
 
 
-def merge_offers(
-    offers: pd.DataFrame,
-    queries: QuerySet,
-    library: Library,
-    pool: Pool,
-    identity: Identity,
-    submitted_purpose: str,
-    threads: int,
-) -> tuple[pd.DataFrame, list[Failure]]:
-    """The pools, sorted by molecule and structure hash."""
-    masses = neutral_masses(queries.conditions, pool.adducts)
-    submitted = queries.for_purpose(submitted_purpose).molecules["molecule"].to_numpy()
+def _merged(
+    offers: pd.DataFrame, queries: QuerySet, library: Library, request: Request, threads: int
+) -> tuple[pd.DataFrame, pd.DataFrame, list[Failure]]:
+    masses = neutral_masses(queries.conditions, request.pool.adducts)
 
-    def merged(some: Sequence[Query]) -> pd.DataFrame:
+    def merged(some: Sequence[Query]) -> tuple[pd.DataFrame, pd.DataFrame]:
         own = offers[offers["molecule"].isin([query.molecule for query in some])]
         own = with_library_links(own, some, library)
-        # A twin that only the full key reveals is rare. It is worth that time only in a pool that is submitted.
-        own = own.assign(if_open=np.where(own["molecule"].isin(submitted), "keys", "apart"))
-        return with_mass_agreement(one_per_key(own, identity, threads), masses, max(pool.tolerances_ppm))
+        pool, rows = one_per_key(own, request, threads)
+        return with_mass_agreement(pool, masses, max(request.pool.tolerances_ppm)), rows
 
-    tables, failures = split_outcomes(attempt_together("pool", list(queries), merged))
-    table = pd.concat(tables or [merged([])])
-    return table.sort_values(["molecule", "tiebreak"], ignore_index=True), failures
+    parts, failures = split_outcomes(attempt_together("pool", list(queries), merged))
+    table, rows = (pd.concat(tables) for tables in zip(*parts or [merged([])], strict=True))
+    return table.sort_values(["molecule", "tiebreak"], ignore_index=True), rows, failures
+
+
+class MadePools(NamedTuple):
+    table: pd.DataFrame  # sorted by molecule and structure hash
+    database_rows: pd.DataFrame  # molecule, tiebreak and row
+    descriptors: Descriptors
+    failures: list[Failure]
+
+
+def make_pools(
+    queries: QuerySet,
+    cleaned: CleanedQueries,
+    library: Library,
+    database: Database,
+    request: Request,
+    threads: int,
+    descriptors_folder: Path | None = None,
+) -> MadePools:
+    offered = gather_offers(queries, cleaned, library, database, request)
+    offers, descriptors = _described(offered, request.on_unusable, descriptors_folder, threads)
+    offered.batches.clear()
+    table, rows, failures = _merged(offers, queries, library, request, threads)
+    return MadePools(table, rows, descriptors, offered.failures + failures)
 
 
 @step(
     "pool",
     "Gather the uncut pools of a shard of molecules.",
     "predict",
-    Resources(2000, per_library_mb=0.6, threads="all", minutes=240),
+    Resources(2000, per_library_mb=0.6, per_database_mb=3, threads="all", minutes=240),
     group="evidence",
     plugins=SOURCES.values(),
 )
@@ -117,21 +149,18 @@ def build_pools(
     identity: Identity,
     prior_column: str | None = None,
     scores: Path | None = None,
-    submitted_purpose: str = "queries",
+    compares_all_keys: bool = False,
     shard: Shard = WHOLE,
     threads: int = 1,
 ) -> None:
     library, molecules = Library(catalog, index), QuerySet.load(queries, shard)
     everyone = pd.read_parquet(queries / "molecules.parquet", columns=["molecule_id", "molecule"])
     numbers = dict(zip(everyone["molecule_id"], everyone["molecule"], strict=True))
-    is_first_shard = shard[0] == 0
-    with skip_log(out, "candidates") as on_skip:
-        # Every shard reads the whole lists, and one is enough to tell of their faults.
-        request = Request(pool, candidates, prior_column, scores, numbers, on_skip if is_first_shard else ignore)
-        offered = gather_offers(molecules, CleanedQueries(molecules, peaks), library, Database(database), request)
-        offers = offer_table(offered.batches)
-        facts = describe_structures(sorted(set(offers["text"].tolist())), out / DESCRIPTORS_FOLDER, threads)
-        offers = without_unusable(offers.merge(facts, "left", on="text"), offered, on_skip)
-    table, failures = merge_offers(offers, molecules, library, pool, identity, submitted_purpose, threads)
-    table.to_parquet(out / POOL_FILE)
-    write_failures(out, offered.failures + failures)
+    with skip_log(out, "candidates") as log:
+        on_skip = log if shard[0] == 0 else ignore  # Every shard reads the whole lists; one tells of their faults.
+        request = Request(pool, identity, compares_all_keys, candidates, prior_column, scores, numbers, log, on_skip)
+        cleaned = CleanedQueries(molecules, peaks)
+        made = make_pools(molecules, cleaned, library, Database(database), request, threads, out / DESCRIPTORS_FOLDER)
+    made.table.to_parquet(out / POOL_FILE)
+    made.database_rows.to_parquet(out / DATABASE_ROWS_FILE, index=False)
+    write_failures(out, made.failures)

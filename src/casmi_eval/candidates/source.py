@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from casmi_eval.arrays import Array
+from casmi_eval.chem.identity import Identity
 from casmi_eval.io.schema import OnSkip
 from casmi_eval.retrieval.masked import MaskedView
 from casmi_eval.retrieval.query_spectra import QuerySpectra
@@ -23,11 +24,14 @@ class Request:
     """What a pool is asked to hold."""
 
     pool: Pool
+    identity: Identity = "contest"
+    compares_all_keys: bool = False  # as a model of format 1 was used
     lists: Sequence[Path] = ()  # the fixed lists, which are then the whole pools
     prior_column: str | None = None  # of the lists
     scores: Path | None = None  # an outside model's
     numbers: Mapping[str, int] = field(default_factory=dict)  # of all the set's molecules, by id
-    on_skip: OnSkip = ignore
+    on_unusable: OnSkip = ignore  # for an offered structure
+    on_skip: OnSkip = ignore  # for a row of a file
 
 
 @dataclass(frozen=True)

@@ -1,97 +1,164 @@
-"""From SMILES to all that ranking needs to know of a structure."""
+"""From canonical SMILES to all that ranking needs to know of a structure."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
-from casmi_eval.arrays import Array
+from casmi_eval.arrays import Array, expand_ranges, offsets_of
+from casmi_eval.chem.canonical import parents_and_causes
 from casmi_eval.chem.descriptors import ELEMENTS, FINGERPRINT_BITS
+from casmi_eval.chem.fingerprints import LONGEST_PAIR_BONDS, MORGAN_RADIUS, fingerprints_of
+from casmi_eval.chem.graphs import ELEMENT, HYDROGENS, Graphs, read_graphs
 from casmi_eval.chem.identity import stable_hash
-from casmi_eval.chem.parent import UnusableStructureError, atoms_mass_da, parse_parent
-from casmi_eval.chem.skeletons import skeletons_of
+from casmi_eval.chem.parent import atoms_mass_da
+from casmi_eval.chem.skeletons import colours_of_graphs, skeleton_of, skeletons_of_graphs, sums_by_structure
 
 _GENERATORS = {
     "morgan": rdFingerprintGenerator.GetMorganGenerator(
-        radius=2, fpSize=FINGERPRINT_BITS["morgan"], countSimulation=True
+        radius=MORGAN_RADIUS, fpSize=FINGERPRINT_BITS["morgan"], countSimulation=True
     ),
     "pairs": rdFingerprintGenerator.GetAtomPairGenerator(
-        maxDistance=12, fpSize=FINGERPRINT_BITS["pairs"], countSimulation=True
+        maxDistance=LONGEST_PAIR_BONDS, fpSize=FINGERPRINT_BITS["pairs"], countSimulation=True
     ),
 }
-_ELEMENT_NUMBERS = [Chem.GetPeriodicTable().GetAtomicNumber(symbol) for symbol in ELEMENTS]
-_UNUSABLE = {"smiles": "", "formula": "", "mass_da": np.nan, "charge": 0, "skeleton": 0, "protons": 0, "tiebreak": 0}
-FACTS = (*_UNUSABLE, "cause")
+_TABLE = Chem.GetPeriodicTable()
+_ELEMENT_NUMBERS = [_TABLE.GetAtomicNumber(symbol) for symbol in ELEMENTS]
+_N_ELEMENTS = 119
+_HILL_ORDER = {
+    symbol: _TABLE.GetAtomicNumber(symbol) for symbol in ("C", "H", "B", "Br", "Cl", "F", "I", "N", "O", "P", "S")
+}
 
 
-def _graph(mol: Chem.Mol) -> tuple[Array, Array]:
-    atoms = [
-        (atom.GetAtomicNum(), atom.GetTotalNumHs(), atom.IsInRing())
-        for atom in map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))
-    ]
+class Weights(NamedTuple):
+    """A value for each structure. One that is empty or cannot be read has a mass of NaN."""
+
+    mass_da: Array
+    charge: Array
+    skeleton: Array
+
+
+class Facts(NamedTuple):
+    smiles: Array
+    formula: Array
+    mass_da: Array
+    charge: Array
+    skeleton: Array
+    protons: Array  # Tautomers and protonation states share this.
+    carbon_hydrogens: Array  # A hash of where they lie. Tautomers that move a hydrogen among heteroatoms share it.
+    tiebreak: Array
+
+
+def _element_counts(atom_starts: Array, atoms: Array) -> Array:
+    """By structure and atomic number."""
+    n_structures = len(atom_starts) - 1
+    owner = np.arange(n_structures).repeat(np.diff(atom_starts))
+    counts = np.bincount(owner * _N_ELEMENTS + atoms[:, ELEMENT], minlength=n_structures * _N_ELEMENTS)
+    counts = counts.reshape(n_structures, _N_ELEMENTS)
+    counts[:, 1] += np.bincount(owner, atoms[:, HYDROGENS], n_structures).astype(np.int64)
+    return counts
+
+
+def _unusual_mols(parents: Sequence[str], graphs: Graphs) -> dict[int, Chem.Mol]:
+    """By row, those that `read_graphs` leaves to RDKit."""
+    rows = np.flatnonzero(np.diff(graphs.atom_starts) == 0).tolist()
+    mols = {row: Chem.MolFromSmiles(parents[row]) for row in rows if parents[row]}
+    return {row: mol for row, mol in mols.items() if mol is not None}
+
+
+def _weights(graphs: Graphs, unusual: dict[int, Chem.Mol]) -> Weights:
+    counts = _element_counts(graphs.atom_starts, graphs.atoms)
+    mass_da = np.sum(
+        [counts[:, number] * _TABLE.GetMostCommonIsotopeMass(number) for number in _HILL_ORDER.values()], 0
+    )
+    mass_da[np.diff(graphs.atom_starts) == 0] = np.nan
+    charge = np.diff(offsets_of(graphs.charges)[graphs.atom_starts])
+    skeleton = skeletons_of_graphs(graphs.atom_starts, graphs.atoms[:, ELEMENT], graphs.bond_starts, graphs.bonds)
+    for row, mol in unusual.items():
+        mass_da[row], charge[row], skeleton[row] = atoms_mass_da(mol), Chem.GetFormalCharge(mol), skeleton_of(mol)
+    return Weights(mass_da, charge, skeleton)
+
+
+def _carbon_hydrogens(graphs: Graphs) -> Array:
+    elements = graphs.atoms[:, ELEMENT]
+    colours = colours_of_graphs(graphs.atom_starts, elements, graphs.bond_starts, graphs.bonds)
+    return sums_by_structure(colours * np.where(elements == 6, graphs.atoms[:, HYDROGENS], 0), graphs.atom_starts)
+
+
+def weigh_parents(parents: Sequence[str]) -> Weights:
+    graphs = read_graphs(parents)
+    return _weights(graphs, _unusual_mols(parents, graphs))
+
+
+def rdkit_graph(mol: Chem.Mol) -> tuple[Array, Array]:
+    atoms = [(atom.GetAtomicNum(), atom.GetTotalNumHs(), atom.IsInRing()) for atom in mol.GetAtoms()]
     orders = Chem.GetAdjacencyMatrix(mol, useBO=True)
+    orders = np.maximum(orders, orders.T)  # A dative bond is listed one way.
     first, second = np.nonzero(np.triu(orders))
-    return np.array(atoms, np.uint8), np.column_stack([first, second, 2 * orders[first, second]]).astype(np.int16)
+    twice = 2 * orders[first, second]
+    return np.array(atoms, np.uint8), np.column_stack([first, second, twice]).astype(np.int16)
 
 
-def _packed_fingerprint(name: str, mol: Chem.Mol) -> Array:
+def rdkit_fingerprint(name: str, mol: Chem.Mol) -> Array:
     return np.packbits(_GENERATORS[name].GetFingerprintAsNumPy(mol)).view(np.uint64)
 
 
-def morgan_fingerprints(texts: Sequence[str]) -> Array:
-    """Those of `describe_batch`, for usable structures, at a quarter of its cost."""
-    return np.array([_packed_fingerprint("morgan", parse_parent(text)) for text in texts])
+def _with_blocks(starts: Array, values: Array, blocks: dict[int, Array]) -> tuple[Array, Array]:
+    """The sizes and values of a ragged array, with these of its empty rows filled."""
+    sizes = np.diff(starts).astype(np.int32)
+    for row, block in blocks.items():
+        sizes[row] = len(block)
+    new_starts, merged = offsets_of(sizes), np.zeros((sizes.sum(), values.shape[1]), values.dtype)
+    merged[expand_ranges(new_starts[:-1], new_starts[:-1] + np.diff(starts))[0]] = values
+    for row, block in blocks.items():
+        merged[new_starts[row] : new_starts[row + 1]] = block
+    return sizes, merged
 
 
-def describe_batch(texts: Sequence[str]) -> tuple[list[dict[str, Any]], dict[str, Array]]:
-    """The facts of each SMILES' parent, and the arrays of `Descriptors`. An unusable one has a `cause`."""
-    facts: list[dict[str, Any]] = []
-    mols = {}
-    atom_blocks, bond_blocks = [np.zeros((0, 3), np.uint8)], [np.zeros((0, 3), np.int16)]
-    arrays: dict[str, Array] = {
-        "n_atoms": np.zeros(len(texts), np.int32),
-        "n_bonds": np.zeros(len(texts), np.int32),
-        "formulas": np.zeros((len(texts), len(ELEMENTS)), np.int32),
-        **{name: np.zeros((len(texts), bits // 64), np.uint64) for name, bits in FINGERPRINT_BITS.items()},
-    }
-    for row, text in enumerate(texts):
-        try:
-            mol = parse_parent(text)
-        except UnusableStructureError as error:
-            facts.append({**_UNUSABLE, "cause": str(error)})
-            continue
-        mols[row] = mol
-        Chem.RemoveStereochemistry(mol)
-        atoms, bonds = _graph(mol)
-        atom_blocks.append(atoms)
-        bond_blocks.append(bonds)
-        counts = np.bincount(atoms[:, 0], minlength=119)
-        counts[1] += atoms[:, 1].sum()
-        arrays["n_atoms"][row], arrays["n_bonds"][row] = len(atoms), len(bonds)
-        arrays["formulas"][row] = counts[_ELEMENT_NUMBERS]
+@lru_cache(maxsize=4096)
+def _formula(charge: int, *counts: int) -> str:
+    parts = [
+        symbol + (str(count) if count > 1 else "") for symbol, count in zip(_HILL_ORDER, counts, strict=True) if count
+    ]
+    return "".join(parts) + {0: "", 1: "+", -1: "-"}.get(charge, f"{charge:+}")
+
+
+def describe_parents(parents: Sequence[str]) -> tuple[Facts, dict[str, Array]]:
+    """Of structures as `parent_smiles` spells them: their facts, and the arrays of `Descriptors`."""
+    graphs = read_graphs(parents)
+    unusual = _unusual_mols(parents, graphs)
+    weights, arrays = _weights(graphs, unusual), fingerprints_of(graphs)
+    blocks = {row: rdkit_graph(mol) for row, mol in unusual.items()}
+    arrays["n_atoms"], arrays["atoms"] = _with_blocks(
+        graphs.atom_starts, graphs.atoms, {row: atoms for row, (atoms, _) in blocks.items()}
+    )
+    arrays["n_bonds"], arrays["bonds"] = _with_blocks(
+        graphs.bond_starts, graphs.bonds, {row: bonds for row, (_, bonds) in blocks.items()}
+    )
+    counts = _element_counts(offsets_of(arrays["n_atoms"]), arrays["atoms"])
+    arrays["formulas"] = counts[:, _ELEMENT_NUMBERS].astype(np.int32)
+    formulas = [
+        _formula(*row) for row in np.column_stack([weights.charge, counts[:, list(_HILL_ORDER.values())]]).tolist()
+    ]
+    for row, mol in unusual.items():
+        formulas[row] = rdMolDescriptors.CalcMolFormula(mol)
         for name in _GENERATORS:
-            arrays[name][row] = _packed_fingerprint(name, mol)
-        smiles, charge = Chem.MolToSmiles(mol), Chem.GetFormalCharge(mol)
-        facts.append(
-            {
-                "smiles": smiles,
-                "formula": rdMolDescriptors.CalcMolFormula(mol),
-                "mass_da": atoms_mass_da(mol),
-                "charge": charge,
-                "protons": int(counts[1]) - charge,  # Tautomers and protonation states share this.
-                "tiebreak": stable_hash(smiles),
-                "cause": "",
-            }
-        )
-    for row, skeleton in zip(mols, skeletons_of(mols.values()).tolist(), strict=True):
-        facts[row]["skeleton"] = skeleton
-    return facts, {**arrays, "atoms": np.concatenate(atom_blocks), "bonds": np.concatenate(bond_blocks)}
+            arrays[name][row] = rdkit_fingerprint(name, mol)
+    tiebreak = np.array([stable_hash(smiles) for smiles in parents], np.int64)
+    facts = Facts(
+        np.array(parents, object),
+        np.array(formulas, object),
+        *weights,
+        counts[:, 1] - weights.charge,
+        _carbon_hydrogens(graphs),
+        tiebreak,
+    )
+    return facts, arrays
 
 
-def parent_smiles(text: str) -> str:
-    """The spelling under which a usable structure is searched and submitted."""
-    mol = parse_parent(text)
-    Chem.RemoveStereochemistry(mol)
-    return str(Chem.MolToSmiles(mol))
+def describe_batch(texts: Sequence[str]) -> tuple[Facts, dict[str, Array]]:
+    """The same for SMILES in any spelling. One that is unusable has an empty `smiles` and `formula`."""
+    return describe_parents([smiles for smiles, _ in parents_and_causes(texts)])

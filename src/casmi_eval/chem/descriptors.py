@@ -1,6 +1,6 @@
 """Stored descriptions of structures: formulas, fingerprints and graphs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,6 @@ from casmi_eval.arrays import Array, expand_ranges, load_arrays, offsets_of
 
 ELEMENTS = ("C", "H", "N", "O", "S", "P", "F", "Cl", "Br", "I", "Si", "Na", "K")
 FINGERPRINT_BITS = {"morgan": 4096, "pairs": 4096}
-_PAIRS_AT_ONCE = 2**14
 
 
 class Descriptors:
@@ -23,6 +22,10 @@ class Descriptors:
     @classmethod
     def load(cls, folder: Path) -> "Descriptors":
         return cls(load_arrays(folder))
+
+    @classmethod
+    def joined(cls, batches: Sequence[Mapping[str, Array]]) -> "Descriptors":
+        return cls({name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]})
 
     def take(self, rows: Array) -> "Descriptors":
         """A copy of these rows alone."""
@@ -46,13 +49,3 @@ class Descriptors:
     def bits(self) -> Array:
         """Morgan fingerprints, a byte per bit."""
         return np.unpackbits(self.fingerprints["morgan"].view(np.uint8), axis=1)
-
-
-def tanimoto(first: Array, second: Array) -> Array:
-    """The similarity of each packed fingerprint in `first` to each in `second`."""
-    shared = np.zeros((len(first), len(second)), np.float32)
-    step = max(1, _PAIRS_AT_ONCE // max(1, len(second)))
-    for start in range(0, len(first), step):
-        shared[start : start + step] = np.bitwise_count(first[start : start + step, None] & second).sum(2, np.uint16)
-    sizes = [np.bitwise_count(words).sum(1).astype(np.float32) for words in (first, second)]
-    return shared / np.maximum(sizes[0][:, None] + sizes[1] - shared, 1)

@@ -14,6 +14,7 @@ from casmi_eval.chem.adducts import ELECTRON_DA
 
 RDLogger.DisableLog("rdApp.*")
 
+UNPARSEABLE = "unparseable SMILES"
 _LARGEST = rdMolStandardize.LargestFragmentChooser(preferOrganic=True)
 _UNCHARGER = rdMolStandardize.Uncharger()
 _CARBON = Chem.MolFromSmarts("[#6]")
@@ -40,7 +41,7 @@ def parse_parent(smiles: str) -> Chem.Mol:
         raise UnusableStructureError(f"SMILES longer than {limits.MAX_SMILES_CHARACTERS} characters")
     mol = Chem.MolFromSmiles(smiles)
     if mol is None or mol.GetNumHeavyAtoms() == 0:
-        raise UnusableStructureError("unparseable SMILES")
+        raise UnusableStructureError(UNPARSEABLE)
     if "." in smiles:
         mol = _main_part(mol)
     if mol.GetNumHeavyAtoms() > limits.MAX_HEAVY_ATOMS:

@@ -24,7 +24,7 @@ def _scrambled(values: Array) -> Array:
     return (values ^ values >> 32) * _ODD_MULTIPLIER >> 1
 
 
-def atom_colours(elements: list[int], first: Array, second: Array) -> Array:
+def atom_colours(elements: Array | list[int], first: Array, second: Array) -> Array:
     """A hash of each atom's place in its graph, which symmetric atoms share. Each bond is listed both ways."""
     colours = _scrambled(np.array(elements, np.uint64) + 1)
     for _ in range(_ROUNDS):
@@ -49,9 +49,24 @@ def skeletons_of(mols: Iterable[Chem.Mol]) -> Array:
             seconds.append(second + len(elements))
         elements += numbers
         sizes.append(len(numbers))
-    colours = atom_colours(elements, np.concatenate(firsts), np.concatenate(seconds))
+    return sums_by_structure(
+        atom_colours(elements, np.concatenate(firsts), np.concatenate(seconds)), offsets_of(np.array(sizes))
+    )
+
+
+def sums_by_structure(colours: Array, starts: Array) -> Array:
     totals = np.concatenate([np.zeros(1, np.uint64), colours.cumsum()])
-    return np.diff(totals[offsets_of(np.array(sizes))]).view(np.int64)
+    return np.diff(totals[starts]).view(np.int64)
+
+
+def colours_of_graphs(atom_starts: Array, elements: Array, bond_starts: Array, bonds: Array) -> Array:
+    """`atom_colours` of graphs that lie end to end, and have neither a metal nor a hydrogen as an atom."""
+    ends = bonds[:, :2] + atom_starts[:-1].repeat(np.diff(bond_starts))[:, None]
+    return atom_colours(elements, ends.ravel(), ends[:, ::-1].ravel())
+
+
+def skeletons_of_graphs(atom_starts: Array, elements: Array, bond_starts: Array, bonds: Array) -> Array:
+    return sums_by_structure(colours_of_graphs(atom_starts, elements, bond_starts, bonds), atom_starts)
 
 
 def skeleton_of(mol: Chem.Mol) -> int:

@@ -4,8 +4,10 @@ Tautomerism moves hydrogens only within a conjugated system that holds a heteroa
 `hydrogen_map` overestimates those systems. Two structures of one key must hold the same hydrogens in each.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 from rdkit import Chem
@@ -86,14 +88,55 @@ def hydrogen_map(smiles: str) -> HydrogenMap | None:
     return HydrogenMap(hydrogens, [{colours[atom] for atom in system} for system in systems], systems)
 
 
+Systems = frozenset[frozenset[int]]
+
+
+def _systems(hydrogens: HydrogenMap) -> Systems:
+    return frozenset(map(frozenset, hydrogens.systems))
+
+
+def _system_names(systems: Systems) -> dict[int, int]:
+    """By colour, the least one of its system, once systems that touch are merged."""
+    merged: list[frozenset[int]] = []
+    for system in systems:
+        touching = [other for other in merged if not system.isdisjoint(other)]
+        merged = [other for other in merged if system.isdisjoint(other)] + [system.union(*touching)]
+    return {colour: min(system) for system in merged for colour in system}
+
+
+def _fixed_hydrogens(hydrogens: HydrogenMap, names: dict[int, int]) -> frozenset[tuple[int, int]]:
+    """The hydrogens of each system and of each atom outside them, which no tautomerism changes."""
+    totals: dict[int, int] = {}
+    for colour, count in hydrogens.hydrogens.items():
+        name = names.get(colour, colour)
+        totals[name] = totals.get(name, 0) + count
+    return frozenset(totals.items())
+
+
 def may_be_tautomers(first: HydrogenMap | None, second: HydrogenMap | None) -> bool:
     """False only if two structures of one skeleton certainly have different keys."""
     if first is None or second is None:
         return True
-    surplus = {colour: count - second.hydrogens[colour] for colour, count in first.hydrogens.items()}
-    merged: list[set[int]] = []
-    for system in first.systems + second.systems:
-        touching = [other for other in merged if not system.isdisjoint(other)]
-        merged = [other for other in merged if system.isdisjoint(other)] + [system.union(*touching)]
-    balanced = all(sum(surplus.pop(colour, 0) for colour in system) == 0 for system in merged)
-    return balanced and not any(surplus.values())
+    names = _system_names(_systems(first) | _systems(second))
+    return _fixed_hydrogens(first, names) == _fixed_hydrogens(second, names)
+
+
+def possible_tautomers(smiles: Sequence[str]) -> list[tuple[str, str]]:
+    """The pairs of which `may_be_tautomers` holds, among structures of one skeleton, without trying each pair.
+
+    Structures with the same systems are looked up together, and a skeleton has few ways to lay its systems.
+    """
+    by_systems: defaultdict[Systems, dict[str, HydrogenMap]] = defaultdict(dict)
+    pairs: set[tuple[str, str]] = set()
+    for text in smiles:
+        if (hydrogens := hydrogen_map(text)) is None:
+            pairs.update((text, other) for other in smiles)
+        else:
+            by_systems[_systems(hydrogens)][text] = hydrogens
+    for first, second in combinations_with_replacement(by_systems, 2):
+        names, alike = _system_names(first | second), defaultdict(list)
+        for text, hydrogens in by_systems[first].items():
+            alike[_fixed_hydrogens(hydrogens, names)].append(text)
+        for text, hydrogens in by_systems[second].items():
+            pairs.update((text, other) for other in alike.get(_fixed_hydrogens(hydrogens, names), ()))
+    return sorted({(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]})

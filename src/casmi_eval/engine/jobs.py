@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -36,7 +37,7 @@ class Job:
 
 @contextmanager
 def _logged(job: Job, threads: int) -> Iterator[None]:
-    started_s, outcome = time.perf_counter(), "Finished."
+    started_s, used_before_s, outcome = time.perf_counter(), sum(os.times()[:4]), "Finished."
     try:
         yield
     except BaseException:
@@ -45,6 +46,7 @@ def _logged(job: Job, threads: int) -> Iterator[None]:
     finally:
         if job.log:
             cost = f"{time.perf_counter() - started_s:.1f} s on {threads} threads"
+            cost += f", {sum(os.times()[:4]) - used_before_s:.1f} s of processor time"
             arguments = json.dumps(job.arguments, indent=1, default=str)
             write_at_once(Path(job.log), "\n".join([job.function, arguments, cost, outcome, ""]))
 

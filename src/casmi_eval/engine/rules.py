@@ -52,7 +52,7 @@ def _word(text: object) -> str:
 
 def shell_command(error_folder: Path | None) -> str:
     """With `exec`, a job sees Snakemake die. With many shards, a job is too long for an argument."""
-    words = ["exec", _word(sys.executable), "-m", "casmi_eval.engine.runner", "{threads}"]
+    words = ["exec", _word(sys.executable), "-I", "-S", _word(Path(__file__).with_name("warm_client.py")), "{threads}"]
     if error_folder:
         words.append(_word(error_folder))
     return " ".join([*words, "<<< {params.job:q}"])

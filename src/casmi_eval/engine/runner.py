@@ -7,11 +7,13 @@ import json
 import os
 import sys
 import traceback
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from casmi_eval.engine.jobs import Job, run_job
 from casmi_eval.errors import InputError
+from casmi_eval.parallel import allow_forking, end_with_parent
 
 _KEPT = "and run again; finished steps are kept."
 
@@ -31,18 +33,18 @@ def explain(error: Exception, job: Job) -> str:
     return f"{place} could not be made:\n" + "".join(traceback.format_exception(error)).rstrip()
 
 
-def _import_quickly(job: Job) -> None:
+def import_quickly(modules: Iterable[str]) -> None:
     """On small inputs, a job is mostly its imports."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     gc.disable()
-    job.load_function()
-    if "numba" in sys.modules and "scipy.linalg" not in sys.modules:
-        # Numba would load SciPy only to learn whether its `np.convolve` may call BLAS.
-        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
-        with suppress(ImportError):
-            importlib.import_module("numba.np.arraymath")
-        del sys.modules["scipy.linalg"]
-    gc.freeze()
-    gc.enable()
+    try:
+        for module in modules:
+            importlib.import_module(module)
+        if "casmi_eval.compiled" in sys.modules:
+            sys.modules["casmi_eval.compiled"].start_numba()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _tell(message: str, error_folder: str) -> None:
@@ -54,14 +56,12 @@ def _tell(message: str, error_folder: str) -> None:
     sys.stderr.write(message)
 
 
-def main(threads: str, error_folder: str = "") -> int:
-    from casmi_eval.parallel import end_with_parent
-
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    end_with_parent(os.getppid())
-    job = Job(**json.load(sys.stdin))
+def run(job_json: str, threads: str, error_folder: str = "") -> int:
+    """In a process that is the job's own. Gives its exit code."""
+    job = Job(**json.loads(job_json))
+    allow_forking()
     try:
-        _import_quickly(job)
+        import_quickly([job.function.split(":")[0]])
         run_job(job, int(threads))
     except KeyboardInterrupt:
         return 130
@@ -74,4 +74,5 @@ def main(threads: str, error_folder: str = "") -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    end_with_parent(os.getppid())
+    sys.exit(run(sys.stdin.read(), *sys.argv[1:]))

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+UP_TO_DATE = "Nothing to be done: all is up to date."
 _DROPPED_EVENTS = {"job_started", "job_finished", "group_info", "progress", "resources_info"}
 _DROPPED_STARTS = (
     "Building DAG of jobs",
@@ -68,7 +69,7 @@ class Terminal(logging.Filter):
             logs = "".join(f" See {log}" for log in record.get("log") or ())  # A cluster's
             return f"{record['rule_name']} failed.{logs}"
         if message.startswith("Nothing to be done"):
-            return f"Nothing to be done: all is up to date.\n{self._reports()}".rstrip()
+            return f"{UP_TO_DATE}\n{self._reports()}".rstrip()
         failed_command = message.startswith("RuleException") and "CalledProcessError" in message
         unrecorded = "provenance/metadata" in message  # Steps made without Snakemake; their names say all.
         return (

@@ -20,6 +20,7 @@ from casmi_eval.evaluation.view_tables import reference_view, structure_views
 from casmi_eval.evaluation.views import View, summarise_views, write_views
 from casmi_eval.ranking.policy import NEVER, Calibration, Policy, Tuning
 from casmi_eval.ranking.predict import final_ranking
+from casmi_eval.ranking.repeats import without_repeats
 from casmi_eval.ranking.routing import Router
 from casmi_eval.ranking.scored import load_scored
 from casmi_eval.retrieval.database import Database
@@ -56,8 +57,12 @@ class Judged:
         calibration: Calibration | None,
         peaks: Peaks,
         k: int,
+        submitted: Path | None = None,
     ) -> "Judged":
-        ranked = Router(with_judgements(load_scored(scored, queries), answers)).rank(policy)
+        """`submitted` is the folder of these molecules' ranking, if they have one."""
+        candidates = load_scored(scored, queries)
+        candidates = without_repeats(candidates, submitted) if submitted else candidates
+        ranked = Router(with_judgements(candidates, answers)).rank(policy)
         ranking = final_ranking(ranked, queries, peaks, calibration, read_failures(scored))
         ranking["right"] = ranking["right"].eq(True)
         molecules = molecule_table.outcomes(ranking, read_answers(answers, purpose), k)
@@ -109,6 +114,7 @@ def assess_method(
     queries: Path,
     purpose: str,
     scored: Path,
+    submitted: Path | None,
     controlled: bool,
     answers: Path,
     policy: Path,
@@ -129,7 +135,7 @@ def assess_method(
         return
     tuning = Tuning.load(policy)
     chosen = tuning.policy
-    judged = Judged.of(own, purpose, scored, answers, chosen, tuning.calibration, peaks, k)
+    judged = Judged.of(own, purpose, scored, answers, chosen, tuning.calibration, peaks, k, submitted)
     molecules = judged.molecules
     if controlled:
         blind = Trials(with_judgements(load_scored(scored, own, blind=True), answers), molecules.index, k)
@@ -193,7 +199,7 @@ def assess_outside(
     }
     guesses["right"] = guesses["rank"] == guesses["molecule"].map(ranks).astype(float)
     shown = guesses["right"] | (guesses["rank"] <= 3)
-    formulas = [facts["formula"] or None for facts in describe_batch(guesses.loc[shown, "smiles"].tolist())[0]]
+    formulas = [formula or None for formula in describe_batch(guesses.loc[shown, "smiles"].tolist())[0].formula]
     guesses["formula"] = pd.Series(formulas, guesses.index[shown], "string")
     molecules = molecule_table.outcomes(guesses, table, k).assign(retrieved=np.False_, route="outside")
     details = candidate_details(guesses, molecules)

@@ -5,7 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from casmi_eval.arrays import Array
-from casmi_eval.chem.descriptors import FINGERPRINT_BITS, tanimoto
+from casmi_eval.chem.descriptors import FINGERPRINT_BITS
+from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.evidence.columns import Readings
 from casmi_eval.evidence.kind import Case, Columns, Kind, first_of_each
 from casmi_eval.retrieval.peaks import Spectra

@@ -11,12 +11,12 @@ from casmi_eval.evidence.columns import Readings
 from casmi_eval.evidence.kernels.network import Sparse, predict_logits, sigmoid, train_network
 from casmi_eval.evidence.kernels.spectrum_features import merged, spectrum_features
 from casmi_eval.evidence.kind import Case, Columns, Model
-from casmi_eval.evidence.training import Features, TrainedKind, Training
+from casmi_eval.evidence.trained_kind import Features, TrainedKind, Training
 from casmi_eval.retrieval.conditions import Conditions
 from casmi_eval.retrieval.peaks import Spectra
 from casmi_eval.steps import Resources
 
-_EPOCHS, _MAX_EXAMPLES, _BATCH = 20, 600_000, 128
+_EPOCHS, _MAX_EXAMPLES, _BATCH = 10, 300_000, 128
 _SPECTRA_AN_EXAMPLE = 3
 _MAX_FEATURES = 40_000
 _BITS, _SURVEY = 1024, 40_000
@@ -37,7 +37,7 @@ class Fingerprint(TrainedKind):
     }
     resources = Resources(1500, per_library_mb=0.3, threads="quarter")
     training_summary = "Train the spectrum-to-fingerprint networks."
-    max_training_spectra = 600_000
+    max_training_spectra = _MAX_EXAMPLES
 
     def features(self, spectra: Spectra, conditions: Conditions, formulas: Array) -> Features:
         rows = np.arange(len(formulas))

@@ -12,7 +12,8 @@ from casmi_eval.candidates.stored import DESCRIPTORS_FOLDER, POOL_FILE
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.evidence.kind import Candidates, Case, Columns, Kind, Model, WithReferences, open_kind
 from casmi_eval.evidence.stored import Evidence, pool_rows, row_keys
-from casmi_eval.evidence.training import TrainedKind, load_models
+from casmi_eval.evidence.trained_kind import LearningKind
+from casmi_eval.evidence.training import load_models
 from casmi_eval.parallel import map_threads
 from casmi_eval.retrieval.failures import Failure, attempt, read_failures, split_outcomes
 from casmi_eval.retrieval.library import Library
@@ -75,7 +76,7 @@ def score_pools(
     references: dict[int, Hits] = {}
 
     def score(query: Query) -> dict[str, Array]:
-        if isinstance(kind, TrainedKind) and query.model not in models:
+        if isinstance(kind, LearningKind) and query.model not in models:
             return {}
         case = pools.case_of(query, kind, models.get(query.model, {}))
         columns = kind.score(case) if case else None

@@ -1,17 +1,21 @@
 """A plan in Snakemake's terms: what the Snakefile needs of it. It does not import Snakemake."""
 
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from casmi_eval.atomic import remove
+from casmi_eval.code_hashes import modules_behind, source_of
 from casmi_eval.engine.locks import locked
 from casmi_eval.engine.manifest import damaged_file
 from casmi_eval.engine.publishing import is_complete, message_of
 from casmi_eval.engine.rules import Rules, shell_command
+from casmi_eval.engine.store import Step
+from casmi_eval.engine.warm import WarmProcess
 from casmi_eval.plan.config_files import whole_config
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.preflight import check_inputs, check_outputs
@@ -19,6 +23,9 @@ from casmi_eval.plan.publish import Publications
 from casmi_eval.plan.sizing import Sizing
 from casmi_eval.steps import Declaration, Stage
 
+# The large libraries that functions import only when they are called.
+_LATE_IMPORT = re.compile(r"^ +(?:from|import) ((?:lightgbm|sklearn)[\w.]*)", re.MULTILINE)
+_EVERY_JOB = ("pydantic", "threadpoolctl", "casmi_eval.plan.publish", "casmi_eval.evaluation.result_folders")
 _LOCK_FILE = ".casmi-eval.lock"
 
 
@@ -33,7 +40,7 @@ class Dag:
         self.sizing = Sizing(self.plan.prepared)
         self.targets = [path for publication in self.publications.by_default for path in publication.outputs]
         self._error_folder = self.plan.store.folder / ".casmi-eval-errors"
-        self._locks = ExitStack()
+        self._until_the_end = ExitStack()
         self._marked_before: dict[Path, int] = {}
 
     def declared_in(self, stage: Stage) -> list[Declaration]:
@@ -55,9 +62,9 @@ class Dag:
         check_outputs(self.plan)
         check_inputs(self.plan)
         if lock:
-            # In one order, so that two runs never wait for each other. They are held until this process ends.
+            # In one order, so that two runs never wait for each other.
             for folder in sorted({self.plan.outdir.resolve(), self.plan.store.folder.resolve()}):
-                self._locks.enter_context(locked(folder / _LOCK_FILE, folder))
+                self._until_the_end.enter_context(locked(folder / _LOCK_FILE, folder))
             remove(self._error_folder)
             self._error_folder.mkdir()
             self.plan.store.input_hashes.save()
@@ -70,9 +77,26 @@ class Dag:
                 remove(publication.marker)
         self._marked_before = self._marked()
 
+    def start_warm_process(self) -> None:
+        """For jobs on this machine. Only on Linux is a fork safe, and without one each job starts by itself."""
+        lasts = [step for method in self.plan.methods.values() for step in (method.result, method.model)]
+        steps = [step for last in lasts if isinstance(last, Step) for step in last.lineage()]
+        modules = {module for step in steps if not step.manifest.exists() for module in step.declaration.modules}
+        libraries = {name for module in modules_behind(*modules) for name in _LATE_IMPORT.findall(source_of(module))}
+        if sys.platform == "linux":
+            with suppress(OSError):  # Such as a temporary folder whose path is too long for a socket.
+                self._until_the_end.callback(WarmProcess([*_EVERY_JOB, *sorted(modules), *sorted(libraries)]).close)
+
+    def close(self) -> None:
+        self._until_the_end.close()
+
     def _marked(self) -> dict[Path, int]:
         published = [*self.publications.results.values(), *self.publications.folders.values()]
         return {each.marker: each.marker.stat().st_mtime_ns for each in published if each.marker.exists()}
+
+    def is_up_to_date(self) -> bool:
+        """Whether all that a run publishes by default is there. `prepare` forgets what is not whole."""
+        return all(Path(target).exists() for target in self.targets)
 
     def reports(self) -> str:
         folders = [result.marker.parent for result in self.publications.results.values() if result.marker.exists()]

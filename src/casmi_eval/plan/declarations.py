@@ -40,21 +40,22 @@ class Declarations:
 def _add_kind(found: Declarations, name: str, path: str) -> None:
     from casmi_eval.evidence.kind import kind_at
     from casmi_eval.evidence.scoring import score_kind
-    from casmi_eval.evidence.training import TrainedKind, train_kind
+    from casmi_eval.evidence.trained_kind import LearningKind
+    from casmi_eval.evidence.training import train_kind
 
     kind = kind_at(path)
     plugins = (kind.__module__,)
     summary = (inspect.getdoc(kind) or "").partition("\n")[0]
     scoring = path_of_function(score_kind)
     steps = [Declaration(f"{name}_evidence", summary, "predict", scoring, kind.resources, "evidence", plugins=plugins)]
-    if issubclass(kind, TrainedKind):
+    if issubclass(kind, LearningKind):
         training = path_of_function(train_kind)
         resources = kind.training_resources
         steps.append(
             Declaration(f"train_{name}", kind.training_summary, "fit", training, resources, priority=3, plugins=plugins)
         )
     found.steps.update({step.rule: step for step in steps})
-    trains = issubclass(kind, TrainedKind)
+    trains = issubclass(kind, LearningKind)
     found.kinds[name] = KindDeclaration(path, kind.feature_version, trains, kind.uses_analogs, kind.search_keys)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from casmi_eval.engine.store import Step
 from casmi_eval.plan.config import Shared
 from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.frozen_model import idle_settings
 from casmi_eval.plan.inputs import Source
 from casmi_eval.plan.method import MethodSteps
 from casmi_eval.plan.predict import Folder, Prediction, evidence_kinds
@@ -42,6 +43,7 @@ class Evaluation:
             "assess",
             **common,
             scored=prediction.scored(steps.fit.fitted),
+            submitted=steps.ranking if prediction is steps.sets.submitted else None,
             policy=steps.fit.policy,
             database=steps.sources.database,
             controlled=bool(prediction.controls),
@@ -67,6 +69,7 @@ class Evaluation:
             estimate=self._assess(steps.sets.panel),
             panel=self.prepared.panel,
             catalog=steps.sources.catalog,
+            database=steps.sources.database,
             k=self.config.k,
             simulated=self.prepared.simulated,
         )
@@ -115,7 +118,7 @@ class Evaluation:
     def result(self) -> Step:
         prepared, parts = self.prepared, self._reported()
         skipping = [
-            *filter(None, [prepared.queries]),
+            *filter(None, [prepared.queries, prepared.priors(self.method)]),
             *prepared.cleaned(self.method),
             *self.steps.sources.database,
             *self.steps.sets.submitted.pools,
@@ -128,6 +131,8 @@ class Evaluation:
             "report",
             **parts,
             skipping=skipping,
+            database_of_frozen=self.steps.sources.database if self.steps.frozen and not prepared.candidates else [],
+            warnings=idle_settings(self.config),
             name=self.name,
             purpose=prepared.purpose,
             simulated=prepared.simulated,

@@ -7,9 +7,10 @@ from pydantic import ValidationError
 
 from casmi_eval.engine.manifest import read_record
 from casmi_eval.errors import InputError
-from casmi_eval.plan.config import Method, Shared
+from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.predict import Fitted, evidence_kinds
+from casmi_eval.settings import Panel
 from casmi_eval.stored_formats import MODEL_FILE, MODEL_FORMAT_VERSION
 
 
@@ -21,6 +22,7 @@ class FrozenModel:
     method: Method
     fitted: Fitted
     simulated: bool
+    compares_all_keys: bool  # within whole pools, before they are scored
 
     @property
     def policy(self) -> Path:
@@ -64,4 +66,13 @@ def open_model(folder: Path, method: Method) -> FrozenModel:
         fitted = Fitted(feature_versions=versions)
     else:
         fitted = Fitted({name: folder / name for name in names if (folder / name).exists()}, folder, versions)
-    return FrozenModel(folder, method, fitted, record["simulated"])
+    return FrozenModel(folder, method, fitted, record.get("simulated", False), record["format_version"] == 1)
+
+
+def idle_settings(config: Config) -> list[str]:
+    """A warning of the settings that only a fit reads, if nothing is fitted."""
+    panel = [f"`panel.{key}`" for key in Panel.model_fields if getattr(config.panel, key) != getattr(Panel(), key)]
+    idle = ["`tune_like`", *panel] if config.tune_like else panel
+    if not idle or not all(method.model for method in config.methods.values()):
+        return []
+    return [f"A frozen model is used as it is, so these settings have no effect: {', '.join(idle)}."]

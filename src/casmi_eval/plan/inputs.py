@@ -7,10 +7,15 @@ from urllib.parse import urlsplit
 
 from casmi_eval.engine.store import Part, Store
 from casmi_eval.errors import InputError
-from casmi_eval.plan.config import Config
 
 EXAMPLE = "example:"
 _EXAMPLE_FILES = ("train.parquet", "test.parquet", "solution.csv", "structures.csv.gz")
+# What a download must be readable as, by the config's key.
+_HOLDS = {
+    **dict.fromkeys(("library", "queries", "tune_like"), "spectra"),
+    **dict.fromkeys(("structures", "training_structures"), "structures"),
+    "solution": "answers",
+}
 Source = Part | Path
 
 
@@ -21,28 +26,27 @@ def without_braces(path: Path, key: str) -> Path:
 
 
 class Inputs:
-    def __init__(self, config: Config, store: Store) -> None:
-        self._config, self._store = config, store
+    def __init__(self, data_dir: str, store: Store) -> None:
+        self._data_dir, self._store = Path(data_dir).expanduser(), store
 
     def one(self, text: str, key: str) -> Source:
         if text.startswith(EXAMPLE) and text.removeprefix(EXAMPLE) in _EXAMPLE_FILES:
             return Part(self._store.step("example"), text.removeprefix(EXAMPLE))
         if urlsplit(text).scheme in ("http", "https"):
             name = PurePosixPath(urlsplit(text).path).name or "download"
-            return Part(self._store.step("download", url=text, name=name), name)
-        path = Path(self._config.data_dir).expanduser() / Path(text).expanduser()
+            return Part(self._store.step("download", url=text, name=name, holds=_HOLDS.get(key)), name)
+        path = self._data_dir / Path(text).expanduser()
         if not path.exists():
             raise InputError(
                 f"{path}: no such file, for the config's `{key}`. Correct the path; it is taken from "
-                f"{Path(self._config.data_dir).expanduser().resolve()}, which `data_dir` changes."
+                f"{self._data_dir.resolve()}, which `data_dir` changes."
             )
         return without_braces(path, key)
 
     def optional(self, text: str | None, key: str) -> Source | None:
         return self.one(text, key) if text else None
 
-    def several(self, key: str) -> list[Source]:
-        texts = getattr(self._config, key)
+    def several(self, texts: list[str], key: str) -> list[Source]:
         if len(set(texts)) < len(texts):
             raise InputError(f"config: `{key}` names a file twice. Remove one.")
         return [self.one(text, key) for text in texts]

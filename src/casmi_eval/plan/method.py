@@ -34,7 +34,9 @@ class MethodSteps:
         self.frozen = _frozen_model(prepared, method)
         self.method = self.frozen.method if self.frozen else method
         self.sources = prepared.sources(self.method)
-        self.sets = QuerySets(prepared, self.method)
+        self.sets = QuerySets(
+            prepared, self.method, compares_all_keys=bool(self.frozen and self.frozen.compares_all_keys)
+        )
         self.judge = Judge(prepared, self.method)
         self.fit = self.frozen or Fit(prepared, self.method, self.sets, self.judge)
 
@@ -46,4 +48,11 @@ class MethodSteps:
             files = {key: prepared.inputs.optional(getattr(method, key), key) for key in ("submission", "scores")}
             return prepared.step("rank_outside", **common, **files)
         scored = submitted.scored(self.fit.fitted)
-        return prepared.step("rank", **common, scored=scored, policy=self.fit.policy, peaks=method.peaks)
+        return prepared.step(
+            "rank",
+            **common,
+            scored=scored,
+            policy=self.fit.policy,
+            peaks=method.peaks,
+            identity=prepared.config.identity,
+        )

@@ -45,14 +45,18 @@ def evidence_kinds(method: Method) -> list[str]:
     return sorted({kind for kind in method.evidence if method.ranker == "learned" or kind in UNTRAINED_EVIDENCE})
 
 
-def kind_arguments(name: str, search: Search, fitted: Fitted) -> dict[str, object]:
+def search_of_kind(name: str, search: Search) -> Search:
     """A kind gets only the search settings that it declares, so that a change to another does not rerun it."""
+    return Search(**{key: getattr(search, key) for key in declarations().kinds[name].search_keys})
+
+
+def kind_arguments(name: str, search: Search, fitted: Fitted) -> dict[str, object]:
     kind = declarations().kinds[name]
     return {
         "name": name,
         "kind": kind.path,
         "version": fitted.feature_versions.get(name, kind.feature_version),
-        "search": Search(**{key: getattr(search, key) for key in kind.search_keys}),
+        "search": search_of_kind(name, search),
     }
 
 
@@ -66,6 +70,7 @@ class Prediction:
     queries: Folder
     pools: list[Step]
     outside: Outside = Outside()
+    priors: Folder | None = None  # of the database's rows
     controls: Step | None = None  # `queries` again, with their blind twins
 
     @classmethod
@@ -79,7 +84,8 @@ class Prediction:
         identity: Identity,
         shards: int = 1,
         candidates: list[Folder] | None = None,
-        submitted_purpose: str = "queries",
+        compares_all_keys: bool = False,
+        priors: Folder | None = None,
         outside: Outside | None = None,
     ) -> "Prediction":
         outside = outside or Outside()
@@ -95,13 +101,13 @@ class Prediction:
                 peaks=method.peaks,
                 identity=identity,
                 scores=outside.scores,
-                submitted_purpose=submitted_purpose,
+                compares_all_keys=compares_all_keys,
                 prior_column=method.prior.column if method.prior and candidates else None,
                 shard=(number, shards),
             )
             for number in range(shards)
         ]
-        return cls(store, sources, method, queries, pools, outside)
+        return cls(store, sources, method, queries, pools, outside, None if candidates else priors)
 
     def _sharded(self, rule: str, by_shard: dict[str, list[Step]], **arguments: object) -> list[Step]:
         return [
@@ -148,6 +154,7 @@ class Prediction:
             pools=self.pools,
             evidence=evidence,
             ranker=fitted.ranker,
+            priors=self.priors,
             prior_weight=method.prior.weight if method.prior else None,
             outside_weight=method.fuse,
             outside_only=method.is_scorer_alone,

@@ -8,7 +8,7 @@ from casmi_eval.errors import InputError
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.publish import EVALUATED, SUBMITTED
 
-_CHECKED_RULES = ("catalog", "read_queries", "database", "read_solution")
+_CHECKED_RULES = ("catalog", "read_queries", "database", "priors", "read_solution")
 
 
 def _check(step: Step) -> None:
@@ -25,7 +25,9 @@ def _check(step: Step) -> None:
         if step.rule == "catalog":
             check_spectra_file(path, "library")
         elif step.rule == "database" and step.arguments["shard"][0] == 0:
-            check_structures_file(path, list(filter(None, [step.arguments["prior_column"]])))
+            check_structures_file(path, [])
+        elif step.rule == "priors":
+            check_structures_file(path, [step.arguments["column"]])
         elif step.rule == "read_solution":
             read_solution(path)
 

@@ -26,9 +26,9 @@ class Prepared:
         self.config, self.outdir = config, without_braces(Path(config.outdir).expanduser(), "outdir")
         work_dir = Path(config.work_dir).expanduser() if config.work_dir else self.outdir / "_work"
         self.store = open_store(without_braces(work_dir, "work_dir"))
-        self.inputs, self.step = Inputs(config, self.store), self.store.step
-        self.library, self.structures = self.inputs.several("library"), self.inputs.several("structures")
-        self.candidates = self.inputs.several("candidates")
+        self.inputs, self.step = Inputs(config.data_dir, self.store), self.store.step
+        self.library, self.structures = self._files("library"), self._files("structures")
+        self.candidates = self._files("candidates")
         self.catalog = self.step("catalog", library=self.library, identity=config.identity)
         self.queries = self._read_queries("queries")
         self.tune_like = self._read_queries("tune_like") or self.queries
@@ -36,8 +36,11 @@ class Prepared:
         self.purpose = "queries" if self.queries else "report"
         self.simulated = any(text.startswith(EXAMPLE) for role in _INPUT_ROLES for text in getattr(config, role))
 
+    def _files(self, key: str) -> list[Source]:
+        return self.inputs.several(getattr(self.config, key), key)
+
     def _read_queries(self, key: str) -> Step | None:
-        files = self.inputs.several(key)
+        files = self._files(key)
         return self.step("read_queries", files=files, group_by=self.config.group_by) if files else None
 
     def shards(self, rule: str, **arguments: object) -> list[Step]:
@@ -51,15 +54,15 @@ class Prepared:
 
     def sources(self, settings: Shared) -> Sources:
         index = self.step("index", shards=self.cleaned(settings), mz_offsets=self.config.mz_offsets)
-        # One database serves all methods, as long as they want at most one prior.
-        priors = [own.prior.column for own in (settings, *self.config.methods.values()) if own.prior]
         database = self.shards(
-            "database",
-            structures=self.structures,
-            prior_column=priors[0] if priors and self.structures else None,
-            catalog=None if self.structures else self.catalog,
+            "database", structures=self.structures, catalog=None if self.structures else self.catalog
         )
         return Sources(self.catalog, index, list(database))
+
+    def priors(self, settings: Shared) -> Step | None:
+        if not (settings.prior and self.structures):
+            return None
+        return self.step("priors", structures=self.structures, column=settings.prior.column)
 
     @cached_property
     def folds(self) -> Step:
@@ -99,8 +102,5 @@ class Prepared:
     @cached_property
     def input_hashes(self) -> Step:
         return self.hashes(
-            {
-                role: list(zip(getattr(self.config, role), self.inputs.several(role), strict=True))
-                for role in _INPUT_ROLES
-            }
+            {role: list(zip(getattr(self.config, role), self._files(role), strict=True)) for role in _INPUT_ROLES}
         )

@@ -13,6 +13,7 @@ from casmi_eval.plan.prepare import Prepared
 class QuerySets:
     prepared: Prepared
     method: Method
+    compares_all_keys: bool = False
 
     @cached_property
     def panel(self) -> Prediction:
@@ -38,7 +39,8 @@ class QuerySets:
             identity=config.identity,
             shards=config.shards,
             candidates=list(prepared.candidates) if is_submitted else None,
-            submitted_purpose=prepared.purpose,
+            compares_all_keys=self.compares_all_keys,
+            priors=prepared.priors(method),
             outside=outside,
         )
         has_answers = queries is not prepared.queries or config.solution

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from casmi_eval.candidates.stored import POOL_COLUMNS, POOL_FILE
+from casmi_eval.candidates.stored import DATABASE_ROWS_FILE, POOL_COLUMNS, POOL_FILE
 from casmi_eval.evidence.columns import OF_THE_POOL, Readings
 from casmi_eval.evidence.stored import Evidence
 from casmi_eval.retrieval.failures import Failure, read_failures
+from casmi_eval.retrieval.priors import Priors
 from casmi_eval.retrieval.queries import BLIND
 
 
@@ -48,9 +49,16 @@ def join_shards(
     return Joined(table[names].sort_values(["molecule", "tiebreak"], ignore_index=True), readings, failures)
 
 
-def join_evidence(pools: list[Path], evidence: dict[str, list[Path]], controlled: Sequence[int] = ()) -> Joined:
+def _read_pool(folder: Path, priors: Path | None) -> pd.DataFrame:
+    pool = pd.read_parquet(folder / POOL_FILE)
+    return Priors(priors).of_pools(pool, pd.read_parquet(folder / DATABASE_ROWS_FILE)) if priors else pool
+
+
+def join_evidence(
+    pools: list[Path], evidence: dict[str, list[Path]], controlled: Sequence[int] = (), priors: Path | None = None
+) -> Joined:
     by_shard = [
         {name: Evidence.load(folders[number]) for name, folders in evidence.items()} for number in range(len(pools))
     ]
-    joined = join_shards([pd.read_parquet(pool / POOL_FILE) for pool in pools], by_shard, controlled)
+    joined = join_shards([_read_pool(pool, priors) for pool in pools], by_shard, controlled)
     return Joined(joined.table, joined.readings, sorted([*read_failures(*pools), *joined.failures]))

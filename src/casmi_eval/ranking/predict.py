@@ -7,15 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from casmi_eval.candidates.stored import POOL_COLUMNS
+from casmi_eval.chem.identity import Identity
 from casmi_eval.errors import InputError
 from casmi_eval.io.contest import write_submission
 from casmi_eval.ranking.confidence import confidence
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, MoleculeError, errors_of, fallback_causes
 from casmi_eval.ranking.policy import Calibration, Tuning
-from casmi_eval.ranking.routing import Router
+from casmi_eval.ranking.repeats import REPEATS_FILE, rank_without_repeats
 from casmi_eval.ranking.scored import load_scored
 from casmi_eval.retrieval.failures import Failure, read_failures
-from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.retrieval.queries import SPELLINGS_FILE, QuerySet
 from casmi_eval.settings import Peaks
 from casmi_eval.steps import Resources, step
 
@@ -65,17 +66,37 @@ def public_ranking(ranking: pd.DataFrame, evidence: list[str]) -> pd.DataFrame:
     return public
 
 
-def write_ranking(out: Path, public: pd.DataFrame, errors: list[MoleculeError], k: int) -> None:
+def top_guesses(ranking: pd.DataFrame, k: int) -> dict[str, list[str]]:
+    top = ranking[ranking["rank"] <= k].groupby("molecule_id", sort=False)["smiles"]
+    return {str(name): guesses.tolist() for name, guesses in top}
+
+
+def write_ranking(out: Path, public: pd.DataFrame, errors: list[MoleculeError], queries: Path, k: int) -> None:
     public.to_parquet(out / "ranking.parquet", index=False)
-    top = public[public["rank"] <= k].groupby("molecule_id", sort=False)["smiles"]
-    write_submission({str(name): guesses.tolist() for name, guesses in top}, out / "submission.csv")
+    spellings = json.loads((queries / SPELLINGS_FILE).read_bytes()) if (queries / SPELLINGS_FILE).exists() else {}
+    write_submission(top_guesses(public, k), out / "submission.csv", spellings)
     fallbacks = public.loc[public["rank"] == 1, "fallback"].value_counts()
     (out / FINDINGS_FILE).write_text(json.dumps({"fallbacks": fallbacks.to_dict(), "errors": errors}), "utf-8")
 
 
-@step("rank", "Cut, route and rank; write the submission.", "predict", Resources(1500), group="ranking")
+@step(
+    "rank",
+    "Cut, route and rank; write the submission.",
+    "predict",
+    Resources(1500, per_database_mb=1, threads="all"),
+    group="ranking",
+)
 def rank_candidates(
-    out: Path, *, queries: Path, purpose: str, scored: Path, policy: Path, peaks: Peaks, k: int
+    out: Path,
+    *,
+    queries: Path,
+    purpose: str,
+    scored: Path,
+    policy: Path,
+    peaks: Peaks,
+    identity: Identity,
+    k: int,
+    threads: int = 1,
 ) -> None:
     molecules = QuerySet.load(queries).for_purpose(purpose)
     if not len(molecules):
@@ -84,6 +105,7 @@ def rank_candidates(
             "some tens of structures. Give `queries` to predict with it all the same."
         )
     tuning, failures = Tuning.load(policy), read_failures(scored)
-    ranked = Router(load_scored(scored, molecules)).rank(tuning.policy)
+    ranked, repeats = rank_without_repeats(load_scored(scored, molecules), tuning.policy, k, identity, threads)
+    repeats.to_parquet(out / REPEATS_FILE, index=False)
     ranking = final_ranking(ranked, molecules, peaks, tuning.calibration, failures)
-    write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), errors_of(failures, molecules), k)
+    write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), errors_of(failures, molecules), queries, k)

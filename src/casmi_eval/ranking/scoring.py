@@ -1,7 +1,7 @@
 """Give each candidate its score under both routes."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +31,6 @@ def scored_table(
 ) -> pd.DataFrame:
     """`class1_score` is NaN without a library match."""
     table = joined.table
-    if not adjustments.prior_weight:  # Another method may have asked for the column.
-        table = table.assign(prior=np.nan)
     groups = Groups(table["molecule"].to_numpy())
     if adjustments.outside_only:
         class1 = class2 = column(table, "outside_score")
@@ -65,6 +63,7 @@ def score_candidates(
     pools: list[Path],
     evidence: dict[str, list[Path]],
     ranker: Path | None = None,
+    priors: Path | None = None,
     prior_weight: float | None = None,
     outside_weight: float | None = None,
     outside_only: bool = False,
@@ -72,7 +71,9 @@ def score_candidates(
 ) -> None:
     molecules = QuerySet.load(queries)
     numbers = molecules.molecules["molecule"].to_numpy()
-    joined = join_evidence(pools, evidence, (numbers[numbers >= BLIND] - BLIND).tolist())
+    joined = join_evidence(pools, evidence, (numbers[numbers >= BLIND] - BLIND).tolist(), priors)
+    only_trained_on = molecules.for_purpose("train").molecules["molecule"].to_numpy()
+    joined = replace(joined, table=joined.table[~joined.table["molecule"].isin(only_trained_on)].reset_index(drop=True))
     stop_if_many(joined.failures, molecules.n_real, is_panel=molecules.is_panel)
     learned = Ranker(ranker) if ranker else None
     adjustments = Adjustments(prior_weight, outside_weight, outside_only)

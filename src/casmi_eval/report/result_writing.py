@@ -10,17 +10,21 @@ from typing import Any, cast
 import pandas as pd
 
 from casmi_eval.evaluation.estimates import compare_estimates
-from casmi_eval.evaluation.findings import Findings, SkippedCount, joined
+from casmi_eval.evaluation.findings import Findings, joined
 from casmi_eval.evaluation.metrics import Metrics
 from casmi_eval.evaluation.result_folders import FORMAT_VERSION, write_molecules
 from casmi_eval.evaluation.submission import some_of
 from casmi_eval.evaluation.summary import format_summary, summarise
+from casmi_eval.io.schema import KEPT, MIXED_MOLECULE, Skipped
 from casmi_eval.io.spreadsheet import write_spreadsheet
 from casmi_eval.ranking.fallbacks import MoleculeError
 from casmi_eval.report.page import write_report
 from casmi_eval.report.render import write_page
+from casmi_eval.retrieval.database import Database
+from casmi_eval.retrieval.skipped import mixed_molecule_warnings
 from casmi_eval.steps import SUMMARY_FILE, Resources, step
 from casmi_eval.stored_formats import INPUT_HASHES_FILE
+from casmi_eval.validation.database_drift import database_warnings
 
 _PACKAGES = ("casmi-eval", "rdkit", "numpy", "numba", "lightgbm", "pandas", "pyarrow")
 _NO_DATABASE = (
@@ -83,14 +87,17 @@ def _error_warnings(errors: list[MoleculeError]) -> list[str]:
     ]
 
 
-def _skipped(out: Path, folders: list[Path]) -> list[SkippedCount]:
+def _mixed(skipped: pd.DataFrame) -> list[Skipped]:
+    rows = skipped.loc[skipped["cause"] == MIXED_MOLECULE, list(Skipped._fields)]
+    return [Skipped(*row) for row in rows.itertuples(index=False)]
+
+
+def _skipped(folders: list[Path]) -> pd.DataFrame:
     paths = [folder / "skipped.csv" for folder in folders if (folder / "skipped.csv").exists()]
     records = pd.concat(pd.read_csv(path, dtype=str, keep_default_na=False) for path in paths).drop_duplicates()
     # In an order that does not depend on how the files were sharded.
     records["number"] = pd.to_numeric(records["place"].str.extract(r"(\d+)\D*$")[0])
-    records = records.sort_values(["role", "file", "number", "place", "cause"]).drop(columns="number")
-    write_spreadsheet(records, out / "skipped.csv")
-    return records.groupby(["role", "cause"]).size().reset_index(name="count").to_dict("records")
+    return records.sort_values(["role", "file", "number", "place", "cause"]).drop(columns="number")
 
 
 def _summary(run: dict[str, Any], metrics: Metrics | None, findings: Findings) -> str:
@@ -107,8 +114,9 @@ def _summary(run: dict[str, Any], metrics: Metrics | None, findings: Findings) -
             "Fell back in the submission: "
             + ", ".join(f"{count} with {cause}" for cause, count in findings["fallbacks"].items())
         )
-    if findings["skipped"]:
-        lines.append(f"{sum(row['count'] for row in findings['skipped'])} input records were skipped; see skipped.csv")
+    for is_kept, outcome in ((False, "skipped"), (True, "kept with a doubt")):
+        if count := sum(row["count"] for row in findings["skipped"] if (row["cause"] in KEPT) == is_kept):
+            lines.append(f"{count} input records were {outcome}; see skipped.csv")
     if findings.get("leaks"):
         lines.append(
             f"Warning: {len({leak['molecule_id'] for leak in findings['leaks']})} molecules leak; see the report"
@@ -136,6 +144,8 @@ def write_result(
     panel: Path | None,
     audit: Path | None,
     skipping: list[Path],
+    database_of_frozen: list[Path],
+    warnings: list[str],
     threads: int = 1,
 ) -> None:
     """`assessment` judges the submitted molecules, and `estimate` the reported panel. Without queries they are one."""
@@ -154,12 +164,16 @@ def write_result(
         "code": code,
         "versions": {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()},
     }
-    cautions = _cautions(run, bool(panel), ranking)
+    skipped = _skipped(skipping + ([audit] if audit else []))
+    write_spreadsheet(skipped, out / "skipped.csv")
+    cautions = [*warnings, *mixed_molecule_warnings(_mixed(skipped)), *_cautions(run, bool(panel), ranking)]
+    if panel and database_of_frozen:
+        cautions += database_warnings(panel, Database(database_of_frozen))
     of_the_ranking = _findings(ranking, "findings.json")
     findings = joined(
         {"format_version": FORMAT_VERSION, "warnings": _error_warnings(of_the_ranking["errors"]) + cautions},
         of_the_ranking,
-        {"skipped": _skipped(out, skipping + ([audit] if audit else []))},
+        {"skipped": skipped.groupby(["role", "cause"]).size().reset_index(name="count").to_dict("records")},
         cast(Findings, {key: notes[key] for key in ("warnings", "mismatch") if key in notes}),
         _json(policy, "policy.json").get("findings", {}),
         _findings(shown, "findings.json"),

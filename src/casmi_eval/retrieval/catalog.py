@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.chem.identity import Identity
+from casmi_eval.chem.parent import UNPARSEABLE
 from casmi_eval.errors import InputError
 from casmi_eval.io.spectra import read_spectra
 from casmi_eval.parallel import progress
 from casmi_eval.retrieval.skipped import ignore
-from casmi_eval.retrieval.structure_table import describe_structures, find_twins
+from casmi_eval.retrieval.structure_table import describe_structures, parents_of
+from casmi_eval.retrieval.twin_table import find_twins
 from casmi_eval.steps import Resources, step
 
 
@@ -28,14 +30,19 @@ def build_catalog(out: Path, *, library: list[Path], identity: Identity, threads
             firsts = batch.group_by("smiles", use_threads=False).aggregate([("name", "min")])
             for text, name in zip(firsts["smiles"].to_pylist(), firsts["name_min"].to_pylist(), strict=True):
                 names[text] = min(filter(None, (name, names.get(text))), default=None)
-    labels = describe_structures(sorted(names), out / "descriptors", threads)
+    parents = parents_of(sorted(names), threads)
+    facts, _ = describe_structures(parents["smiles"].tolist(), out / "descriptors", threads)
+    labels = facts.assign(
+        text=parents["text"],
+        cause=parents["cause"].mask(facts["mass_da"].isna() & (parents["cause"] == ""), UNPARSEABLE),
+    )
     usable = labels[labels["cause"] == ""]
     if usable.empty:
         raise InputError(
             f"{', '.join(map(str, library))}: no spectrum has a usable structure. "
             "A library needs a SMILES or InChI for each spectrum; `casmi-eval inspect FILE` shows what was read."
         )
-    usable = usable.join(find_twins(usable.assign(if_open="apart"), [], identity, threads, families=True))
+    usable = usable.join(find_twins(usable, [], identity, "apart", threads, families=True))
     family = usable.groupby("family")["tiebreak"].transform("min")  # A panel hides a whole family.
     usable = usable.assign(family=family, name=usable["text"].map(names).astype("string"))
     # The lightest label stands for a key, so that an isotope-labelled standard never does.

@@ -64,7 +64,9 @@ class Library:
 
     def listing(self, structures: Array) -> Structures:
         smiles, names = self._texts
-        return Structures.of(smiles[structures], name=names[structures], structure=structures)
+        return Structures.of(
+            smiles[structures], name=names[structures], structure=structures, is_parent=np.ones(len(structures), bool)
+        )
 
     def spectra_of(self, structures: Array) -> Array:
         structures = np.asarray(structures, np.int64)

@@ -121,7 +121,6 @@ class MaskedDatabase:
         self._database, self._hidden_rows = database, hidden_rows
 
     def structures_within(self, windows: MassWindows) -> Structures:
-        """Their SMILES are as the database's file has them."""
         largest = self._database.count(windows.low_da, windows.high_da).max(initial=0)
         if largest > limits.MAX_CANDIDATES_PER_MOLECULE:
             raise TooManyCandidatesError(

@@ -22,6 +22,7 @@ BLIND = 2**30  # Added to a molecule's number, it gives its control's: the same 
 FULL_MODEL = -1  # `model` of a molecule that hides nothing; otherwise the fold whose model may score it.
 NO_MODEL = -2  # Every model saw something that the molecule hides.
 FITTED_PURPOSES = ("tune", "train")
+SPELLINGS_FILE = "spellings.json"
 MOLECULES = pa.schema(
     [
         ("molecule", pa.int64()),

@@ -1,5 +1,6 @@
 """The user's query files, as a query set."""
 
+import json
 from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
@@ -8,14 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from casmi_eval.io.contest import typed_query_ids
 from casmi_eval.io.queries import read_queries
 from casmi_eval.io.schema import SPECTRA, Skipped
-from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.retrieval.queries import SPELLINGS_FILE, QuerySet
 from casmi_eval.retrieval.skipped import skip_log
 from casmi_eval.steps import Resources, step
 
 
-def save_queries(out: Path, tables: Iterable[pa.Table], skipped: list[Skipped]) -> None:
+def query_set(tables: Iterable[pa.Table], skipped: list[Skipped]) -> QuerySet:
     """Number the molecules in order of appearance. One whose spectra were all `skipped` is still a molecule."""
     spectra = pa.concat_tables([SPECTRA.empty_table(), *tables])
     # A label in a query file is an answer, which no prediction may see.
@@ -24,7 +26,17 @@ def save_queries(out: Path, tables: Iterable[pa.Table], skipped: list[Skipped]) 
     ids = list(dict.fromkeys([*spectra["molecule_id"].to_pylist(), *lost]))
     numbers = pc.index_in(spectra["molecule_id"], pa.array(ids, pa.string())).cast(pa.int64())
     molecules = [{"molecule": number, "molecule_id": name} for number, name in enumerate(ids)]
-    queries = QuerySet.of(molecules, spectra.append_column("molecule", numbers))
+    return QuerySet.of(molecules, spectra.append_column("molecule", numbers))
+
+
+def spellings_of(files: list[Path], group_by: str | None) -> dict[str, str]:
+    """By id, how the files spell it, where that differs: a contest expects its own `1.0` back."""
+    typed = {name: text for path in reversed(files) for name, text in typed_query_ids(path, group_by).items()}
+    return {name: text for name, text in typed.items() if name != text}
+
+
+def save_queries(out: Path, tables: Iterable[pa.Table], skipped: list[Skipped]) -> None:
+    queries = query_set(tables, skipped)
     queries.save(out)
     write_digest(out, queries)
     with skip_log(out, "queries") as on_skip:
@@ -36,6 +48,7 @@ def save_queries(out: Path, tables: Iterable[pa.Table], skipped: list[Skipped]) 
 @step("read_queries", "Read the queries.", "prepare", Resources(threads="all"), priority=9)
 def prepare_queries(out: Path, *, files: list[Path], group_by: str | None, strict: bool = True) -> None:
     save_queries(out, *read_queries(files, group_by, strict=strict))
+    (out / SPELLINGS_FILE).write_text(json.dumps(spellings_of(files, group_by)), encoding="utf-8")
 
 
 def write_digest(folder: Path, queries: QuerySet) -> None:

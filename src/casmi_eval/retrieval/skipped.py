@@ -1,11 +1,11 @@
 """The records that a step could not use."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from casmi_eval.io.schema import OnSkip, Skipped
+from casmi_eval.io.schema import MIXED_MOLECULE, OnSkip, Skipped
 
 SKIPPED_FILE = "skipped.csv"
 
@@ -31,3 +31,13 @@ def place_name(path: Path, place: int) -> str:
     """In a folder or an archive, a place only counts records."""
     unit = "record" if path.is_dir() or {".tar", ".tgz"} & set(path.suffixes) else "line"
     return f"{'row' if path.suffix.lower() == '.parquet' else unit} {place}"
+
+
+def mixed_molecule_warnings(skipped: Iterable[Skipped]) -> list[str]:
+    mixed = [record for record in skipped if record.cause == MIXED_MOLECULE]
+    if not mixed:
+        return []
+    return [
+        f"The spectra of {len({record.molecule_id for record in mixed})} query ids cannot be one molecule's, but were "
+        f"ranked together as given. First: {mixed[0].detail}."
+    ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from casmi_eval.arrays import Array
 
-NOT_IN_LIBRARY = -1
+NOT_IN_LIBRARY = NO_ROW = -1
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Structures:
     database_id: Array
     prior: Array
     structure: Array  # its number in the library, or `NOT_IN_LIBRARY`
+    row: Array  # of the database, or `NO_ROW`
+    is_parent: Array  # whether `smiles` is known to be as `parent_smiles` spells it
 
     @classmethod
     def of(cls, smiles: Sequence[str] | Array, **known: Array) -> "Structures":
@@ -28,6 +30,8 @@ class Structures:
             "database_id": np.full(size, None, object),
             "prior": np.full(size, np.nan),
             "structure": np.full(size, NOT_IN_LIBRARY),
+            "row": np.full(size, NO_ROW),
+            "is_parent": np.zeros(size, bool),
         }
         return cls(np.array(smiles, object), **unknown | known)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.arrays import Array
-from casmi_eval.chem.describe import parent_smiles
+from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.identity import skeleton, structure_key
 from casmi_eval.chem.parent import UnusableStructureError
 from casmi_eval.errors import InputError

@@ -7,8 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from casmi_eval.arrays import Array
-from casmi_eval.chem.describe import morgan_fingerprints
-from casmi_eval.chem.descriptors import tanimoto
+from casmi_eval.chem.describe import describe_parents
+from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.masses import window_da
@@ -53,13 +53,13 @@ class Chemistry:
             spectra, rows, _SEARCH, _ANALOGS, shifted=True, groups=library.structure_of
         )
         analogs, scores = library.structure_of[hits.ravel()], scores.ravel()
-        listed = sorted(database.within(*window_da(np.array([mass_da]), _CANDIDATE_PPM))["smiles"])
+        listed = sorted(database.within(*window_da(np.array([mass_da]), _CANDIDATE_PPM))["parent"])
         isomeric = np.abs(library.structures["mass_da"].to_numpy()[analogs] / mass_da - 1) <= _CANDIDATE_PPM * 1e-6
         texts = (
             listed[:: len(listed) // _CANDIDATES + 1] + library.structures["smiles"].iloc[analogs[isomeric]].tolist()
         )
         if not texts:
             return self.known[analogs[scores.argmax()]] if scores.any() else self.known.mean(0)
-        words = morgan_fingerprints(texts)
+        words = describe_parents(texts)[1]["morgan"]
         alike = tanimoto(words, library.descriptors.fingerprints["morgan"][library.descriptor_of[analogs]])
         return (_unit_vectors(words) @ self._axes)[(alike * scores**2).max(1).argmax()]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from casmi_eval.arrays import Array
-from casmi_eval.chem.describe import parent_smiles
 from casmi_eval.chem.identity import Identity
 from casmi_eval.chem.twins import IfOpen, are_twins
 from casmi_eval.retrieval.copies import NEAR_COPY_SIMILARITY, find_copies
@@ -112,8 +111,8 @@ class Holder:
         """The structure's rows, those spelled as it is first: one is often all that is asked for."""
         own, skeleton = self._smiles[structure], self._skeleton[structure]
         rows = self._listed.loc[skeleton:skeleton]
-        listed = sorted(zip(rows["row"].tolist(), rows["smiles"].tolist(), strict=True), key=lambda row: row[1] != own)
-        return (row for row, text in listed if are_twins(parent_smiles(text), own, self._identity, if_open))
+        listed = sorted(zip(rows["row"].tolist(), rows["parent"].tolist(), strict=True), key=lambda row: row[1] != own)
+        return (row for row, text in listed if are_twins(text, own, self._identity, if_open))
 
     def _republished(self, spectra: Array, others: Array) -> Array:
         """Those of `others` that copy one of `spectra`: libraries host each other's measurements."""

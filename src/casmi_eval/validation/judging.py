@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from casmi_eval.chem.describe import describe_batch, parent_smiles
-from casmi_eval.chem.descriptors import Descriptors, tanimoto
+from casmi_eval.chem.describe import describe_batch
+from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.chem.identity import Identity, same_structure, skeleton
+from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.chem.twins import are_twins
 from casmi_eval.parallel import chunks, map_processes
 from casmi_eval.retrieval.database import Database
@@ -107,7 +108,7 @@ def find_answers(
     missing = shown[~shown["molecule"].isin(in_source)]
     listed = missing.merge(Database(database).with_skeletons(missing["skeleton"].to_numpy()), on="skeleton")
     listed = listed[np.array([row.row not in masks[row.molecule].hidden_rows for row in listed.itertuples()], bool)]
-    in_source |= set(matching(listed.assign(smiles=listed["smiles"].map(parent_smiles)), identity, threads)["molecule"])
+    in_source |= set(matching(listed.assign(smiles=listed["parent"]), identity, threads)["molecule"])
     structures = known.groupby("molecule")["structure"].agg(lambda numbers: sorted(set(numbers))).to_dict()
     table["structures"] = pd.Series(
         [structures.get(molecule, []) for molecule in table["molecule"]], table.index, object

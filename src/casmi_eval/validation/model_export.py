@@ -12,9 +12,11 @@ from casmi_eval.arrays import load_arrays
 from casmi_eval.evidence.training import model_folder
 from casmi_eval.ranking.policy import POLICY_FILE
 from casmi_eval.ranking.ranker import RANKER_FILE
+from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.queries import FULL_MODEL
 from casmi_eval.steps import Resources, step
 from casmi_eval.stored_formats import MANIFEST, MODEL_FILE, MODEL_FORMAT_VERSION
+from casmi_eval.validation.database_drift import describe_database
 
 
 @step("freeze", "Gather the fit into a model that `model:` can name.", "fit", Resources(), group="reports")
@@ -29,6 +31,7 @@ def freeze_model(
     estimate: Path,
     panel: Path,
     catalog: Path,
+    database: list[Path],
     k: int,
     simulated: bool,
 ) -> None:
@@ -50,6 +53,7 @@ def freeze_model(
         "format_version": MODEL_FORMAT_VERSION,
         "settings": settings,
         "feature_versions": feature_versions,
+        "database": describe_database(Database(database)),
         "k": k,
         "simulated": simulated,
     }

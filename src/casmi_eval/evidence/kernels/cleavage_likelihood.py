@@ -3,7 +3,7 @@
 import numpy as np
 
 from casmi_eval.arrays import Array
-from casmi_eval.compiled import kernel
+from casmi_eval.compiled import kernel, wide
 from casmi_eval.evidence.kernels.fragmenter import (
     BOND_A,
     KIND,
@@ -16,12 +16,12 @@ from casmi_eval.evidence.kernels.fragmenter import (
     match_fragments,
     mix,
     sum_over,
-    wide,
 )
 
 N_MODES = 32  # see `ions.MODES`
 WEIGHT_ROWS = 2**17
 CLEAVAGE_SCORES = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised", "cleavage_overlap")
+Ions = tuple[Array, Array, Array, Array, Array]  # what `_nodes` gives, and each fragment's range of the needs
 _FEATURES, _CLASSES, _SLOTS = 8, 128, 6
 _NOISE = (1e-4, 3e-3)  # The probability below which a peak might as well be noise; training uses the first.
 
@@ -123,55 +123,60 @@ def _adagrad(weights: Array, squares: Array, row: int, gradients: Array, place: 
 
 
 @kernel
-def cleavage_likelihood(
-    graphs: Graphs,
-    rows: Array,
-    element_da: Array,
-    needs: Needs,
-    weights: Array,
-    squares: Array,
-    rate: float,
-    scores: Array,
-) -> None:
-    """Add each candidate's `CLEAVAGE_SCORES`; with a `rate`, take an Adagrad step towards a higher first one.
+def ions_of(graphs: Graphs, row: int, element_da: Array, needs: Needs) -> Ions:
+    atoms, bonds, fragments, place, spans = match_fragments(graphs, row, element_da, needs, wide(3))
+    nodes, features, pairs, counts = _nodes(atoms, bonds, fragments, place, needs.context)
+    return nodes, features, pairs, counts, spans
 
-    Each fragment and mode gets a probability by a softmax over the candidate's ions. A peak's probability is the sum
+
+@kernel
+def add_likelihood(ions: Ions, needs: Needs, weights: Array, squares: Array, rate: float, scores: Array) -> None:
+    """Add a structure's `CLEAVAGE_SCORES`; with a `rate`, take an Adagrad step towards a higher first one.
+
+    Each fragment and mode gets a probability by a softmax over the structure's ions. A peak's probability is the sum
     over the ions of its mass. So an easy cleavage that left no peak counts against a candidate.
     """
+    nodes, features, pairs, counts, spans = ions
+    odds = _ion_odds(nodes, features, pairs, counts, needs, weights)
+    mode_odds, peak_odds = np.zeros(N_MODES), np.zeros(len(needs.weight))
+    for fragment in range(len(nodes)):
+        for mode in range(N_MODES):
+            mode_odds[mode] += odds[fragment, mode]
+        for need in range(spans[fragment, 0], spans[fragment, 1]):
+            peak_odds[needs.peak[need]] += odds[fragment, needs.mode[need]]
+    total, explained = mode_odds.sum(), 0.0
+    for peak in range(len(peak_odds)):
+        weight, probability = needs.weight[peak], peak_odds[peak] / total
+        scores[0] += weight * np.log1p(probability / _NOISE[0])
+        scores[1] += weight * np.log1p(probability / _NOISE[1])
+        scores[2] += weight * np.log1p(peak_odds[peak] / _NOISE[0] / 100)
+        scores[3] += np.sqrt(weight * probability)
+        explained += weight * probability / (probability + _NOISE[0])
+    if rate == 0:
+        return
+    gradients = np.zeros((len(features), N_MODES), np.float32)
+    own, push = np.zeros((1, N_MODES), np.float32), np.float32(-explained / total)
+    for fragment in range(len(nodes)):
+        for mode in range(N_MODES):
+            own[0, mode] = push * odds[fragment, mode]
+        for need in range(spans[fragment, 0], spans[fragment, 1]):
+            peak, mode = needs.peak[need], needs.mode[need]
+            own[0, mode] += odds[fragment, mode] * needs.weight[peak] / (peak_odds[peak] + _NOISE[0] * total)
+        for slot in range(_SLOTS):
+            node = nodes[fragment, slot]
+            for mode in range(N_MODES):
+                gradients[node, mode] += own[0, mode]
+        _adagrad(weights, squares, pairs[fragment], own, wide(0), rate)
+    for node in range(len(features)):
+        for feature in features[node]:
+            if feature >= 0:
+                _adagrad(weights, squares, feature, gradients, node, rate)
+
+
+@kernel
+def cleavage_likelihood(
+    graphs: Graphs, rows: Array, element_da: Array, needs: Needs, weights: Array, scores: Array
+) -> None:
     for candidate in range(len(rows)):
-        atoms, bonds, fragments, place, spans = match_fragments(graphs, rows[candidate], element_da, needs, wide(3))
-        nodes, features, pairs, counts = _nodes(atoms, bonds, fragments, place, needs.context)
-        odds = _ion_odds(nodes, features, pairs, counts, needs, weights)
-        mode_odds, peak_odds = np.zeros(N_MODES), np.zeros(len(needs.weight))
-        for fragment in range(len(fragments)):
-            for mode in range(N_MODES):
-                mode_odds[mode] += odds[fragment, mode]
-            for need in range(spans[fragment, 0], spans[fragment, 1]):
-                peak_odds[needs.peak[need]] += odds[fragment, needs.mode[need]]
-        total, explained = mode_odds.sum(), 0.0
-        for peak in range(len(peak_odds)):
-            weight, probability = needs.weight[peak], peak_odds[peak] / total
-            scores[candidate, 0] += weight * np.log1p(probability / _NOISE[0])
-            scores[candidate, 1] += weight * np.log1p(probability / _NOISE[1])
-            scores[candidate, 2] += weight * np.log1p(peak_odds[peak] / _NOISE[0] / 100)
-            scores[candidate, 3] += np.sqrt(weight * probability)
-            explained += weight * probability / (probability + _NOISE[0])
-        if rate == 0:
-            continue
-        gradients = np.zeros((len(features), N_MODES), np.float32)
-        own, push = np.zeros((1, N_MODES), np.float32), np.float32(-explained / total)
-        for fragment in range(len(fragments)):
-            for mode in range(N_MODES):
-                own[0, mode] = push * odds[fragment, mode]
-            for need in range(spans[fragment, 0], spans[fragment, 1]):
-                peak, mode = needs.peak[need], needs.mode[need]
-                own[0, mode] += odds[fragment, mode] * needs.weight[peak] / (peak_odds[peak] + _NOISE[0] * total)
-            for slot in range(_SLOTS):
-                node = nodes[fragment, slot]
-                for mode in range(N_MODES):
-                    gradients[node, mode] += own[0, mode]
-            _adagrad(weights, squares, pairs[fragment], own, wide(0), rate)
-        for node in range(len(features)):
-            for feature in features[node]:
-                if feature >= 0:
-                    _adagrad(weights, squares, feature, gradients, node, rate)
+        ions = ions_of(graphs, rows[candidate], element_da, needs)
+        add_likelihood(ions, needs, weights, weights, 0.0, scores[candidate])

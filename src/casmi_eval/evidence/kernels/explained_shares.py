@@ -3,14 +3,13 @@
 import numpy as np
 
 from casmi_eval.arrays import Array
-from casmi_eval.compiled import kernel
+from casmi_eval.compiled import kernel, wide
 from casmi_eval.evidence.kernels.fragmenter import (
     KIND,
     ONE_CUT,
     Graphs,
     Needs,
     match_fragments,
-    wide,
 )
 
 

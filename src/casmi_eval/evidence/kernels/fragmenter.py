@@ -5,15 +5,13 @@ two ranges or their complement, and any sum over it is a difference of prefix su
 such fragment from another.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from casmi_eval.arrays import Array
 from casmi_eval.chem.adducts import HYDROGEN_DA
-from casmi_eval.compiled import kernel
-
-wide: Any = np.int64  # Numba compiles a function again for each width of integer that it is given.
+from casmi_eval.compiled import kernel, wide
 
 WHOLE_MOLECULE, ONE_CUT, TWO_CUTS, RING_CUT = range(4)
 # A fragment's row: its kind, its cut bonds (each as 2 x bond + which end it keeps), its atoms, and the row of the

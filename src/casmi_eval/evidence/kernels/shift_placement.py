@@ -3,15 +3,27 @@
 import numpy as np
 
 from casmi_eval.arrays import Array
-from casmi_eval.compiled import kernel
+from casmi_eval.compiled import kernel, wide
 from casmi_eval.evidence.kernels.fragmenter import (
     Graphs,
     Needs,
     atom_environments,
     match_fragments,
     sum_over,
-    wide,
 )
+
+
+@kernel
+def _matching(fragments: Array, spans: Array) -> tuple[Array, Array]:
+    """The whole molecule, and the fragments that explain a peak. Both arrays are overwritten."""
+    count = 1
+    for fragment in range(1, len(fragments)):
+        if spans[fragment, 0] < spans[fragment, 1]:
+            for column in range(fragments.shape[1]):
+                fragments[count, column] = fragments[fragment, column]
+            spans[count, 0], spans[count, 1] = spans[fragment, 0], spans[fragment, 1]
+            count += 1
+    return fragments[:count], spans[:count]
 
 
 @kernel
@@ -30,7 +42,7 @@ def place_shifts(
 
     A peak that the analog has in place needs a fragment without the differing atoms; a shifted one, with them all.
     """
-    known = np.zeros((len(analogs), 4096), np.int64)
+    known = np.zeros((len(analogs), 4096), np.uint8)
     for analog in range(len(analogs)):
         row = analogs[analog]
         atom_starts, atoms, bond_starts, bonds = analog_graphs
@@ -42,6 +54,7 @@ def place_shifts(
                 known[analog, around[radius, atom] % 4096] = 1
     for candidate in range(len(rows)):
         atoms, bonds, fragments, place, spans = match_fragments(graphs, rows[candidate], element_da, needs, wide(2))
+        fragments, spans = _matching(fragments, spans)
         around = atom_environments(atoms, bonds)
         for analog in range(len(analogs)):
             novel, agreement = np.zeros(len(atoms)), np.zeros(len(needs.weight))

@@ -1,0 +1,43 @@
+"""The one spelling under which a structure is searched and submitted."""
+
+import re
+from collections.abc import Sequence
+
+from rdkit import Chem
+
+from casmi_eval import limits
+from casmi_eval.chem.parent import UnusableStructureError, parse_parent
+
+_WITHOUT_STEREO = str.maketrans("", "", "@/\\")
+# Anything but one neutral molecule without isotopes, atom maps, hydrogens as atoms, or a name after it.
+_UNUSUAL = re.compile(r"[^\w()\[\]=#%@/\\-]|\[[\dH]|-\d*\]|@[A-GI-Z]")
+
+
+def _of_a_usual_one(text: str) -> str | None:
+    """A third quicker, since RDKit need not look for stereocentres."""
+    if len(text) > limits.MAX_SMILES_CHARACTERS or _UNUSUAL.search(text):
+        return None
+    mol = Chem.MolFromSmiles(text.translate(_WITHOUT_STEREO), sanitize=False)
+    if mol is None or not 0 < mol.GetNumAtoms() <= limits.MAX_HEAVY_ATOMS or Chem.SanitizeMol(mol, catchErrors=True):
+        return None
+    return str(Chem.MolToSmiles(mol, isomericSmiles=False))
+
+
+def parent_smiles(text: str) -> str:
+    """The canonical SMILES of its parent, without stereochemistry."""
+    if smiles := _of_a_usual_one(text):
+        return smiles
+    mol = parse_parent(text)
+    Chem.RemoveStereochemistry(mol)
+    return str(Chem.MolToSmiles(mol))
+
+
+def parents_and_causes(texts: Sequence[str]) -> list[tuple[str, str]]:
+    """For each text its `parent_smiles`, or else why it is unusable. The other is empty."""
+    found = []
+    for text in texts:
+        try:
+            found.append((parent_smiles(text), ""))
+        except UnusableStructureError as error:
+            found.append(("", str(error)))
+    return found

@@ -1,0 +1,86 @@
+"""Run a machine's jobs as forks of one process, which has imported the numeric libraries once for them all.
+
+A job is still a process of its own, and Snakemake still starts a command for it: `warm_client.py`, which hands the job
+over, and ends as the job does.
+"""
+
+import json
+import os
+import selectors
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NoReturn
+
+SOCKET_VARIABLE = "CASMI_EVAL_WARM_SOCKET"
+
+
+class WarmProcess:
+    """While it is open, the jobs of this process's children go to it."""
+
+    def __init__(self, modules: Iterable[str]) -> None:
+        self._folder = TemporaryDirectory(prefix="casmi-eval-")  # which only its owner may enter
+        address = str(Path(self._folder.name, "jobs"))
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(address)
+            listener.listen(socket.SOMAXCONN)
+            command = [sys.executable, "-m", __name__, str(listener.fileno()), *modules]
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+        os.environ[SOCKET_VARIABLE] = address
+
+    def close(self) -> None:
+        del os.environ[SOCKET_VARIABLE]
+        self._process.kill()
+        self._process.communicate()
+        self._folder.cleanup()
+
+
+def _run_job(connection: socket.socket) -> NoReturn:
+    from casmi_eval.engine import runner
+    from casmi_eval.parallel import end_after
+
+    code = 2
+    try:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        with connection.makefile("r", encoding="utf-8") as lines:
+            request = json.loads(lines.readline())
+        end_after(lambda: connection.recv(1))  # It returns once the client is gone.
+        code = runner.run(*request)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        connection.sendall(bytes([code]))
+    finally:
+        os._exit(code)
+
+
+def _serve(listener: socket.socket, modules: list[str]) -> None:
+    from casmi_eval.engine import runner
+    from casmi_eval.parallel import end_with_parent
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Ended jobs need no waiting for.
+    with suppress(Exception):  # A job that needs the module fails by itself, with its own message.
+        runner.import_quickly(modules)
+    with selectors.DefaultSelector() as selector:
+        selector.register(listener, selectors.EVENT_READ)
+        selector.register(sys.stdin, selectors.EVENT_READ)  # It closes when the run ends, in whatever way.
+        while all(key.fileobj is listener for key, _ in selector.select()):
+            connection, _ = listener.accept()
+            server = os.getpid()
+            if os.fork() == 0:
+                listener.close()
+                end_with_parent(server)
+                _run_job(connection)
+            connection.close()
+    shutil.rmtree(Path(listener.getsockname()).parent, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    _serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2:])

@@ -1,0 +1,29 @@
+import pandas as pd
+
+from casmi_eval.chem.describe import describe_batch
+from casmi_eval.chem.identity import structure_key
+from casmi_eval.ranking.policy import NEVER, Policy
+from casmi_eval.ranking.repeats import rank_without_repeats
+
+KETONE, ENOL, OTHER_ENOL, ALCOHOL, ETHER = "CCCCC(=O)CC", "CCCCC(O)=CC", "CCCC=C(O)CC", "C=CCCC(O)CC", "C=CCCCOCC"
+# They meet only after more than the short search.
+QUINONE, PHENOL = "CCCCCCC=CCCCCCCCCCC1=C(O)C(=O)C=C(OC)C1=O", "CCCCCCC=CCCCCCC=CCCc1c(O)c(O)cc(OC)c1O"
+
+
+def ranked(texts, k, identity="contest"):
+    table = pd.DataFrame(describe_batch(texts)[0]._asdict())
+    scored = table.assign(text=texts, molecule=0, by_mass=False, class2_score=-table.index)
+    kept, repeats = rank_without_repeats(scored, Policy(NEVER, 100, 10), k, identity, 1)
+    assert len(kept) + len(repeats) == len(texts)
+    return kept.sort_values("rank")["text"].tolist()
+
+
+def test_a_tautomer_of_a_better_guess_gives_up_its_slot_and_so_does_the_next():
+    assert ranked([ENOL, KETONE, OTHER_ENOL, ALCOHOL, ETHER], 2) == [ENOL, ALCOHOL, ETHER]
+    assert structure_key(QUINONE) == structure_key(PHENOL)
+    assert ranked([QUINONE, PHENOL], 2) == [QUINONE]
+
+
+def test_those_past_k_and_under_the_plain_key_stay():
+    assert ranked([ENOL, ALCOHOL, KETONE], 2) == [ENOL, ALCOHOL, KETONE]
+    assert ranked([ENOL, KETONE], 2, "inchikey14") == [ENOL, KETONE]
