@@ -20,8 +20,8 @@ from casmi_eval.evidence.kernels.cleavage_likelihood import (
     WEIGHT_ROWS,
     cleavage_likelihood,
 )
-from casmi_eval.evidence.kernels.explained_shares import explained_shares
-from casmi_eval.evidence.kernels.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
+from casmi_eval.fragments.explained_shares import explained_shares
+from casmi_eval.fragments.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
 from casmi_eval.io.spectra import read_spectra
 from casmi_eval.retrieval.peaks import clean_spectra
 from casmi_eval.retrieval.skipped import ignore

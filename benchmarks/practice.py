@@ -17,8 +17,10 @@ import pyarrow.parquet as pq
 from timed_run import run_config
 
 from casmi_eval.evaluation.scoring import score_submission
+from casmi_eval.evaluation.summary import summarise
 from casmi_eval.evidence.registry import KINDS
 from casmi_eval.measures.significance import bootstrap_interval
+from casmi_eval.settings import USUAL_MIX
 
 # For all molecules and by class, about 0.02 under the figures of docs/benchmarks.md. Raise them with each gain.
 FLOORS = {"default": {"all": 0.585, "1": 0.815, "2": 0.64}, "untrained": {"all": 0.515, "1": 0.76, "2": 0.55}}
@@ -93,22 +95,48 @@ def scores_of(result: Path) -> dict[str, float]:
             )
     others = molecules.filter(regex="(control|chance|prior)_reciprocal_rank").mean().round(3).to_dict()
     print(f"| {result.name} | {' | '.join(cells)} | first: {(molecules['rank'] == 1).sum()} | {others} |")
+    metrics, findings = (json.loads((result / f"{name}.json").read_text()) for name in ("metrics", "findings"))
+    if metrics["known_only_mrr"] is not None:
+        known_only = {
+            name: round(own["known_only_mrr"], 3) for name, own in {"all": metrics, **metrics["by_class"]}.items()
+        }
+        reach = {
+            level: (own["n"], round(own["mrr"], 3)) for level, own in metrics["by_slice"].get("class 3", {}).items()
+        }
+        print(f"  with the generated structures left out: {known_only}\n  {reach}")
+    if forecast := findings.get("forecast"):
+        shares = molecules["novelty_class"].value_counts(normalize=True).reindex([1, 2, 3], fill_value=0)
+        print(
+            f"  forecast {forecast['mrr']:.3f} {np.round(forecast['interval'], 3)}; mix {np.round(forecast['mix'], 2)} "
+            f"for {shares.to_numpy().round(2)}; outside {forecast['outside_share']:.2f}"
+        )
     return scores
+
+
+def print_pooled(results: list[Path]) -> None:
+    molecules = pd.concat(pd.read_csv(result / "molecules.csv") for result in results)
+    metrics = summarise(molecules, k=25, threshold=None)
+    print(f"Pooled, n = {metrics['n']}: calibration error {metrics['reliability']['calibration_error']:.3f}")
+    print(*metrics["discoveries"], sep="\n")
 
 
 def run_other_labs(folder: Path, outdir: Path) -> None:
     """The default's frozen model on each set. Their answers are for reporting only: nothing is fitted on them."""
     fitted = config_of("default", folder, outdir)
     run_config(fitted)
+    results = [Path(fitted["outdir"]) / "default"]
     for laboratory in sorted(path.parent for path in folder.glob("other_labs/*/solution.csv")):
         config = fitted | {
             "queries": str(laboratory / "test.parquet"),
             "solution": str(laboratory / "solution.csv"),
-            "model": str(Path(fitted["outdir"]) / "default" / "model"),
-            "outdir": str(outdir / "other_labs" / laboratory.name),
+            "model": str(results[0] / "model"),
         }
-        print(f"{laboratory.name}: {run_config(config, '--quiet')}", flush=True)
-        scores_of(Path(config["outdir"]) / "default")
+        for name, mix in ((laboratory.name, "auto"), (f"{laboratory.name}_fixed_mix", list(USUAL_MIX))):
+            own = config | {"outdir": str(outdir / "other_labs" / name), "panel": {"mix": mix}}
+            print(f"{name}: {run_config(own, '--quiet')}", flush=True)
+            scores_of(Path(own["outdir"]) / "default")
+        results.append(outdir / "other_labs" / laboratory.name / "default")
+    print_pooled(results)
 
 
 def main() -> None:

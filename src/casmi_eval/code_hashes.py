@@ -8,7 +8,11 @@ from pathlib import Path
 from casmi_eval.locations import PACKAGE
 
 _IMPORT = re.compile(r"^\s*from (casmi_eval[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_DATA = {"casmi_eval.report.render": "report/templates/*", "casmi_eval.example.molecules": "example/*.csv"}
+_DATA = {
+    "casmi_eval.candidates.generation.edit_table": "candidates/generation/*.csv",
+    "casmi_eval.report.render": "report/templates/*",
+    "casmi_eval.example.molecules": "example/*.csv",
+}
 # Settings reach a step by value, and the others cannot change what a step writes.
 _INERT = {f"casmi_eval.{name}" for name in ("settings", "steps", "compiled", "parallel", "errors", "atomic")}
 

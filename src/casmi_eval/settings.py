@@ -7,6 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, f
 from casmi_eval.chem.adducts import parse_adduct
 
 Share = Annotated[float, Field(ge=0, le=1)]
+_Part = Annotated[float, Field(ge=0)]
+Mix = tuple[_Part, _Part, _Part]  # of classes 1, 2 and 3, on any scale
+USUAL_MIX: Mix = (25.0, 60.0, 15.0)
+FALSE_DISCOVERY_RATES = (0.05, 0.1, 0.2)  # that are reported
 # Da to add to a source's m/z values, for both polarities or for each.
 MzOffsets = dict[str, float | dict[Literal["positive", "negative"], float]]
 # (number, count): this job's part of the work.
@@ -53,11 +57,7 @@ class Pool(Section):
 
 
 class Panel(Section):
-    mix: tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]] = (
-        25,
-        60,
-        15,
-    )
+    mix: Mix | Literal["auto"] = "auto"
     size: PositiveInt = 500
     fit_size: PositiveInt = 3000
     split: Literal["key", "scaffold"] = "key"
@@ -65,10 +65,31 @@ class Panel(Section):
 
     @field_validator("mix")
     @classmethod
-    def _not_empty(cls, mix: tuple[float, float, float]) -> tuple[float, float, float]:
-        if mix[0] + mix[1] <= 0:
+    def _not_empty(cls, mix: Mix | Literal["auto"]) -> Mix | Literal["auto"]:
+        if mix != "auto" and mix[0] + mix[1] <= 0:
             raise ValueError("give class 1 or class 2 a share")
         return mix
+
+    @property
+    def given_mix(self) -> Mix | None:
+        return None if self.mix == "auto" else self.mix
+
+    @property
+    def shares(self) -> Mix:
+        """What panels are drawn in."""
+        return self.given_mix or USUAL_MIX
+
+
+class Generate(Section):
+    seeds: int = Field(120, ge=1, le=5000)
+    products: int = Field(2000, ge=10, le=100_000)
+    keep: int = Field(30, ge=1, le=5000)
+    edits: list[str] = []
+
+    @field_validator("edits", mode="before")
+    @classmethod
+    def _allow_one(cls, value: object) -> object:
+        return value if isinstance(value, list | tuple) else [value]
 
 
 class Prior(Section):

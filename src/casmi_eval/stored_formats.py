@@ -2,5 +2,6 @@
 
 MANIFEST = "manifest.json"
 INPUT_HASHES_FILE = "input.json"
+EDITS_FOLDER = "edits"
 MODEL_FILE = "model.json"
 MODEL_FORMAT_VERSION = 2

@@ -3,8 +3,8 @@ import pandas as pd
 from spectra_tables import cleaned, descriptors_of
 
 from casmi_eval.chem.tanimoto import tanimoto
-from casmi_eval.evidence.kernels.annotation import annotate
 from casmi_eval.evidence.kernels.spectrum_features import merged, spectrum_features
+from casmi_eval.fragments.annotation import annotate
 
 CAFFEINE = "Cn1cnc2c1c(=O)n(C)c(=O)n2C"
 PEAKS = {110.0713: 3.0, 138.0662: 9.0}

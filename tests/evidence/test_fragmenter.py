@@ -6,10 +6,10 @@ from rdkit import Chem
 from spectra_tables import cleaned, descriptors_of
 
 from casmi_eval.evidence.kernels import cleavage_likelihood as cleavages
-from casmi_eval.evidence.kernels import fragmenter
-from casmi_eval.evidence.kernels.explained_shares import explained_shares
-from casmi_eval.evidence.kernels.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
 from casmi_eval.evidence.kernels.shift_placement import place_shifts
+from casmi_eval.fragments import fragmenter
+from casmi_eval.fragments.explained_shares import explained_shares
+from casmi_eval.fragments.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
 
 ESTER, ITS_ISOMER = "CCCCOC(=O)c1ccccc1", "CCCC(=O)OCc1ccccc1"
 BENZOYL_MZ, TROPYLIUM_MZ = 105.0335, 91.0542

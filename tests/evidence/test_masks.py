@@ -77,7 +77,7 @@ def test_a_kind_sees_nothing_that_is_hidden(panel):
     scored = [query for query in panel.queries if len(pools.rows_of(query))]
     assert any(query.molecule >= BLIND for query in scored)
     for query, (structures, spectra) in zip(scored, seen, strict=True):
-        hidden = set(query.mask(panel.library))
+        hidden = {*query.mask(panel.library), *panel.library.spectra_of(query.withheld_structures)}
         assert hidden and hidden.isdisjoint(spectra)
         assert structures.isdisjoint(query.hidden_structures)
         assert len(spectra) == len(set(np.flatnonzero(panel.library.index.n_peaks)) - hidden)
@@ -90,20 +90,19 @@ def test_a_guessed_number_is_refused(panel):
         for numbers in (hidden, hidden - panel.library.index.n_spectra):
             with pytest.raises(HiddenError):
                 method(numbers)
-    for method in (view.listing, view.descriptors, view.spectra_of):
+    for method in (view.listing, view.descriptors, view.fingerprints, view.spectra_of):
         with pytest.raises(HiddenError):
             method(query.hidden_structures)
 
 
-def test_a_source_cannot_offer_the_answer_of_class_3(panel, monkeypatch):
+def test_a_source_cannot_offer_the_answer_of_class_3(panel):
     class Everything(Source):
         def offer(self, query, view):
             yield Offers("library", view.library.listing(view.library.structures()))
             yield Offers("database", view.database.structures_within(ANY_MASS))
 
-    monkeypatch.setattr(pool_building, "SOURCES", {"everything": ""})
-    monkeypatch.setattr(pool_building, "resolve_name", lambda _: Everything)
-    offered = pool_building.gather_offers(panel.queries, panel.cleaned, panel.library, panel.database, Request(Pool()))
+    sources = {"everything": Everything(Request(Pool()))}
+    offered = pool_building.gather_offers(panel.queries, panel.cleaned, panel.library, panel.database, sources, 1)
     parents = {}
     for text in {text for _, offers in offered.batches for text in offers.structures.smiles}:
         with suppress(ValueError):

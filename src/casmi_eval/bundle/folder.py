@@ -9,6 +9,8 @@ from casmi_eval.engine.manifest import read_record
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.frozen_model import open_model
+from casmi_eval.report.forecast_text import forecast_warnings
+from casmi_eval.settings import Mix, Panel
 
 BUNDLE_FILE = "bundle.json"
 BUNDLE_FORMAT_VERSION = 2
@@ -23,6 +25,7 @@ class Opened:
     method: LoadedMethod
     group_by: str | None
     warnings: list[str]
+    mix: Mix | None  # None if it is to be inferred
 
 
 def storing_code() -> dict[str, str]:
@@ -40,5 +43,11 @@ def open_bundle(folder: Path) -> Opened:
         )
     shards = [folder / DATABASE / str(number) for number in range(record["database_shards"])]
     frozen = open_model(folder / MODEL, Method())
+    warnings += forecast_warnings(None, frozen.format_version)
     folders = Folders(folder / CATALOG, folder / INDEX, shards, folder / PRIORS if (folder / PRIORS).exists() else None)
-    return Opened(LoadedMethod(frozen, folders, record["identity"], record["k"]), record["group_by"], warnings)
+    return Opened(
+        LoadedMethod(frozen, folders, record["identity"], record["k"]),
+        record["group_by"],
+        warnings,
+        Panel(mix=record.get("mix", "auto")).given_mix,
+    )

@@ -1,11 +1,11 @@
 """A frozen method with its library and database in memory. It calls what the steps of `predict` call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from casmi_eval.candidates.pool import make_pools
+from casmi_eval.candidates.pool import make_pools, open_sources
 from casmi_eval.candidates.source import Request
 from casmi_eval.chem.identity import Identity
 from casmi_eval.evidence.kind import open_kind
@@ -14,11 +14,12 @@ from casmi_eval.evidence.training import load_models
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.frozen_model import FrozenModel
 from casmi_eval.plan.predict import evidence_kinds, search_of_kind, widest
+from casmi_eval.ranking.forecast import Forecast
 from casmi_eval.ranking.joining import join_shards
 from casmi_eval.ranking.policy import Tuning
-from casmi_eval.ranking.predict import evidence_columns, final_ranking, public_ranking
+from casmi_eval.ranking.predict import evidence_columns, public_ranking
+from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.ranker import Ranker
-from casmi_eval.ranking.repeats import rank_without_repeats
 from casmi_eval.ranking.scoring import Adjustments, scored_table
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.failures import Failure, stop_if_many
@@ -28,6 +29,8 @@ from casmi_eval.retrieval.matches import Matches
 from casmi_eval.retrieval.priors import Priors
 from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.retrieval.query_spectra import CleanedQueries
+from casmi_eval.settings import Mix
+from casmi_eval.stored_formats import EDITS_FOLDER
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,11 @@ class LoadedMethod:
         self.library, self.database = Library(folders.catalog, folders.index), Database(folders.database)
         self._priors = Priors(folders.priors) if folders.priors else None
         self._request = Request(widest(frozen.method.pool), identity, frozen.compares_all_keys)
+        if frozen.generation:
+            self._request = replace(
+                self._request, generate=frozen.generation.settings, edits=frozen.folder / EDITS_FOLDER
+            )
+        self._sources = open_sources(self._request)
         self.k = k
         self.tuning = Tuning.load(frozen.folder)
         self._method, self._identity = frozen.method, identity
@@ -58,7 +66,7 @@ class LoadedMethod:
     def _pools(self, queries: QuerySet, threads: int) -> tuple[Pools, list[Failure]]:
         method = self._method
         cleaned = CleanedQueries(queries, method.peaks)
-        made = make_pools(queries, cleaned, self.library, self.database, self._request, threads)
+        made = make_pools(queries, cleaned, self.library, self.database, self._request, self._sources, threads)
         table = self._priors.of_pools(made.table, made.database_rows) if self._priors else made.table
         pools = Pools(queries, cleaned, self.library, table, made.descriptors)
         if any(kind.uses_analogs for kind in self._kinds.values()):
@@ -66,8 +74,10 @@ class LoadedMethod:
             pools.analogs = Matches(hits)
         return pools, made.failures
 
-    def rank(self, queries: QuerySet, threads: int) -> tuple[pd.DataFrame, list[Failure]]:
-        """The table of `ranking.parquet`, and the errors that single molecules met."""
+    def rank(
+        self, queries: QuerySet, mix: Mix | None, threads: int
+    ) -> tuple[pd.DataFrame, list[Failure], Forecast | None]:
+        """The table of `ranking.parquet`, the errors that single molecules met, and the forecast."""
         method = self._method
         pools, failures = self._pools(queries, threads)
         evidence = {
@@ -79,6 +89,7 @@ class LoadedMethod:
         stop_if_many(failures, len(queries), is_panel=False)
         adjustments = Adjustments(prior_weight=method.prior.weight if method.prior else None)
         scored = scored_table(joined, queries, self._ranker, adjustments, threads)
-        ranked, _ = rank_without_repeats(scored, self.tuning.policy, self.k, self._identity, threads)
-        ranking = final_ranking(ranked, queries, method.peaks, self.tuning.calibration, failures)
-        return public_ranking(ranking, evidence_columns(ranking)), failures
+        ranked = Ranked(scored, queries.has_peaks(method.peaks), self.tuning, mix)
+        ranked = ranked.without_repeats(self.k, self._identity, threads)
+        ranking = ranked.final(queries, failures)
+        return public_ranking(ranking, evidence_columns(ranking)), failures, ranked.forecast(self.k)

@@ -9,7 +9,9 @@ import pandas as pd
 from casmi_eval.evaluation.submission import some_of
 from casmi_eval.io.contest import write_submission
 from casmi_eval.io.schema import Skipped
+from casmi_eval.ranking.forecast import Forecast
 from casmi_eval.ranking.predict import top_guesses
+from casmi_eval.report.forecast_text import forecast_warnings
 from casmi_eval.retrieval.skipped import mixed_molecule_warnings
 
 
@@ -21,6 +23,7 @@ class Predictions:
     k: int
     skipped: list[Skipped]
     errors: dict[str, str]
+    forecast: Forecast | None = None  # None from a model that cannot give one
     _spellings: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -51,4 +54,5 @@ def account(predictions: Predictions) -> list[str]:
         f"{faults.total():,} spectra had a fault or were left out.",
         *(f"  {count:,} {cause}" for cause, count in faults.most_common()),
         *mixed_molecule_warnings(predictions.skipped),
+        *forecast_warnings(predictions.forecast, None),
     ]

@@ -6,6 +6,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from os import fspath
 from pathlib import Path
@@ -21,6 +22,7 @@ from casmi_eval.bundle.predictions import Predictions, account
 from casmi_eval.engine.local import finished
 from casmi_eval.errors import InputError
 from casmi_eval.io.queries import read_queries
+from casmi_eval.plan.config import load_config
 from casmi_eval.plan.inputs import Inputs
 from casmi_eval.plan.prepare import open_store
 from casmi_eval.retrieval.query_files import query_set, spellings_of
@@ -47,9 +49,14 @@ def predict_with(opened: Opened, queries: GivenSpectra, files: list[Path]) -> Pr
     threads = min(cpu_count(), 1 + len(molecules) // _MOLECULES_A_THREAD) if len(molecules) > 1 else 1
     # A matrix product's rounding depends on BLAS's threads.
     with _TURN, _controller().limit(limits=1, user_api="blas"):
-        ranking, failures = opened.method.rank(molecules, threads)
+        ranking, failures, forecast = opened.method.rank(molecules, opened.mix, threads)
     errors = {failure.molecule_id: failure.error for failure in reversed(failures)}
-    return Predictions(ranking, opened.method.k, skipped, errors, spellings_of(files, queries.group_by))
+    return Predictions(ranking, opened.method.k, skipped, errors, forecast, spellings_of(files, queries.group_by))
+
+
+def _sets_only_the_mix(config: Mapping[str, Any]) -> bool:
+    panel = config.get("panel", {})
+    return set(config) <= {"panel"} and isinstance(panel, Mapping) and set(panel) <= {"mix"}
 
 
 class Predictor:
@@ -69,12 +76,21 @@ class Predictor:
         config: Mapping[str, Any] | None = None,
         _like: GivenSpectra | None = None,
     ) -> None:
-        if bundle is not None and all(given is None for given in (library, structures, model, config)):
+        if (
+            bundle is not None
+            and all(given is None for given in (library, structures, model))
+            and _sets_only_the_mix(config or {})
+        ):
             self._opened = open_bundle(Path(bundle).expanduser())
+            if config:
+                self._opened = replace(self._opened, mix=load_config({**config, "library": "-"}).panel.given_mix)
         elif bundle is None and library is not None:
             self._opened = self._prepare(library, structures, model, config or {}, _like)
         else:
-            raise InputError("Give either `bundle` alone, or `library` with any of `structures`, `model` and `config`.")
+            raise InputError(
+                "Give either `bundle`, with at most `panel.mix` in `config`, "
+                "or `library` with any of `structures`, `model` and `config`."
+            )
         self._config = config or {}
         for message in self._opened.warnings:
             warnings.warn(message, stacklevel=2)
@@ -106,7 +122,8 @@ class Predictor:
         else:
             given = GivenSpectra(queries, "queries", group_by or self._opened.group_by)
         predictions = self._from_files(given) if given.files else predict_with(self._opened, given, [])
-        if predictions.skipped or predictions.ranking["fallback"].notna().any():
+        is_outside = predictions.forecast and predictions.forecast["is_outside"]
+        if is_outside or predictions.skipped or predictions.ranking["fallback"].notna().any():
             warnings.warn("\n".join(account(predictions)), stacklevel=2)
         return predictions
 

@@ -21,6 +21,7 @@ from casmi_eval.plan.evaluate import Evaluation
 from casmi_eval.plan.frozen_model import idle_settings, open_model
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.preflight import check_inputs
+from casmi_eval.report.forecast_text import forecast_warnings
 from casmi_eval.retrieval.skipped import SKIPPED_FILE
 from casmi_eval.validation.database_drift import database_warnings
 
@@ -85,7 +86,12 @@ def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened
     plan.store.input_hashes.save()
     loaded = LoadedMethod(frozen, folders, config.identity, config.k)
     warnings = [SIMULATED] if plan.prepared.simulated or frozen.simulated else []
-    warnings += [*_losses(method, library.skipped), *loaded.tuning.findings["warnings"], *idle_settings(config)]
+    warnings += [
+        *_losses(method, library.skipped),
+        *loaded.tuning.findings["warnings"],
+        *idle_settings(config, method.steps.frozen),
+    ]
+    warnings += forecast_warnings(None, frozen.format_version)
     if config.model:
         warnings += database_warnings(frozen.folder, loaded.database)
-    return Opened(loaded, None, warnings)
+    return Opened(loaded, None, warnings, config.panel.given_mix)

@@ -9,6 +9,7 @@ from casmi_eval.bundle.predictions import account
 from casmi_eval.bundle.predictor import predict_with
 from casmi_eval.errors import InputError
 from casmi_eval.io.problems import printable
+from casmi_eval.report.forecast_text import forecast_lines
 
 
 def main(folder: str, submission: str, *files: str) -> int:
@@ -19,7 +20,13 @@ def main(folder: str, submission: str, *files: str) -> int:
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    lines = [*(f"warning: {message}" for message in bundle.warnings), *account(predictions), f"Written: {submission}"]
+    forecast = forecast_lines(predictions.forecast, predictions.k) if predictions.forecast else []
+    lines = [
+        *(f"warning: {message}" for message in bundle.warnings),
+        *account(predictions),
+        *forecast,
+        f"Written: {submission}",
+    ]
     print(*map(printable, lines), sep="\n")
     return 0
 

@@ -100,6 +100,7 @@ def write_bundle(
             "group_by": config.group_by,
             "identity": config.identity,
             "k": config.k,
+            "mix": config.panel.mix,
             "database_shards": len(sources.database),
             "simulated": plan.prepared.simulated
             or json.loads((draft / layout.MODEL / MODEL_FILE).read_bytes())["simulated"],

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from casmi_eval.candidates.source import Offers, Source
 from casmi_eval.retrieval.masked import MaskedView
-from casmi_eval.retrieval.masses import MassWindows, masses_of_spectrum
+from casmi_eval.retrieval.masses import MassWindows
 from casmi_eval.retrieval.query_spectra import QuerySpectra
 
 
 class ByMass(Source):
     def offer(self, query: QuerySpectra, view: MaskedView) -> Iterator[Offers]:
-        stated_da, others_da = self._masses_da(query)
+        stated_da, others_da = query.masses_da(self.request.pool.adducts)
         n_found = 0
         for offers in self._near(stated_da, view):
             n_found += len(offers.structures)
@@ -18,16 +18,6 @@ class ByMass(Source):
         when = self.request.pool.try_other_adducts
         if when == "always" or (when == "if_empty" and n_found == 0):
             yield from self._near(others_da, view)
-
-    def _masses_da(self, query: QuerySpectra) -> tuple[list[float], list[float]]:
-        """Under the stated adducts, and under the others."""
-        stated_da: list[float] = []
-        others_da: list[float] = []
-        spectra = zip(query.spectra.precursor_mz, query.spectra.polarity, query.conditions.adduct, strict=True)
-        for precursor_mz, polarity, adduct in spectra:
-            for neutral_da, is_stated in masses_of_spectrum(precursor_mz, polarity, adduct, self.request.pool.adducts):
-                (stated_da if is_stated else others_da).append(neutral_da)
-        return stated_da, others_da
 
     def _near(self, neutral_da: list[float], view: MaskedView) -> Iterator[Offers]:
         windows = MassWindows.around(neutral_da, max(self.request.pool.tolerances_ppm))

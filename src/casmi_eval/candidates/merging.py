@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.candidates.source import Offers, Origin, Request
+from casmi_eval.candidates.stored import PROPOSAL_COLUMNS
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import Query
 from casmi_eval.retrieval.structures import NO_ROW, NOT_IN_LIBRARY, Structures
@@ -14,6 +15,7 @@ from casmi_eval.retrieval.twin_table import WITH_ANY, find_twins
 
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 _NO_ORIGIN = len(ORIGINS)  # of a row that does not join the pool
+_GENERATED, _NO_PROPOSAL = ORIGINS.index("generated"), -1
 _FOUND_BY_NUMBER = [ORIGINS.index("library"), ORIGINS.index("database")]
 # Of the rows of one key, a candidate has the first row's value, the greatest or the least.
 _FIRST = (
@@ -27,6 +29,7 @@ _FIRST = (
     "protons",
     "tiebreak",
     "descriptor",
+    "proposal",
 )
 _GREATEST = ("structure", "prior", "outside_score", "in_database")
 _LEAST = ("by_mass", "origin")
@@ -41,7 +44,7 @@ def offer_table(offered: Sequence[tuple[int, Offers]]) -> pd.DataFrame:
         for _, offers in offered
     ]
     origins = [ORIGINS.index(offers.origin) if offers.joins else _NO_ORIGIN for _, offers in offered]
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "molecule": np.array([molecule for molecule, _ in offered], np.int64).repeat(sizes),
             "text": pd.array(structures.smiles, "str"),
@@ -56,25 +59,36 @@ def offer_table(offered: Sequence[tuple[int, Offers]]) -> pd.DataFrame:
             "origin": np.array(origins, np.int8).repeat(sizes),
         }
     )
+    is_proposed = np.array([offers.proposals is not None for _, offers in offered], bool).repeat(sizes)
+    return table.assign(proposal=np.where(is_proposed, is_proposed.cumsum() - 1, _NO_PROPOSAL))
+
+
+def with_proposals(pool: pd.DataFrame, offered: Sequence[tuple[int, Offers]], are_asked_for: bool) -> pd.DataFrame:
+    """In place of `proposal`, how each candidate was made that no other source has."""
+    made = [offers.proposals for _, offers in offered if offers.proposals]
+    features = np.concatenate([np.zeros((0, len(PROPOSAL_COLUMNS))), *(own.features for own in made)], dtype=np.float32)
+    table = pd.DataFrame(features, columns=PROPOSAL_COLUMNS) if are_asked_for else pd.DataFrame()
+    table["parent_smiles"] = pd.array([text for own in made for text in own.parent_smiles], "str")
+    table["edit"] = pd.array([text for own in made for text in own.edit], "str")
+    numbers = pool["proposal"].where(pool["origin"] == "generated", _NO_PROPOSAL)
+    return pd.concat([pool.drop(columns="proposal"), table.reindex(numbers).set_axis(pool.index)], axis=1)
 
 
 def with_library_links(offers: pd.DataFrame, queries: Sequence[Query], library: Library) -> pd.DataFrame:
     """Add the library structures that an offered SMILES may be. They lend their spectra, but do not join a pool."""
-    unlinked = offers.loc[~offers["origin"].isin(_FOUND_BY_NUMBER), ["molecule", "skeleton", "protons"]]
+    unlinked = offers.loc[~offers["origin"].isin([*_FOUND_BY_NUMBER, _GENERATED]), ["molecule", "skeleton", "protons"]]
     if unlinked.empty:
         return offers
     known = library.structures[["smiles", "skeleton", "protons"]].rename_axis("structure").reset_index()
     links = unlinked.drop_duplicates().merge(known, on=["skeleton", "protons"])
-    hidden = {query.molecule: query.hidden_structures for query in queries}
+    hidden = {query.molecule: query.unseen_structures for query in queries}
     pairs = zip(links["molecule"], links["structure"], strict=True)
     is_visible = np.array([structure not in hidden[molecule] for molecule, structure in pairs], bool)
-    unused = {
-        "charge": 0,
-        "tiebreak": 0,
-        "descriptor": 0,
-        "carbon_hydrogens": 0,
+    # Without a value, these columns would turn into floats.
+    unused = dict.fromkeys(("charge", "tiebreak", "descriptor", "carbon_hydrogens"), 0) | {
         "row": NO_ROW,
-    }  # They would turn these columns into floats.
+        "proposal": _NO_PROPOSAL,
+    }
     links = links[is_visible].assign(by_mass=False, origin=np.int8(_NO_ORIGIN), **unused)
     return pd.concat([offers, links], ignore_index=True)
 
@@ -95,10 +109,16 @@ def _twins(offers: pd.DataFrame, request: Request, threads: int) -> pd.DataFrame
 def one_per_key(offers: pd.DataFrame, request: Request, threads: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The pools, and their candidates' rows of the database."""
     offers = offers.join(_twins(offers, request, threads))
+    # A product that the pool has anyway is that candidate, and changes nothing of it.
+    is_known = (offers["origin"] < _GENERATED).groupby([offers["molecule"], offers["key"]]).transform("any")
+    offers = offers[~is_known | (offers["origin"] != _GENERATED)]
     from_library = offers["structure"] != NOT_IN_LIBRARY
-    offers = offers.assign(in_database=~from_library, from_library=from_library)
+    offers = offers.assign(is_generated=offers["origin"] == _GENERATED, from_library=from_library)
+    offers = offers.assign(in_database=~offers["from_library"] & ~offers["is_generated"])
     # The database's spelling comes first, so that a candidate looks the same with and without the library's row.
-    offers = offers.sort_values(["molecule", "from_library", "preference", "text", "database_id", "name"])
+    offers = offers.sort_values(
+        ["molecule", "is_generated", "from_library", "preference", "proposal", "text", "database_id", "name"]
+    )
     groups = offers.groupby(["molecule", "key"], sort=False)
     parts = [groups[list(_FIRST)].first(), groups[list(_GREATEST)].max(), groups[list(_LEAST)].min()]
     pool = pd.concat(parts, axis=1).reset_index("key", drop=True).reset_index()

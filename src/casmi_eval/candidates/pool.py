@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.candidates.mass_agreement import with_mass_agreement
-from casmi_eval.candidates.merging import offer_table, one_per_key, with_library_links
+from casmi_eval.candidates.merging import offer_table, one_per_key, with_library_links, with_proposals
 from casmi_eval.candidates.registry import SOURCES
 from casmi_eval.candidates.source import Offers, Request, Source
 from casmi_eval.candidates.stored import DATABASE_ROWS_FILE, DESCRIPTORS_FOLDER, POOL_FILE
@@ -18,6 +19,7 @@ from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.chem.identity import Identity
 from casmi_eval.chem.parent import UNPARSEABLE
 from casmi_eval.io.schema import OnSkip, Skipped
+from casmi_eval.parallel import map_threads
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.failures import Failure, attempt, attempt_together, split_outcomes, write_failures
 from casmi_eval.retrieval.library import Library
@@ -27,7 +29,7 @@ from casmi_eval.retrieval.queries import Query, QuerySet
 from casmi_eval.retrieval.query_spectra import CleanedQueries
 from casmi_eval.retrieval.skipped import ignore, skip_log
 from casmi_eval.retrieval.structure_table import describe_structures, parents_of
-from casmi_eval.settings import WHOLE, Peaks, Pool, Shard
+from casmi_eval.settings import WHOLE, Generate, Peaks, Pool, Shard
 from casmi_eval.steps import Resources, step
 
 
@@ -39,27 +41,37 @@ class Offered:
     failures: list[Failure]
 
 
+def open_sources(request: Request) -> dict[str, Source]:
+    sources: dict[str, Source] = {name: resolve_name(path)(request) for name, path in SOURCES.items()}
+    return {name: source for name, source in sources.items() if source.applies}
+
+
 def gather_offers(
-    queries: QuerySet, cleaned: CleanedQueries, library: Library, database: Database, request: Request
+    queries: QuerySet,
+    cleaned: CleanedQueries,
+    library: Library,
+    database: Database,
+    sources: dict[str, Source],
+    threads: int,
 ) -> Offered:
-    sources = {name: resolve_name(path)(request) for name, path in SOURCES.items()}
-    offered = Offered([], [])
-    for query in queries:
-        _ask_sources(sources, query, cleaned, MaskedView.of(library, database, query), offered)
-    return offered
+    def ask_all(query: Query) -> Offered:
+        offered, view = Offered([], []), MaskedView.of(library, database, query)
 
-
-def _ask_sources(
-    sources: dict[str, Source], query: Query, cleaned: CleanedQueries, view: MaskedView, offered: Offered
-) -> None:
-    for name, source in sources.items():
-
-        def ask(source: Source = source) -> None:
+        def ask(source: Source) -> None:
             for offers in source.offer(cleaned.of(query), view):
                 offered.batches.append((query.molecule, offers))
 
-        if source.applies and (failure := attempt(f"{name} source", query, ask)):
-            offered.failures.append(failure)
+        for name, source in sources.items():
+            is_spared = source.proposes and query.purpose == "train"
+            if not is_spared and (failure := attempt(f"{name} source", query, partial(ask, source))):
+                offered.failures.append(failure)
+        return offered
+
+    workers = threads if any(source.proposes for source in sources.values()) else 1  # The others hold the GIL.
+    parts = list(map_threads(ask_all, list(queries), workers, "Gathering candidates"))
+    return Offered(
+        [batch for part in parts for batch in part.batches], [failure for part in parts for failure in part.failures]
+    )
 
 
 def _with_parents(offers: pd.DataFrame, threads: int) -> pd.DataFrame:
@@ -81,7 +93,8 @@ def _described(
     offers = offers.join(facts.drop(columns="smiles").take(codes).set_axis(offers.index))
     starts = np.cumsum([0, *(len(batch.structures) for _, batch in offered.batches)])
     is_usable = offers["mass_da"].notna().to_numpy()
-    for row in np.flatnonzero(~is_usable):
+    is_the_users = offers["proposal"].to_numpy() < 0  # A product that RDKit refuses is simply no candidate.
+    for row in np.flatnonzero(~is_usable & is_the_users):
         number = starts.searchsorted(row, "right") - 1
         batch = offered.batches[number][1]
         file, place = batch.places[row - starts[number]] if batch.places else (batch.origin, "")
@@ -118,14 +131,19 @@ def make_pools(
     library: Library,
     database: Database,
     request: Request,
+    sources: dict[str, Source],
     threads: int,
     descriptors_folder: Path | None = None,
 ) -> MadePools:
-    offered = gather_offers(queries, cleaned, library, database, request)
+    offered = gather_offers(queries, cleaned, library, database, sources, threads)
     offers, descriptors = _described(offered, request.on_unusable, descriptors_folder, threads)
-    offered.batches.clear()
     table, rows, failures = _merged(offers, queries, library, request, threads)
-    return MadePools(table, rows, descriptors, offered.failures + failures)
+    return MadePools(
+        with_proposals(table, offered.batches, request.edits is not None),
+        rows,
+        descriptors,
+        offered.failures + failures,
+    )
 
 
 @step(
@@ -150,6 +168,8 @@ def build_pools(
     prior_column: str | None = None,
     scores: Path | None = None,
     compares_all_keys: bool = False,
+    generate: Generate | None = None,
+    edits: Path | None = None,
     shard: Shard = WHOLE,
     threads: int = 1,
 ) -> None:
@@ -158,9 +178,20 @@ def build_pools(
     numbers = dict(zip(everyone["molecule_id"], everyone["molecule"], strict=True))
     with skip_log(out, "candidates") as log:
         on_skip = log if shard[0] == 0 else ignore  # Every shard reads the whole lists; one tells of their faults.
-        request = Request(pool, identity, compares_all_keys, candidates, prior_column, scores, numbers, log, on_skip)
+        request = Request(
+            pool, identity, compares_all_keys, candidates, prior_column, scores, numbers, generate, edits, log, on_skip
+        )
         cleaned = CleanedQueries(molecules, peaks)
-        made = make_pools(molecules, cleaned, library, Database(database), request, threads, out / DESCRIPTORS_FOLDER)
+        made = make_pools(
+            molecules,
+            cleaned,
+            library,
+            Database(database),
+            request,
+            open_sources(request),
+            threads,
+            out / DESCRIPTORS_FOLDER,
+        )
     made.table.to_parquet(out / POOL_FILE)
     made.database_rows.to_parquet(out / DATABASE_ROWS_FILE, index=False)
     write_failures(out, made.failures)

@@ -5,4 +5,5 @@ SOURCES = {
     "library hits": "casmi_eval.candidates.library_hits:LibraryHits",
     "listed": "casmi_eval.candidates.listed:Listed",
     "outside scores": "casmi_eval.candidates.outside_scores:OutsideScores",
+    "generated": "casmi_eval.candidates.generated:Generated",
 }

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal, NamedTuple
 
 from casmi_eval.arrays import Array
 from casmi_eval.chem.identity import Identity
@@ -13,7 +13,7 @@ from casmi_eval.retrieval.masked import MaskedView
 from casmi_eval.retrieval.query_spectra import QuerySpectra
 from casmi_eval.retrieval.skipped import ignore
 from casmi_eval.retrieval.structures import Structures
-from casmi_eval.settings import Pool
+from casmi_eval.settings import Generate, Pool
 
 # A structure that several sources offer has the first of these that applies.
 Origin = Literal["listed", "library", "database", "outside", "generated"]
@@ -30,8 +30,18 @@ class Request:
     prior_column: str | None = None  # of the lists
     scores: Path | None = None  # an outside model's
     numbers: Mapping[str, int] = field(default_factory=dict)  # of all the set's molecules, by id
+    generate: Generate | None = None
+    edits: Path | None = None  # the folder of an `EditBook`
     on_unusable: OnSkip = ignore  # for an offered structure
     on_skip: OnSkip = ignore  # for a row of a file
+
+
+class Proposals(NamedTuple):
+    """How each generated structure was made."""
+
+    parent_smiles: Array
+    edit: list[str]
+    features: Array  # a column for each of `PROPOSAL_FEATURES`
 
 
 @dataclass(frozen=True)
@@ -44,9 +54,15 @@ class Offers:
     joins: bool = True  # If not, they only add their values to candidates that others offer.
     outside_score: Array | None = None
     places: Sequence[tuple[str, str]] | None = None  # each one's file and place, for `skipped.csv`
+    proposals: Proposals | None = None
 
 
 class Source(ABC):
+    """One object serves all molecules, on several threads at once."""
+
+    # What is slow to propose is spared the panel molecules that only train the ranker of known structures.
+    proposes: ClassVar[bool] = False
+
     def __init__(self, request: Request) -> None:
         self.request = request
 

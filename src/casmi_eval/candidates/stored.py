@@ -2,6 +2,13 @@
 
 POOL_FILE, DESCRIPTORS_FOLDER = "pool.parquet", "descriptors"
 DATABASE_ROWS_FILE = "database_rows.parquet"
+# What is known of how a generated structure was made, and whether more of each is better. In a pool, each is a column
+# `proposal_<name>`.
+PROPOSAL_FEATURES = {
+    **dict.fromkeys(("score", "support", "seeds", "seed_fit", "log_rate", "rarest", "familiarity"), True),
+    "way": False,
+}
+PROPOSAL_COLUMNS = [f"proposal_{name}" for name in PROPOSAL_FEATURES]
 # Facts of a candidate that no ranker sees, since some tell how a panel was made.
 POOL_COLUMNS = (
     "molecule",
@@ -19,6 +26,9 @@ POOL_COLUMNS = (
     "in_database",
     "by_mass",
     "origin",
+    "adduct",
+    "parent_smiles",
+    "edit",
     "prior",
     "outside_score",
 )

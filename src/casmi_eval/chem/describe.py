@@ -10,7 +10,7 @@ from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
 from casmi_eval.arrays import Array, expand_ranges, offsets_of
 from casmi_eval.chem.canonical import parents_and_causes
-from casmi_eval.chem.descriptors import ELEMENTS, FINGERPRINT_BITS
+from casmi_eval.chem.descriptors import ELEMENTS, FINGERPRINT_BITS, sketches_of
 from casmi_eval.chem.fingerprints import LONGEST_PAIR_BONDS, MORGAN_RADIUS, fingerprints_of
 from casmi_eval.chem.graphs import ELEMENT, HYDROGENS, Graphs, read_graphs
 from casmi_eval.chem.identity import stable_hash
@@ -62,6 +62,10 @@ def _element_counts(atom_starts: Array, atoms: Array) -> Array:
     return counts
 
 
+def _mass_da(counts: Array) -> Array:
+    return np.sum([counts[:, number] * _TABLE.GetMostCommonIsotopeMass(number) for number in _HILL_ORDER.values()], 0)
+
+
 def _unusual_mols(parents: Sequence[str], graphs: Graphs) -> dict[int, Chem.Mol]:
     """By row, those that `read_graphs` leaves to RDKit."""
     rows = np.flatnonzero(np.diff(graphs.atom_starts) == 0).tolist()
@@ -71,9 +75,7 @@ def _unusual_mols(parents: Sequence[str], graphs: Graphs) -> dict[int, Chem.Mol]
 
 def _weights(graphs: Graphs, unusual: dict[int, Chem.Mol]) -> Weights:
     counts = _element_counts(graphs.atom_starts, graphs.atoms)
-    mass_da = np.sum(
-        [counts[:, number] * _TABLE.GetMostCommonIsotopeMass(number) for number in _HILL_ORDER.values()], 0
-    )
+    mass_da = _mass_da(counts)
     mass_da[np.diff(graphs.atom_starts) == 0] = np.nan
     charge = np.diff(offsets_of(graphs.charges)[graphs.atom_starts])
     skeleton = skeletons_of_graphs(graphs.atom_starts, graphs.atoms[:, ELEMENT], graphs.bond_starts, graphs.bonds)
@@ -88,9 +90,16 @@ def _carbon_hydrogens(graphs: Graphs) -> Array:
     return sums_by_structure(colours * np.where(elements == 6, graphs.atoms[:, HYDROGENS], 0), graphs.atom_starts)
 
 
-def weigh_parents(parents: Sequence[str]) -> Weights:
+def weigh_parents(parents: Sequence[str]) -> tuple[Weights, Array]:
+    """With their sketches. One that `read_graphs` leaves to RDKit gets an empty sketch."""
     graphs = read_graphs(parents)
-    return _weights(graphs, _unusual_mols(parents, graphs))
+    return _weights(graphs, _unusual_mols(parents, graphs)), sketches_of(fingerprints_of(graphs, "morgan"))
+
+
+def formulas_and_masses(graphs: Graphs) -> tuple[Array, Array]:
+    """The counts of `ELEMENTS`, and the mass in Da."""
+    counts = _element_counts(graphs.atom_starts, graphs.atoms)
+    return counts[:, _ELEMENT_NUMBERS].astype(np.int32), _mass_da(counts)
 
 
 def rdkit_graph(mol: Chem.Mol) -> tuple[Array, Array]:
@@ -130,7 +139,7 @@ def describe_parents(parents: Sequence[str]) -> tuple[Facts, dict[str, Array]]:
     """Of structures as `parent_smiles` spells them: their facts, and the arrays of `Descriptors`."""
     graphs = read_graphs(parents)
     unusual = _unusual_mols(parents, graphs)
-    weights, arrays = _weights(graphs, unusual), fingerprints_of(graphs)
+    weights, arrays = _weights(graphs, unusual), {name: fingerprints_of(graphs, name) for name in FINGERPRINT_BITS}
     blocks = {row: rdkit_graph(mol) for row, mol in unusual.items()}
     arrays["n_atoms"], arrays["atoms"] = _with_blocks(
         graphs.atom_starts, graphs.atoms, {row: atoms for row, (atoms, _) in blocks.items()}

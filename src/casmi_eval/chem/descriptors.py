@@ -9,6 +9,7 @@ from casmi_eval.arrays import Array, expand_ranges, load_arrays, offsets_of
 
 ELEMENTS = ("C", "H", "N", "O", "S", "P", "F", "Cl", "Br", "I", "Si", "Na", "K")
 FINGERPRINT_BITS = {"morgan": 4096, "pairs": 4096}
+SKETCH_WORDS = FINGERPRINT_BITS["morgan"] // 4 // 64
 
 
 class Descriptors:
@@ -37,9 +38,9 @@ class Descriptors:
                 "formulas": self.formulas[rows],
                 **{name: words[rows] for name, words in self.fingerprints.items()},
                 "n_atoms": atom_starts[rows + 1] - atom_starts[rows],
-                "atoms": atoms[atom_rows],
+                "atoms": atoms.take(atom_rows, 0),
                 "n_bonds": bond_starts[rows + 1] - bond_starts[rows],
-                "bonds": bonds[bond_rows],
+                "bonds": bonds.take(bond_rows, 0),
             }
         )
 
@@ -49,3 +50,9 @@ class Descriptors:
     def bits(self) -> Array:
         """Morgan fingerprints, a byte per bit."""
         return np.unpackbits(self.fingerprints["morgan"].view(np.uint8), axis=1)
+
+
+def sketches_of(morgan: Array) -> Array:
+    """A quarter of each fingerprint: whether a feature occurs at all. It is small enough to keep for a database."""
+    present = morgan.reshape(len(morgan), 4, SKETCH_WORDS) & np.uint64(0x8888_8888_8888_8888)
+    return np.bitwise_or.reduce(present >> np.arange(4, dtype=np.uint64)[:, None], axis=1)

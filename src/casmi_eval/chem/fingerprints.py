@@ -163,17 +163,17 @@ def atom_pairs(atoms: Array, bonds: Array, charges: Array, packed: Array) -> Non
 
 
 @kernel
-def _fill(graphs: Graphs, morgans: Array, pairs: Array) -> None:
-    for row in range(len(morgans)):
+def _fill(graphs: Graphs, is_morgan: bool, packed: Array) -> None:
+    for row in range(len(packed)):
         atoms, bonds, charges = graph_at(graphs, row)
-        morgan(atoms, bonds, charges, morgans[row])
-        atom_pairs(atoms, bonds, charges, pairs[row])
+        if is_morgan:
+            morgan(atoms, bonds, charges, packed[row])
+        else:
+            atom_pairs(atoms, bonds, charges, packed[row])
 
 
-def fingerprints_of(graphs: Graphs) -> dict[str, Array]:
+def fingerprints_of(graphs: Graphs, name: str) -> Array:
     """Packed into words, as `Descriptors` has them."""
-    packed = {
-        name: np.zeros((len(graphs.atom_starts) - 1, bits // 8), np.uint8) for name, bits in FINGERPRINT_BITS.items()
-    }
-    _fill(graphs, packed["morgan"], packed["pairs"])
-    return {name: rows.view(np.uint64) for name, rows in packed.items()}
+    packed = np.zeros((len(graphs.atom_starts) - 1, FINGERPRINT_BITS[name] // 8), np.uint8)
+    _fill(graphs, name == "morgan", packed)
+    return packed.view(np.uint64)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casmi_eval import limits
-from casmi_eval.arrays import Array, offsets_of
+from casmi_eval.arrays import Array, expand_ranges, offsets_of
 from casmi_eval.compiled import kernel, wide
 
 ELEMENT, HYDROGENS, IN_RING = range(3)  # the columns of `atoms`
@@ -42,6 +42,31 @@ class Graphs(NamedTuple):
     bond_starts: Array
     bonds: Array
     charges: Array  # by atom
+
+    def take(self, rows: Array) -> "Graphs":
+        atoms, _ = expand_ranges(self.atom_starts[rows], self.atom_starts[rows + 1])
+        bonds, _ = expand_ranges(self.bond_starts[rows], self.bond_starts[rows + 1])
+        atom_starts, bond_starts = (
+            offsets_of(starts[rows + 1] - starts[rows]) for starts in (self.atom_starts, self.bond_starts)
+        )
+        return Graphs(
+            atom_starts, self.atoms.take(atoms, 0), bond_starts, self.bonds.take(bonds, 0), self.charges[atoms]
+        )
+
+    def first(self, count: int) -> "Graphs":
+        n_atoms, n_bonds = self.atom_starts[count], self.bond_starts[count]
+        atom_starts, bond_starts = self.atom_starts[: count + 1], self.bond_starts[: count + 1]
+        return Graphs(atom_starts, self.atoms[:n_atoms], bond_starts, self.bonds[:n_bonds], self.charges[:n_atoms])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Graphs"]) -> "Graphs":
+        def starts(name: str) -> Array:
+            return offsets_of(np.concatenate([np.diff(getattr(part, name)) for part in parts]))
+
+        def values(name: str) -> Array:
+            return np.concatenate([getattr(part, name) for part in parts])
+
+        return cls(starts("atom_starts"), values("atoms"), starts("bond_starts"), values("bonds"), values("charges"))
 
 
 @kernel

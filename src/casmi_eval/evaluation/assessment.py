@@ -14,20 +14,19 @@ from casmi_eval.chem.identity import Identity
 from casmi_eval.evaluation import molecules as molecule_table
 from casmi_eval.evaluation.details import candidate_details, mirror_plots, read_matches
 from casmi_eval.evaluation.findings import Findings
+from casmi_eval.evaluation.reach import judge_reach
 from casmi_eval.evaluation.router import judge_router
 from casmi_eval.evaluation.scoring import first_match
 from casmi_eval.evaluation.view_tables import reference_view, structure_views
 from casmi_eval.evaluation.views import View, summarise_views, write_views
-from casmi_eval.ranking.policy import NEVER, Calibration, Policy, Tuning
-from casmi_eval.ranking.predict import final_ranking
-from casmi_eval.ranking.repeats import without_repeats
-from casmi_eval.ranking.routing import Router
+from casmi_eval.ranking.policy import NEVER, Policy, Tuning
+from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.scored import load_scored
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.failures import read_failures
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import QuerySet
-from casmi_eval.settings import Peaks, Pool
+from casmi_eval.settings import Generate, Mix, Peaks, Pool
 from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import read_answers, with_judgements
 from casmi_eval.validation.curves import Trials, pool_curves, pool_trials, routed, threshold_curve
@@ -45,6 +44,7 @@ class Judged:
     ranked: pd.DataFrame  # the uncut pools
     ranking: pd.DataFrame
     molecules: pd.DataFrame
+    policy: Policy  # as it was used
 
     @classmethod
     def of(
@@ -53,24 +53,22 @@ class Judged:
         purpose: str,
         scored: Path,
         answers: Path,
-        policy: Policy,
-        calibration: Calibration | None,
+        tuning: Tuning,
+        choice: Path | Mix | None,
         peaks: Peaks,
         k: int,
-        submitted: Path | None = None,
     ) -> "Judged":
-        """`submitted` is the folder of these molecules' ranking, if they have one."""
-        candidates = load_scored(scored, queries)
-        candidates = without_repeats(candidates, submitted) if submitted else candidates
-        ranked = Router(with_judgements(candidates, answers)).rank(policy)
-        ranking = final_ranking(ranked, queries, peaks, calibration, read_failures(scored))
+        """`choice` is the folder of these molecules' submitted ranking, or else the mix, if that is given."""
+        candidates, has_peaks = with_judgements(load_scored(scored, queries), answers), queries.has_peaks(peaks)
+        if isinstance(choice, Path):
+            ranked = Ranked.as_submitted(candidates, has_peaks, tuning, choice)
+        else:
+            ranked = Ranked(candidates, has_peaks, tuning, choice)
+        ranking, policy = ranked.final(queries, read_failures(scored)), ranked.decision.policy
         ranking["right"] = ranking["right"].eq(True)
         molecules = molecule_table.outcomes(ranking, read_answers(answers, purpose), k)
-        return cls(
-            ranked,
-            ranking,
-            molecules.join(molecule_table.route_outcomes(ranked, molecules.index, k, policy.threshold < NEVER)),
-        )
+        by_route = molecule_table.route_outcomes(ranked.table, molecules.index, k, policy.threshold < NEVER)
+        return cls(ranked.table, ranking, molecules.join(by_route), policy)
 
     def views(
         self, queries: QuerySet, references: pd.DataFrame, library: Library, n_structures: int
@@ -115,6 +113,9 @@ def assess_method(
     purpose: str,
     scored: Path,
     submitted: Path | None,
+    mix: Mix | None,
+    edits: Path | None,
+    generate: Generate | None,
     controlled: bool,
     answers: Path,
     policy: Path,
@@ -134,9 +135,13 @@ def assess_method(
     if not len(own):
         return
     tuning = Tuning.load(policy)
-    chosen = tuning.policy
-    judged = Judged.of(own, purpose, scored, answers, chosen, tuning.calibration, peaks, k, submitted)
-    molecules = judged.molecules
+    judged = Judged.of(own, purpose, scored, answers, tuning, submitted or mix, peaks, k)
+    molecules, chosen = judged.molecules, judged.policy
+    if edits and generate:
+        in_no_source = molecules.loc[~molecules["in_source"], "answer_smiles"]
+        molecules = molecules.join(
+            judge_reach(in_no_source, own, library, Database(database), edits, generate, pool, peaks)
+        )
     if controlled:
         blind = Trials(with_judgements(load_scored(scored, own, blind=True), answers), molecules.index, k)
         molecules = molecules.assign(
@@ -156,7 +161,7 @@ def assess_method(
             )
             findings["threshold_curves"] = [curve]
     if len(unmatched := everyone.for_purpose("unmatched")):
-        other = Judged.of(unmatched, "unmatched", scored, answers, chosen, None, peaks, k).molecules
+        other = Judged.of(unmatched, "unmatched", scored, answers, tuning, mix, peaks, k).molecules
         other[["novelty_class", "reciprocal_rank"]].to_parquet(out / "unmatched.parquet", index=False)
 
     matches = read_matches(references, "references.parquet")

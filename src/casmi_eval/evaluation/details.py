@@ -13,6 +13,7 @@ from casmi_eval.retrieval.queries import QuerySet
 
 _GUESSES = 3
 _SHOWN_EVIDENCE = {
+    "probability": "probability",
     "score": "score",
     "library_similarity": "library_similarity",
     "analog_morgan_best": "analog_score",
@@ -29,7 +30,9 @@ _SHOWN_EVIDENCE = {
 
 def _candidate(row: dict[Any, Any]) -> dict[str, Any]:
     facts = {
-        name: row[name] for name in ("smiles", "name", "database_id", "formula", "rank") if pd.notna(row.get(name))
+        name: row[name]
+        for name in ("smiles", "name", "database_id", "formula", "rank", "origin", "parent_smiles", "edit")
+        if pd.notna(row.get(name))
     }
     evidence = {label: round(float(row[name]), 4) for name, label in _SHOWN_EVIDENCE.items() if pd.notna(row.get(name))}
     return facts | {"evidence": evidence}

@@ -4,6 +4,7 @@ from typing import Literal, NotRequired, TypedDict, cast
 
 from casmi_eval.evaluation.router import RouterJudgement
 from casmi_eval.ranking.fallbacks import MoleculeError
+from casmi_eval.ranking.forecast import Forecast
 from casmi_eval.ranking.policy import FitSummary, PoolPoint, ThresholdCurve
 from casmi_eval.validation.notes import Leak, Mismatch
 
@@ -45,6 +46,8 @@ class Findings(TypedDict, total=False):
     router: RouterJudgement | None
     leaks: list[Leak]
     leak_checks: dict[str, str]  # by kind of leak: "checked", or why not
+    forecast: Forecast
+    threshold: float
     estimates: list[Estimate]
 
 

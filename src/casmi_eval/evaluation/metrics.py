@@ -17,6 +17,7 @@ class Scores(TwoStages):
     chance_mrr: float | None
     control_mrr: float | None
     prior_mrr: float | None
+    known_only_mrr: float | None  # with the generated structures left out
     n_tied: int
     n_fallbacks: int
 
@@ -42,6 +43,14 @@ class Reliability(TypedDict):
     bins: list[ConfidenceBin]
 
 
+class Discoveries(TypedDict):
+    """The first guesses whose q-value is within a rate."""
+
+    rate: float
+    n: int
+    share_wrong: float | None
+
+
 class Metrics(Scores):
     format_version: int
     k: int
@@ -51,3 +60,4 @@ class Metrics(Scores):
     by_class: dict[str, Scores]
     by_slice: dict[str, dict[str, Scores]]
     reliability: Reliability | None
+    discoveries: list[Discoveries]

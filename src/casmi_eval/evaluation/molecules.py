@@ -5,6 +5,7 @@ import pandas as pd
 
 from casmi_eval.arrays import Array
 from casmi_eval.ranking.fallbacks import NO_SPECTRUM
+from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.validation.ranks import answer_ranks, reciprocal
 
@@ -32,6 +33,10 @@ COLUMNS = (
     "polarity",
     "neutral_mass_da",
     "n_spectra",
+    "q_value",
+    "top_origin",
+    "known_rank",
+    "has_known_neighbour",
 )
 
 
@@ -53,10 +58,12 @@ def categories(molecules: pd.DataFrame, k: int, given_pools: bool = False) -> Ar
     rank = molecules["rank"].to_numpy(float, na_value=np.inf)
     class1, class2 = (column(molecules, f"class{number}_rank", np.inf) for number in (1, 2))
     missed = np.isinf(rank)
+    if_missed = molecules.reindex(columns=["if_missed"])["if_missed"].astype("string").fillna("").to_numpy(str)
     rules = {
         "correct": rank == 1,
         "no_usable_spectrum": molecules["fallback"].fillna("") == NO_SPECTRUM,
         "not_in_pool": missed & ~molecules["retrieved"] & given_pools,
+        **{name: missed & (if_missed == name) for name in ("no_seed_in_reach", "edit_not_made", "proposal_cut")},
         "not_in_database": missed & ~molecules["in_source"],
         "outside_mass_window": missed & ~molecules["retrieved"],
         "cut_from_pool": missed,
@@ -89,6 +96,8 @@ def outcomes(ranking: pd.DataFrame, answers: pd.DataFrame, k: int) -> pd.DataFra
         rank=right.groupby("molecule")["rank"].min().reindex(answers.index).astype("Int64"),
         top_smiles=first["smiles"],
         confidence=first["confidence"],
+        q_value=first.get("q_value"),
+        top_origin=first.get("origin"),
         fallback=first["fallback"].astype("string").mask(answers.index < 0, NO_SPECTRUM),
         tied=answers.index.isin(tied_answers(ranking)),
         winner_is_isomer=answers.index.isin(
@@ -112,8 +121,10 @@ def route_outcomes(ranked: pd.DataFrame, molecules: pd.Index, k: int, routing: b
             name: answer_ranks(molecule, ranked[name].to_numpy(), right, molecules)
             for name in ("class1_rank", "class2_rank")
         }
+    if is_generated(ranked).any():
+        columns["known_rank"] = answer_ranks(molecule, ranked["known_rank"].to_numpy(), right, molecules)
     if ranked["prior"].notna().any():
         groups = Groups(molecule)
-        by_prior = groups.ranks(groups.order(column(ranked, "prior")), ranked["rank"].to_numpy() > 0)
+        by_prior = groups.ranks(groups.order(column(ranked, "prior")), ranked["known_rank"].to_numpy() > 0)
         columns["prior_reciprocal_rank"] = reciprocal(answer_ranks(molecule, by_prior, right, molecules), k)
     return pd.DataFrame(columns, molecules)

@@ -47,7 +47,7 @@ def rank_outside(
     )
     ranking = ranking.iloc[np.argsort(pd.Index(ids).get_indexer(ranking["molecule_id"]), kind="stable")]
     ranking = ranking.assign(rank=ranking.groupby("molecule_id").cumcount() + 1, route="outside")
-    write_ranking(out, public_ranking(ranking, ["outside_score"] if scores else []), [], queries, k)
+    write_ranking(out, public_ranking(ranking, ["outside_score"] if scores else []), {"errors": []}, queries, k)
     (out / "unknown_ids.txt").write_text(
         "".join(f"{name!r}\n" for name in sorted(set(table["molecule_id"][~known]))), "utf-8"
     )

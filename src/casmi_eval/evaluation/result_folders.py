@@ -28,7 +28,7 @@ _VERSION_NAME = re.compile(r"(\d+)-([0-9a-f]+)")
 
 _REQUIRED = ("molecule_id", "route", "pool_size", "rank", "reciprocal_rank", "category")
 _TEXT = ("molecule_id", "route", "category", "answer_smiles", "top_smiles", "fallback", "instrument", "adduct")
-_INTEGERS = ("pool_size", "rank", "novelty_class", "class1_rank", "class2_rank", "n_spectra")
+_INTEGERS = ("pool_size", "rank", "novelty_class", "class1_rank", "class2_rank", "n_spectra", "known_rank")
 
 
 def write_molecules(molecules: pd.DataFrame, path: Path) -> None:

@@ -1,12 +1,12 @@
 """Several search settings side by side: which measures tell them apart."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from casmi_eval.evaluation.assessment import Judged
 from casmi_eval.evaluation.details import read_matches
 from casmi_eval.evaluation.views import compare_settings
-from casmi_eval.ranking.policy import Policy
+from casmi_eval.ranking.policy import Policy, Tuning, TuningFindings
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import QuerySet
@@ -26,8 +26,9 @@ def compare_searches(
     k: int,
 ) -> dict[str, Any]:
     own, n_structures = QuerySet.load(queries).for_purpose(purpose), database.n_structures + len(library.structures)
+    tuning = Tuning(policy, cast(TuningFindings, {}))  # Nothing was tuned.
     views = {
-        name: Judged.of(own, purpose, folder, answers, policy, None, peaks, k).views(
+        name: Judged.of(own, purpose, folder, answers, tuning, None, peaks, k).views(
             own, read_matches(references[name], "references.parquet"), library, n_structures
         )
         for name, folder in scored.items()

@@ -9,7 +9,7 @@ UNKNOWN = "unknown"
 # A smaller slice is too noisy to be called the worst.
 MIN_MOLECULES_TO_RANK = 10
 # These follow from the method as well as from the molecule.
-METHOD_DEPENDENT = ("route", "pool size")
+METHOD_DEPENDENT = ("route", "pool size", "class 3")
 
 _COLUMNS = {
     "class": "novelty_class",
@@ -20,6 +20,7 @@ _COLUMNS = {
     "mass": "neutral_mass_da",
     "spectra": "n_spectra",
     "pool size": "pool_size",
+    "class 3": "has_known_neighbour",
 }
 
 
@@ -28,6 +29,7 @@ def _count_bins(*starts: int) -> dict[str, int]:
     return {**bins, f"{starts[-1]} or more": starts[-1]}
 
 
+_NEIGHBOURS = {True: "a known structure is one edit away", False: "none is one edit away"}
 # Each bin's label and lower bound.
 _BINS = {
     "mass": {"under 200 Da": 0, "200-300 Da": 200, "300-400 Da": 300, "400-600 Da": 400, "600 Da or more": 600},
@@ -49,6 +51,8 @@ def slice_levels(molecules: pd.DataFrame) -> dict[str, pd.Series]:
             order = list(bins)
         else:
             labels = values.astype("Int64") if variable == "class" else values
+            if variable == "class 3":
+                labels = values.astype("boolean").map(_NEIGHBOURS, na_action="ignore").fillna("classes 1 and 2")
             order = sorted(set(labels.dropna().astype(str)) - {UNKNOWN})
         text = labels.astype("string").fillna(UNKNOWN)
         levels[variable] = text.astype(pd.CategoricalDtype([*order, UNKNOWN])).cat.remove_unused_categories()

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from casmi_eval.evaluation.metrics import ConfidenceBin, Loss, Metrics, Reliability, Scores, TwoStages
+from casmi_eval.evaluation.metrics import ConfidenceBin, Discoveries, Loss, Metrics, Reliability, Scores, TwoStages
 from casmi_eval.evaluation.slices import slice_levels
 from casmi_eval.measures.significance import bootstrap_interval
+from casmi_eval.settings import FALSE_DISCOVERY_RATES
 
 FORMAT_VERSION = 1
 _CUTOFFS = (1, 3, 5, 10)
@@ -31,6 +32,7 @@ def summarise(molecules: pd.DataFrame, *, k: int, threshold: float | None, seed:
         "by_class": by_slice.pop("class", {}),
         "by_slice": by_slice,
         "reliability": _reliability(molecules),
+        "discoveries": _discoveries(molecules),
     }
 
 
@@ -59,6 +61,7 @@ def _known_mean(molecules: pd.DataFrame, column: str) -> float | None:
 
 def _scores(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
     ranks = numbers(molecules, "rank")
+    known_ranks = numbers(molecules, "known_rank")
     hits = {str(cutoff): float((ranks <= cutoff).mean()) for cutoff in sorted({*_CUTOFFS, k}) if cutoff <= k}
     return {
         "n": len(molecules),
@@ -69,6 +72,9 @@ def _scores(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
         "chance_mrr": _known_mean(molecules, "chance_reciprocal_rank"),
         "control_mrr": _known_mean(molecules, "control_reciprocal_rank"),
         "prior_mrr": _known_mean(molecules, "prior_reciprocal_rank"),
+        "known_only_mrr": float(np.where(known_ranks <= k, 1 / known_ranks, 0).mean())
+        if "known_rank" in molecules
+        else None,
         "n_tied": int(np.nansum(numbers(molecules, "tied"))),
         "n_fallbacks": int(molecules["fallback"].notna().sum()) if "fallback" in molecules else 0,
     }
@@ -109,8 +115,24 @@ def _reliability(molecules: pd.DataFrame) -> Reliability | None:
     }
 
 
+def _discoveries(molecules: pd.DataFrame) -> list[Discoveries]:
+    q_values, is_wrong = numbers(molecules, "q_value"), numbers(molecules, "rank") != 1
+    if np.isnan(q_values).all():
+        return []
+    passing = {rate: is_wrong[q_values <= rate] for rate in FALSE_DISCOVERY_RATES}
+    return [
+        {"rate": rate, "n": len(own), "share_wrong": float(own.mean()) if len(own) else None}
+        for rate, own in passing.items()
+    ]
+
+
 def _baselines(scores: Scores) -> str:
-    mrrs = {"chance": scores["chance_mrr"], "spectrum-blind": scores["control_mrr"], "prior alone": scores["prior_mrr"]}
+    mrrs = {
+        "chance": scores["chance_mrr"],
+        "spectrum-blind": scores["control_mrr"],
+        "prior alone": scores["prior_mrr"],
+        "without generating": scores.get("known_only_mrr"),
+    }
     return ", ".join(f"{name} {mrr:.3f}" for name, mrr in mrrs.items() if mrr is not None)
 
 

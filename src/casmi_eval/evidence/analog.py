@@ -12,7 +12,7 @@ from casmi_eval.evidence.kind import Case, Columns, Kind, first_of_each
 from casmi_eval.retrieval.peaks import Spectra
 from casmi_eval.retrieval.search import pair_similarities
 
-_NEIGHBOURS = 100
+_NEIGHBOURS = {1: 100, 2: 64}  # by feature version
 _RIDGE = 1.0
 _SCORES = ("best", "best_other", "close", "mean", "regression", "sharp_regression")
 
@@ -44,11 +44,11 @@ class Analog(Kind):
             return None
         is_positive = case.query.spectra.polarity[hits.spectrum] > 0
         # The best hit of each structure in each polarity.
-        hits = hits.take(first_of_each(2 * hits.structure.astype(np.int64) + is_positive)[:_NEIGHBOURS])
+        hits = hits.take(first_of_each(2 * hits.structure.astype(np.int64) + is_positive)[: _NEIGHBOURS[self.version]])
         similarity = hits.similarity.astype(float)
         weights = self._regression_weights(case.library.peaks(hits.hit), similarity)
         others = candidates.structure[:, None] != hits.structure
-        theirs = case.library.descriptors(hits.structure).fingerprints
+        theirs = case.library.fingerprints(hits.structure)
         columns = {"analog_top_similarity": np.full(len(candidates), similarity[0])}
         for name, words in candidates.descriptors.fingerprints.items():
             alike = tanimoto(words, theirs[name])

@@ -16,10 +16,10 @@ from casmi_eval.evidence.kernels.cleavage_likelihood import (
     cleavage_likelihood,
     ions_of,
 )
-from casmi_eval.evidence.kernels.fragmenter import Needs
-from casmi_eval.evidence.kernels.ions import ELEMENT_DA, needs_by_ion_type
 from casmi_eval.evidence.kind import Case, Columns, Model
 from casmi_eval.evidence.trained_kind import StreamingKind
+from casmi_eval.fragments.fragmenter import Needs
+from casmi_eval.fragments.ions import ELEMENT_DA, needs_by_ion_type
 from casmi_eval.retrieval.conditions import Conditions
 from casmi_eval.retrieval.peaks import Spectra
 from casmi_eval.steps import Resources

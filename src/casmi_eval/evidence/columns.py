@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from typing import Literal
 
+from casmi_eval.candidates.stored import PROPOSAL_FEATURES
+
 # More of a score is better: the ranker never lowers a candidate for it, and also sees it relative to the pool.
 # Context describes a match or a molecule, and may count either way.
 Reading = Literal["score", "context"]
 Readings = Mapping[str, Reading]
 
+OF_A_PROPOSAL: Readings = {
+    f"proposal_{name}": "score" if is_score else "context" for name, is_score in PROPOSAL_FEATURES.items()
+}
 OF_THE_POOL: Readings = {"mass_error_ppm": "context", "mass_support": "score"}

@@ -75,7 +75,7 @@ class Fingerprint(TrainedKind):
         features = spectrum_features(
             query.spectra, repeated, formulas.repeat(len(rows), 0), adducts, self.search.tolerance_da
         )
-        vocabulary = pd.Index(case.model["vocabulary"])
+        vocabulary = case.model["vocabulary"]
         places, polarity = np.arange(len(repeated)).reshape(len(formulas), -1), query.spectra.polarity[rows]
         # The network learns from one polarity at a time mostly, so each gets its own prediction.
         inputs = [merged(features, places[:, polarity == sign], vocabulary) for sign in np.unique(polarity)]

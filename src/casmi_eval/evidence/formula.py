@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from casmi_eval.evidence.columns import Readings
-from casmi_eval.evidence.kernels.annotation import N_ELEMENTS, annotate
-from casmi_eval.evidence.kernels.ions import metal_shift_da
 from casmi_eval.evidence.kind import Case, Columns, Kind
+from casmi_eval.fragments.annotation import N_ELEMENTS, annotate
+from casmi_eval.fragments.ions import metal_shift_da
 
 
 class Formula(Kind):

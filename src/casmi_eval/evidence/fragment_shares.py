@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from casmi_eval.evidence.columns import Readings
-from casmi_eval.evidence.kernels.explained_shares import explained_shares
-from casmi_eval.evidence.kernels.ions import ELEMENT_DA, PLAIN_MODES, needs_by_ion_type
 from casmi_eval.evidence.kind import Case, Columns, Kind
+from casmi_eval.fragments.explained_shares import explained_shares
+from casmi_eval.fragments.ions import ELEMENT_DA, PLAIN_MODES, needs_by_ion_type
 
 
 class FragmentShares(Kind):

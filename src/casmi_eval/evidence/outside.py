@@ -51,10 +51,11 @@ def call_scorer(out: Path, *, queries: Path, pool: Path, scorer: str, file: Path
         sys.path.insert(0, str(Path.cwd()))
         score = _attribute(importlib.import_module(target), function, target)
     molecules = QuerySet.load(queries, shard).for_purpose("queries", "report", "unmatched")
-    table = pd.read_parquet(pool / POOL_FILE, columns=["molecule", *_CANDIDATE_COLUMNS])
+    table = pd.read_parquet(pool / POOL_FILE, columns=["molecule", "origin", *_CANDIDATE_COLUMNS])
+    is_generated = (table["origin"] == "generated").to_numpy(bool)
 
     def call(query: Query) -> dict[str, Array]:
-        rows = pool_rows(table["molecule"].to_numpy(), query)
+        rows = pool_rows(table["molecule"].to_numpy(), is_generated, query)
         if not len(rows) or not len(query.rows):
             return {}
         spectra = molecules.spectra.take(query.rows).select(_SPECTRUM_COLUMNS).to_pandas()

@@ -6,9 +6,9 @@ import numpy as np
 
 from casmi_eval.arrays import Array
 from casmi_eval.evidence.columns import Readings
-from casmi_eval.evidence.kernels.ions import COMMON_MODES, ELEMENT_DA, needs_by_ion_type
 from casmi_eval.evidence.kernels.shift_placement import place_shifts
 from casmi_eval.evidence.kind import Case, Columns, Kind, first_of_each
+from casmi_eval.fragments.ions import COMMON_MODES, ELEMENT_DA, needs_by_ion_type
 from casmi_eval.retrieval.masked import Hits
 
 _ANALOGS_PER_SPECTRUM = 8

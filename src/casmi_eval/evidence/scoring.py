@@ -39,12 +39,13 @@ class Pools:
     search_failures: list[Failure] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._is_generated = (self.table["origin"] == "generated").to_numpy(bool)
         self._molecule, self._smiles, self._structure, self._descriptor = (
             self.table[name].to_numpy() for name in ("molecule", "smiles", "structure", "descriptor")
         )
 
     def rows_of(self, query: Query) -> Array:
-        return pool_rows(self._molecule, query)
+        return pool_rows(self._molecule, self._is_generated, query)
 
     def case_of(self, query: Query, kind: Kind, model: Model) -> Case | None:
         """None for a molecule without a candidate or a peak."""
@@ -121,7 +122,7 @@ def score_kind(
         molecules,
         CleanedQueries(molecules, peaks),
         Library(catalog, index),
-        pd.read_parquet(pool / POOL_FILE, columns=["molecule", "smiles", "structure", "descriptor"]),
+        pd.read_parquet(pool / POOL_FILE, columns=["molecule", "smiles", "structure", "descriptor", "origin"]),
         Descriptors.load(pool / DESCRIPTORS_FOLDER),
         Matches(pd.read_parquet(hits / HITS_FILE)) if hits else None,
         read_failures(hits) if hits else [],

@@ -16,10 +16,11 @@ from casmi_eval.retrieval.queries import BLIND, Query
 _TABLE_FILE, _READINGS_FILE = "evidence.parquet", "columns.json"
 
 
-def pool_rows(molecules: Array, query: Query) -> Array:
-    """A control has its molecule's pool."""
+def pool_rows(molecules: Array, is_generated: Array, query: Query) -> Array:
+    """A control has its molecule's pool, less what was generated: that was made to fit the molecule's own spectra."""
     number = query.molecule % BLIND
-    return np.arange(*molecules.searchsorted([number, number + 1]))
+    rows = np.arange(*molecules.searchsorted([number, number + 1]))
+    return rows[~is_generated[rows]] if query.molecule >= BLIND else rows
 
 
 def row_keys(rows: Array, query: Query) -> dict[str, Array]:

@@ -24,7 +24,7 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
-    """The rows of one text or Parquet table with a `molecule_id` column. Any fault raises `InputError`."""
+    """The rows of one text or Parquet table. Any fault raises `InputError`."""
     wanted = {name: key_of(name) for name in (*required, *optional)}
     count = 0
     for count, member in enumerate(members(path), 1):
@@ -54,9 +54,10 @@ def _rows(file: str, table: TextTable, wanted: Mapping[str, str], required: Sequ
         for number, values in batch.rows():
             cells = dict.fromkeys(wanted, "") | dict(zip(present, values, strict=True))
             where = f"{file}, {table.unit} {number}"
-            if _UNDECODED_BYTE.search(cells["molecule_id"]):
-                raise InputError(f"{where}: the id {quoted(cells['molecule_id'])} is not UTF-8. Save as 'CSV UTF-8'.")
-            cells["molecule_id"] = spellings.normal_id(cells["molecule_id"]) or ""
+            if (molecule_id := cells.get("molecule_id")) is not None:
+                if _UNDECODED_BYTE.search(molecule_id):
+                    raise InputError(f"{where}: the id {quoted(molecule_id)} is not UTF-8. Save as 'CSV UTF-8'.")
+                cells["molecule_id"] = spellings.normal_id(molecule_id) or ""
             yield Row(number, where, cells, table.delimiter)
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveI
 
 from casmi_eval.errors import InputError
 from casmi_eval.evidence.registry import KINDS
-from casmi_eval.settings import MzOffsets, Panel, Peaks, Pool, Prior, Search, Section, Share
+from casmi_eval.settings import Generate, MzOffsets, Panel, Peaks, Pool, Prior, Search, Section, Share
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
 Paths = Annotated[list[Annotated[str, Field(min_length=1)]], _ONE_OR_MORE]
@@ -24,8 +24,10 @@ _SECTIONS: dict[object, type[BaseModel]] = {
     "pool": Pool,
     "panel": Panel,
     "prior": Prior,
+    "generate": Generate,
 }
 _UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
+_UNION_MEMBERS = ("Generate", "bool")  # Pydantic names them in the place of an error.
 _RESERVED_NAMES = ("diffs", "panel", "search_comparison")
 _COMPARED_SEARCHES = {
     "entropy_0.005": Search(tolerance_da=0.005),
@@ -48,6 +50,7 @@ class Shared(Section):
     routing: bool = True
     threshold: Share | None = None
     prior: Prior | None = None
+    generate: Generate | bool | None = None
     model: str | None = None
 
 
@@ -70,6 +73,8 @@ class Method(Shared):
             raise ValueError("a file's ranking is taken as it is; remove prior, or set fuse")
         if self.model and self.is_outside:
             raise ValueError("a frozen model is used as it is, with no outside model; set `model: null` here")
+        if self.generate and (self.is_file or self.is_scorer_alone):
+            raise ValueError("an outside model alone generates nothing; remove generate, or set fuse")
         untrained = self.ranker == "untrained" and not (self.is_file or self.is_scorer_alone)
         if untrained and set(self.evidence).isdisjoint(UNTRAINED_EVIDENCE):
             raise ValueError(f"the untrained ranker needs one of {', '.join(UNTRAINED_EVIDENCE)} in evidence; add one")
@@ -86,6 +91,13 @@ class Method(Shared):
     @property
     def trains(self) -> bool:
         return self.ranker == "learned" and not (self.model or self.is_file or self.is_scorer_alone)
+
+    def generation(self, has_lists: bool) -> Generate | None:
+        """Unless it is stated, a learned method generates where no lists fix the pools."""
+        wanted = self.trains if self.generate is None else self.generate
+        if has_lists or not wanted:
+            return None
+        return wanted if isinstance(wanted, Generate) else Generate()
 
     @property
     def is_file(self) -> bool:
@@ -126,6 +138,8 @@ class Config(Shared):
                 )
             if method.model and not self.queries:
                 raise ValueError("model needs queries: it was trained on the molecules that a panel would hold out")
+            if method.generate and self.candidates:
+                raise ValueError("candidates are the queries' whole pools, so nothing is generated; remove generate")
             if method.prior and not (self.structures or self.candidates):
                 raise ValueError("prior needs a structure database with that column; give `structures`")
         if len({name.lower() for name in self.methods}) < len(self.methods):
@@ -157,12 +171,14 @@ def _unknown_key(place: tuple[int | str, ...]) -> str:
 
 
 def _explain(error: Any) -> str:
-    where, kind = error["loc"], error["type"]
+    where, kind = tuple(part for part in error["loc"] if part not in _UNION_MEMBERS), error["type"]
     place = ".".join(map(str, where))
     if kind in _UNKNOWN_KEY:
         return f"unknown key `{place}`. {_unknown_key(where)}"
     if where[:2] == ("panel", "mix") and kind != "value_error":
-        return "`panel.mix` needs the shares of classes 1, 2 and 3, none negative. Write it as [25, 60, 15]."
+        return (
+            "`panel.mix` needs the shares of classes 1, 2 and 3, none negative. Write it as [25, 60, 15], or as auto."
+        )
     if where[:1] == ("mz_offsets",) and where[1:]:
         return f"`mz_offsets.{where[1]}` is no offset. Give a number in Da, or {{positive: NUMBER, negative: NUMBER}}."
     if kind == "missing":
@@ -190,7 +206,7 @@ def _method(own: object, shared: Mapping[str, Any]) -> object:
     # What an outside model cannot use, it does not inherit.
     unused: tuple[str, ...] = ()
     if any(own.get(key) for key in ("submission", "scores", "scorer")) and not own.get("fuse"):
-        unused = ("model", "prior")
+        unused = ("model", "prior", "generate")
     return merged({key: value for key, value in shared.items() if key not in unused}, _spelt_out(own))
 
 

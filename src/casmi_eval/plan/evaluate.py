@@ -25,7 +25,7 @@ class Evaluation:
 
     def _assess(self, prediction: Prediction) -> Step:
         method, config, steps = self.method, self.config, self.steps
-        on_queries = prediction.queries is self.prepared.queries
+        on_queries, generation = prediction.queries is self.prepared.queries, prediction.generation
         common = {
             "queries": prediction.queries,
             "purpose": "queries" if on_queries else "report",
@@ -46,6 +46,9 @@ class Evaluation:
             submitted=steps.ranking if prediction is steps.sets.submitted else None,
             policy=steps.fit.policy,
             database=steps.sources.database,
+            mix=config.panel.given_mix,
+            edits=generation and generation.edits,
+            generate=generation and generation.settings,
             controlled=bool(prediction.controls),
             references=prediction.evidence(steps.fit.fitted).get("library", []),
             fixed_lists=on_queries and bool(config.candidates),
@@ -59,9 +62,12 @@ class Evaluation:
             return None
         if steps.frozen:
             return steps.frozen.folder
+        generation = steps.sets.generation
         return self.prepared.step(
             "freeze",
-            settings={key: getattr(method, key) for key in Shared.model_fields if key != "model"},
+            settings={key: getattr(method, key) for key in Shared.model_fields if key != "model"}
+            | {"generate": generation.settings if generation else False},
+            edits=generation and generation.edits,
             feature_versions={name: declarations().kinds[name].feature_version for name in evidence_kinds(method)},
             policy=steps.fit.policy,
             ranker=steps.fit.fitted.ranker,
@@ -132,7 +138,7 @@ class Evaluation:
             **parts,
             skipping=skipping,
             database_of_frozen=self.steps.sources.database if self.steps.frozen and not prepared.candidates else [],
-            warnings=idle_settings(self.config),
+            warnings=idle_settings(self.config, self.steps.frozen),
             name=self.name,
             purpose=prepared.purpose,
             simulated=prepared.simulated,

@@ -9,9 +9,9 @@ from casmi_eval.engine.manifest import read_record
 from casmi_eval.errors import InputError
 from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.plan.declarations import declarations
-from casmi_eval.plan.predict import Fitted, evidence_kinds
-from casmi_eval.settings import Panel
-from casmi_eval.stored_formats import MODEL_FILE, MODEL_FORMAT_VERSION
+from casmi_eval.plan.predict import Fitted, Generation, evidence_kinds
+from casmi_eval.settings import Generate, Panel
+from casmi_eval.stored_formats import EDITS_FOLDER, MODEL_FILE, MODEL_FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,17 @@ class FrozenModel:
     method: Method
     fitted: Fitted
     simulated: bool
-    compares_all_keys: bool  # within whole pools, before they are scored
+    format_version: int
+
+    @property
+    def compares_all_keys(self) -> bool:
+        """Within whole pools, before they are scored."""
+        return self.format_version == 1
+
+    @property
+    def generation(self) -> Generation | None:
+        settings = self.method.generate
+        return Generation(settings, self.folder / EDITS_FOLDER) if isinstance(settings, Generate) else None
 
     @property
     def policy(self) -> Path:
@@ -36,6 +46,9 @@ def _with_its_settings(method: Method, settings: object, folder: Path) -> Method
         raise InputError(
             f"{folder / MODEL_FILE} holds settings that cannot be read. Upgrade casmi-eval, or fit the model again."
         ) from error
+    own = own.model_copy(update={"generate": own.generate or False})  # A model of format 1 does not state it.
+    if method.generate is None or (method.generate is True and own.generate):
+        method = method.model_copy(update={"generate": own.generate})
     for key in sorted(method.model_fields_set & own.model_fields_set):
         if getattr(method, key) != getattr(own, key):
             raise InputError(
@@ -66,12 +79,13 @@ def open_model(folder: Path, method: Method) -> FrozenModel:
         fitted = Fitted(feature_versions=versions)
     else:
         fitted = Fitted({name: folder / name for name in names if (folder / name).exists()}, folder, versions)
-    return FrozenModel(folder, method, fitted, record.get("simulated", False), record["format_version"] == 1)
+    return FrozenModel(folder, method, fitted, record.get("simulated", False), record["format_version"])
 
 
-def idle_settings(config: Config) -> list[str]:
+def idle_settings(config: Config, model: FrozenModel | None) -> list[str]:
     """A warning of the settings that only a fit reads, if nothing is fitted."""
-    panel = [f"`panel.{key}`" for key in Panel.model_fields if getattr(config.panel, key) != getattr(Panel(), key)]
+    keys = [key for key in Panel.model_fields if key != "mix" or (model and model.format_version == 1)]
+    panel = [f"`panel.{key}`" for key in keys if getattr(config.panel, key) != getattr(Panel(), key)]
     idle = ["`tune_like`", *panel] if config.tune_like else panel
     if not idle or not all(method.model for method in config.methods.values()):
         return []

@@ -48,6 +48,7 @@ class Judge:
             index=prepared.sources(settings).index,
             peaks=settings.peaks,
             models=list(models.values()) if on_panel else [],
+            edits=prediction.generation and prediction.generation.edits,
             frozen=frozen,
             training_structures=training_structures,
             scored_purpose=prepared.purpose,

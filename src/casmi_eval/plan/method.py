@@ -34,8 +34,12 @@ class MethodSteps:
         self.frozen = _frozen_model(prepared, method)
         self.method = self.frozen.method if self.frozen else method
         self.sources = prepared.sources(self.method)
+        if self.frozen:
+            generation = None if prepared.candidates else self.frozen.generation
+        else:
+            generation = prepared.generation(self.method)
         self.sets = QuerySets(
-            prepared, self.method, compares_all_keys=bool(self.frozen and self.frozen.compares_all_keys)
+            prepared, self.method, generation, compares_all_keys=bool(self.frozen and self.frozen.compares_all_keys)
         )
         self.judge = Judge(prepared, self.method)
         self.fit = self.frozen or Fit(prepared, self.method, self.sets, self.judge)
@@ -54,5 +58,6 @@ class MethodSteps:
             scored=scored,
             policy=self.fit.policy,
             peaks=method.peaks,
+            mix=prepared.config.panel.given_mix,
             identity=prepared.config.identity,
         )

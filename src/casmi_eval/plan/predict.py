@@ -7,7 +7,7 @@ from casmi_eval.chem.identity import Identity
 from casmi_eval.engine.store import Part, Step, Store
 from casmi_eval.plan.config import UNTRAINED_EVIDENCE, Method
 from casmi_eval.plan.declarations import declarations
-from casmi_eval.settings import Pool, Search
+from casmi_eval.settings import Generate, Pool, Search
 
 Folder = Step | Part | Path
 
@@ -32,6 +32,12 @@ class Fitted:
 class Outside:
     scores: Folder | None = None
     scorer_file: Folder | None = None
+
+
+@dataclass(frozen=True)
+class Generation:
+    settings: Generate
+    edits: Folder
 
 
 def widest(pool: Pool) -> Pool:
@@ -71,6 +77,7 @@ class Prediction:
     pools: list[Step]
     outside: Outside = Outside()
     priors: Folder | None = None  # of the database's rows
+    generation: Generation | None = None
     controls: Step | None = None  # `queries` again, with their blind twins
 
     @classmethod
@@ -86,6 +93,7 @@ class Prediction:
         candidates: list[Folder] | None = None,
         compares_all_keys: bool = False,
         priors: Folder | None = None,
+        generation: Generation | None = None,
         outside: Outside | None = None,
     ) -> "Prediction":
         outside = outside or Outside()
@@ -103,11 +111,13 @@ class Prediction:
                 scores=outside.scores,
                 compares_all_keys=compares_all_keys,
                 prior_column=method.prior.column if method.prior and candidates else None,
+                generate=generation and generation.settings,
+                edits=generation and generation.edits,
                 shard=(number, shards),
             )
             for number in range(shards)
         ]
-        return cls(store, sources, method, queries, pools, outside, None if candidates else priors)
+        return cls(store, sources, method, queries, pools, outside, None if candidates else priors, generation)
 
     def _sharded(self, rule: str, by_shard: dict[str, list[Step]], **arguments: object) -> list[Step]:
         return [

@@ -6,10 +6,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from casmi_eval.engine.store import Step, Store
-from casmi_eval.plan.config import Config, Shared
+from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.inputs import EXAMPLE, Inputs, Source, without_braces
-from casmi_eval.plan.predict import Sources, widest
+from casmi_eval.plan.predict import Generation, Sources, widest
 
 _INPUT_ROLES = ("library", "structures", "queries", "candidates", "tune_like")
 
@@ -80,15 +80,24 @@ class Prepared:
             **vars(sources),
             folds=self.folds,
             like=self.tune_like,
-            panel=config.panel,
+            panel=config.panel.model_copy(update={"mix": config.panel.shares}),
             pool=widest(config.pool),
             peaks=config.peaks,
             mz_offsets=config.mz_offsets,
             identity=config.identity,
             seed=config.seed,
             # This only adds molecules, so one method's training changes no other's panels.
-            train=any(method.trains for method in config.methods.values()),
+            train=any(method.trains or method.generate for method in config.methods.values()),
         )
+
+    def generation(self, method: Method) -> Generation | None:
+        settings = method.generation(has_lists=bool(self.candidates))
+        if settings is None:
+            return None
+        tables = self.inputs.several(settings.edits, "generate.edits")
+        database = self.sources(self.config).database
+        edits = self.step("mine_edits", catalog=self.catalog, database=database, panel=self.panel, tables=tables)
+        return Generation(settings, edits)
 
     @cached_property
     def solution(self) -> Step | None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from casmi_eval.engine.store import Step
 from casmi_eval.plan.config import Method
-from casmi_eval.plan.predict import Outside, Prediction
+from casmi_eval.plan.predict import Generation, Outside, Prediction
 from casmi_eval.plan.prepare import Prepared
 
 
@@ -13,6 +13,7 @@ from casmi_eval.plan.prepare import Prepared
 class QuerySets:
     prepared: Prepared
     method: Method
+    generation: Generation | None
     compares_all_keys: bool = False
 
     @cached_property
@@ -40,6 +41,7 @@ class QuerySets:
             shards=config.shards,
             candidates=list(prepared.candidates) if is_submitted else None,
             compares_all_keys=self.compares_all_keys,
+            generation=self.generation,
             priors=prepared.priors(method),
             outside=outside,
         )

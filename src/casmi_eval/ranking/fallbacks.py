@@ -8,7 +8,6 @@ import pandas as pd
 
 from casmi_eval.retrieval.failures import Failure
 from casmi_eval.retrieval.queries import QuerySet
-from casmi_eval.settings import Peaks
 
 PLACEHOLDER_SMILES = "C"  # The contest rejects a whole file for one row without a guess.
 NO_SPECTRUM = "no usable spectrum"
@@ -35,16 +34,13 @@ def errors_of(failures: Sequence[Failure], queries: QuerySet) -> list[MoleculeEr
     ]
 
 
-def fallback_causes(
-    queries: QuerySet, peaks: Peaks, with_candidates: pd.Series, failures: Sequence[Failure]
-) -> pd.Series:
+def fallback_causes(has_peaks: pd.Series, with_candidates: pd.Series, failures: Sequence[Failure]) -> pd.Series:
     """By molecule, the first cause that applies; NA for one that was ranked as usual."""
-    molecules = pd.Index(queries.molecules["molecule"].to_numpy())
-    has_peaks = molecules.isin(queries.molecule_of[np.diff(queries.cleaned(peaks).offsets) > 0])
+    molecules = has_peaks.index
     has_candidates = molecules.isin(with_candidates)
     failed = molecules.isin([failure.molecule for failure in failures])
     applies = {
-        NO_SPECTRUM: ~has_peaks,
+        NO_SPECTRUM: ~has_peaks.to_numpy(bool),
         POOL_TOO_LARGE: molecules.isin([failure.molecule for failure in failures if failure.is_limit]),
         FAILED: failed & ~has_candidates,
         DATABASE_FAILED: molecules.isin([failure.molecule for failure in failures if failure.part == _DATABASE_PART]),

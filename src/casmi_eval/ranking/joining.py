@@ -24,7 +24,7 @@ class Joined:
 
 
 def _with_evidence(pool: pd.DataFrame, evidence: Mapping[str, Evidence], controlled: Sequence[int]) -> pd.DataFrame:
-    twins = pool[pool["molecule"].isin(controlled)]
+    twins = pool[pool["molecule"].isin(controlled) & (pool["origin"] != "generated")]
     twins = twins.assign(molecule=twins["molecule"] + BLIND)
     table = pd.concat({False: pool, True: twins}, names=["blind", "pool_row"])
     for name in sorted(evidence):

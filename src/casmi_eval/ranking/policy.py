@@ -26,6 +26,52 @@ class Calibration:
     slopes: dict[str, float]
 
 
+@dataclass(frozen=True)
+class Logits:
+    """A linear score for each outcome, from features by name."""
+
+    intercepts: list[float]
+    slopes: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The region of the features that the panels cover: a Mahalanobis distance up to `limit`."""
+
+    centre: list[float]
+    precision: list[list[float]]
+    limit: float
+
+
+@dataclass(frozen=True)
+class RouteCurves:
+    """For classes 1 and 2, the panel's MRR at each threshold, by either route alone, and by the better of the two."""
+
+    n_molecules: int
+    routed: list[list[float]]
+    always_class1: list[float]
+    always_class2: list[float]
+    oracle: list[float]
+
+
+@dataclass(frozen=True)
+class Chances:
+    """What turns scores into probabilities, under any mix.
+
+    A molecule has one of four outcomes: class 1, class 2, class 3 with its answer generated, and class 3 without.
+    """
+
+    outcomes: Logits  # as if all four were equally common
+    is_possible: list[bool]  # for each outcome: whether the panel had enough of it
+    shares: list[float]  # of the outcomes, where nothing else is known
+    choices: list[dict[str, float]]  # for each of the first three: the weights of a softmax over the candidates
+    recalls: list[float]  # and how often the answer is among those
+    formula: Logits  # whether the first guess has the formula of an answer that is no candidate
+    coverage: Coverage
+    curves: RouteCurves | None  # None if the threshold is not to be chosen
+    holds_for_queries: bool  # False with an outside model, whose scores the panel lacked
+
+
 class ThresholdCurve(TypedDict):
     set: str
     slice: str
@@ -72,8 +118,9 @@ class TuningFindings(TypedDict):
 @dataclass(frozen=True)
 class Tuning:
     policy: Policy
-    calibration: Calibration | None  # None if the panel was too small
     findings: TuningFindings
+    chances: Chances | None = None  # None if the panel was too small
+    calibration: Calibration | None = None  # what a model of format 1 has in their place
 
     @classmethod
     def load(cls, folder: Path) -> "Tuning":

@@ -1,23 +1,26 @@
 """From scored candidates and a fitted policy to the ranking and the submission."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
+import numpy as np
 import pandas as pd
 
 from casmi_eval.candidates.stored import POOL_COLUMNS
 from casmi_eval.chem.identity import Identity
 from casmi_eval.errors import InputError
 from casmi_eval.io.contest import write_submission
-from casmi_eval.ranking.confidence import confidence
-from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, MoleculeError, errors_of, fallback_causes
-from casmi_eval.ranking.policy import Calibration, Tuning
-from casmi_eval.ranking.repeats import REPEATS_FILE, rank_without_repeats
+from casmi_eval.ranking.fallbacks import MoleculeError, errors_of
+from casmi_eval.ranking.forecast import CLAIMS, Forecast
+from casmi_eval.ranking.mix import by_class
+from casmi_eval.ranking.policy import ThresholdCurve, Tuning
+from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.scored import load_scored
-from casmi_eval.retrieval.failures import Failure, read_failures
+from casmi_eval.ranking.threshold import curve_under
+from casmi_eval.retrieval.failures import read_failures
 from casmi_eval.retrieval.queries import SPELLINGS_FILE, QuerySet
-from casmi_eval.settings import Peaks
+from casmi_eval.settings import Mix, Peaks
 from casmi_eval.steps import Resources, step
 
 RANKING_FORMAT_VERSION = 1
@@ -34,24 +37,20 @@ _LEADING = [
     "confidence",
     "fallback",
     "origin",
+    "probability",
+    "adduct",
+    "parent_smiles",
+    "edit",
+    *CLAIMS[1:],
 ]
-_INTERNAL = {*POOL_COLUMNS, "best_similarity", "within_tolerance", "class1_rank", "class2_rank"}
+_INTERNAL = {*POOL_COLUMNS, "best_similarity", "within_tolerance", "class1_rank", "class2_rank", "known_rank"}
 
 
-def final_ranking(
-    ranked: pd.DataFrame, queries: QuerySet, peaks: Peaks, calibration: Calibration | None, failures: Sequence[Failure]
-) -> pd.DataFrame:
-    """Each molecule's pool in order, with a placeholder where it is empty."""
-    ids = queries.molecules.select(["molecule", "molecule_id"]).to_pandas().set_index("molecule")["molecule_id"]
-    kept = ranked[ranked["rank"] > 0]
-    empty = pd.DataFrame({"molecule": ids.index.difference(kept["molecule"])})
-    table = pd.concat([kept, empty.assign(rank=1, smiles=PLACEHOLDER_SMILES, formula="CH4", route="class2")])
-    table = table.sort_values(["molecule", "rank"], ignore_index=True)
-    fallback = table["molecule"].map(fallback_causes(queries, peaks, kept["molecule"], failures)).astype("string")
-    probability = table["molecule"].map(confidence(ranked, calibration)).astype(float)
-    if calibration:
-        probability = probability.fillna(0.0)
-    return table.assign(molecule_id=table["molecule"].map(ids), confidence=probability, fallback=fallback)
+class RankingFindings(TypedDict):
+    errors: list[MoleculeError]
+    forecast: NotRequired[Forecast]
+    threshold: NotRequired[float]  # as it was used
+    threshold_curves: NotRequired[list[ThresholdCurve]]
 
 
 def evidence_columns(ranking: pd.DataFrame) -> list[str]:
@@ -71,12 +70,12 @@ def top_guesses(ranking: pd.DataFrame, k: int) -> dict[str, list[str]]:
     return {str(name): guesses.tolist() for name, guesses in top}
 
 
-def write_ranking(out: Path, public: pd.DataFrame, errors: list[MoleculeError], queries: Path, k: int) -> None:
+def write_ranking(out: Path, public: pd.DataFrame, findings: RankingFindings, queries: Path, k: int) -> None:
     public.to_parquet(out / "ranking.parquet", index=False)
     spellings = json.loads((queries / SPELLINGS_FILE).read_bytes()) if (queries / SPELLINGS_FILE).exists() else {}
     write_submission(top_guesses(public, k), out / "submission.csv", spellings)
     fallbacks = public.loc[public["rank"] == 1, "fallback"].value_counts()
-    (out / FINDINGS_FILE).write_text(json.dumps({"fallbacks": fallbacks.to_dict(), "errors": errors}), "utf-8")
+    (out / FINDINGS_FILE).write_text(json.dumps({"fallbacks": fallbacks.to_dict(), **findings}), "utf-8")
 
 
 @step(
@@ -94,6 +93,7 @@ def rank_candidates(
     scored: Path,
     policy: Path,
     peaks: Peaks,
+    mix: Mix | None,
     identity: Identity,
     k: int,
     threads: int = 1,
@@ -105,7 +105,16 @@ def rank_candidates(
             "some tens of structures. Give `queries` to predict with it all the same."
         )
     tuning, failures = Tuning.load(policy), read_failures(scored)
-    ranked, repeats = rank_without_repeats(load_scored(scored, molecules), tuning.policy, k, identity, threads)
-    repeats.to_parquet(out / REPEATS_FILE, index=False)
-    ranking = final_ranking(ranked, molecules, peaks, tuning.calibration, failures)
-    write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), errors_of(failures, molecules), queries, k)
+    ranked = Ranked(load_scored(scored, molecules), molecules.has_peaks(peaks), tuning, mix)
+    ranked = ranked.without_repeats(k, identity, threads)
+    ranked.save(out)
+    findings: RankingFindings = {
+        "errors": errors_of(failures, molecules),
+        "threshold": ranked.decision.policy.threshold,
+    }
+    if forecast := ranked.forecast(k):
+        findings["forecast"] = forecast
+    if tuning.chances and tuning.chances.curves and ranked.decision.is_inferred:
+        findings["threshold_curves"] = [curve_under(tuning.chances.curves, by_class(np.array(ranked.decision.shares)))]
+    ranking = ranked.final(molecules, failures)
+    write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), findings, queries, k)

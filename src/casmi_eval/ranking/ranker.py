@@ -1,4 +1,4 @@
-"""LightGBM rankers over all evidence: one for each route, fold and seed.
+"""LightGBM rankers over all evidence: one for each route and fold, and for generated structures.
 
 Their features are the declared columns of evidence and nothing else: no name, id, source or database membership,
 which could tell how a panel was made. A fitting molecule is scored only by the rankers that left its fold out; any
@@ -15,7 +15,7 @@ import pandas as pd
 
 from casmi_eval.arrays import Array
 from casmi_eval.errors import InputError
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import OF_A_PROPOSAL, Readings
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.table import Groups, column
 
@@ -29,7 +29,7 @@ class FoldRanker(TypedDict):
 
 class RankerRecord(TypedDict):
     evidence: list[str]
-    rankers: dict[str, list[FoldRanker]]  # by route; none if the library was too small
+    rankers: dict[str, list[FoldRanker]]  # by route, and "generated"; none if the library was too small
     warnings: list[str]
 
 
@@ -48,6 +48,13 @@ def features_of(table: pd.DataFrame, readings: Readings) -> tuple[pd.DataFrame, 
     features["best_library_similarity"] = groups.max(column(table, "library_similarity")), False
     matrix = np.column_stack([values.astype(np.float32) for values, _ in features.values()])
     return pd.DataFrame(matrix, columns=list(features)), [is_score for _, is_score in features.values()]
+
+
+def proposal_readings(readings: Readings) -> Readings:
+    """A generated structure has no reference spectra, but has the way that it was made."""
+    return {name: reading for name, reading in readings.items() if not name.startswith("library_")} | dict(
+        OF_A_PROPOSAL
+    )
 
 
 class Ranker:
@@ -73,6 +80,13 @@ class Ranker:
                 total[rows] += booster.predict(features[rows], num_threads=threads)
                 count[rows] += 1
         return total / count
+
+    def proposal_scores(self, table: pd.DataFrame, readings: Readings, folds: Array, threads: int) -> Array | None:
+        """Of generated structures, among each other. None if too few answers were generated to train on."""
+        if "generated" not in self._boosters:
+            return None
+        features = features_of(table, proposal_readings({name: readings[name] for name in self._record["evidence"]}))
+        return self._mean("generated", features[0].to_numpy(), folds, threads)
 
     def scores(self, table: pd.DataFrame, readings: Readings, folds: Array, threads: int) -> tuple[Array, Array]:
         """Under the routes of classes 1 and 2. `folds` is NaN for a molecule that no ranker was fitted on."""

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from casmi_eval.arrays import Array
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.joining import Joined, join_evidence
 from casmi_eval.ranking.ranker import Ranker
+from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.scored import RANKER_NOTE_FILE, SCORED_FILE
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.retrieval.failures import stop_if_many, write_failures
@@ -26,27 +28,38 @@ class Adjustments:
     outside_only: bool = False
 
 
-def scored_table(
-    joined: Joined, queries: QuerySet, ranker: Ranker | None, adjustments: Adjustments, threads: int
-) -> pd.DataFrame:
-    """`class1_score` is NaN without a library match."""
-    table = joined.table
-    groups = Groups(table["molecule"].to_numpy())
-    if adjustments.outside_only:
-        class1 = class2 = column(table, "outside_score")
-    elif ranker and ranker.trained:
-        class1, class2 = ranker.scores(table, joined.readings, queries.fitted_folds(table["molecule"]), threads)
-    else:
-        class1, class2 = fusion.untrained_library_score(table), fusion.untrained_score(table, groups)
-    class1 = np.where(fusion.has_library_match(table), class1, np.nan)
-    added = []
+def _adjusted(table: pd.DataFrame, class1: Array, class2: Array, adjustments: Adjustments) -> pd.DataFrame:
+    groups, added = Groups(table["molecule"].to_numpy()), []
     if adjustments.prior_weight:
         added.append((fusion.prior_score(table, groups), adjustments.prior_weight))
     if adjustments.outside_weight:
         added.append((groups.z_scores(column(table, "outside_score", np.nan)), adjustments.outside_weight))
     for other, weight in added:
         class1, class2 = (fusion.fused(score, other, weight, groups) for score in (class1, class2))
-    return table.assign(class1_score=class1, class2_score=class2, first_stage_score=fusion.first_stage_score(table))
+    return pd.DataFrame({"class1_score": class1, "class2_score": class2}, table.index)
+
+
+def scored_table(
+    joined: Joined, queries: QuerySet, ranker: Ranker | None, adjustments: Adjustments, threads: int
+) -> pd.DataFrame:
+    """Known and generated structures are each scored among their own. `class1_score` is NaN without a library match."""
+    are_generated = is_generated(joined.table)
+    known, generated = joined.table[~are_generated], joined.table[are_generated]
+    ranker = ranker if ranker and ranker.trained else None
+    if adjustments.outside_only:
+        class1 = class2 = column(known, "outside_score")
+    elif ranker:
+        class1, class2 = ranker.scores(known, joined.readings, queries.fitted_folds(known["molecule"]), threads)
+    else:
+        class1 = fusion.untrained_library_score(known)
+        class2 = fusion.untrained_score(known, Groups(known["molecule"].to_numpy()))
+    scores = [_adjusted(known, np.where(fusion.has_library_match(known), class1, np.nan), class2, adjustments)]
+    if len(generated):
+        folds = queries.fitted_folds(generated["molecule"])
+        learned = ranker.proposal_scores(generated, joined.readings, folds, threads) if ranker else None
+        own = column(generated, "proposal_score") if learned is None else learned
+        scores.append(_adjusted(generated, np.full(len(own), np.nan), own, adjustments))
+    return joined.table.join(pd.concat(scores)).assign(first_stage_score=fusion.first_stage_score(joined.table))
 
 
 @step(

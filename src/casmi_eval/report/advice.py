@@ -9,7 +9,20 @@ CATEGORIES = {
     "not_in_database": (
         "The answer is in no source.",
         "Add a structure database that covers this chemistry, and diff: more candidates also bring more decoys. "
-        "No ranking can reach these molecules.",
+        "Or set `generate: true`: no ranking can reach these molecules.",
+    ),
+    "no_seed_in_reach": (
+        "The answer is in no source, and no seed lay one edit from it.",
+        "Add reference spectra or structures of this chemistry. If the answer has a known neighbour, raise "
+        "`generate.seeds`.",
+    ),
+    "edit_not_made": (
+        "A seed lay one edit from the answer, but that edit was not made.",
+        "List the edit in a table of `generate.edits`, or raise `generate.products`.",
+    ),
+    "proposal_cut": (
+        "The answer was generated, and lost to the limit on proposals or to the mass tolerance.",
+        "Raise `generate.keep`, at the cost of time and of more decoys.",
     ),
     "outside_mass_window": (
         "The answer is in a source, but the adduct or tolerance missed it.",
@@ -52,4 +65,5 @@ LEAKS = {
     "same_source_reference": "A class-1 reference comes from the query's own source",
     "candidate_only_because_held_out": "An answer is a candidate only because it was held out",
     "seen_in_training": "An answer is among a model's training structures",
+    "generated_from_the_answer": "A class-3 answer was a seed, or edits were mined from it",
 }

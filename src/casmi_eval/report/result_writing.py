@@ -18,6 +18,7 @@ from casmi_eval.evaluation.summary import format_summary, summarise
 from casmi_eval.io.schema import KEPT, MIXED_MOLECULE, Skipped
 from casmi_eval.io.spreadsheet import write_spreadsheet
 from casmi_eval.ranking.fallbacks import MoleculeError
+from casmi_eval.report.forecast_text import forecast_lines, forecast_warnings
 from casmi_eval.report.page import write_report
 from casmi_eval.report.render import write_page
 from casmi_eval.retrieval.database import Database
@@ -109,6 +110,8 @@ def _summary(run: dict[str, Any], metrics: Metrics | None, findings: Findings) -
         else "no answers given, so no score",
     }[run["scored_on"]]
     lines = format_summary(metrics).splitlines() if metrics else []
+    if "forecast" in findings:
+        lines += forecast_lines(findings["forecast"], run["k"])
     if findings["fallbacks"]:
         lines.append(
             "Fell back in the submission: "
@@ -179,8 +182,14 @@ def write_result(
         _findings(shown, "findings.json"),
         _findings(audit, "audit.json"),
     )
+    used_threshold = findings.pop("threshold", None)
+    if "fit" in findings and findings["fit"]["routing"]:
+        findings["fit"]["threshold"] = used_threshold
     if config["model"] and "fit" in findings:
         findings["fit"]["threshold_source"] = "frozen"
+    findings["warnings"][:0] = forecast_warnings(
+        findings.get("forecast"), _json(panel, "model.json").get("format_version")
+    )
     unmatched = _table(estimate, "unmatched.parquet")
     sets = {
         "matched" if unmatched is not None else "unmatched": _table(estimate),

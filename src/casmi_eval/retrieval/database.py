@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from casmi_eval.arrays import Array, expand_ranges
+from casmi_eval.chem.descriptors import SKETCH_WORDS
 from casmi_eval.io.schema import STRUCTURES
 from casmi_eval.retrieval.masses import MassWindows
+from casmi_eval.retrieval.row_mask import RowMask
 from casmi_eval.retrieval.structures import Structures
 
 COMPUTED = {
@@ -18,6 +21,7 @@ COMPUTED = {
     "charge": pa.int8(),
     "skeleton": pa.int64(),
     "parent": pa.string(),
+    "sketch": pa.binary(8 * SKETCH_WORDS),
 }
 
 
@@ -35,6 +39,25 @@ def _structures(run: pa.Table, places: Array) -> Structures:
     return Structures.of(smiles, **dict(zip(names, columns, strict=True)), is_parent=np.full(len(smiles), has_parents))
 
 
+def _sketches_of(run: pa.Table) -> Array:
+    if "sketch" not in run.column_names:  # in a bundle of format 1, which has no use for them
+        return np.zeros((0, SKETCH_WORDS), np.uint64)
+    return np.frombuffer(run["sketch"].chunk(0).buffers()[1], np.uint64).reshape(-1, SKETCH_WORDS)
+
+
+class Sketched(NamedTuple):
+    """Rows of the database, before their texts are fetched."""
+
+    run: Array
+    place: Array  # within the run
+    window: Array
+    row: Array
+    sketch: Array
+
+    def take(self, chosen: Array) -> "Sketched":
+        return Sketched(*(column[chosen] for column in self))
+
+
 class Database:
     def __init__(self, shards: list[Path]) -> None:
         paths = [path for folder in shards for path in sorted(folder.glob("run-*.arrow"))]
@@ -42,7 +65,11 @@ class Database:
         self._masses = [run["mass_da"].to_numpy() for run in self.runs]
         self._charges = [run["charge"].to_numpy() for run in self.runs]
         self._rows = [run["row"].to_numpy() for run in self.runs]
+        self._sketches = [_sketches_of(run) for run in self.runs]
         self.n_structures = sum(map(len, self.runs))
+
+    def _hides(self, mask: RowMask, run: int, places: Array) -> Array:
+        return mask.hides(self._rows[run], places, self._sketches[run])
 
     def _windows(self, low_da: Array, high_da: Array) -> Iterator[tuple[Array, Array]]:
         return ((masses.searchsorted(low_da), masses.searchsorted(high_da, "right")) for masses in self._masses)
@@ -69,13 +96,35 @@ class Database:
         """The rows within each window; `owner` is the window's number."""
         return self._gather([expand_ranges(starts, stops) for starts, stops in self._windows(low_da, high_da)])
 
-    def structures_within(self, windows: MassWindows, hidden_rows: Array) -> Structures:
+    def structures_within(self, windows: MassWindows, mask: RowMask) -> Structures:
         parts = []
-        for run, masses, charges, rows in zip(self.runs, self._masses, self._charges, self._rows, strict=True):
-            places = windows.places(masses, charges)
-            visible = places[~np.isin(rows[places], hidden_rows)]
-            parts.append(_structures(run, visible))
+        for run, table in enumerate(self.runs):
+            places = windows.places(self._masses[run], self._charges[run])
+            parts.append(_structures(table, places[~self._hides(mask, run, places)]))
         return Structures.joined(parts)
+
+    def sketches_within(self, low_da: Array, high_da: Array, most: int, mask: RowMask) -> Sketched:
+        """The uncharged rows of each window. Where one has over `most`, a part that does not depend on the shards."""
+        every = np.maximum(1, -(-self.count(low_da, high_da) // most))
+        parts = [(*np.zeros((4, 0), np.int64), np.zeros((0, SKETCH_WORDS), np.uint64))]
+        for run, (starts, stops) in enumerate(self._windows(low_da, high_da)):
+            places, window = expand_ranges(starts, stops)
+            rows = self._rows[run][places]
+            kept = (rows % every[window] == 0) & (self._charges[run][places] == 0) & ~self._hides(mask, run, places)
+            sketches = self._sketches[run]
+            parts.append(
+                (np.full(kept.sum(), run), places[kept], window[kept], rows[kept], sketches.take(places[kept], 0))
+            )
+        return Sketched(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def parents_at(self, found: Sketched, mask: RowMask) -> Array:
+        parents = np.empty(len(found.run), object)
+        for run in np.unique(found.run):
+            places = found.place[found.run == run]
+            if self._hides(mask, run, places).any():
+                raise LookupError("take rows from `sketches_within`")
+            parents[found.run == run] = self.runs[run]["parent"].take(places).to_numpy()
+        return parents
 
     def with_skeletons(self, skeletons: Array) -> pd.DataFrame:
         picks = [np.flatnonzero(pd.Index(run["skeleton"].to_numpy()).isin(skeletons)) for run in self.runs]

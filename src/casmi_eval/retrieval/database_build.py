@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from casmi_eval.arrays import Array
 from casmi_eval.chem.canonical import parents_and_causes
 from casmi_eval.chem.describe import Weights, weigh_parents
 from casmi_eval.chem.parent import UNPARSEABLE
@@ -24,15 +25,15 @@ _BATCH_ROWS = 1_000
 Batch = tuple[int, Path, pa.Table]  # the file's number, the file, and some of its rows
 
 
-def _weigh(texts: list[str]) -> tuple[list[tuple[str, str]], Weights]:
+def _weigh(texts: list[str]) -> tuple[list[tuple[str, str]], Weights, Array]:
     parents = parents_and_causes(texts)
-    return parents, weigh_parents([smiles for smiles, _ in parents])
+    return parents, *weigh_parents([smiles for smiles, _ in parents])
 
 
 def _weighed(batches: Iterator[Batch], on_skip: OnSkip, threads: int) -> Iterator[pa.Table]:
     ahead, behind = tee(batches)
     texts = (table["smiles"].to_pylist() for _, _, table in ahead)
-    for (parents, weights), (file, path, table) in zip(
+    for (parents, weights, sketches), (file, path, table) in zip(
         map_processes(_weigh, texts, threads, "Reading structures"), behind, strict=True
     ):
         places, is_usable = table["place"].to_numpy(), np.isfinite(weights.mass_da)
@@ -44,6 +45,7 @@ def _weighed(batches: Iterator[Batch], on_skip: OnSkip, threads: int) -> Iterato
             "mass_da": weights.mass_da,
             "charge": weights.charge.clip(-99, 99),
             "skeleton": weights.skeleton,
+            "sketch": [row.tobytes() for row in sketches],
             "parent": [smiles for smiles, _ in parents],
         }
         for name, kind in COMPUTED.items():

@@ -13,12 +13,13 @@ from casmi_eval import limits
 from casmi_eval.arrays import Array
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.retrieval.conditions import Conditions
-from casmi_eval.retrieval.database import Database
+from casmi_eval.retrieval.database import Database, Sketched
 from casmi_eval.retrieval.failures import TooManyCandidatesError
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.masses import MassWindows
 from casmi_eval.retrieval.peaks import Spectra
 from casmi_eval.retrieval.queries import Query
+from casmi_eval.retrieval.row_mask import RowMask
 from casmi_eval.retrieval.structures import NOT_IN_LIBRARY, Structures
 from casmi_eval.settings import Search
 
@@ -64,7 +65,7 @@ class MaskedLibrary:
 
     @classmethod
     def of(cls, library: Library, query: Query) -> "MaskedLibrary":
-        return cls(library, query.hidden_spectra, query.hidden_structures)
+        return cls(library, query.hidden_spectra, query.unseen_structures)
 
     def structures(self) -> Array:
         return np.flatnonzero(~self._structure_is_hidden)
@@ -83,6 +84,11 @@ class MaskedLibrary:
     def descriptors(self, structures: Array) -> Descriptors:
         rows = self._library.descriptor_of[_checked(structures, self._structure_is_hidden)]
         return self._library.descriptors.take(rows)
+
+    def fingerprints(self, structures: Array) -> dict[str, Array]:
+        """Those of `descriptors`, without the cost of the graphs."""
+        rows = self._library.descriptor_of[_checked(structures, self._structure_is_hidden)]
+        return {name: words[rows] for name, words in self._library.descriptors.fingerprints.items()}
 
     def spectra_of(self, structures: Array) -> Array:
         """Those with peaks, a structure's together."""
@@ -117,8 +123,8 @@ class MaskedLibrary:
 
 
 class MaskedDatabase:
-    def __init__(self, database: Database, hidden_rows: Array) -> None:
-        self._database, self._hidden_rows = database, hidden_rows
+    def __init__(self, database: Database, mask: RowMask) -> None:
+        self._database, self._mask = database, mask
 
     def structures_within(self, windows: MassWindows) -> Structures:
         largest = self._database.count(windows.low_da, windows.high_da).max(initial=0)
@@ -127,7 +133,13 @@ class MaskedDatabase:
                 f"it has {largest:,} candidates; the limit is {limits.MAX_CANDIDATES_PER_MOLECULE:,}. "
                 "Narrow pool.tolerances_ppm, or use a smaller database."
             )
-        return self._database.structures_within(windows, self._hidden_rows)
+        return self._database.structures_within(windows, self._mask)
+
+    def sketches_within(self, low_da: Array, high_da: Array, most: int) -> Sketched:
+        return self._database.sketches_within(low_da, high_da, most, self._mask)
+
+    def parents_at(self, found: Sketched) -> Array:
+        return self._database.parents_at(found, self._mask)
 
 
 @dataclass(frozen=True)
@@ -137,4 +149,7 @@ class MaskedView:
 
     @classmethod
     def of(cls, library: Library, database: Database, query: Query) -> "MaskedView":
-        return cls(MaskedLibrary.of(library, query), MaskedDatabase(database, query.hidden_rows))
+        return cls(
+            MaskedLibrary.of(library, query),
+            MaskedDatabase(database, RowMask(query.hidden_rows, query.withheld_like, query.withheld_from)),
+        )

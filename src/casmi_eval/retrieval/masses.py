@@ -15,8 +15,8 @@ _ION_CHARGES = np.array([0, 1, -1])
 
 def masses_of_spectrum(
     precursor_mz: float, polarity: int, own_adduct: str, adducts: list[str]
-) -> Iterator[tuple[float, bool]]:
-    """The neutral mass under its own adduct and each of `adducts` of its polarity, and whether that is as stated.
+) -> Iterator[tuple[float, bool, str]]:
+    """The neutral mass under its own adduct and each of `adducts` of its sign, whether that is as stated, and which.
 
     Where the spectrum states no adduct, all count as stated.
     """
@@ -25,18 +25,18 @@ def masses_of_spectrum(
     for name in names:
         neutral_da = parse_adduct(name).neutral_mass_da(precursor_mz)
         if neutral_da > 0:
-            yield neutral_da, name == own_adduct or not own_adduct
+            yield neutral_da, name == own_adduct or not own_adduct, name
 
 
 def neutral_masses(conditions: pd.DataFrame, adducts: list[str]) -> pd.DataFrame:
     """`masses_of_spectrum` for all spectra of a query set."""
     spectra = conditions[["molecule", "precursor_mz", "polarity", "adduct"]].itertuples(name=None)
     rows = [
-        (molecule, spectrum, neutral_da, stated)
+        (molecule, spectrum, *mass)
         for spectrum, molecule, precursor_mz, polarity, own in spectra
-        for neutral_da, stated in masses_of_spectrum(precursor_mz, polarity, own, adducts)
+        for mass in masses_of_spectrum(precursor_mz, polarity, own, adducts)
     ]
-    kinds = {"molecule": int, "spectrum": int, "neutral_da": float, "stated": bool}
+    kinds = {"molecule": int, "spectrum": int, "neutral_da": float, "stated": bool, "adduct": str}
     return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
 

@@ -21,7 +21,7 @@ from casmi_eval.settings import WHOLE, Peaks, Shard
 BLIND = 2**30  # Added to a molecule's number, it gives its control's: the same pool with another's spectra.
 FULL_MODEL = -1  # `model` of a molecule that hides nothing; otherwise the fold whose model may score it.
 NO_MODEL = -2  # Every model saw something that the molecule hides.
-FITTED_PURPOSES = ("tune", "train")
+FITTED_PURPOSES = ("tune", "calibrate", "train")
 SPELLINGS_FILE = "spellings.json"
 MOLECULES = pa.schema(
     [
@@ -33,9 +33,22 @@ MOLECULES = pa.schema(
         ("hidden_structures", pa.list_(pa.int64())),  # no spectrum, and no candidate through the library
         ("hidden_spectra", pa.list_(pa.int64())),
         ("hidden_rows", pa.list_(pa.int64())),  # of the database
+        # Neighbours, withheld to make a panel as hard as strangers' spectra. To see them would be no leak.
+        ("withheld_structures", pa.list_(pa.int64())),
+        ("withheld_like", pa.list_(pa.uint64())),  # a sketch; empty for none
+        ("withheld_from", pa.float64()),  # the similarity to it, from which a row of the database is withheld
     ]
 )
-UNMASKED = {"purpose": "queries", "model": FULL_MODEL, "hidden_structures": [], "hidden_spectra": [], "hidden_rows": []}
+UNMASKED = {
+    "purpose": "queries",
+    "model": FULL_MODEL,
+    "hidden_structures": [],
+    "hidden_spectra": [],
+    "hidden_rows": [],
+    "withheld_structures": [],
+    "withheld_like": [],
+    "withheld_from": 1.0,
+}
 
 
 @dataclass(frozen=True)
@@ -44,14 +57,22 @@ class Query:
 
     molecule: int
     molecule_id: str
+    purpose: str
     rows: Array
     model: int
     hidden_structures: Array
     hidden_spectra: Array
     hidden_rows: Array
+    withheld_structures: Array
+    withheld_like: Array
+    withheld_from: float
+
+    @property
+    def unseen_structures(self) -> Array:
+        return np.concatenate([self.hidden_structures, self.withheld_structures])
 
     def mask(self, library: Library) -> Array:
-        """All the library spectra that it may not see."""
+        """All the library spectra that would leak its answer."""
         return np.concatenate([self.hidden_spectra, library.spectra_of(self.hidden_structures)])
 
 
@@ -109,11 +130,15 @@ class QuerySet:
                 yield Query(
                     molecule=row["molecule"],
                     molecule_id=row["molecule_id"],
+                    purpose=row["purpose"],
                     rows=np.arange(start, stop),
                     model=row["model"],
                     hidden_structures=np.array(row["hidden_structures"], np.int64),
                     hidden_spectra=np.array(row["hidden_spectra"], np.int64),
                     hidden_rows=np.array(row["hidden_rows"], np.int64),
+                    withheld_structures=np.array(row["withheld_structures"], np.int64),
+                    withheld_like=np.array(row["withheld_like"], np.uint64),
+                    withheld_from=row["withheld_from"],
                 )
 
     @cached_property
@@ -124,3 +149,8 @@ class QuerySet:
 
     def cleaned(self, peaks: Peaks) -> Spectra:
         return clean_spectra(self.spectra, peaks)
+
+    def has_peaks(self, peaks: Peaks) -> pd.Series:
+        """By molecule, whether cleaning leaves it any."""
+        molecules = pd.Index(self.molecules["molecule"].to_numpy())
+        return pd.Series(molecules.isin(self.molecule_of[np.diff(self.cleaned(peaks).offsets) > 0]), molecules)

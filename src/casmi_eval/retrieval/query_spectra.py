@@ -6,6 +6,7 @@ import numpy as np
 
 from casmi_eval.arrays import Array
 from casmi_eval.retrieval.conditions import Conditions
+from casmi_eval.retrieval.masses import masses_of_spectrum
 from casmi_eval.retrieval.peaks import Spectra
 from casmi_eval.retrieval.queries import BLIND, Query, QuerySet
 from casmi_eval.settings import Peaks
@@ -23,6 +24,16 @@ class QuerySpectra:
     def usable(self) -> Array:
         """The rows of `spectra` that have peaks."""
         return np.flatnonzero(np.diff(self.spectra.offsets))
+
+    def masses_da(self, adducts: list[str]) -> tuple[list[float], list[float]]:
+        """Its neutral masses under the stated adducts, and under the others."""
+        stated_da: list[float] = []
+        others_da: list[float] = []
+        spectra = zip(self.spectra.precursor_mz, self.spectra.polarity, self.conditions.adduct, strict=True)
+        for precursor_mz, polarity, adduct in spectra:
+            for neutral_da, is_stated, _ in masses_of_spectrum(precursor_mz, polarity, adduct, adducts):
+                (stated_da if is_stated else others_da).append(neutral_da)
+        return stated_da, others_da
 
 
 class CleanedQueries:

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.arrays import Array
+from casmi_eval.candidates.generation.edit_book import mined_structures
 from casmi_eval.chem.canonical import parent_smiles
+from casmi_eval.chem.describe import weigh_parents
 from casmi_eval.chem.identity import skeleton, structure_key
 from casmi_eval.chem.parent import UnusableStructureError
 from casmi_eval.errors import InputError
@@ -33,6 +35,7 @@ KINDS = (
     "same_source_reference",
     "candidate_only_because_held_out",
     "seen_in_training",
+    "generated_from_the_answer",
 )
 _UNKNOWN_CLASS = 0
 
@@ -100,16 +103,35 @@ class _Audit:
                 yield Found("same_source_reference", query.molecule, self._where(same[0]))
 
     def candidates(self, pools: list[Path], answers: Path) -> Iterator[Found]:
-        columns = ["molecule", "tiebreak", "in_database", "outside_score"]
+        columns = ["molecule", "tiebreak", "in_database", "outside_score", "origin"]
         pool = pd.concat(pd.read_parquet(folder / "pool.parquet", columns=columns) for folder in pools)
-        # An outside model may propose a structure that no source has.
-        right = with_judgements(pool, answers).query("right and outside_score.isna()")
+        # An outside model may propose a structure that no source has, and so may generation.
+        right = with_judgements(pool, answers).query("right and outside_score.isna() and origin != 'generated'")
         in_database = right.groupby("molecule")["in_database"].any()
         for molecule in in_database.index.tolist():
             if self.classes[molecule] > 1 and not in_database[molecule]:
                 yield Found("candidate_only_because_held_out", molecule, "it is in the pool through the library alone")
             elif self.classes[molecule] == 3:
                 yield Found("candidate_only_because_held_out", molecule, "it is of class 3, yet among the candidates")
+
+    def _of_class3(self) -> pd.DataFrame:
+        return self.accepted[self.accepted["molecule"].map(self.classes) == 3]
+
+    def seeds(self, pools: list[Path]) -> Iterator[Found]:
+        """Of those that led to a candidate."""
+        parts = [pd.read_parquet(folder / "pool.parquet", columns=["molecule", "parent_smiles"]) for folder in pools]
+        seeds = pd.concat(parts).dropna().drop_duplicates().rename(columns={"parent_smiles": "smiles"})
+        pairs = self._of_class3().merge(seeds, on="molecule")
+        pairs = pairs[pairs["skeleton"] == weigh_parents(pairs["smiles"].tolist())[0].skeleton]
+        for molecule in matching(pairs, "contest", self.threads)["molecule"].unique():
+            yield Found("generated_from_the_answer", molecule, "it was itself a seed")
+
+    def mined(self, edits: Path) -> Iterator[Found]:
+        """Checks the edits' own record of what they were mined from."""
+        mined = mined_structures(edits)
+        pairs = self._of_class3().merge(mined[mined["skeleton"].isin(self.accepted["skeleton"])], on="skeleton")
+        for molecule in matching(pairs, "contest", self.threads)["molecule"].unique():
+            yield Found("generated_from_the_answer", molecule, "the edits were mined from it")
 
     def _held_out(self, molecule: int) -> bool:
         if self.classes[molecule] == _UNKNOWN_CLASS:
@@ -168,6 +190,7 @@ def audit_leaks(
     index: Path,
     peaks: Peaks,
     models: list[Path],
+    edits: Path | None,
     training_structures: Path | None,
     frozen: Path | None,
     scored_purpose: str | None,
@@ -179,6 +202,8 @@ def audit_leaks(
     is_panel = (queries / NOTES_FILE).exists()
     one_source = is_panel and json.loads((queries / NOTES_FILE).read_bytes())["one_source"]
     leaks = [*audit.copies(peaks), *audit.references(one_source), *audit.candidates(pools, answers)]
+    if edits:
+        leaks += [*audit.seeds(pools), *audit.mined(edits)]
     if is_panel:
         leaks += [leak for folder in models for leak in audit.fold_models(folder)]
         _stop(leaks, table, "This is a bug: please report it.")
@@ -197,6 +222,10 @@ def audit_leaks(
         checks["same_source_reference"] = "the library has too few sources to avoid it"
     if not audit.classes.any():
         checks["candidate_only_because_held_out"] = "the solution has no novelty_class"
+    if not edits:
+        del checks["generated_from_the_answer"]
+    elif not audit.classes.any():
+        checks["generated_from_the_answer"] = "the solution has no novelty_class"
     if not (training_structures or frozen or (models and is_panel)):
         checks["seen_in_training"] = "no training_structures were given"
     found: list[Leak] = [

@@ -8,6 +8,8 @@ import pyarrow as pa
 from casmi_eval.retrieval.queries import BLIND, QuerySet
 from casmi_eval.steps import Resources, step
 
+_MASKS = ("hidden_structures", "hidden_spectra", "withheld_structures")
+
 
 @step("control", "Give each molecule another's spectra.", "evaluate", Resources(), group="panels")
 def add_controls(out: Path, *, queries: Path, seed: int) -> None:
@@ -20,7 +22,7 @@ def add_controls(out: Path, *, queries: Path, seed: int) -> None:
     receivers, twins = {}, []
     for own, donor in zip(cycle, cycle[1:] + cycle[:1], strict=True):
         receivers[donor["molecule"]] = own["molecule"] + BLIND
-        masks = {name: sorted({*own[name], *donor[name]}) for name in ("hidden_structures", "hidden_spectra")}
+        masks = {name: sorted({*own[name], *donor[name]}) for name in _MASKS}
         twins.append(own | masks | {"molecule": own["molecule"] + BLIND})
     numbers = pa.array([receivers[molecule] for molecule in real.molecule_of], pa.int64())
     swapped = real.spectra.drop_columns("molecule").append_column("molecule", numbers)

@@ -8,18 +8,17 @@ import pandas as pd
 
 from casmi_eval.arrays import Array
 from casmi_eval.ranking.policy import PoolPoint, ThresholdCurve
-from casmi_eval.ranking.routing import Router, goes_to_library
+from casmi_eval.ranking.routing import Router, goes_to_library, is_generated
+from casmi_eval.ranking.threshold import THRESHOLDS, flat_optimum
 from casmi_eval.settings import Pool
 from casmi_eval.validation.ranks import answer_ranks, reciprocal
 
-THRESHOLDS = np.round(np.linspace(0, 1, 51), 2)
-_SMOOTHING = 0.05  # in similarity: the best threshold of one panel is mostly noise
-
 
 class Trials:
-    """The outcome of each molecule of a judged set under any policy."""
+    """The outcome of each molecule of a judged set under any policy, among the known structures alone."""
 
     def __init__(self, judged: pd.DataFrame, molecules: pd.Index, k: int) -> None:
+        judged = judged[~is_generated(judged)]
         self.router, self.molecules, self._k = Router(judged), molecules, k
         self._molecule, self._right = judged["molecule"].to_numpy(), judged["right"].to_numpy(bool)
 
@@ -49,16 +48,6 @@ def class_weights(classes: pd.Series, mix: tuple[float, ...]) -> pd.Series:
     """Weights that sum to 1 and give each class that is present its share of the mix."""
     weights = classes.map(dict(enumerate(mix, 1))).astype(float) / classes.map(classes.value_counts())
     return weights / weights.sum() if weights.sum() else weights
-
-
-def flat_optimum(mrr: Array, n_molecules: int) -> float:
-    """The middle of the plateau: the stretch within one molecule's worth of the smoothed curve's top."""
-    kernel = np.exp(-(((THRESHOLDS[:, None] - THRESHOLDS) / _SMOOTHING) ** 2) / 2)
-    smooth = (kernel * mrr).sum(1) / kernel.sum(1)
-    low = smooth < smooth.max() - 1 / n_molecules
-    stretch = np.cumsum(low)
-    plateau = np.flatnonzero((stretch == stretch[smooth.argmax()]) & ~low)
-    return float(THRESHOLDS[plateau[len(plateau) // 2]])
 
 
 def threshold_curve(

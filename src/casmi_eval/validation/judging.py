@@ -15,12 +15,11 @@ from casmi_eval.chem.twins import are_twins
 from casmi_eval.parallel import chunks, map_processes
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.library import Library
-from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.retrieval.queries import FITTED_PURPOSES, QuerySet
 from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import ANSWERS_FILE, JUDGED_FILE
 
 _GRADE_TANIMOTO = [0.3, 0.5, 0.7]  # Grades 1 to 3 of the analog view; the answer itself has 4.
-_UNREPORTED = ("tune", "train")
 
 
 def accepted_answers(answers: pd.DataFrame) -> pd.DataFrame:
@@ -42,7 +41,7 @@ def _judge(pairs: Sequence[tuple[str, str, bool]], identity: Identity) -> list[b
 
 def matching(rows: pd.DataFrame, identity: Identity, threads: int = 1) -> pd.DataFrame:
     """The rows whose `smiles` is their `answer`."""
-    pairs = list(zip(rows["smiles"], rows["answer"], ~rows["purpose"].isin(_UNREPORTED), strict=True))
+    pairs = list(zip(rows["smiles"], rows["answer"], ~rows["purpose"].isin(FITTED_PURPOSES), strict=True))
     distinct = sorted(set(pairs), key=lambda pair: pair[1])
     batches = map_processes(partial(_judge, identity=identity), chunks(distinct, 300), threads, "Finding the answers")
     verdicts = dict(zip(distinct, (verdict for batch in batches for verdict in batch), strict=True))
@@ -51,7 +50,7 @@ def matching(rows: pd.DataFrame, identity: Identity, threads: int = 1) -> pd.Dat
 
 def _grades(pool: pd.DataFrame, folder: Path, accepted: pd.DataFrame) -> pd.Series:
     words = Descriptors.load(folder / "descriptors").fingerprints["morgan"]
-    shown = accepted[~accepted["purpose"].isin(_UNREPORTED) & accepted["molecule"].isin(pool["molecule"])]
+    shown = accepted[~accepted["purpose"].isin(FITTED_PURPOSES) & accepted["molecule"].isin(pool["molecule"])]
     similarity, descriptor = np.zeros(len(pool)), pool["descriptor"].to_numpy()
     for molecule, answer in zip(shown["molecule"], describe_batch(shown["answer"].tolist())[1]["morgan"], strict=True):
         rows = slice(*pool["molecule"].searchsorted([molecule, molecule + 1]))
@@ -84,13 +83,14 @@ def find_answers(
     """
     table = pd.read_parquet(answers / ANSWERS_FILE)
     accepted = accepted_answers(table)
-    judged = []
+    judged, in_source = [], set()
     for folder in pools:
         pool = pd.read_parquet(
-            folder / "pool.parquet", columns=["molecule", "smiles", "skeleton", "tiebreak", "descriptor"]
+            folder / "pool.parquet", columns=["molecule", "smiles", "skeleton", "tiebreak", "descriptor", "origin"]
         )
         found = matching(pool.reset_index().merge(accepted, on=["molecule", "skeleton"]), identity, threads)
         right = pool.index.isin(found["index"])
+        in_source |= set(found.loc[found["origin"] != "generated", "molecule"])
         judged.append(
             pool[["molecule", "tiebreak"]].assign(right=right, grade=_grades(pool, folder, accepted).mask(right, 4))
         )
@@ -98,10 +98,9 @@ def find_answers(
     judgements.to_parquet(out / JUDGED_FILE)
 
     library, masks = Library(catalog, index), {query.molecule: query for query in QuerySet.load(queries)}
-    shown = accepted[~accepted["purpose"].isin(_UNREPORTED) & (accepted["molecule"] >= 0)]
+    shown = accepted[~accepted["purpose"].isin(FITTED_PURPOSES) & (accepted["molecule"] >= 0)]
     known = library.structures[["smiles", "skeleton"]].rename_axis("structure").reset_index()
     known = matching(shown.merge(known, on="skeleton"), identity, threads)
-    in_source = set(judgements.loc[judgements["right"], "molecule"])
     in_source |= {
         row.molecule for row in known.itertuples() if row.structure not in masks[row.molecule].hidden_structures
     }

@@ -13,9 +13,9 @@ from casmi_eval.evidence.training import model_folder
 from casmi_eval.ranking.policy import POLICY_FILE
 from casmi_eval.ranking.ranker import RANKER_FILE
 from casmi_eval.retrieval.database import Database
-from casmi_eval.retrieval.queries import FULL_MODEL
+from casmi_eval.retrieval.queries import FITTED_PURPOSES, FULL_MODEL
 from casmi_eval.steps import Resources, step
-from casmi_eval.stored_formats import MANIFEST, MODEL_FILE, MODEL_FORMAT_VERSION
+from casmi_eval.stored_formats import EDITS_FOLDER, MANIFEST, MODEL_FILE, MODEL_FORMAT_VERSION
 from casmi_eval.validation.database_drift import describe_database
 
 
@@ -28,6 +28,7 @@ def freeze_model(
     policy: Path,
     ranker: Path | None,
     models: dict[str, Path],
+    edits: Path | None,
     estimate: Path,
     panel: Path,
     catalog: Path,
@@ -38,6 +39,8 @@ def freeze_model(
     shutil.copyfile(policy / POLICY_FILE, out / POLICY_FILE)
     if ranker:
         shutil.copyfile(ranker / RANKER_FILE, out / RANKER_FILE)
+    if edits:
+        shutil.copytree(edits, out / EDITS_FOLDER, ignore=shutil.ignore_patterns(MANIFEST))
     structures = [np.zeros(0, int)]
     for kind, folder in models.items():
         if (full := model_folder(folder, FULL_MODEL)).exists():
@@ -45,7 +48,7 @@ def freeze_model(
             structures.append(load_arrays(full)["seen_structures"])
     trained = pd.read_parquet(catalog / "structures.parquet")["smiles"].iloc[np.concatenate(structures)]
     answers = pd.read_parquet(panel / "answers.parquet")
-    fitted = answers.loc[answers["purpose"].isin(["tune", "train"] if ranker else ["tune"]), "smiles"]
+    fitted = answers.loc[answers["purpose"].isin(FITTED_PURPOSES if ranker else ["tune", "calibrate"]), "smiles"]
     pd.DataFrame({"smiles": sorted({*trained, *fitted})}, dtype="str").to_parquet(out / "seen.parquet")
     shutil.copytree(estimate, out / "estimate", ignore=shutil.ignore_patterns(MANIFEST, "views"))
     shutil.copyfile(panel / "notes.json", out / "notes.json")

@@ -1,17 +1,19 @@
 """Panels: library molecules held out as queries of classes 1, 2 and 3, each behind its own mask.
 
 Purposes: `report` is only ever reported. `tune` resembles `tune_like` best, and sets the threshold and pool size;
-with `train` it trains the ranker. `unmatched` is drawn from the whole library, to show what matching changes.
+`calibrate` adds molecules at all distances from the library, most of class 3, to learn probabilities on. With `train`,
+these train the rankers. `unmatched` is drawn from the whole library, to show what matching changes.
 """
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from casmi_eval.arrays import Array
 from casmi_eval.chem.identity import Identity
@@ -25,14 +27,16 @@ from casmi_eval.settings import MzOffsets, Panel, Peaks, Pool
 from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import ANSWERS_FILE
 from casmi_eval.validation.chemistry import Chemistry
+from casmi_eval.validation.distance import Withholding, nearest_analogs, other_analogs
 from casmi_eval.validation.holding_out import MIN_SHARED_STRUCTURES, HeldOut, Holder
 from casmi_eval.validation.notes import NOTES_FILE, PanelNotes
 from casmi_eval.validation.panel_spectra import raw_spectra
-from casmi_eval.validation.profiles import describe_molecules, mismatch
+from casmi_eval.validation.profiles import describe_molecules, mismatch, placement_mismatch
 from casmi_eval.validation.resemblance import Measurements, Target, targets_like
 
 CLASSES = (1, 2, 3)
 _TUNING_PANELS = 2  # The tuning panel is this many times the reported one, for a steadier threshold.
+_CALIBRATING_SHARES = (0.05, 0.07, 0.25)  # of `fit_size`, by class
 _ANSWERS = {"molecule": int, "molecule_id": str, "purpose": str, "smiles": str, "novelty_class": int, "fold": int}
 _WANTED_SPECTRA = {"molecule": int, "molecule_id": str, "error_ppm": float, "spectrum": int}
 
@@ -40,6 +44,7 @@ _WANTED_SPECTRA = {"molecule": int, "molecule_id": str, "error_ppm": float, "spe
 @dataclass(frozen=True)
 class _Drawn:
     held: HeldOut
+    structure: int
     smiles: str
     novelty_class: int
     fold: int
@@ -83,7 +88,12 @@ class _Builder:
                 taken[twins] = unfit[twins] = True
                 error_ppm = target.error_ppm if target else np.nan
                 yield _Drawn(
-                    held, self.smiles[structure], novelty_class, int(self.folds.key_fold[structure]), error_ppm
+                    held,
+                    structure,
+                    self.smiles[structure],
+                    novelty_class,
+                    int(self.folds.key_fold[structure]),
+                    error_ppm,
                 )
 
     def panel(self, quotas: list[int], reported: bool, targets: list[Target], rng: np.random.Generator) -> ByClass:
@@ -108,17 +118,22 @@ def _draw(
 ) -> dict[str, ByClass]:
     for_report, for_fitting, for_unmatched = rngs
     # A small library must not spend all its keys on the first classes.
-    quotas = _quotas(min(panel.size, builder.n_reportable()), panel.mix)
-    tuning = _quotas(min(panel.fit_size, _TUNING_PANELS * panel.size), panel.mix)
-    # Class 3 teaches the ranker nothing, so only the tuning panel has it.
-    training = [*_quotas(panel.fit_size, panel.mix)[:2], 0] if train else tuning
-    fitted = builder.panel(list(map(max, tuning, training)), False, targets, for_fitting)
+    quotas = _quotas(min(panel.size, builder.n_reportable()), panel.shares)
+    tuning = _quotas(min(panel.fit_size, _TUNING_PANELS * panel.size), panel.shares)
+    calibrating = [
+        quota + round(share * panel.fit_size) for quota, share in zip(tuning, _CALIBRATING_SHARES, strict=True)
+    ]
+    training = [*_quotas(panel.fit_size, panel.shares)[:2], 0] if train else calibrating
+    fitted = builder.panel(list(map(max, calibrating, training)), False, targets, for_fitting)
     return {
         "report": builder.panel(quotas, True, targets, for_report),
         "tune": [molecules[:quota] for molecules, quota in zip(fitted, tuning, strict=True)],
         "unmatched": builder.panel(quotas, True, [], for_unmatched) if targets else [],
+        "calibrate": [
+            molecules[start:stop] for molecules, start, stop in zip(fitted, tuning, calibrating, strict=True)
+        ],
         # Last, so that the others have the same numbers and ids with and without it.
-        "train": [molecules[quota:] for molecules, quota in zip(fitted, tuning, strict=True)],
+        "train": [molecules[quota:] for molecules, quota in zip(fitted, calibrating, strict=True)],
     }
 
 
@@ -159,6 +174,16 @@ def _answers(members: list[_Member]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(_ANSWERS)).astype(_ANSWERS)
 
 
+def _with_neighbours_withheld(
+    queries: QuerySet, members: list[_Member], withholding: Withholding, rng: np.random.Generator
+) -> QuerySet:
+    tables = [queries.molecules[:0]]
+    for purpose, group in groupby(members, key=lambda member: member.purpose):
+        structures, classes = np.array([(member.drawn.structure, member.drawn.novelty_class) for member in group]).T
+        tables.append(withholding.apply(queries.for_purpose(purpose), structures, classes, rng))
+    return QuerySet(pa.concat_tables(tables), queries.spectra)
+
+
 def _warnings(one_source: bool, reported: ByClass, panel: Panel) -> list[str]:
     warnings = []
     if one_source:
@@ -167,7 +192,7 @@ def _warnings(one_source: bool, reported: ByClass, panel: Panel) -> list[str]:
             "panel queries are matched against their own source's other spectra. That is far easier than real class 1."
         )
     counts = [len(members) for members in reported]
-    shortfalls = np.abs(np.subtract(counts, _quotas(sum(counts), panel.mix)))
+    shortfalls = np.abs(np.subtract(counts, _quotas(sum(counts), panel.shares)))
     if shortfalls.max() > 0.05 * sum(counts):
         warnings.append(
             f"The library could not fill the class mix: the reported panel has {counts[0]}, {counts[1]} and "
@@ -204,15 +229,19 @@ def build_panels(
     """Write a query set, its answers, and notes with warnings and the mismatch that remains."""
     prepared, structures = Library(catalog, index), Database(database)
     builder = _Builder(prepared, structures, Folds(folds, prepared), identity, max(pool.tolerances_ppm))
-    for_targets, *for_drawing, for_ids = np.random.default_rng(seed).spawn(5)
+    for_targets, *for_drawing, for_ids, for_withholding = np.random.default_rng(seed).spawn(6)
     template = QuerySet.load(like) if like and panel.match else None
-    targets = targets_like(template, builder.chemistry, structures, pool, peaks, for_targets) if template else []
+    targets = (
+        targets_like(template, prepared, builder.chemistry, structures, pool, peaks, for_targets) if template else []
+    )
     drawn = _draw(builder, targets, panel, train, for_drawing)
     members = _numbered(drawn, for_ids)
 
     queries = QuerySet.of(
         map(_query_row, members), raw_spectra(library, prepared, _wanted_spectra(members), mz_offsets)
     )
+    target = np.array([target.nearest_analog for target in targets])
+    queries = _with_neighbours_withheld(queries, members, Withholding(prepared, peaks, target), for_withholding)
     queries.save(out)
     write_digest(out, queries.for_purpose("report"))
     _answers(members).to_parquet(out / ANSWERS_FILE)
@@ -225,5 +254,14 @@ def build_panels(
             "matched": queries.for_purpose("report"),
             "unmatched": queries.for_purpose("unmatched"),
         }
-        notes["mismatch"] = mismatch({name: describe_molecules(own, pool) for name, own in sets.items()}, structures)
+        profiles = {name: describe_molecules(own, pool) for name, own in sets.items()}
+        # Chemistry is known for a panel. For `tune_like` it is guessed, on a sample.
+        placed = {"target": [(target.nearest_analog, target.chemistry) for target in targets]}
+        for name, purpose in (("matched", "report"), ("unmatched", "unmatched")):
+            nearest = nearest_analogs(other_analogs(sets[name], prepared, peaks, 10))
+            chemistry = [
+                builder.chemistry.known[member.drawn.structure] for member in members if member.purpose == purpose
+            ]
+            placed[name] = list(zip(nearest, chemistry, strict=True))
+        notes["mismatch"] = mismatch(profiles, structures) + placement_mismatch(placed, builder.chemistry.known)
     (out / NOTES_FILE).write_text(json.dumps(notes), encoding="utf-8")

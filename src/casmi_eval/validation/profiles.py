@@ -68,18 +68,39 @@ def mismatch(profiles: dict[str, pd.DataFrame], database: Database) -> list[Mism
         name: profile.assign(database_size=database_sizes(database, profile["neutral_mass_da"].to_numpy()))
         for name, profile in known.items()
     }
-    rows: list[Mismatch] = []
-    for variable in ("instrument", "adduct", "polarity", *_BINS):
-        shares = pd.concat({name: _levels(profile, variable) for name, profile in sized.items()}, axis=1).fillna(0.0)
-        distances = {
-            name: float((shares[name] - shares["target"]).abs().sum() / 2) for name in ("matched", "unmatched")
-        }
-        rows.append(
-            {
-                "variable": variable,
-                "matched": distances["matched"],
-                "unmatched": distances["unmatched"],
-                "levels": shares.rename_axis("level").reset_index().to_dict("records"),
-            }
+    return [
+        _mismatch_of(variable, {name: _levels(profile, variable) for name, profile in sized.items()})
+        for variable in ("instrument", "adduct", "polarity", *_BINS)
+    ]
+
+
+def _mismatch_of(variable: str, shares_by_set: dict[str, pd.Series]) -> Mismatch:
+    shares = pd.concat(shares_by_set, axis=1).fillna(0.0)
+    matched, unmatched = (float((shares[name] - shares["target"]).abs().sum() / 2) for name in ("matched", "unmatched"))
+    levels = shares.rename_axis("level").reset_index().to_dict("records")
+    return {"variable": variable, "matched": matched, "unmatched": unmatched, "levels": levels}
+
+
+def placement_mismatch(placed: dict[str, list[tuple[float, Array]]], library_chemistry: Array) -> list[Mismatch]:
+    """The same for each molecule's nearest analog, and its chemistry: the library's thirds on the first two axes."""
+    edges = np.quantile(library_chemistry[:, :2], [1 / 3, 2 / 3], axis=0).T
+
+    def region(chemistry: Array) -> str:
+        return ", ".join(
+            ("low", "middle", "high")[np.digitize(value, own)] for value, own in zip(chemistry, edges, strict=False)
         )
-    return rows
+
+    def shares(levels: list[str]) -> pd.Series:
+        return pd.Series(levels, dtype="str").value_counts(normalize=True).sort_index()
+
+    def fifth(similarity: float) -> str:
+        return f"up to {max(1, np.ceil(5 * similarity)) / 5:.1f}"
+
+    return [
+        _mismatch_of(
+            "nearest analog", {name: shares([fifth(nearest) for nearest, _ in own]) for name, own in placed.items()}
+        ),
+        _mismatch_of(
+            "chemistry", {name: shares([region(chemistry) for _, chemistry in own]) for name, own in placed.items()}
+        ),
+    ]

@@ -16,6 +16,7 @@ from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.settings import Peaks, Pool
 from casmi_eval.validation.chemistry import Chemistry
+from casmi_eval.validation.distance import nearest_analogs, other_analogs
 from casmi_eval.validation.profiles import database_sizes, describe_molecules, nearest_errors_ppm
 
 # The differences that count as 1 in the distance: in log mass, mass defect (Da), log pool size and log peaks.
@@ -56,13 +57,21 @@ class Target:
     coordinates: Array
     error_ppm: float
     spectra: pd.DataFrame
+    chemistry: Array
+    nearest_analog: float  # the similarity of its best analog of another mass
 
     def wishes(self) -> tuple[int, tuple[str, ...], tuple[int, ...]]:
         return self.instrument, tuple(sorted(self.spectra["adduct"])), tuple(sorted(self.spectra["polarity"]))
 
 
 def targets_like(
-    like: QuerySet, chemistry: Chemistry, database: Database, pool: Pool, peaks: Peaks, rng: np.random.Generator
+    like: QuerySet,
+    library: Library,
+    chemistry: Chemistry,
+    database: Database,
+    pool: Pool,
+    peaks: Peaks,
+    rng: np.random.Generator,
 ) -> list[Target]:
     cleaned = like.cleaned(peaks)
     spectra = like.conditions.assign(n_peaks=np.diff(cleaned.offsets))
@@ -79,8 +88,19 @@ def targets_like(
     n_peaks = own["n_peaks"].max()[profile.index].to_numpy()
     coordinates = _coordinates(mass_da, database, n_peaks, np.reshape(guessed, (-1, chemistry.known.shape[1])))
     errors = nearest_errors_ppm(database, mass_da, max(pool.tolerances_ppm))
+    sample = like.where(np.isin(like.molecules["molecule"].to_numpy(), profile.index))
+    nearest = pd.Series(
+        nearest_analogs(other_analogs(sample, library, peaks, 10)), sample.molecules["molecule"].to_numpy()
+    )
     return [
-        Target(FAMILIES.index(instrument), coordinates[:, place], errors[place], own.get_group(molecule))
+        Target(
+            FAMILIES.index(instrument),
+            coordinates[:, place],
+            errors[place],
+            own.get_group(molecule),
+            guessed[place],
+            nearest[molecule],
+        )
         for place, (molecule, instrument) in enumerate(profile["instrument"].items())
     ]
 

@@ -1,20 +1,31 @@
 """Choose the threshold, the pool's size and tolerance, and the calibration, all on the tuning panel."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from casmi_eval.chem.identity import quick_formula
 from casmi_eval.measures.significance import bootstrap_interval
-from casmi_eval.ranking.confidence import fit_confidence
 from casmi_eval.ranking.fallbacks import errors_of
-from casmi_eval.ranking.policy import NEVER, FitSummary, Policy, PoolPoint, ThresholdCurve, Tuning, TuningFindings
+from casmi_eval.ranking.policy import (
+    NEVER,
+    FitSummary,
+    Policy,
+    PoolPoint,
+    RouteCurves,
+    ThresholdCurve,
+    Tuning,
+    TuningFindings,
+)
 from casmi_eval.ranking.scored import RANKER_NOTE_FILE, load_scored
 from casmi_eval.retrieval.failures import read_failures
 from casmi_eval.retrieval.queries import QuerySet
-from casmi_eval.settings import Pool
+from casmi_eval.settings import Mix, Peaks, Pool
 from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import read_answers, with_judgements
+from casmi_eval.validation.calibration import fit_chances
 from casmi_eval.validation.curves import (
     Trials,
     choose_pool,
@@ -36,6 +47,18 @@ class _Panel:
         profile = describe_molecules(queries, pool)
         self.instruments, self.classes = profile["instrument"], read_answers(answers)["novelty_class"][profile.index]
         self.trials = Trials(with_judgements(load_scored(scored, queries), answers), profile.index, k)
+
+    def route_curves(self, policy: Policy) -> RouteCurves:
+        outcomes = self.trials.under(policy.pool_size, policy.tolerance_ppm)
+        of_each = [self.classes == number for number in (1, 2)]
+        curves = [threshold_curve(outcomes, is_own * 1.0 + 1e-12) for is_own in of_each]
+        return RouteCurves(
+            int(sum(is_own.sum() for is_own in of_each)),
+            [curve["mrr"] for curve in curves],
+            [curve["always_class1"] for curve in curves],
+            [curve["always_class2"] for curve in curves],
+            [curve["oracle"] for curve in curves],
+        )
 
     def curves(
         self, name: str, policy: Policy, mix: tuple[float, ...], mixes: tuple[tuple[float, ...], ...]
@@ -100,7 +123,8 @@ def tune_policy(
     scored: Path,
     answers: Path,
     pool: Pool,
-    mix: tuple[float, ...],
+    peaks: Peaks,
+    mix: Mix,
     threshold: float | None,
     audit: Path,
     routing: bool,
@@ -111,7 +135,7 @@ def tune_policy(
 ) -> None:
     """`audit` is taken only so that a leaking panel stops the run.
 
-    An `outside` model may have been trained on the tuning panel. It is not scored there, and so not calibrated.
+    An `outside` model may have been trained on the tuning panel. It is not scored there, so nothing is claimed of it.
     """
     queries = QuerySet.load(panel)
     matched, whole = (_Panel(queries.for_purpose(name), scored, answers, pool, k) for name in ("tune", "unmatched"))
@@ -138,18 +162,24 @@ def tune_policy(
             f"{len({error['molecule_id'] for error in errors})} panel molecules met an error, and were ranked by what "
             f"worked. First: {errors[0]['molecule_id']}, in the {errors[0]['part']}: {errors[0]['error']}"
         )
-    calibration = None
+    tuning = Tuning(policy, findings)
     if enough:
         findings["pool_curves"] = points
         if routing:
             _judge_routing(findings, matched, whole, policy, mix, seed)
-        if not outside:
-            outcomes = matched.trials.under(policy.pool_size, policy.tolerance_ppm)
-            right_first = pd.Series(routed(outcomes, policy.threshold) == 1, outcomes.index)
-            calibration = fit_confidence(matched.trials.router.rank(policy), right_first, weights)
+        calibrating = queries.for_purpose("tune", "calibrate")
+        molecules = read_answers(answers).loc[calibrating.molecules["molecule"].to_numpy()]
+        molecules = molecules.assign(
+            has_peaks=calibrating.has_peaks(peaks), formula=molecules["smiles"].map(quick_formula)
+        )
+        judged = with_judgements(load_scored(scored, calibrating), answers)
+        curves = matched.route_curves(policy) if fixed is None else None
+        tuning = replace(
+            tuning, chances=fit_chances(judged, molecules, tuning, mix, curves, holds_for_queries=not outside)
+        )
     elif tune:
         findings["warnings"].append(
             "The library is too small for a tuning panel of classes 1 and 2, so nothing was tuned: pools are uncut"
             + (f" and the threshold is {policy.threshold:g}." if routing else ".")
         )
-    Tuning(policy, calibration, findings).save(out)
+    tuning.save(out)

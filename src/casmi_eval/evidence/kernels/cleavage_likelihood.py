@@ -4,7 +4,8 @@ import numpy as np
 
 from casmi_eval.arrays import Array
 from casmi_eval.compiled import kernel, wide
-from casmi_eval.evidence.kernels.fragmenter import (
+from casmi_eval.evidence.kernels.rows import ROW_LENGTH, adagrad_row, add_row, multiply_row
+from casmi_eval.fragments.fragmenter import (
     BOND_A,
     KIND,
     LESS,
@@ -18,11 +19,12 @@ from casmi_eval.evidence.kernels.fragmenter import (
     sum_over,
 )
 
-N_MODES = 32  # see `ions.MODES`
+N_MODES = ROW_LENGTH  # see `ions.MODES`
 WEIGHT_ROWS = 2**17
 CLEAVAGE_SCORES = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised", "cleavage_overlap")
 Ions = tuple[Array, Array, Array, Array, Array]  # what `_nodes` gives, and each fragment's range of the needs
 _FEATURES, _CLASSES, _SLOTS = 8, 128, 6
+_MOST_LOST = 3  # atoms of one element
 _NOISE = (1e-4, 3e-3)  # The probability below which a peak might as well be noise; training uses the first.
 
 
@@ -92,34 +94,47 @@ def _nodes(
 
 
 @kernel
+def _exponentiate(values: Array) -> None:
+    for place in range(len(values)):
+        value = values[place]
+        value = value if value < np.float32(40) else np.float32(40)
+        value = value if value > np.float32(-40) else np.float32(-40)
+        value = np.float32(1) + value * np.float32(1 / 256)
+        for _ in range(8):  # Near enough to the exponential.
+            value *= value
+        values[place] = value
+
+
+@kernel
+def _possible_modes(needs: Needs) -> Array:
+    """For each count of nitrogens and oxygens, up to the most that any mode loses: 1 if it has enough, else 0."""
+    possible = np.zeros(((_MOST_LOST + 1) ** 2, N_MODES), np.float32)
+    for row in range(len(possible)):
+        nitrogens, oxygens = divmod(row, _MOST_LOST + 1)
+        for mode in range(N_MODES):
+            possible[row, mode] = needs.lost[0, mode] <= nitrogens and needs.lost[1, mode] <= oxygens
+    return possible
+
+
+@kernel
 def _ion_odds(nodes: Array, features: Array, pairs: Array, counts: Array, needs: Needs, weights: Array) -> Array:
     """By fragment and mode; 0 where the fragment lacks the atoms that the mode loses."""
     logits, odds = np.zeros((len(features), N_MODES), np.float32), np.zeros((len(nodes), N_MODES), np.float32)
     for node in range(len(features)):
-        for feature in features[node]:
-            if feature >= 0:
-                for mode in range(N_MODES):
-                    logits[node, mode] += weights[feature, mode]
+        for view in range(_FEATURES):
+            if features[node, view] >= 0:
+                add_row(logits, node, weights, features[node, view])
     for fragment in range(len(nodes)):
-        pair, kept = pairs[fragment], wide(counts[fragment])
-        a, b, c = nodes[fragment, 0], nodes[fragment, 1], nodes[fragment, 2]
-        d, e, f = nodes[fragment, 3], nodes[fragment, 4], nodes[fragment, 5]
-        for mode in range(N_MODES):
-            logit = logits[a, mode] + logits[b, mode] + logits[c, mode] + logits[d, mode] + logits[e, mode]
-            logit = max(np.float32(-40), min(np.float32(40), logit + logits[f, mode] + weights[pair, mode]))
-            value = np.float32(1) + logit * np.float32(1 / 256)
-            for _ in range(8):  # Near enough to the exponential, and it vectorises.
-                value *= value
-            possible = (needs.lost[0, mode] <= kept >> 8 & 255) & (needs.lost[1, mode] <= kept >> 16 & 255)
-            odds[fragment, mode] = value if possible else np.float32(0)
+        for slot in range(_SLOTS):
+            add_row(odds, fragment, logits, nodes[fragment, slot])
+        add_row(odds, fragment, weights, pairs[fragment])
+    _exponentiate(odds.reshape(-1))
+    possible = _possible_modes(needs)
+    for fragment in range(len(nodes)):
+        kept = wide(counts[fragment])
+        row = (_MOST_LOST + 1) * min(kept >> 8 & 255, _MOST_LOST) + min(kept >> 16 & 255, _MOST_LOST)
+        multiply_row(odds, fragment, possible, row)
     return odds
-
-
-@kernel
-def _adagrad(weights: Array, squares: Array, row: int, gradients: Array, place: int, rate: float) -> None:
-    for mode in range(N_MODES):
-        squares[row, mode] += gradients[place, mode] * gradients[place, mode]
-        weights[row, mode] += np.float32(rate) * gradients[place, mode] / np.sqrt(squares[row, mode])
 
 
 @kernel
@@ -138,13 +153,12 @@ def add_likelihood(ions: Ions, needs: Needs, weights: Array, squares: Array, rat
     """
     nodes, features, pairs, counts, spans = ions
     odds = _ion_odds(nodes, features, pairs, counts, needs, weights)
-    mode_odds, peak_odds = np.zeros(N_MODES), np.zeros(len(needs.weight))
+    mode_odds, peak_odds = np.zeros((1, N_MODES), np.float32), np.zeros(len(needs.weight))
     for fragment in range(len(nodes)):
-        for mode in range(N_MODES):
-            mode_odds[mode] += odds[fragment, mode]
+        add_row(mode_odds, 0, odds, fragment)
         for need in range(spans[fragment, 0], spans[fragment, 1]):
             peak_odds[needs.peak[need]] += odds[fragment, needs.mode[need]]
-    total, explained = mode_odds.sum(), 0.0
+    total, explained = np.float64(mode_odds.sum()), 0.0
     for peak in range(len(peak_odds)):
         weight, probability = needs.weight[peak], peak_odds[peak] / total
         scores[0] += weight * np.log1p(probability / _NOISE[0])
@@ -155,22 +169,20 @@ def add_likelihood(ions: Ions, needs: Needs, weights: Array, squares: Array, rat
     if rate == 0:
         return
     gradients = np.zeros((len(features), N_MODES), np.float32)
-    own, push = np.zeros((1, N_MODES), np.float32), np.float32(-explained / total)
+    own = odds * np.float32(-explained / total)
     for fragment in range(len(nodes)):
-        for mode in range(N_MODES):
-            own[0, mode] = push * odds[fragment, mode]
         for need in range(spans[fragment, 0], spans[fragment, 1]):
             peak, mode = needs.peak[need], needs.mode[need]
-            own[0, mode] += odds[fragment, mode] * needs.weight[peak] / (peak_odds[peak] + _NOISE[0] * total)
+            own[fragment, mode] += odds[fragment, mode] * needs.weight[peak] / (peak_odds[peak] + _NOISE[0] * total)
+    for fragment in range(len(nodes)):
         for slot in range(_SLOTS):
-            node = nodes[fragment, slot]
-            for mode in range(N_MODES):
-                gradients[node, mode] += own[0, mode]
-        _adagrad(weights, squares, pairs[fragment], own, wide(0), rate)
+            if nodes[fragment, slot]:
+                add_row(gradients, nodes[fragment, slot], own, fragment)
+        adagrad_row(weights, pairs[fragment], squares, pairs[fragment], own, fragment, rate)
     for node in range(len(features)):
-        for feature in features[node]:
-            if feature >= 0:
-                _adagrad(weights, squares, feature, gradients, node, rate)
+        for view in range(_FEATURES):
+            if features[node, view] >= 0:
+                adagrad_row(weights, features[node, view], squares, features[node, view], gradients, node, rate)
 
 
 @kernel

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.arrays import Array, expand_ranges, offsets_of
-from casmi_eval.evidence.kernels.annotation import N_ELEMENTS, annotate
-from casmi_eval.evidence.kernels.ions import metal_shift_da
 from casmi_eval.evidence.kernels.network import Sparse
+from casmi_eval.fragments.annotation import N_ELEMENTS, annotate
+from casmi_eval.fragments.ions import metal_shift_da
 from casmi_eval.retrieval.peaks import Spectra
 
 # A formula's code is linear in its counts, so a loss's code is a difference of codes.
@@ -56,11 +56,19 @@ def spectrum_features(spectra: Spectra, rows: Array, formulas: Array, adducts: A
     return offsets_of(np.bincount(owners, minlength=len(rows))), codes[order], values[order].astype(np.float32)
 
 
-def merged(features: Sparse, groups: Array, vocabulary: pd.Index) -> Sparse:
+def _places(codes: Array, vocabulary: Array | pd.Index) -> Array:
+    """-1 for a code that it lacks. An index is quicker, but takes longer to build than one molecule to look up."""
+    if isinstance(vocabulary, pd.Index):
+        return vocabulary.get_indexer(pd.Index(codes, copy=False))
+    places = vocabulary.searchsorted(codes)
+    return np.where(vocabulary.take(places, mode="clip") == codes, places, -1)
+
+
+def merged(features: Sparse, groups: Array, vocabulary: Array | pd.Index) -> Sparse:
     """One example for each row of `groups`: the root mean square of its spectra's features that the vocabulary has."""
     starts, codes, values = features
     entries, owner = expand_ranges(starts[groups.ravel()], starts[groups.ravel() + 1])
-    places = vocabulary.get_indexer(pd.Index(codes[entries], copy=False))
+    places = _places(codes[entries], vocabulary)
     known = places >= 0
     keys, slot = np.unique((owner // groups.shape[1] << 32 | places)[known], return_inverse=True)
     pooled = np.sqrt(np.bincount(slot, values[entries[known]] ** 2) / groups.shape[1]).astype(np.float32)

@@ -9,7 +9,7 @@ from rdkit.Chem import GetPeriodicTable
 
 from casmi_eval.arrays import Array
 from casmi_eval.chem.adducts import PROTON_DA, parse_adduct
-from casmi_eval.evidence.kernels.fragmenter import Needs
+from casmi_eval.fragments.fragmenter import Needs
 from casmi_eval.retrieval.peaks import Spectra
 
 ELEMENT_DA = np.array([0.0] + [GetPeriodicTable().GetMostCommonIsotopeMass(number) for number in range(1, 119)])

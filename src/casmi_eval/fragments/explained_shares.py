@@ -4,7 +4,7 @@ import numpy as np
 
 from casmi_eval.arrays import Array
 from casmi_eval.compiled import kernel, wide
-from casmi_eval.evidence.kernels.fragmenter import (
+from casmi_eval.fragments.fragmenter import (
     KIND,
     ONE_CUT,
     Graphs,

@@ -1,0 +1,36 @@
+"""Structures that no source has, made by editing known ones. `generation/` makes them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from casmi_eval.candidates.generation.proposing import Proposer
+from casmi_eval.candidates.source import Offers, Proposals, Request, Source
+from casmi_eval.candidates.stored import PROPOSAL_FEATURES
+from casmi_eval.retrieval.masked import MaskedView
+from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.retrieval.structures import Structures
+
+
+class Generated(Source):
+    proposes = True
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._proposer = (
+            Proposer(request.edits, request.generate, request.pool) if request.edits and request.generate else None
+        )
+
+    @property
+    def applies(self) -> bool:
+        return self._proposer is not None and not self.request.lists
+
+    def offer(self, query: QuerySpectra, view: MaskedView) -> Iterator[Offers]:
+        assert self._proposer
+        attempt = self._proposer.attempt(query, view)
+        if attempt and len(attempt.rows):
+            smiles, parents, edits = self._proposer.described(attempt)
+            features = np.column_stack([attempt.features[name] for name in PROPOSAL_FEATURES])
+            yield Offers(
+                "generated", Structures.of(smiles), by_mass=True, proposals=Proposals(parents, edits, features)
+            )

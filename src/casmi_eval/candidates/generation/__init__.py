@@ -1,0 +1,1 @@
+"""Propose structures that no source has, by editing known ones."""

@@ -1,0 +1,193 @@
+"""One molecule's proposals: make many products, and keep the best by evidence that is cheap.
+
+Every stage is bounded by a count, so a large molecule takes little longer than a small one, and results repeat.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from casmi_eval.arrays import Array
+from casmi_eval.candidates.generation.edit_book import EditBook
+from casmi_eval.candidates.generation.editing import survey
+from casmi_eval.candidates.generation.routes import JOIN, MOVE, ONE_EDIT, TWO_EDITS, Editor, Made
+from casmi_eval.candidates.generation.seeds import Analogs, Seeds, most_alike, seeds_of
+from casmi_eval.chem.describe import formulas_and_masses
+from casmi_eval.chem.fingerprints import fingerprints_of
+from casmi_eval.chem.graphs import Graphs, read_graphs
+from casmi_eval.chem.spelling import smiles_of
+from casmi_eval.chem.tanimoto import tanimoto
+from casmi_eval.fragments.annotation import annotate
+from casmi_eval.fragments.explained_shares import explained_shares
+from casmi_eval.fragments.ions import ELEMENT_DA, PLAIN_MODES, metal_shift_da, needs_by_ion_type
+from casmi_eval.retrieval.masked import MaskedView
+from casmi_eval.retrieval.masses import window_da
+from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.settings import Generate, Pool
+
+_TOLERANCE_DA = 0.01
+_MOST_KNOWN, _MOST_MASSES = 2000, 3
+_SHARES = {ONE_EDIT: 0.5, MOVE: 0.2, TWO_EDITS: 0.2, JOIN: 0.1}  # of the products
+_CHECKED_PER_KEPT = 6
+_LEAST_FORMULA_SHARE = 0.5  # of the peaks that the best product's formula explains
+_ENOUGH_TO_RULE_OUT = 20_000  # mined structures, of which none has an atom like a product's
+_FIT_PER_LOG = 8.0
+# Chosen on the practice library's fitting panel.
+_FIRST_WEIGHTS = {"support": 0.8, "seeds": 2.0, "familiarity": 0.25}
+_SECOND_WEIGHTS = {
+    "support": 0.6,
+    "seeds": 2.0,
+    "familiarity": 0.3,
+    "analog_best": 5.0,
+    "analog_mean": 6.0,
+    "explained": 6.5,
+}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """All that was tried for a molecule. `rows` are the kept products' among `made`, best first."""
+
+    seeds: Seeds
+    made: Made
+    hashes: Array  # of `made`
+    rows: Array
+    features: dict[str, Array]  # of the kept ones
+
+
+def _best(features: dict[str, Array], weights: dict[str, float], count: int) -> tuple[Array, Array]:
+    score = np.sum([weight * features[name] for name, weight in weights.items()], 0)
+    return np.argsort(-score, kind="stable")[:count], score
+
+
+def _distinct(made: Made, seeds: Seeds, hashes: Array) -> tuple[Array, dict[str, Array]]:
+    """Each product's best route, and what all its routes tell."""
+    promise = _FIT_PER_LOG * seeds.fit[made.seed] + made.log_rate
+    order = np.lexsort((-promise, made.seed, hashes))
+    # A seed votes once, however many of its edits lead there.
+    is_first = (np.diff(hashes[order], prepend=0) != 0) | (np.diff(made.seed[order], prepend=-1) != 0)
+    votes = order[is_first]
+    votes = votes[np.lexsort((-promise[votes], hashes[votes]))]
+    _, starts, n_seeds = np.unique(hashes[votes], return_index=True, return_counts=True)
+    rows = votes[starts]
+    features = {
+        "support": np.logaddexp.reduceat(promise[votes], starts),
+        "seeds": np.log(n_seeds),
+        "seed_fit": np.maximum.reduceat(seeds.fit[made.seed[votes]], starts),
+        "log_rate": np.maximum.reduceat(made.log_rate[votes], starts),
+        "way": np.minimum.reduceat(made.way[votes], starts),
+    }
+    return rows, features
+
+
+def _formula_shares(graphs: Graphs, query: QuerySpectra) -> Array:
+    formulas, formula_of = np.unique(formulas_and_masses(graphs)[0], axis=0, return_inverse=True)
+    rows = query.usable
+    metals_da = np.tile([metal_shift_da(adduct) for adduct in query.conditions.adduct[rows]], len(formulas))
+    _, errors_da = annotate(
+        query.spectra, np.tile(rows, len(formulas)), formulas.repeat(len(rows), 0), metals_da, _TOLERANCE_DA
+    )
+    return (np.isfinite(errors_da).reshape(len(formulas), -1) * query.spectra.weight).sum(1)[formula_of] / len(rows)
+
+
+def _spectral_features(graphs: Graphs, query: QuerySpectra, analogs: Analogs) -> dict[str, Array]:
+    best, mean = analogs.best_and_mean(tanimoto(fingerprints_of(graphs, "morgan"), analogs.morgan))
+    shares = np.zeros((len(best), 2))
+    for needs in needs_by_ion_type(query.spectra, query.usable, query.conditions.adduct, _TOLERANCE_DA, PLAIN_MODES):
+        explained_shares(graphs[:4], np.arange(len(best)), ELEMENT_DA, needs, shares)
+    return {
+        "analog_best": best,
+        "analog_mean": mean,
+        "explained": shares.mean(1),
+        "formula": _formula_shares(graphs, query),
+    }
+
+
+class Proposer:
+    def __init__(self, edits: Path, settings: Generate, pool: Pool) -> None:
+        self._book, self._settings, self._pool = EditBook(edits), settings, pool
+        self._tolerance_ppm = max(pool.tolerances_ppm)
+        self._editor = Editor(self._book)
+        # The masses at which seeds are looked for: each edit's once, and that of a move.
+        ways = self._editor.ways[ONE_EDIT]
+        shifts_da, weights = np.append(ways.shift_da, 0).round(5), np.append(np.exp(ways.log_weight), 0.1)
+        self._shifts_da, shift_of = np.unique(shifts_da, return_inverse=True)
+        self._log_weights = np.log(np.bincount(shift_of, weights))
+
+    def seeds(self, analogs: Analogs, view: MaskedView, mass_da: Array, count: int) -> Seeds:
+        low_da, high_da = (
+            (edge[:, None] - self._shifts_da).ravel() for edge in window_da(mass_da, self._tolerance_ppm)
+        )
+        log_weights = np.tile(self._log_weights, len(mass_da))
+        return seeds_of(analogs, most_alike(view.database, analogs, low_da, high_da, log_weights, count))
+
+    def _make(self, seeds: Seeds, n_analogs: int, mass_da: Array) -> Made:
+        windows, everyone = window_da(mass_da, self._tolerance_ppm), np.arange(len(seeds.smiles))
+        most = {way: max(1, int(share * self._settings.products)) for way, share in _SHARES.items()}
+        parts = [self._editor.edited(way, seeds, everyone, *windows, most[way]) for way in (ONE_EDIT, MOVE)]
+        parts.append(self._editor.edited(TWO_EDITS, seeds, everyone[:n_analogs], *windows, most[TWO_EDITS]))
+        parts.append(self._editor.joins(seeds, everyone[:n_analogs], *windows, most[JOIN]))
+        return Made.joined(parts)
+
+    def hashes_of(self, smiles: list[str]) -> Array:
+        return survey(read_graphs(smiles), self._book.compiled.counts)[0]
+
+    def _known_hashes(self, seeds: Seeds, view: MaskedView, mass_da: Array) -> Array:
+        """A product that the pool has anyway must not take a slot."""
+        found = view.database.sketches_within(*window_da(mass_da, self._tolerance_ppm), _MOST_KNOWN)
+        return self.hashes_of(
+            [
+                *view.database.parents_at(found),
+                *seeds.smiles[np.isclose(seeds.mass_da[:, None], mass_da, atol=0.1).any(1)],
+            ]
+        )
+
+    def _masses_da(self, query: QuerySpectra) -> Array:
+        """Those that most of its spectra point to."""
+        stated_da = np.array(query.masses_da(self._pool.adducts)[0])
+        agree = np.abs(stated_da[:, None] / stated_da - 1) <= self._tolerance_ppm * 1e-6
+        chosen: list[int] = []
+        for number in np.argsort(-agree.sum(1), kind="stable").tolist():
+            if not agree[number, chosen].any():
+                chosen.append(number)
+        return stated_da[chosen[:_MOST_MASSES]]
+
+    def attempt(self, query: QuerySpectra, view: MaskedView) -> Attempt | None:
+        """None if no spectrum of the library is at all like the molecule's."""
+        analogs, mass_da = Analogs.of(query.spectra, view.library), self._masses_da(query)
+        if not len(analogs.smiles) or not len(mass_da):
+            return None
+        seeds = self.seeds(analogs, view, mass_da, self._settings.seeds)
+        made = self._make(seeds, len(analogs.smiles), mass_da)
+        hashes, familiarity = survey(made.graphs, self._book.compiled.counts)
+        if not len(hashes):
+            return Attempt(seeds, made, hashes, hashes, {})
+        rows, features = _distinct(made, seeds, hashes)
+        features |= {"rarest_near": familiarity[rows, 0], "familiarity_near": familiarity[rows, 1]}
+        features |= {"rarest": familiarity[rows, 2], "familiarity": familiarity[rows, 3]}
+
+        def keep(chosen: Array) -> tuple[Array, dict[str, Array]]:
+            return rows[chosen], {name: values[chosen] for name, values in features.items()}
+
+        is_wanted = ~np.isin(hashes[rows], self._known_hashes(seeds, view, mass_da))
+        if self._book.n_mined >= _ENOUGH_TO_RULE_OUT:
+            is_as_odd_as_its_seed = survey(seeds.graphs, self._book.compiled.counts)[1][made.seed[rows], 0] == 0
+            is_wanted &= (features["rarest_near"] > 0) | is_as_odd_as_its_seed
+        rows, features = keep(is_wanted)
+        if not len(rows):
+            return Attempt(seeds, made, hashes, rows, {})
+        rows, features = keep(_best(features, _FIRST_WEIGHTS, _CHECKED_PER_KEPT * self._settings.keep)[0])
+        features |= _spectral_features(made.graphs.take(rows), query, analogs)
+        rows, features = keep(features["formula"] >= _LEAST_FORMULA_SHARE * features["formula"].max())
+        chosen, features["score"] = _best(features, _SECOND_WEIGHTS, self._settings.keep)
+        return Attempt(seeds, made, hashes, *keep(chosen))
+
+    def described(self, attempt: Attempt) -> tuple[list[str], Array, list[str]]:
+        """The kept products' SMILES, their parents' and their edits."""
+        edits = [self._editor.name(attempt.made, row, attempt.seeds) for row in attempt.rows]
+        return (
+            smiles_of(attempt.made.graphs, attempt.rows),
+            attempt.seeds.smiles[attempt.made.seed[attempt.rows]],
+            edits,
+        )

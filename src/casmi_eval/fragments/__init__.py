@@ -1,0 +1,1 @@
+"""From a structure or a formula to the peaks that it explains."""

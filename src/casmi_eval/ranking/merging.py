@@ -1,0 +1,90 @@
+"""Order each molecule's candidates: the known ones by their route, and the generated among them by probability."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.arrays import Array
+from casmi_eval.ranking.mix import by_class, inferred_shares, posteriors, shares_of_mix
+from casmi_eval.ranking.outcomes import molecule_features
+from casmi_eval.ranking.policy import Policy, Tuning
+from casmi_eval.ranking.probability import given_each_outcome, likelihoods_of, never_rising
+from casmi_eval.ranking.routing import ROUTES, Router, goes_to_library
+from casmi_eval.ranking.threshold import curve_under
+from casmi_eval.settings import Mix
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What holds for a whole set of molecules."""
+
+    policy: Policy
+    shares: list[float] | None  # of the four outcomes; None for a model without `Chances`
+    is_inferred: bool
+
+
+class Merger:
+    """`has_peaks` is by molecule, for all of the set. One without peaks tells nothing of its class."""
+
+    def __init__(self, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning) -> None:
+        policy, self._tuning = tuning.policy, tuning
+        self._router = router = Router(scored)
+        self._within = router.within_tolerance(policy.tolerance_ppm)
+        self.is_known = router.kept(policy.pool_size, policy.tolerance_ppm)
+        self.is_generated = router.is_generated & self._within
+        self.has_peaks, self.owner = has_peaks.to_numpy(bool), has_peaks.index.get_indexer(pd.Index(scored["molecule"]))
+        self.features = molecule_features(scored, self.is_known, self.is_generated, has_peaks.index)
+        if chances := tuning.chances:
+            self.likelihoods = np.where(self.has_peaks[:, None], likelihoods_of(self.features, chances), 1.0)
+            self.given_outcome = given_each_outcome(scored, self.is_known, self.is_generated, chances)
+
+    def telling_likelihoods(self) -> Array:
+        """In an order that does not depend on the molecules'."""
+        telling = self.likelihoods[self.has_peaks]
+        return telling[np.lexsort(telling.T)]
+
+    def decide(self, mix: Mix | None) -> Decision:
+        """Under the given mix, or else the one that these molecules' evidence points to."""
+        chances, policy = self._tuning.chances, self._tuning.policy
+        if chances is None:
+            return Decision(policy, None, is_inferred=False)
+        usual, telling = np.array(chances.shares), self.telling_likelihoods()
+        shares = shares_of_mix(mix, usual) if mix else inferred_shares(telling, usual, np.ones((1, len(telling))))[0]
+        if chances.curves:
+            policy = replace(policy, threshold=curve_under(chances.curves, by_class(shares))["chosen"])
+        return Decision(policy, shares.tolist(), is_inferred=mix is None)
+
+    def _merged(self, route: str, probability: Array) -> tuple[Array, Array]:
+        """Each row's rank, and its probability as far as the route's order allows."""
+        router, levelled = self._router, np.zeros(len(probability))
+        place, order = np.zeros(len(probability), np.int64), router.orders[route]
+        for side in (self.is_known, self.is_generated):
+            rows = order[side[order]]
+            levelled[rows], place[rows] = never_rising(probability[rows], self.owner[rows]), np.arange(len(rows))
+        merged = router.groups.order(levelled, self.is_known.astype(int), -place)
+        return router.groups.ranks(merged, self.is_known | self.is_generated), levelled
+
+    def rank(self, decision: Decision) -> pd.DataFrame:
+        """The table with `route`, `rank` (0 if cut), `score`, `probability`, and what evaluation asks of the routes."""
+        router, policy = self._router, decision.policy
+        known = router.routes(policy.pool_size, policy.tolerance_ppm)
+        if decision.shares:
+            probability = (
+                self.given_outcome * posteriors(self.likelihoods, np.array(decision.shares))[self.owner]
+            ).sum(1)
+        else:  # The known ones come first.
+            probability = np.zeros(len(self.owner))
+        (rank1, probability1), (rank2, probability2) = (self._merged(route, probability) for route in ROUTES)
+        by_library = goes_to_library(known["best_similarity"], policy.threshold)
+        return router.scored.assign(
+            class1_rank=rank1,
+            class2_rank=rank2,
+            known_rank=np.where(by_library, known["class1_rank"], known["class2_rank"]),
+            best_similarity=known["best_similarity"],
+            within_tolerance=self._within,
+            route=np.where(by_library, "class1", "class2"),
+            rank=np.where(by_library, rank1, rank2),
+            score=np.where(by_library, router.scores["class1"], router.scores["class2"]),
+            probability=np.where(by_library, probability1, probability2) if decision.shares else np.nan,
+        )

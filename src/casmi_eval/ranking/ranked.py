@@ -1,0 +1,99 @@
+"""A set of molecules in its final order, with all that is claimed of it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pydantic import TypeAdapter
+
+from casmi_eval.chem.identity import Identity
+from casmi_eval.ranking.confidence import confidence
+from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, fallback_causes
+from casmi_eval.ranking.forecast import CLAIMS, Forecast, claims_of, forecast_of
+from casmi_eval.ranking.merging import Decision, Merger
+from casmi_eval.ranking.policy import Tuning
+from casmi_eval.ranking.repeats import repeated_rows
+from casmi_eval.retrieval.failures import Failure
+from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.settings import Mix
+
+_DECISION_FILE, _REPEATS_FILE = "decision.json", "repeats.parquet"
+_CANDIDATE = ["molecule", "tiebreak"]
+
+
+class Ranked:
+    """`table` has the uncut pools, as `Merger.rank` gives them."""
+
+    def __init__(
+        self, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, choice: Decision | Mix | None
+    ) -> None:
+        """`choice` is an earlier decision, a mix, or None for the mix to be inferred."""
+        self._has_peaks, self._tuning = has_peaks, tuning
+        self._merger = Merger(scored, has_peaks, tuning)
+        self.decision = choice if isinstance(choice, Decision) else self._merger.decide(choice)
+        self.table = self._merger.rank(self.decision)
+        self._scored, self._repeats = scored, scored.loc[[], _CANDIDATE]
+        self._chances = tuning.chances if tuning.chances and tuning.chances.holds_for_queries else None
+
+    def without_repeats(self, k: int, identity: Identity, threads: int) -> "Ranked":
+        ranked, unchecked = self, self.table
+        while len(repeats := repeated_rows(unchecked, k, identity, threads)):
+            # Others move up into their slots, and may be repeats in turn.
+            molecules, kept = ranked.table.loc[repeats, "molecule"], ranked.table.index.difference(repeats)
+            ranked = Ranked(self._scored.loc[kept], self._has_peaks, self._tuning, self.decision)
+            ranked._repeats = self._scored.loc[self._scored.index.difference(kept), _CANDIDATE]
+            unchecked = ranked.table[ranked.table["molecule"].isin(molecules)]
+        return ranked
+
+    def save(self, folder: Path) -> None:
+        """What `as_submitted` needs."""
+        (folder / _DECISION_FILE).write_bytes(TypeAdapter(Decision).dump_json(self.decision))
+        self._repeats.to_parquet(folder / _REPEATS_FILE, index=False)
+
+    @classmethod
+    def as_submitted(cls, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, folder: Path) -> "Ranked":
+        repeats = pd.MultiIndex.from_frame(pd.read_parquet(folder / _REPEATS_FILE))
+        scored = scored[~pd.MultiIndex.from_frame(scored[_CANDIDATE]).isin(repeats)].reset_index(drop=True)
+        return cls(
+            scored, has_peaks, tuning, TypeAdapter(Decision).validate_json((folder / _DECISION_FILE).read_bytes())
+        )
+
+    @cached_property
+    def _claims(self) -> pd.DataFrame:
+        if self._chances:
+            return claims_of(self._merger, self.table, self.decision, self._chances)
+        claims = pd.DataFrame(np.nan, self._has_peaks.index, list(CLAIMS))
+        if calibration := self._tuning.calibration:
+            claims["confidence"] = confidence(self.table, calibration).reindex(claims.index, fill_value=0.0)
+        return claims
+
+    def forecast(self, k: int) -> Forecast | None:
+        return (
+            forecast_of(self._merger, self.table, self._claims, self.decision, self._chances, k)
+            if self._chances
+            else None
+        )
+
+    def final(self, queries: QuerySet, failures: Sequence[Failure]) -> pd.DataFrame:
+        """Each molecule's pool in order, with a placeholder where it is empty."""
+        kept, molecules = self.table[self.table["rank"] > 0], self._has_peaks.index
+        if len(empty := molecules.difference(kept["molecule"])):
+            placeholder = {
+                "rank": 1,
+                "smiles": PLACEHOLDER_SMILES,
+                "formula": "CH4",
+                "route": "class2",
+                "probability": 0.0,
+            }
+            table = pd.concat([kept, pd.DataFrame({"molecule": empty, **placeholder})])
+        else:
+            table = kept
+        table = table.sort_values(["molecule", "rank"], ignore_index=True)
+        of_molecules = self._claims.assign(
+            molecule_id=pd.array(queries.molecules["molecule_id"].to_pylist(), "str"),
+            fallback=fallback_causes(self._has_peaks, kept["molecule"], failures),
+        )
+        table = table.join(of_molecules, on="molecule")
+        return table if self._chances else table.assign(probability=np.nan)
