@@ -42,7 +42,7 @@ library: train.parquet
 
 ## Molecules held out from the library, to fit on and to estimate the score with.
 # panel:
-#   mix: [25, 60, 15] # shares of the classes: 1 has reference spectra, 2 is only in the database, 3 is in neither
+#   mix: auto # or shares such as [25, 60, 15]: class 1 has reference spectra, 2 is only in the database, 3 is in neither
 #   size: 500 # molecules to tune on, and again to report on
 #   fit_size: 3000 # molecules to train the ranker on
 #   split: key # or scaffold, which is harder
@@ -74,6 +74,14 @@ library: train.parquet
 # evidence: [library, analog, fragments, formula, fingerprint, cleavage, placement]
 # routing: true # rank by library match where that passes the threshold
 # threshold: 0.75 # example; by default it is tuned on a panel
+
+## Propose structures that no source has, by editing known ones: true, false, or these settings. By default a learned
+## method does, unless `candidates` are given.
+# generate: # example
+#   seeds: 120 # database structures to edit, beside the analogs
+#   products: 2000 # the most that are made for a molecule
+#   keep: 30 # the most that join its pool
+#   edits: my_edits.csv # example; name,from,to,sites
 
 ## Favour candidates by a numeric column of the database. It flatters the score of well-known molecules.
 # prior: # example

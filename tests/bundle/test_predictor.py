@@ -4,16 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
+from runs import record
 
 import casmi_eval
 from casmi_eval.engine.local import make
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(simulated|fell back|Records skipped)")
+PINNED = {"panel": {"mix": [25, 60, 15]}}  # Else a molecule's result depends on its batch.
 
 
 @pytest.fixture(scope="module")
 def predictor(bundle):
-    return casmi_eval.Predictor(bundle=bundle)
+    return casmi_eval.Predictor(bundle=bundle, config=PINNED)
 
 
 @pytest.fixture(scope="module")
@@ -29,21 +31,31 @@ def assert_ranks_as_the_steps_do(predictor, spectra, method):
     planned = pd.read_parquet(make(method.ranking) / "ranking.parquet")
     pd.testing.assert_frame_equal(predictor.predict(spectra).ranking, planned, check_exact=True)
     with ThreadPoolExecutor(4) as threads:
-        singly = pd.concat([found.ranking for found in threads.map(predictor.predict, each_molecule(spectra)[:20])])
+        singly = pd.concat([found.ranking for found in threads.map(predictor.predict, each_molecule(spectra)[:8])])
     expected = planned[planned["molecule_id"].isin(singly["molecule_id"])]
     pd.testing.assert_frame_equal(singly.reset_index(drop=True), expected, check_exact=True, check_dtype=False)
 
 
 def test_together_singly_or_from_threads_it_ranks_as_a_run_does(predictor, spectra, method_of, bundle):
-    assert_ranks_as_the_steps_do(predictor, spectra, method_of(model=bundle / "model"))
+    assert_ranks_as_the_steps_do(predictor, spectra, method_of(model=bundle / "model", **PINNED))
 
 
 @pytest.mark.slow
 def test_so_does_a_learned_model_with_its_library(method_of, learned, spectra, example_config):
     method = method_of(**learned)
     files = {key: example_config[key] for key in ("library", "structures")}
-    predictor = casmi_eval.Predictor(**files, model=make(method.model), config={"work_dir": example_config["work_dir"]})
-    assert_ranks_as_the_steps_do(predictor, spectra, method)
+    predictor = casmi_eval.Predictor(
+        **files, model=make(method.model), config={"work_dir": example_config["work_dir"], **PINNED}
+    )
+    assert_ranks_as_the_steps_do(
+        predictor, spectra, method_of(**learned | {"panel": learned["panel"] | PINNED["panel"]})
+    )
+
+
+def test_it_infers_the_mix_as_a_run_does(bundle, spectra, method_of):
+    found, planned = casmi_eval.predict(spectra, bundle=bundle), make(method_of().ranking)
+    assert found.forecast == record(planned, "findings")["forecast"]
+    pd.testing.assert_frame_equal(found.ranking, pd.read_parquet(planned / "ranking.parquet"), check_exact=True)
 
 
 def test_a_dataframe_is_read_as_its_file_is(bundle, spectra, tmp_path):

@@ -2,8 +2,8 @@ import pandas as pd
 
 from casmi_eval.chem.describe import describe_batch
 from casmi_eval.chem.identity import structure_key
-from casmi_eval.ranking.policy import NEVER, Policy
-from casmi_eval.ranking.repeats import rank_without_repeats
+from casmi_eval.ranking.policy import NEVER, Policy, Tuning
+from casmi_eval.ranking.ranked import Ranked
 
 KETONE, ENOL, OTHER_ENOL, ALCOHOL, ETHER = "CCCCC(=O)CC", "CCCCC(O)=CC", "CCCC=C(O)CC", "C=CCCC(O)CC", "C=CCCCOCC"
 # They meet only after more than the short search.
@@ -12,9 +12,12 @@ QUINONE, PHENOL = "CCCCCCC=CCCCCCCCCCC1=C(O)C(=O)C=C(OC)C1=O", "CCCCCCC=CCCCCCC=
 
 def ranked(texts, k, identity="contest"):
     table = pd.DataFrame(describe_batch(texts)[0]._asdict())
-    scored = table.assign(text=texts, molecule=0, by_mass=False, class2_score=-table.index)
-    kept, repeats = rank_without_repeats(scored, Policy(NEVER, 100, 10), k, identity, 1)
-    assert len(kept) + len(repeats) == len(texts)
+    scored = table.assign(text=texts, molecule=0, by_mass=False, origin="database", class2_score=-table.index)
+    kept = (
+        Ranked(scored, pd.Series([True]), Tuning(Policy(NEVER, 100, 10), {}), None)
+        .without_repeats(k, identity, 1)
+        .table
+    )
     return kept.sort_values("rank")["text"].tolist()
 
 

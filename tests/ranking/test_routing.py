@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from casmi_eval.ranking.policy import NEVER, Policy
-from casmi_eval.ranking.routing import Router, goes_to_library
+from casmi_eval.ranking.policy import NEVER, Policy, Tuning
+from casmi_eval.ranking.ranked import Ranked
+from casmi_eval.ranking.routing import goes_to_library
 
 SCORED = pd.DataFrame(
     {
@@ -29,7 +30,7 @@ SCORED = pd.DataFrame(
     ],
 )
 def test_a_policy_cuts_routes_and_orders(policy, route, ranks):
-    ranked = Router(SCORED).rank(policy)
+    ranked = Ranked(SCORED, pd.Series([True, True]), Tuning(policy, {}), None).table
     assert (set(ranked["route"][:4]), ranked["rank"][:4].tolist()) == ({route}, ranks)
     # No tolerance empties a pool, and ties keep the order of the hashes.
     assert ranked[["route", "rank"]][4:].to_numpy().tolist() == [["class2", 1], ["class2", 2]]
