@@ -37,6 +37,7 @@ library: train.parquet
 # work_dir: /scratch/casmi # example; holds the index and all finished steps, by default <outdir>/_work
 # k: 25 # guesses for each molecule, and the cut-off of MRR
 # identity: contest # when two structures are the same: contest (tautomers are) or inchikey14
+# mces: false # add MCES distances to the near misses; slow, and needs casmi-eval[mces]
 # seed: 0
 # shards: 1 # jobs to split each large step into, for less memory or a cluster
 

@@ -7,17 +7,27 @@ every step of the pipeline starts a process that imports this package.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["InputError", "Predictor", "RecallLevelMetric", "diff", "judgement_pool", "metrics", "predict", "score"]
+__all__ = [
+    "InputError",
+    "Predictor",
+    "RecallLevelMetric",
+    "diff",
+    "evaluate",
+    "judgement_pool",
+    "metrics",
+    "predict",
+    "score",
+]
 
 if TYPE_CHECKING:
-    from casmi_eval.api import diff, predict, score
+    from casmi_eval.api import diff, evaluate, predict, score
     from casmi_eval.bundle.predictor import Predictor
     from casmi_eval.errors import InputError
     from casmi_eval.evaluation.run_metrics import judgement_pool, metrics
     from casmi_eval.measures.recall_level import RecallLevelMetric
 else:
     _MODULES = {
-        **dict.fromkeys(("diff", "predict", "score"), "api"),
+        **dict.fromkeys(("diff", "evaluate", "predict", "score"), "api"),
         **dict.fromkeys(("judgement_pool", "metrics"), "evaluation.run_metrics"),
         "InputError": "errors",
         "Predictor": "bundle.predictor",

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from casmi_eval.chem.identity import Identity
 from casmi_eval.evaluation.diff import Diff, diff_results
 from casmi_eval.evaluation.scoring import Score, score_submission
-from casmi_eval.evaluation.sides import open_sides
 from casmi_eval.evaluation.submission import PathOrTable
 
 if TYPE_CHECKING:
     from casmi_eval.bundle.predictions import Predictions
     from casmi_eval.bundle.predictor import Files, Spectra
+    from casmi_eval.report.evaluation import Evaluation
 
 
 def score(submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest") -> Score:
@@ -30,6 +30,29 @@ def score(submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identi
     return result
 
 
+def evaluate(
+    ranked: PathOrTable,
+    solution: PathOrTable,
+    *,
+    k: int = 25,
+    identity: Identity = "contest",
+    mces: bool = False,
+    seed: int = 0,
+    threads: int = 1,
+) -> Evaluation:
+    """Scores, failure categories and near misses of any ranking. It needs no library and no spectra.
+
+    `ranked` is a submission, as for `score`, or has a row for each candidate: `molecule_id, smiles`, and `score` or
+    `rank`. Candidates past k count for recall. `mces` adds MCES distances, which are slow and need the extra `mces`.
+    """
+    from casmi_eval.report.evaluation import evaluate_ranking
+
+    result = evaluate_ranking(ranked, solution, k=k, identity=identity, mces=mces, seed=seed, threads=threads)
+    for warning in result.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return result
+
+
 def diff(
     old: PathOrTable,
     new: PathOrTable | None = None,
@@ -38,14 +61,20 @@ def diff(
     k: int | None = None,
     identity: Identity | None = None,
     common: bool = False,
+    mces: bool = False,
 ) -> Diff:
     """Compare two result folders or submissions; given one folder, its previous version with it.
 
     Submissions and `solution` are files or DataFrames, as for `score`, and raise the same warnings. `k` and `identity`
-    are for submissions. With `common`, different query sets are compared on what they share.
+    are for submissions. With `common`, different query sets are compared on what they share. `mces` is as for
+    `evaluate`.
     """
+    from casmi_eval.evaluation.sides import open_sides
+
     found: list[str] = []
-    sides = open_sides(old, new, solution=solution, k=k, identity=identity, common=common, on_warning=found.append)
+    sides = open_sides(
+        old, new, solution=solution, k=k, identity=identity, common=common, mces=mces, on_warning=found.append
+    )
     for warning in found:
         warnings.warn(warning, stacklevel=2)
     return diff_results(*sides, common=common, seed=sides[1].run.get("seed", 0))

@@ -1,13 +1,18 @@
+import json
 import os
 import shutil
+from xml.etree import ElementTree
 
 import made_up_results as made_up
+import pandas as pd
 import pytest
 from made_up_results import HOSTILE
 from playwright.sync_api import sync_playwright
 
+import casmi_eval
 from casmi_eval.evaluation.summary import summarise
 from casmi_eval.report.diff_page import write_method_diffs
+from casmi_eval.report.leaderboard_page import write_method_leaderboard
 from casmi_eval.report.page import write_report
 from casmi_eval.report.search_page import write_search_comparison
 
@@ -143,3 +148,33 @@ def test_the_diff_page(visit, tmp_path, answers):
 def test_the_search_page(visit, tmp_path):
     write_search_comparison(tmp_path / "search.html", made_up.search_comparison(MARKUP))
     assert MARKUP in visit(tmp_path / "search.html").locator("th").all_text_contents()
+
+
+def test_the_leaderboard_narrows_its_molecules_and_saves_a_figure(visit, tmp_path):
+    names = [MARKUP, "second", "third"]
+    folders = {
+        name: made_up.write_folder(tmp_path / str(seed), hostile_molecules(seed)) for seed, name in enumerate(names)
+    }
+    write_method_leaderboard(folders, tmp_path)
+    never_solved = json.loads((tmp_path / "compare.json").read_text())["never_solved"]
+    page = visit(tmp_path / "compare.html")
+    assert MARKUP in page.inner_text("#leaderboard")
+    page.click("text=Show them")
+    assert column(page, "Molecule") == never_solved
+    page.click("#table .row")
+    assert page.locator(".opened svg.structure").count() == 4
+    with page.expect_download() as download:
+        page.click("text=Save as SVG")
+    assert "second" in "".join(ElementTree.parse(download.value.path()).getroot().itertext())
+
+
+def test_an_evaluation_narrows_to_its_positional_isomers(visit, tmp_path):
+    solution = pd.DataFrame({"molecule_id": HOSTILE[:2], "smiles": "CCCO"})
+    casmi_eval.evaluate(solution.assign(smiles=["CC(C)O;CCCO", "COCC;CCCO"]), solution).write_report(
+        tmp_path / "a.html"
+    )
+    page = visit(tmp_path / "a.html")
+    page.click("#failures >> text=Positional")
+    assert column(page, "Molecule") == HOSTILE[:1]
+    page.click("#table .row")
+    assert "Tanimoto@10 1.00" in page.inner_text(".opened")

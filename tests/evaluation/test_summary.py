@@ -11,7 +11,8 @@ from casmi_eval.evaluation.summary import format_summary, summarise
 def test_mrr_counts_every_molecule():
     metrics = summarise(molecules([1, 2, None, 4]), k=25, threshold=0.5)
     assert (metrics["mrr"], metrics["recall"], metrics["conditional_mrr"]) == (0.4375, 0.75, 1.75 / 3)
-    assert metrics["hit_at"] == metrics["recall_at"] == {"1": 0.25, "3": 0.5, "5": 0.75, "10": 0.75, "25": 0.75}
+    assert metrics["hit_at"] == {"1": 0.25, "3": 0.5, "5": 0.75, "10": 0.75, "20": 0.75, "25": 0.75}
+    assert metrics["recall_at"] == metrics["hit_at"]
     assert metrics["mrr_interval"][0] < 0.4375 < metrics["mrr_interval"][1]
     assert metrics["chance_mrr"] is metrics["control_mrr"] is metrics["reliability"] is None
 

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from casmi_eval.cli.score import add_common_arguments, print_warning
+from casmi_eval.cli.score import add_common_arguments, add_near_miss_arguments, check_outputs, print_warning
 from casmi_eval.errors import InputError
 from casmi_eval.evaluation.diff import diff_results
 from casmi_eval.evaluation.diff_text import format_diff
@@ -30,15 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--html", type=Path, metavar="F", help="write the diff page")
     parser.add_argument("--csv", type=Path, metavar="F", help="write a row per molecule")
     add_common_arguments(parser)
+    add_near_miss_arguments(parser)
     parser.set_defaults(k=None, identity=None)  # A folder's own come before the contest's.
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    inputs = {path.resolve() for path in (arguments.old, arguments.new, arguments.solution) if path}
-    for output in filter(None, (arguments.html, arguments.csv)):
-        if output.resolve() in inputs or output.is_dir():
-            raise InputError(f"{output} is an input or a folder. Name a new file to write.")
-    options = {name: getattr(arguments, name) for name in ("solution", "k", "identity", "common")}
+    check_outputs([arguments.html, arguments.csv], [arguments.old, arguments.new, arguments.solution])
+    options = {name: getattr(arguments, name) for name in ("solution", "k", "identity", "common", "mces", "threads")}
     on_warning = print_warning if arguments.json else None  # The text shows them among its notes.
     old, new = open_sides(arguments.old, arguments.new, **options, on_warning=on_warning)
     diff = diff_results(old, new, common=arguments.common, seed=new.run.get("seed", 0))

@@ -15,9 +15,11 @@ COMMANDS = {
     "score": "score a submission as the contest does",
     "check": "tell whether the contest would accept a submission",
     "diff": "compare two result folders or submissions",
+    "compare": "rank any number of result folders, submissions or tables of scores",
     "metrics": "compute ranking measures of TREC or CSV runs",
     "inspect": "show how a file is read",
     "export": "convert spectra to MGF or MSP, or a ranking to per-challenge files",
+    "import-benchmark": "write a MassSpecGym-style benchmark as a contest folder",
     "bundle": "write an offline package that makes a submission",
 }
 EXIT_BAD_INPUT = 2
@@ -32,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if words[:1] == [name]:  # Import only the command that runs.
-            module = importlib.import_module(f"casmi_eval.cli.{name}")
+            module = importlib.import_module(f"casmi_eval.cli.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(execute=module.execute)
     arguments, unknown = parser.parse_known_args(words)

@@ -11,6 +11,7 @@ import pandas as pd
 from casmi_eval.chem.identity import same_structure
 from casmi_eval.evaluation.changes import run_changes
 from casmi_eval.evaluation.compared_run import Result
+from casmi_eval.evaluation.near_miss_summary import MEASURES, near_miss_changes, summarise_near_misses
 from casmi_eval.evaluation.pairing import Pair, pair_up, shared_slices
 from casmi_eval.evaluation.slices import MIN_MOLECULES_TO_RANK
 from casmi_eval.evaluation.summary import numbers, two_stages
@@ -91,6 +92,9 @@ def _table(pair: Pair, scored: bool) -> pd.DataFrame:
     for column in ("novelty_class", "answer_smiles"):
         known = [side[column] for side in (pair.new, pair.old) if column in side and side[column].notna().any()]
         table[column] = known[0] if known else None
+    for column in ("isomer_kind", *MEASURES, "top_mces_status", "best_of_ten_mces_status"):
+        if column in pair.old and column in pair.new:
+            table[f"old_{column}"], table[f"new_{column}"] = pair.old[column], pair.new[column]
     return table.sort_values("delta", key=np.abs, ascending=False, kind="stable", ignore_index=True)
 
 
@@ -122,6 +126,9 @@ def _scores(pair: Pair, seed: int) -> dict[str, Any]:
         "category_moves": _category_moves(pair, changes),
         "slices": slices,
         "slice_leximin": _slice_leximin(slices),
+        "near_miss_changes": near_miss_changes(pair.old, pair.new, seed),
+        "old_near_misses": summarise_near_misses(pair.old),
+        "new_near_misses": summarise_near_misses(pair.new),
     }
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from casmi_eval.evaluation.near_miss_summary import MEASURES, bounds_in_words
 from casmi_eval.evaluation.verdict import NOT_DISTINGUISHABLE
 
 
@@ -52,6 +53,11 @@ def _details(summary: dict[str, Any]) -> list[str]:
     ]
     if moves := summary["category_moves"][:4]:
         lines.append("commonest moves: " + ", ".join("{old} -> {new} {n}".format(**move) for move in moves))
+    if changes := summary["near_miss_changes"]:
+        moved = (f"{MEASURES[row['measure']].label} {row['old']:.3f} -> {row['new']:.3f}" for row in changes)
+        lines.append(f"near misses: {', '.join(moved)}")
+        bounds = {side: bounds_in_words(summary[f"{side}_near_misses"]) for side in ("old", "new")}
+        lines += [f"not exact in the {side} run: {words}" for side, words in bounds.items() if words]
     for row in summary["concentration"]:
         outcome = "still significant" if row["survives"] else "not significant"
         lines.append(

@@ -2,6 +2,8 @@
 
 from typing import TypedDict
 
+from casmi_eval.evaluation.near_miss_summary import NearMisses
+
 
 class TwoStages(TypedDict):
     mrr: float
@@ -51,3 +53,4 @@ class Metrics(Scores):
     by_class: dict[str, Scores]
     by_slice: dict[str, dict[str, Scores]]
     reliability: Reliability | None
+    near_misses: NearMisses | None

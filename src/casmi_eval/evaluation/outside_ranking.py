@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from casmi_eval.chem.identity import stable_hash
 from casmi_eval.errors import InputError
+from casmi_eval.evaluation.ranked_guesses import by_falling_score
 from casmi_eval.evaluation.submission import parse_submission, some_of
 from casmi_eval.io.candidates import read_scores
 from casmi_eval.ranking.fallbacks import NO_CANDIDATE, PLACEHOLDER_SMILES
@@ -32,8 +32,7 @@ def rank_outside(
         table = read_scores(scores)
         if (joined := table["smiles"].str.contains(";")).any():
             raise InputError(f"{scores}: {table['smiles'][joined].iloc[0]!r} holds a ';'. Give one structure a row.")
-        table = table.assign(tiebreak=table["smiles"].map(stable_hash), outside_score=table["score"])
-        table = table.sort_values(["score", "tiebreak"], ascending=[False, True])
+        table = by_falling_score(table.assign(outside_score=table["score"]))
     ids = QuerySet.load(queries).for_purpose(purpose).molecules["molecule_id"].to_pylist()
     known = table["molecule_id"].isin(ids)
     if not known.any():

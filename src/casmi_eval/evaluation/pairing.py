@@ -1,6 +1,7 @@
-"""Line up two results molecule by molecule, or refuse to."""
+"""Line up results molecule by molecule, or refuse to."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +10,15 @@ import pandas as pd
 from casmi_eval.chem.identity import same_structure
 from casmi_eval.errors import InputError
 from casmi_eval.evaluation.compared_run import Result
+from casmi_eval.evaluation.near_miss_summary import N_BEST
 from casmi_eval.evaluation.slices import METHOD_DEPENDENT, slice_levels
 from casmi_eval.evaluation.summary import numbers
 from casmi_eval.io.ids import normal_id
 
 _RESPELT = "ids_were_respelt"
+_OTHER_SPELLINGS = "The ids were stored in two spellings, so the query spectra could not be compared."
+_OTHER_IDENTITY = "The identity rules differ, so a rank can change although the guesses do not."
+_SIMULATED = "The spectra are simulated: these figures say nothing about accuracy on real ones."
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,15 @@ class Pair:
 
     old: pd.DataFrame
     new: pd.DataFrame
+    k: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """As a `Pair`, of any number of results."""
+
+    tables: list[pd.DataFrame]
     k: int
     notes: list[str]
 
@@ -80,6 +94,8 @@ def _difference(old: Result, new: Result, n_common: int) -> str | None:
 
 
 def _at_cutoff(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
+    if k < N_BEST:  # The best of ten would count guesses past the cut-off.
+        molecules = molecules.drop(columns=[name for name in molecules if name.startswith("best_of_ten")])
     beyond = numbers(molecules, "rank") > k
     outranked = molecules["category"].str.startswith("outranked")
     return molecules.assign(
@@ -103,17 +119,58 @@ def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
             )
         notes.append(f"The queries differ: {difference}. The {len(ids)} common molecules are compared.")
     if not _spelt_alike(old, new):
-        notes.append("The ids were stored in two spellings, so the query spectra could not be compared.")
+        notes.append(_OTHER_SPELLINGS)
     tables = [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in (old, new)]
     cutoffs = [result.run["k"] for result in (old, new)]
     if cutoffs[0] != cutoffs[1] and old.has_answers and new.has_answers:
         tables = [_at_cutoff(table, min(cutoffs)) for table in tables]
         notes.append(f"The cut-offs are {cutoffs[0]} and {cutoffs[1]}. Both are compared at {min(cutoffs)}.")
     if old.run.get("identity") != new.run.get("identity"):
-        notes.append("The identity rules differ, so a rank can change although the guesses do not.")
+        notes.append(_OTHER_IDENTITY)
     if old.run.get("simulated") or new.run.get("simulated"):
-        notes.append("The spectra are simulated: these figures say nothing about accuracy on real ones.")
+        notes.append(_SIMULATED)
     return Pair(tables[0], tables[1], min(cutoffs), notes)
+
+
+def _reference(results: Sequence[Result]) -> Result:
+    """The one to hold the others against. A submission does not know its spectra, so a folder is better."""
+    return next((result for result in results if result.run.get("queries_digest")), results[0])
+
+
+def ids_of_all(results: Sequence[Result]) -> list[str]:
+    """Sorted, so that the order of the results changes nothing."""
+    reference = _reference(results)
+    return sorted(set.intersection(*(set(common_ids(reference, result)) for result in results)))
+
+
+def line_up(results: Sequence[Result], *, common: bool) -> Lineup:
+    """Of results with answers. Refuses those on different queries, unless `common`."""
+    results = [with_normal_ids(result) for result in results]
+    reference, ids = _reference(results), ids_of_all(results)
+    if not ids:
+        names = ", ".join(result.name for result in results)
+        raise InputError(f"{names} have no molecule in common. Compare runs on the same queries.")
+    notes = [note for result in results for note in result.notes]
+    for result in results:
+        if difference := _difference(reference, result, len(common_ids(reference, result))):
+            fault = f"{reference.name} and {result.name} were run on different queries: {difference}."
+            if not common:
+                raise InputError(f"{fault} Add --common to compare the {len(ids)} molecules that all runs share.")
+            notes.append(f"{fault} The {len(ids)} molecules that all runs share are compared.")
+    tables = [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in results]
+    k = min(result.run["k"] for result in results)
+    if any(result.run["k"] != k for result in results):
+        tables = [_at_cutoff(table, k) for table in tables]
+        notes.append(f"The cut-offs differ. All runs are compared at {k}.")
+    applies = {
+        _OTHER_SPELLINGS: not all(_spelt_alike(reference, result) for result in results),
+        _OTHER_IDENTITY: len({result.run.get("identity") for result in results}) > 1,
+        _SIMULATED: any(result.run.get("simulated") for result in results),
+        "A file's pool is only what it lists, so its recall and categories do not mean the same as a folder's.": (
+            len({result.metrics is None for result in results}) > 1
+        ),
+    }
+    return Lineup(tables, k, [*notes, *(note for note, holds in applies.items() if holds)])
 
 
 def shared_slices(pair: Pair) -> dict[tuple[str, str], np.ndarray]:

@@ -17,6 +17,7 @@ from casmi_eval.evaluation.diff import diff_results
 from casmi_eval.evaluation.diff_text import format_changes, format_diff
 from casmi_eval.evaluation.pairing import common_ids
 from casmi_eval.io.contest import read_submission
+from casmi_eval.io.ids import normal_id
 from casmi_eval.io.spreadsheet import read_spreadsheet, write_spreadsheet
 
 FORMAT_VERSION = 1
@@ -112,6 +113,12 @@ def load_result(folder: Path) -> Result:
         )
     references = _read_json(folder / _REFERENCE_RANKS) if (folder / _REFERENCE_RANKS).exists() else None
     return Result(name, molecules, run, metrics, references)
+
+
+def leaked_ids(folder: Path) -> frozenset[str]:
+    """The molecules in which a result's audit found a leak. A file has no audit."""
+    leaks = _read_json(folder / "findings.json").get("leaks", []) if (folder / "findings.json").is_file() else []
+    return frozenset(normal_id(leak["molecule_id"]) or "" for leak in leaks)
 
 
 def _versions(method_folder: Path) -> list[Path]:

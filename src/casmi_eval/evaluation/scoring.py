@@ -3,7 +3,7 @@
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import pandas as pd
 from rdkit import Chem
@@ -14,13 +14,13 @@ from casmi_eval.errors import InputError
 from casmi_eval.evaluation.submission import (
     ANSWER_SEPARATOR,
     PathOrTable,
+    accepted_guesses,
     as_path,
     as_text,
-    parse_submission,
     some_of,
     source_name,
 )
-from casmi_eval.io.contest import read_solution
+from casmi_eval.io.contest import parse_novelty_class, read_solution
 from casmi_eval.io.values import quoted
 from casmi_eval.parallel import progress
 
@@ -43,6 +43,11 @@ class Score:
         kinds = (("left out, scoring 0", self.missing), ("not in the solution, ignored", self.unknown))
         unmatched = [f"{len(ids)} {what}: {some_of(ids)}" for what, ids in kinds if ids]
         return [*unmatched, self.unparseable_warning] if self.unparseable_warning else unmatched
+
+
+class Answers(NamedTuple):
+    by_id: dict[str, list[str]]  # the accepted ones
+    novelty_classes: pd.api.extensions.ExtensionArray | None  # in the same order
 
 
 def is_too_long(smiles: str) -> bool:
@@ -68,7 +73,7 @@ def _is_unparseable(smiles: str) -> bool:
     return bool(Chem.SanitizeMol(mol, catchErrors=True) != Chem.SanitizeFlags.SANITIZE_NONE)
 
 
-def _unparseable_warning(rows: Collection[list[str]]) -> str | None:
+def unparseable_warning(rows: Collection[list[str]]) -> str | None:
     """First guesses count apart too: a row that is joined by the wrong mark is only one guess among many."""
     kinds = {"guesses": [guess for row in rows for guess in row], "first guesses": [row[0] for row in rows]}
     for kind, guesses in kinds.items():
@@ -111,6 +116,29 @@ def checked_answers(text: str, where: str) -> list[str]:
     return answers
 
 
+def _answers_by_id(table: pd.DataFrame, name: str) -> dict[str, list[str]]:
+    return {
+        molecule_id: checked_answers(text, f"{name}, molecule_id {quoted(molecule_id)}")
+        for molecule_id, text in zip(table["molecule_id"], table["smiles"], strict=True)
+    }
+
+
+def load_answers(solution: PathOrTable) -> Answers:
+    table, name = solution_table(solution), source_name(solution, "solution")
+    by_id = _answers_by_id(table, name)
+    if "novelty_class" not in table:
+        return Answers(by_id, None)
+    # A DataFrame may write its classes as a file may, and the slices need numbers.
+    cells = enumerate(table["novelty_class"], 1)
+    classes = [None if pd.isna(cell) else parse_novelty_class(str(cell), f"{name}, row {row}") for row, cell in cells]
+    return Answers(by_id, pd.array(classes, "Int64"))
+
+
+def check_identity(identity: Identity) -> None:
+    if identity not in get_args(Identity):
+        raise InputError(f"the identity rule {identity!r} is unknown. Choose {' or '.join(get_args(Identity))}.")
+
+
 def _category(rank: int | None, guesses: list[str], answers: list[str]) -> str:
     """A bare submission cannot tell why an answer is absent."""
     if rank is None:
@@ -130,17 +158,10 @@ def score_submission(
     role: str = "submission",
 ) -> Score:
     """MRR@k over all molecules of the solution. Raises `InputError` where the contest would reject the rows."""
-    if identity not in get_args(Identity):
-        raise InputError(f"the identity rule {identity!r} is unknown. Choose {' or '.join(get_args(Identity))}.")
-    submitted, rejections = parse_submission(submission, k, role)
-    if rejections:
-        more = f" ({len(rejections) - 1} more such faults; `casmi-eval check` lists them.)" if rejections[1:] else ""
-        raise InputError(rejections[0] + more)
+    check_identity(identity)
+    submitted = accepted_guesses(submission, k, role)
     table = solution_table(solution)
-    answers = {
-        molecule_id: checked_answers(text, f"{source_name(solution, 'solution')}, molecule_id {quoted(molecule_id)}")
-        for molecule_id, text in zip(table["molecule_id"], table["smiles"], strict=True)
-    }
+    answers = _answers_by_id(table, source_name(solution, "solution"))
     guesses = {molecule_id: submitted.get(molecule_id, []) for molecule_id in answers}
     ranks = {name: first_match(guesses[name], answers[name], identity) for name in progress(answers, "scoring")}
     molecules = pd.DataFrame(
@@ -162,5 +183,5 @@ def score_submission(
         missing=[name for name in answers if name not in submitted],
         unknown=[name for name in submitted if name not in answers],
         molecules=molecules,
-        unparseable_warning=_unparseable_warning(submitted.values()),
+        unparseable_warning=unparseable_warning(submitted.values()),
     )

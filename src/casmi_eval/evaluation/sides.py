@@ -1,20 +1,42 @@
-"""Open the two things to compare: result folders, submissions, or one of each."""
+"""Open the things to compare: result folders, submissions and tables of scores."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
 from casmi_eval.chem.identity import Identity
 from casmi_eval.errors import InputError
 from casmi_eval.evaluation.compared_run import Result
+from casmi_eval.evaluation.judged_guesses import judge_guesses
+from casmi_eval.evaluation.mces import require_mces
+from casmi_eval.evaluation.near_misses import Guessed, submitted, with_near_misses
 from casmi_eval.evaluation.pairing import same_answers, with_normal_ids
+from casmi_eval.evaluation.ranked_guesses import read_ranked
 from casmi_eval.evaluation.result_folders import load_result, previous_version
-from casmi_eval.evaluation.scoring import score_submission, solution_table
+from casmi_eval.evaluation.scoring import Score, load_answers, solution_table
 from casmi_eval.evaluation.submission import PathOrTable, as_path, source_name
-from casmi_eval.io.contest import parse_novelty_class
+
+
+@dataclass(frozen=True)
+class Options:
+    """A file's cut-off and identity rule default to those of the first folder, else to the contest's."""
+
+    solution: PathOrTable | None = None
+    k: int | None = None
+    identity: Identity | None = None
+    common: bool = False
+    mces: bool = False
+    threads: int = 1
+    on_warning: Callable[[str], None] | None = None  # It gets the files' warnings, which are among the notes too.
+
+
+class _Rule(NamedTuple):
+    k: int
+    identity: Identity
 
 
 @dataclass(frozen=True)
@@ -27,6 +49,15 @@ class _Side:
     def name(self) -> str:
         return source_name(self.source, self.role)
 
+    @property
+    def ranking(self) -> PathOrTable:
+        return self.source if self.folder is None else Path(self.source) / "submission.csv"
+
+
+class _Opened(NamedTuple):
+    result: Result
+    guessed: Guessed | None  # None unless its near misses are still to be measured
+
 
 def open_sides(
     old: PathOrTable,
@@ -36,45 +67,78 @@ def open_sides(
     k: int | None = None,
     identity: Identity | None = None,
     common: bool = False,
+    mces: bool = False,
+    threads: int = 1,
     on_warning: Callable[[str], None] | None = None,
 ) -> tuple[Result, Result]:
-    """Given one folder, its previous version and itself.
-
-    A submission is scored against `solution`, else against the answers in the other side's folder. Its cut-off and
-    identity rule default to that folder's, else to the contest's. Its warnings go to `on_warning`, and to its notes.
-    """
+    """Given one folder, its previous version and itself."""
     if new is None:
         old, new = _with_previous(old)
     sides = [_open(old, "old submission"), _open(new, "new submission")]
+    first, second = _results(sides, Options(solution, k, identity, common, mces, threads, on_warning))
+    if (first.metrics is None) != (second.metrics is None) and first.has_answers and second.has_answers:
+        note = "A submission's pool is only its guesses, so recall and categories do not mean the same on both sides."
+        second = replace(second, notes=[*second.notes, note])
+    return first, second
+
+
+def open_runs(paths: Sequence[Path], options: Options) -> list[Result]:
+    """A file is scored against the solution, else against the answers in the first folder that has them."""
+    for path, count in Counter(path.resolve() for path in paths).items():
+        if count > 1:
+            raise InputError(f"{path} is given {count} times. Give each run once.")
+    return _results([_open(path, "run") for path in paths], options)
+
+
+def _results(sides: list[_Side], options: Options) -> list[Result]:
+    if options.mces:
+        require_mces()
     folders = [side.folder for side in sides if side.folder is not None]
-    if len(folders) == len(sides) and (k is not None or identity is not None):
+    if len(folders) == len(sides) and (options.k is not None or options.identity is not None):
         raise InputError(
             "--k and --identity are for submission files: a result folder records its own. Leave them out."
         )
-    recorded = folders[0].run if folders else {}
-    rule = {
-        "k": recorded.get("k", 25) if k is None else k,
-        "identity": recorded.get("identity", "contest") if identity is None else identity,
-    }
-    answers = _recorded_answers(folders) if solution is None else _with_class_numbers(solution)
-    results = []
-    for side in sides:
+    solution = None if options.solution is None else solution_table(options.solution)
+    opened: dict[int, _Opened] = {}
+    unscored: dict[_Rule, dict[int, _Side]] = {}
+    for place, side in enumerate(sides):
         if side.folder is not None and (solution is None or _holds_answers(side.folder, solution)):
-            results.append(side.folder)
-            continue
-        if answers is None:
-            raise InputError(f"{side.name} is a submission, and there are no answers to score it by. Add --solution F.")
-        scored = _scored(side, rule, answers, common)
-        if on_warning is not None:
-            for warning in scored.notes:
-                on_warning(warning)
-        results.append(scored)
-    if results[0].name == results[1].name:
-        results = [replace(result, name=side.name) for result, side in zip(results, sides, strict=True)]
-    if (results[0].metrics is None) != (results[1].metrics is None) and all(one.has_answers for one in results):
-        note = "A submission's pool is only its guesses, so recall and categories do not mean the same on both sides."
-        results[1] = replace(results[1], notes=[*results[1].notes, note])
-    return results[0], results[1]
+            opened[place] = _Opened(side.folder, _unmeasured(side.folder, Path(side.source), options.mces))
+        else:
+            unscored.setdefault(_rule(side, folders, options), {})[place] = side
+    for rule, group in unscored.items():
+        opened.update(zip(group, _scored(list(group.values()), rule, folders, options), strict=True))
+    results = _measured([opened[place] for place in range(len(sides))], options)
+    if len({result.name for result in results}) < len(results):
+        return [replace(result, name=side.name) for result, side in zip(results, sides, strict=True)]
+    return results
+
+
+def _rule(side: _Side, folders: list[Result], options: Options) -> _Rule:
+    """A folder's submission is scored by the folder's own rule."""
+    if side.folder is not None:
+        return _Rule(side.folder.run["k"], side.folder.run["identity"])
+    recorded = folders[0].run if folders else {}
+    return _Rule(
+        recorded.get("k", 25) if options.k is None else options.k,
+        recorded.get("identity", "contest") if options.identity is None else options.identity,
+    )
+
+
+def _unmeasured(result: Result, folder: Path, mces: bool) -> Guessed | None:
+    """A result of an earlier release has no near misses, and most results have no MCES."""
+    molecules = result.molecules
+    if ("top_mces" if mces else "top_tanimoto") in molecules or not (folder / "submission.csv").exists():
+        return None
+    if "answer_smiles" not in molecules or molecules["answer_smiles"].isna().any():
+        return None
+    return submitted(molecules, folder, result.run["k"])
+
+
+def _measured(opened: list[_Opened], options: Options) -> list[Result]:
+    waiting = [each.guessed for each in opened if each.guessed is not None]
+    tables = iter(with_near_misses(waiting, mces=options.mces, threads=options.threads))
+    return [result if guessed is None else replace(result, molecules=next(tables)) for result, guessed in opened]
 
 
 def _open(source: PathOrTable, role: str) -> _Side:
@@ -107,40 +171,43 @@ def _recorded_answers(results: list[Result]) -> pd.DataFrame | None:
     return None
 
 
-def _with_class_numbers(solution: PathOrTable) -> PathOrTable:
-    """A DataFrame may write its classes as a file may, and the slices need numbers."""
-    if not isinstance(solution, pd.DataFrame) or "novelty_class" not in solution:
-        return solution
-    cells = enumerate(solution["novelty_class"], 1)
-    classes = [parse_novelty_class(str(cell), f"the solution, row {number}") for number, cell in cells]
-    return solution.assign(novelty_class=pd.array(classes, "Int64"))
-
-
-def _holds_answers(result: Result, solution: PathOrTable) -> bool:
+def _holds_answers(result: Result, solution: pd.DataFrame) -> bool:
     recorded = _recorded_answers([result])
     if recorded is None:
         return False
-    both = recorded.merge(solution_table(solution), on="molecule_id", how="outer")[["smiles_x", "smiles_y"]]
+    both = recorded.merge(solution, on="molecule_id", how="outer")[["smiles_x", "smiles_y"]]
     return bool(both.notna().all(axis=None)) and all(same_answers(*pair) for pair in both.itertuples(index=False))
 
 
-def _scored(side: _Side, rule: dict[str, Any], answers: PathOrTable, common: bool) -> Result:
-    """A submission by `rule`, or a folder's submission by the folder's own rule."""
-    if side.folder is None:
-        submission, name, run = side.source, side.name, rule
-    else:
-        submission, name, run = Path(side.source) / "submission.csv", side.folder.name, side.folder.run
-    score = score_submission(submission, answers, k=run["k"], identity=run["identity"], role=side.role)
-    where = source_name(submission, side.role)
+def _scored(sides: list[_Side], rule: _Rule, folders: list[Result], options: Options) -> list[_Opened]:
+    solution = _recorded_answers(folders) if options.solution is None else options.solution
+    if solution is None:
+        raise InputError(f"{sides[0].name} is a submission, and there are no answers to score it by. Add --solution F.")
+    runs = [read_ranked(side.ranking, rule.k, side.role) for side in sides]
+    scores = judge_guesses(runs, load_answers(solution), k=rule.k, identity=rule.identity, threads=options.threads)
+    results = [_as_result(side, score, rule, options) for side, score in zip(sides, scores, strict=True)]
+    return [
+        _Opened(result, Guessed(result.molecules, run.guesses, rule.k))
+        for result, run in zip(results, runs, strict=True)
+    ]
+
+
+def _as_result(side: _Side, score: Score, rule: _Rule, options: Options) -> Result:
+    where = source_name(side.ranking, side.role)
     if len(score.missing) == len(score.ranks):
         raise InputError(f"{where} has none of the molecules that have answers. Compare runs on the same queries.")
-    if score.missing and score.unknown and not common:
+    if score.missing and score.unknown and not options.common:
         raise InputError(
             f"{where} is of different queries than the answers ({'; '.join(score.warnings)}). "
             "Add --common to compare the molecules that they share."
         )
     molecules = score.molecules.drop(columns="pool_size")  # The number of guesses makes no meaningful slice.
-    if common:
+    if options.common:
         molecules = molecules[~molecules["molecule_id"].isin(score.missing)]
         score = replace(score, missing=[], unknown=[])
-    return Result(name, molecules, run, notes=[f"{name}: {warning}." for warning in score.warnings])
+    name, run = (side.name, rule._asdict()) if side.folder is None else (side.folder.name, side.folder.run)
+    notes = [f"{name}: {warning}." for warning in score.warnings]
+    if options.on_warning is not None:
+        for note in notes:
+            options.on_warning(note)
+    return Result(name, molecules, run, notes=notes)

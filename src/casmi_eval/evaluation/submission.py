@@ -72,10 +72,14 @@ def _smiles_of(entry: object, where: str) -> str:
     return _NO_STRUCTURE if pd.isna(entry) else str(entry).strip()
 
 
-def parse_submission(source: PathOrTable, k: int, role: str = "submission") -> Submission:
-    """Split each row into guesses. An empty guess is dropped; any other keeps its rank."""
+def check_cutoff(k: int) -> None:
     if not isinstance(k, Real) or k < 1:
         raise InputError(f"the cut-off k is {k!r}. Give 1 or more.")
+
+
+def parse_submission(source: PathOrTable, k: int, role: str = "submission") -> Submission:
+    """Split each row into guesses. An empty guess is dropped; any other keeps its rank."""
+    check_cutoff(k)
     name = source_name(source, role)
     if isinstance(source, pd.DataFrame):
         table = as_text(source, name, GUESS_SEPARATOR)
@@ -98,6 +102,15 @@ def parse_submission(source: PathOrTable, k: int, role: str = "submission") -> S
             rejections.append(f"{start} has {len(row)} guesses, more than {k}. Keep the best {k}, or raise k.")
         guesses.setdefault(molecule_id, row)
     return Submission(guesses, rejections)
+
+
+def accepted_guesses(source: PathOrTable, k: int, role: str) -> dict[str, list[str]]:
+    """Raises `InputError` where the contest would reject the rows."""
+    guesses, rejections = parse_submission(source, k, role)
+    if rejections:
+        more = f" ({len(rejections) - 1} more such faults; `casmi-eval check` lists them.)" if rejections[1:] else ""
+        raise InputError(rejections[0] + more)
+    return guesses
 
 
 def some_of(texts: list[str], limit: int = 5) -> str:

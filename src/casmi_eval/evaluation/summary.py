@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.evaluation.metrics import ConfidenceBin, Loss, Metrics, Reliability, Scores, TwoStages
+from casmi_eval.evaluation.near_miss_summary import format_near_misses, summarise_near_misses
 from casmi_eval.evaluation.slices import slice_levels
 from casmi_eval.measures.significance import bootstrap_interval
 
 FORMAT_VERSION = 1
-_CUTOFFS = (1, 3, 5, 10)
+_CUTOFFS = (1, 3, 5, 10, 20)
 _CONFIDENCE_BINS = 10
 
 
@@ -18,19 +19,20 @@ def summarise(molecules: pd.DataFrame, *, k: int, threshold: float | None, seed:
         raise ValueError("there are no molecules to summarise")
     molecules = molecules.reset_index(drop=True)
     by_slice = {
-        variable: {str(level): _scores(group, k, seed) for level, group in molecules.groupby(levels, observed=True)}
+        variable: {str(level): scores_of(group, k, seed) for level, group in molecules.groupby(levels, observed=True)}
         for variable, levels in slice_levels(molecules).items()
     }
     return {
         "format_version": FORMAT_VERSION,
         "k": int(k),
         "threshold": None if threshold is None else float(threshold),
-        **_scores(molecules, k, seed),
-        "lost_by_category": _lost_by_category(molecules),
+        **scores_of(molecules, k, seed),
+        "lost_by_category": lost_by_category(molecules),
         "by_route": by_slice.pop("route", {}),
         "by_class": by_slice.pop("class", {}),
         "by_slice": by_slice,
         "reliability": _reliability(molecules),
+        "near_misses": summarise_near_misses(molecules),
     }
 
 
@@ -57,7 +59,7 @@ def _known_mean(molecules: pd.DataFrame, column: str) -> float | None:
     return None if np.isnan(values).all() else float(np.nanmean(values))
 
 
-def _scores(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
+def scores_of(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
     ranks = numbers(molecules, "rank")
     hits = {str(cutoff): float((ranks <= cutoff).mean()) for cutoff in sorted({*_CUTOFFS, k}) if cutoff <= k}
     return {
@@ -74,7 +76,7 @@ def _scores(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
     }
 
 
-def _lost_by_category(molecules: pd.DataFrame) -> list[Loss]:
+def lost_by_category(molecules: pd.DataFrame) -> list[Loss]:
     lost = pd.Series(1 - numbers(molecules, "reciprocal_rank"))
     rows: list[Loss] = [
         {"category": str(category), "n": len(group), "mrr_lost": float(group.sum()) / len(molecules)}
@@ -130,6 +132,7 @@ def format_summary(metrics: Metrics) -> str:
             lines.append(f"{prefix} {level}: {scores['mrr']:.3f} ({beside})")
     if costliest := metrics["lost_by_category"][:3]:
         lines.append("most MRR lost: " + ", ".join(f"{row['category']} {row['mrr_lost']:.3f}" for row in costliest))
+    lines.append(format_near_misses(metrics.get("near_misses")))
     if metrics["n_fallbacks"] or metrics["n_tied"]:
         lines.append(f"fallbacks: {metrics['n_fallbacks']}; answers in a tie: {metrics['n_tied']}")
     return "\n  ".join([headline, *filter(None, lines)])

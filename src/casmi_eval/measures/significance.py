@@ -11,6 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 N_RESAMPLES = 10_000
 _CELLS_PER_BATCH = 2_000_000
+# Many reciprocal ranks have few distinct values. To draw how often each occurs is then the same, and far quicker.
+_MIN_VALUES_TO_TALLY = 2_000
+_MIN_MEAN_TALLY = 10
+_TALLIES_PER_BATCH = 500
+_TALLY_BATCHES = range(N_RESAMPLES // _TALLIES_PER_BATCH)
 
 
 def bootstrap_interval(values: ArrayLike, *, seed: int = 0) -> tuple[float, float]:
@@ -39,7 +44,14 @@ def randomisation_p_value(differences: ArrayLike, *, seed: int = 0) -> float:
     n_patterns = 2 ** len(sizes)
     if n_patterns <= N_RESAMPLES:
         return count_as_extreme(np.arange(n_patterns)[:, None] >> np.arange(len(sizes)) & 1) / n_patterns
-    draws = _draws(np.random.default_rng(seed), below=2, width=len(sizes))
+    generator = np.random.default_rng(seed)
+    if tally := _tally(sizes):
+        distinct, counts = tally
+        sums = np.zeros(N_RESAMPLES)
+        for size, count in zip(distinct, counts, strict=True):
+            sums += size * (count - 2 * generator.binomial(count, 0.5, N_RESAMPLES))
+        return (1 + int((np.abs(sums) >= observed).sum())) / (1 + N_RESAMPLES)
+    draws = _draws(generator, below=2, width=len(sizes))
     return (1 + sum(map(count_as_extreme, draws))) / (1 + N_RESAMPLES)
 
 
@@ -71,6 +83,14 @@ def _sorted_finite(values: ArrayLike) -> NDArray[np.float64]:
     return numbers
 
 
+def _tally(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.intp]] | None:
+    """The distinct values and their counts, where that pays."""
+    if len(values) < _MIN_VALUES_TO_TALLY:
+        return None
+    distinct, counts = np.unique(values, return_counts=True)
+    return (distinct, counts) if counts.mean() >= _MIN_MEAN_TALLY else None
+
+
 def _draws(generator: np.random.Generator, below: int, width: int) -> Iterator[NDArray[np.int32]]:
     """N_RESAMPLES rows of random integers, in batches that bound memory."""
     rows = max(1, _CELLS_PER_BATCH // width)
@@ -82,6 +102,10 @@ def _resampled_means(values: ArrayLike, generator: np.random.Generator) -> NDArr
     sample = _sorted_finite(values)
     if not len(sample):
         return np.full(N_RESAMPLES, np.nan)
+    if tally := _tally(sample):
+        distinct, counts = tally
+        drawn = (generator.multinomial(len(sample), counts / len(sample), _TALLIES_PER_BATCH) for _ in _TALLY_BATCHES)
+        return np.concatenate([(batch * distinct).sum(axis=1) for batch in drawn]) / len(sample)
     return np.concatenate([sample[picks].mean(axis=1) for picks in _draws(generator, len(sample), len(sample))])
 
 

@@ -105,6 +105,7 @@ class Config(Shared):
     work_dir: str | None = None
     k: PositiveInt = 25
     identity: Literal["contest", "inchikey14"] = "contest"
+    mces: bool = False
     seed: int = Field(0, ge=0, lt=2**24)
     shards: int = Field(1, ge=1, le=10_000)
     group_by: str | None = None

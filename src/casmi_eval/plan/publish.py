@@ -4,6 +4,7 @@ from pathlib import Path
 
 from casmi_eval.atomic import remove
 from casmi_eval.engine.publishing import Publication, claim, copy_out, mark, publication, publish_folder, unmark
+from casmi_eval.evaluation.mces import require_mces
 from casmi_eval.plan.plan import Plan
 from casmi_eval.steps import SUMMARY_FILE
 
@@ -15,6 +16,8 @@ class Publications:
     """`submissions` and `results` are by method, and `folders` by their name in `outdir`."""
 
     def __init__(self, plan: Plan) -> None:
+        if plan.config.mces:
+            require_mces()
         self.submissions: dict[str, Publication] = {}
         self.results: dict[str, Publication] = {}
         answered = ("molecules.csv", "metrics.json") if plan.prepared.has_answers else ()

@@ -5,14 +5,16 @@ from pathlib import Path
 
 from casmi_eval.evaluation.result_folders import FORMAT_VERSION
 from casmi_eval.report.diff_page import write_method_diffs
+from casmi_eval.report.leaderboard_page import write_method_leaderboard
 from casmi_eval.report.search_page import write_search_comparison
 from casmi_eval.settings import Peaks, Pool
 from casmi_eval.steps import SUMMARY_FILE, Resources, step
 
 
-@step("diff", "Diff each method against the first.", "evaluate", Resources(), group="reports")
+@step("diff", "Compare the methods, and diff each against the first.", "evaluate", Resources(), group="reports")
 def diff_methods(out: Path, *, results: dict[str, Path], seed: int) -> None:
-    (out / SUMMARY_FILE).write_text(write_method_diffs(results, out, seed=seed), encoding="utf-8")
+    parts = [write_method_diffs(results, out, seed=seed), write_method_leaderboard(results, out, seed=seed)]
+    (out / SUMMARY_FILE).write_text("\n\n".join(filter(None, parts)), encoding="utf-8")
 
 
 @step(

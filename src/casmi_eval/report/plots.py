@@ -22,7 +22,7 @@ class Line:
     dots: bool = False
 
 
-def _round_ticks(low: float, high: float) -> list[float]:
+def round_ticks(low: float, high: float) -> list[float]:
     """About five round values that span low to high."""
     if high - low < 0.02:  # Zooming in further would make noise look like a trend.
         low, high = max(0.0, low - 0.01), high + 0.01
@@ -63,8 +63,8 @@ def line_plot(
     xs, ys = zip(*(point for _, points in drawn for point in points), strict=True)
     if unit_square:
         xs = ys = (0.0, 1.0)
-    x_ticks = (_decade_ticks if log_x else _round_ticks)(min(xs), max(xs))
-    y_ticks = _round_ticks(min(ys), max(ys))
+    x_ticks = (_decade_ticks if log_x else round_ticks)(min(xs), max(xs))
+    y_ticks = round_ticks(min(ys), max(ys))
     warp = math.log10 if log_x else float
 
     def across(x: float) -> float:

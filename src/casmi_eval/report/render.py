@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from casmi_eval.atomic import replacing
+from casmi_eval.evaluation.near_miss_summary import MEASURES, bounds_in_words
 
 _MISSING = "\N{EN DASH}"
 
@@ -36,7 +38,8 @@ def _number(value: Any, layout: str = ".3f") -> str:
     return text.replace("-", "\N{MINUS SIGN}") if text.strip("+-0.%") else text.lstrip("+-")
 
 
-def write_page(path: Path, template: str, **context: Any) -> None:
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("casmi_eval.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -49,5 +52,14 @@ def write_page(path: Path, template: str, **context: Any) -> None:
         p_value=lambda value: "< 0.001" if value is not None and value < 0.001 else _number(value),
         words=lambda name: name.replace("_", " "),
     )
+    environment.globals.update(near_miss_measures=MEASURES, bounds_in_words=bounds_in_words)
+    return environment
+
+
+def rendered(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def write_page(path: Path, template: str, **context: Any) -> None:
     with replacing(Path(path)) as draft:
-        draft.write_text(environment.get_template(template).render(context), encoding="utf-8", newline="\n")
+        draft.write_text(rendered(template, **context), encoding="utf-8", newline="\n")

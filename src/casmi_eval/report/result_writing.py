@@ -12,6 +12,7 @@ import pandas as pd
 from casmi_eval.evaluation.estimates import compare_estimates
 from casmi_eval.evaluation.findings import Findings, joined
 from casmi_eval.evaluation.metrics import Metrics
+from casmi_eval.evaluation.near_misses import submitted, with_near_misses
 from casmi_eval.evaluation.result_folders import FORMAT_VERSION, write_molecules
 from casmi_eval.evaluation.submission import some_of
 from casmi_eval.evaluation.summary import format_summary, summarise
@@ -196,6 +197,8 @@ def write_result(
         write_page(out / "report.html", "unscored.html", run=run, findings=findings)
     else:
         k = config["k"] if assessment else _json(panel, "model.json").get("k", config["k"])
+        if assessment:
+            (molecules,) = with_near_misses([submitted(molecules, out, k)], mces=config["mces"], threads=threads)
         metrics = summarise(
             molecules, k=k, threshold=findings["fit"]["threshold"] if "fit" in findings else None, seed=config["seed"]
         )

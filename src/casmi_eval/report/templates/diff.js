@@ -15,6 +15,7 @@ moleculeTable({
     ...oldAndNew("rank", "rank", { numeric: true }),
     ...oldAndNew("route", "route"),
     ...oldAndNew("category", "category", { show: words }),
+    ...oldAndNew("Tanimoto", "top_tanimoto", { show: fixed(2), numeric: true }),
     { title: "First guess", value: (row) => (row.first_guess_changed ? "changed" : "same"), filter: true },
     ...(data.scored ? [] : oldAndNew("first guess", "top_smiles")),
   ],

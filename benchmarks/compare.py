@@ -1,0 +1,79 @@
+"""Time `casmi-eval compare` on made-up runs, with every output and without MCES.
+
+python benchmarks/compare.py {folders,submissions} [--runs 10] [--molecules 20000] [--threads 1]
+
+Each run orders 25 of a molecule's 40 isomers. A folder's near misses are random numbers, as they are only averaged.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from made_up_structures import cost_of, isomer_families
+
+from casmi_eval.evaluation.result_folders import write_molecules
+from casmi_eval.io.contest import write_submission
+
+K, POOL_SIZE = 25, 40
+
+
+def made_up_ranks(generator: np.random.Generator, n_molecules: int, run: int) -> np.ndarray:
+    return generator.zipf(1.5 + 0.02 * run, n_molecules).clip(max=POOL_SIZE)
+
+
+def write_folder(folder: Path, solution: pd.DataFrame, pools: list[list[str]], ranks: np.ndarray) -> None:
+    similarity = np.where(ranks == 1, 1, np.random.default_rng(0).random(len(ranks)))
+    molecules = solution.rename(columns={"smiles": "answer_smiles"}).assign(
+        route="class2",
+        pool_size=POOL_SIZE,
+        rank=ranks,
+        reciprocal_rank=np.where(ranks <= K, 1 / ranks, 0),
+        category=np.select([ranks == 1, ranks <= K], ["correct", "outranked_by_isomer"], "beyond_cutoff"),
+        top_smiles=[pool[rank - 1] for pool, rank in zip(pools, ranks, strict=True)],
+        top_same_formula=True,
+        top_same_scaffold=True,
+        isomer_kind=np.where(ranks == 1, None, "positional"),
+        top_tanimoto=similarity,
+        best_of_ten_tanimoto=similarity,
+    )
+    write_molecules(molecules, folder / "molecules.csv")
+    (folder / "run.json").write_text(json.dumps({"format_version": 1, "k": K, "identity": "contest"}))
+    (folder / "metrics.json").write_text(json.dumps({"format_version": 1, "n": len(ranks)}))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=("folders", "submissions"))
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--molecules", type=int, default=20_000)
+    parser.add_argument("--threads", type=int, default=1, help="with more, the CPU time may leave out the workers'")
+    arguments = parser.parse_args()
+    generator, pools = np.random.default_rng(0), list(isomer_families(arguments.molecules, POOL_SIZE))
+    ids = [f"m{number}" for number in range(len(pools))]
+    classes = generator.integers(1, 4, len(ids))
+    solution = pd.DataFrame({"molecule_id": ids, "smiles": [pool[0] for pool in pools], "novelty_class": classes})
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        solution.to_csv(folder / "solution.csv", index=False)
+        paths = [folder / f"run{run}" for run in range(arguments.runs)]
+        for run, path in enumerate(paths):
+            ranks = made_up_ranks(generator, len(ids), run)
+            if arguments.kind == "folders":
+                write_folder(path, solution, pools, ranks)
+                continue
+            guesses = {}
+            for molecule_id, pool, rank in zip(ids, pools, ranks, strict=True):
+                row = [pool[1 + place] for place in generator.permutation(POOL_SIZE - 1).tolist()]
+                row.insert(rank - 1, pool[0])
+                guesses[molecule_id] = row[:K]
+            write_submission(guesses, path)
+        options = [f"--{name}={folder / name}" for name in ("html", "csv", "molecules", "latex")]
+        options += [f"--solution={folder / 'solution.csv'}", f"--threads={arguments.threads}"]
+        print(f"{arguments.runs} {arguments.kind} of {len(ids):,} molecules: {cost_of('compare', *paths, *options)}")
+
+
+if __name__ == "__main__":
+    main()
