@@ -72,7 +72,9 @@ def _of_the_same_graph(guesses: set[str], answers: Smiles) -> list[str]:
 
 
 def _is_tied(scores: np.ndarray | None, rank: int | None) -> bool:
-    return scores is not None and rank is not None and np.count_nonzero(scores == scores[rank - 1]) > 1
+    if scores is None or rank is None:
+        return False
+    return int(np.count_nonzero(scores == scores[rank - 1])) > 1
 
 
 def _winner_is_isomer(guesses: Smiles, rank: int | None) -> bool:

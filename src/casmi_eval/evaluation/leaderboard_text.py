@@ -44,7 +44,7 @@ def best_choice_sentence(summary: Summary) -> str:
     low, high = best["gain_interval"]
     return (
         f"The best run for each molecule would give {best['mrr']:.3f}, {best['gain']:+.3f} over the first "
-        f"(95% interval {low:+.3f} to {high:+.3f}). No run solves {len(summary['never_solved'])} molecules."
+        f"(95% interval {low:+.3f} to {high:+.3f}). Molecules that none solves: {len(summary['never_solved'])}."
     )
 
 
