@@ -2,6 +2,8 @@
 
 from typing import TypedDict
 
+from casmi_eval.evaluation.near_miss_summary import NearMisses
+
 
 class TwoStages(TypedDict):
     mrr: float
@@ -61,3 +63,4 @@ class Metrics(Scores):
     by_slice: dict[str, dict[str, Scores]]
     reliability: Reliability | None
     discoveries: list[Discoveries]
+    near_misses: NearMisses | None
