@@ -79,8 +79,8 @@ library: train.parquet
 ## Propose structures that no source has, by editing known ones: true, false, or these settings. By default a learned
 ## method does, unless `candidates` are given.
 # generate: # example
-#   seeds: 120 # database structures to edit, beside the analogs
-#   products: 2000 # the most that are made for a molecule
+#   seeds: 600 # database structures to edit, beside the analogs
+#   products: 2500 # the most that are made for a molecule
 #   keep: 30 # the most that join its pool
 #   edits: my_edits.csv # example; name,from,to,sites
 

@@ -81,8 +81,8 @@ class Panel(Section):
 
 
 class Generate(Section):
-    seeds: int = Field(120, ge=1, le=5000)
-    products: int = Field(2000, ge=10, le=100_000)
+    seeds: int = Field(600, ge=1, le=5000)
+    products: int = Field(2500, ge=10, le=100_000)
     keep: int = Field(30, ge=1, le=5000)
     edits: list[str] = []
 

@@ -5,7 +5,7 @@ DATABASE_ROWS_FILE = "database_rows.parquet"
 # What is known of how a generated structure was made, and whether more of each is better. In a pool, each is a column
 # `proposal_<name>`.
 PROPOSAL_FEATURES = {
-    **dict.fromkeys(("score", "support", "seeds", "seed_fit", "log_rate", "rarest", "familiarity"), True),
+    **dict.fromkeys(("score", "lead", "support", "seeds", "seed_fit", "log_rate", "rarest", "familiarity"), True),
     "way": False,
 }
 PROPOSAL_COLUMNS = [f"proposal_{name}" for name in PROPOSAL_FEATURES]

@@ -13,12 +13,19 @@ _WITHOUT_STEREO = str.maketrans("", "", "@/\\")
 _UNUSUAL = re.compile(r"[^\w()\[\]=#%@/\\-]|\[[\dH]|-\d*\]|@[A-GI-Z]")
 
 
+_CHECKS = Chem.SANITIZE_ALL ^ Chem.SANITIZE_SETCONJUGATION ^ Chem.SANITIZE_SETHYBRIDIZATION
+
+
 def _of_a_usual_one(text: str) -> str | None:
     """A third quicker, since RDKit need not look for stereocentres."""
     if len(text) > limits.MAX_SMILES_CHARACTERS or _UNUSUAL.search(text):
         return None
     mol = Chem.MolFromSmiles(text.translate(_WITHOUT_STEREO), sanitize=False)
-    if mol is None or not 0 < mol.GetNumAtoms() <= limits.MAX_HEAVY_ATOMS or Chem.SanitizeMol(mol, catchErrors=True):
+    if (
+        mol is None
+        or not 0 < mol.GetNumAtoms() <= limits.MAX_HEAVY_ATOMS
+        or Chem.SanitizeMol(mol, _CHECKS, catchErrors=True)
+    ):
         return None
     return str(Chem.MolToSmiles(mol, isomericSmiles=False))
 

@@ -63,9 +63,9 @@ def _are_twins(first: str, second: str, identity: Identity, if_open: IfOpen) -> 
         return True
     if meet is None and if_open in ("apart", "together"):
         return if_open == "together"
-    if meet is None and if_open == "search" and _meet(first, second, _LONG_SEARCH) is None:
-        return False
-    return _share_a_key(first, second, identity)
+    if if_open == "keys" or (meet is None and _meet(first, second, _LONG_SEARCH)):
+        return _share_a_key(first, second, identity)
+    return False
 
 
 def are_twins(first: str, second: str, identity: Identity, if_open: IfOpen) -> bool:

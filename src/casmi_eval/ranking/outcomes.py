@@ -83,7 +83,10 @@ def molecule_features(table: pd.DataFrame, is_known: Array, is_generated: Array,
         "mass_support": known.of_best("mass_support"),
         "generated_score": generated.greatest("class2_score"),
         "generated_margin": np.tanh(generated.lead("class2_score", -10) / 2),
-        **{name: generated.of_best(name) for name in ("proposal_seeds", "proposal_seed_fit", "proposal_log_rate")},
+        **{
+            name: generated.of_best(name)
+            for name in ("proposal_lead", "proposal_seeds", "proposal_seed_fit", "proposal_log_rate")
+        },
     }
     for name in _OF_THE_BEST:
         features[f"known_{name}"] = known.of_best(name)

@@ -1,6 +1,6 @@
 """The structure database, as memory-mapped runs sorted by mass."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,24 +77,24 @@ class Database:
     def count(self, low_da: Array, high_da: Array) -> Array:
         return sum((stops - starts for starts, stops in self._windows(low_da, high_da)), np.zeros(len(low_da), int))
 
-    def _gather(self, picks: list[tuple[Array, Array]]) -> pd.DataFrame:
+    def _gather(self, picks: list[tuple[Array, Array]], names: list[str]) -> pd.DataFrame:
         """The picked rows of each run, with the `owner` that asked for each."""
         empty = STRUCTURES.empty_table()
-        for name, kind in {**COMPUTED, "owner": pa.int64()}.items():
+        for name, kind in COMPUTED.items():
             empty = empty.append_column(name, pa.array([], kind))
+        empty = empty.select(names).append_column("owner", pa.array([], pa.int64()))
         tables = [
-            run.take(rows).append_column("owner", pa.array(owners, pa.int64()))
+            run.select(names).take(rows).append_column("owner", pa.array(owners, pa.int64()))
             for run, (rows, owners) in zip(self.runs, picks, strict=True)
         ]
-        return (
-            pa.concat_tables([empty, *tables], promote_options="default")
-            .to_pandas()
-            .sort_values(["owner", "row"], ignore_index=True)
-        )
+        return pa.concat_tables([empty, *tables]).to_pandas().sort_values(["owner", "row"], ignore_index=True)
 
     def within(self, low_da: Array, high_da: Array) -> pd.DataFrame:
-        """The rows within each window; `owner` is the window's number."""
-        return self._gather([expand_ranges(starts, stops) for starts, stops in self._windows(low_da, high_da)])
+        """The `row`, `mass_da` and `parent` within each window; `owner` is the window's number."""
+        return self._gather(
+            [expand_ranges(starts, stops) for starts, stops in self._windows(low_da, high_da)],
+            ["row", "mass_da", "parent"],
+        )
 
     def structures_within(self, windows: MassWindows, mask: RowMask) -> Structures:
         parts = []
@@ -126,6 +126,8 @@ class Database:
             parents[found.run == run] = self.runs[run]["parent"].take(places).to_numpy()
         return parents
 
-    def with_skeletons(self, skeletons: Array) -> pd.DataFrame:
+    def with_skeletons(self, skeletons: Array, texts: Sequence[str] = ("parent",)) -> pd.DataFrame:
         picks = [np.flatnonzero(pd.Index(run["skeleton"].to_numpy()).isin(skeletons)) for run in self.runs]
-        return self._gather([(rows, np.zeros_like(rows)) for rows in picks]).drop(columns="owner")
+        return self._gather([(rows, np.zeros_like(rows)) for rows in picks], ["row", "skeleton", *texts]).drop(
+            columns="owner"
+        )

@@ -35,7 +35,7 @@ def _from_record(fitted: DatabaseRecord, database: Database) -> str | None:
     if not 1 / _MOST_RATIO <= ratio <= _MOST_RATIO:
         return f"it has {database.n_structures:,} structures, against {fitted['n_structures']:,}"
     sample = np.array(fitted["skeletons"], np.int64)
-    n_shared = database.with_skeletons(sample)["skeleton"].nunique()
+    n_shared = database.with_skeletons(sample, ())["skeleton"].nunique()
     if n_shared < _LEAST_SHARED * len(sample):
         return f"it has only about {n_shared / len(sample):.0%} of that one's structures"
     return None

@@ -18,26 +18,29 @@ from casmi_eval.retrieval.queries import MOLECULES, QuerySet
 from casmi_eval.retrieval.query_spectra import CleanedQueries
 from casmi_eval.settings import Peaks, Search
 
-_SEARCH, _ANALOGS = Search(similarity="entropy", tolerance_da=0.01), 100
+_SEARCH = Search(similarity="entropy", tolerance_da=0.01)
+_ENOUGH_FOR_THE_NEAREST, _WITHHELD_ANALOGS = 6, 100
 _OTHER_MASS_DA = 0.5
 _ISOLATED_SHARE = 0.5  # of class 3
 _ISOLATED_FROM = (0.4, 0.9)  # the range of the similarity from which its relatives are withheld
 _ANY_DISTANCE = (0.25, 1.0)  # the range of the ceiling on an analog's similarity
 
 
-def other_analogs(queries: QuerySet, library: Library, peaks: Peaks, count: int = _ANALOGS) -> list[Hits]:
+def other_analogs(queries: QuerySet, library: Library, peaks: Peaks, count: int, floors: Array) -> list[Hits]:
     """Each molecule's analogs of other masses: at its own, a match may be the molecule itself."""
     cleaned, mass_da, found = CleanedQueries(queries, peaks), library.structures["mass_da"].to_numpy(), []
-    for query in queries:
+    for query, floor in zip(queries, floors, strict=True):
         own = cleaned.of(query)
-        hits = MaskedLibrary.of(library, query).search(own.spectra, _SEARCH, count, shifted=True)
+        hits = MaskedLibrary.of(library, query).search(own.spectra, _SEARCH, count, shifted=True, floor=floor)
         own_da = np.array(own.masses_da([])[0])
         is_other = (np.abs(mass_da[hits.structure, None] - own_da) > 1 + _OTHER_MASS_DA).all(1)
         found.append(hits.take(np.flatnonzero(is_other & (np.abs(hits.shift_da) > _OTHER_MASS_DA))))
     return found
 
 
-def nearest_analogs(analogs: list[Hits]) -> Array:
+def nearest_analogs(queries: QuerySet, library: Library, peaks: Peaks) -> Array:
+    """The similarity of each molecule's best one."""
+    analogs = other_analogs(queries, library, peaks, _ENOUGH_FOR_THE_NEAREST, np.zeros(len(queries)))
     return np.array([hits.similarity.max(initial=0) for hits in analogs])
 
 
@@ -47,13 +50,14 @@ class Withholding:
     peaks: Peaks
     target: Array  # the `nearest_analogs` of `tune_like`; empty without it
 
-    def _ceilings(self, nearest: Array, purpose: str, rng: np.random.Generator) -> Array:
+    def _ceilings(self, queries: QuerySet, purpose: str, rng: np.random.Generator) -> Array:
         """For each molecule, the similarity above which its analogs are withheld."""
         if purpose == "calibrate":  # A frozen model meets queries at any distance.
-            return rng.uniform(*_ANY_DISTANCE, len(nearest))
-        if purpose == "unmatched" or not len(self.target):
-            return np.ones(len(nearest))
+            return rng.uniform(*_ANY_DISTANCE, len(queries))
+        if purpose in ("unmatched", "train") or not len(self.target):
+            return np.ones(len(queries))
         # Each gets the target's similarity of its own rank, so none is touched if the two sets lie alike.
+        nearest = nearest_analogs(queries, self.library, self.peaks)
         ranks = np.argsort(np.argsort(nearest, kind="stable"), kind="stable")
         return np.quantile(self.target, (ranks + 0.5) / len(nearest))
 
@@ -62,8 +66,8 @@ class Withholding:
         rows = queries.molecules.to_pylist()
         if not rows:
             return queries.molecules
-        analogs = other_analogs(queries, self.library, self.peaks)
-        ceilings = self._ceilings(nearest_analogs(analogs), rows[0]["purpose"], rng)
+        ceilings = self._ceilings(queries, rows[0]["purpose"], rng)
+        analogs = other_analogs(queries, self.library, self.peaks, _WITHHELD_ANALOGS, ceilings)
         sketches = sketches_of(self.library.descriptors.fingerprints["morgan"][self.library.descriptor_of])
         is_isolated = (classes == 3) & (rng.random(len(rows)) < _ISOLATED_SHARE)
         least_similarities = rng.uniform(*_ISOLATED_FROM, len(rows))

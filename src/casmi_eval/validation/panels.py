@@ -27,7 +27,7 @@ from casmi_eval.settings import MzOffsets, Panel, Peaks, Pool
 from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import ANSWERS_FILE
 from casmi_eval.validation.chemistry import Chemistry
-from casmi_eval.validation.distance import Withholding, nearest_analogs, other_analogs
+from casmi_eval.validation.distance import Withholding, nearest_analogs
 from casmi_eval.validation.holding_out import MIN_SHARED_STRUCTURES, HeldOut, Holder
 from casmi_eval.validation.notes import NOTES_FILE, PanelNotes
 from casmi_eval.validation.panel_spectra import raw_spectra
@@ -258,7 +258,7 @@ def build_panels(
         # Chemistry is known for a panel. For `tune_like` it is guessed, on a sample.
         placed = {"target": [(target.nearest_analog, target.chemistry) for target in targets]}
         for name, purpose in (("matched", "report"), ("unmatched", "unmatched")):
-            nearest = nearest_analogs(other_analogs(sets[name], prepared, peaks, 10))
+            nearest = nearest_analogs(sets[name], prepared, peaks)
             chemistry = [
                 builder.chemistry.known[member.drawn.structure] for member in members if member.purpose == purpose
             ]

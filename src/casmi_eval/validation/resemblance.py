@@ -16,7 +16,7 @@ from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.settings import Peaks, Pool
 from casmi_eval.validation.chemistry import Chemistry
-from casmi_eval.validation.distance import nearest_analogs, other_analogs
+from casmi_eval.validation.distance import nearest_analogs
 from casmi_eval.validation.profiles import database_sizes, describe_molecules, nearest_errors_ppm
 
 # The differences that count as 1 in the distance: in log mass, mass defect (Da), log pool size and log peaks.
@@ -89,9 +89,7 @@ def targets_like(
     coordinates = _coordinates(mass_da, database, n_peaks, np.reshape(guessed, (-1, chemistry.known.shape[1])))
     errors = nearest_errors_ppm(database, mass_da, max(pool.tolerances_ppm))
     sample = like.where(np.isin(like.molecules["molecule"].to_numpy(), profile.index))
-    nearest = pd.Series(
-        nearest_analogs(other_analogs(sample, library, peaks, 10)), sample.molecules["molecule"].to_numpy()
-    )
+    nearest = pd.Series(nearest_analogs(sample, library, peaks), sample.molecules["molecule"].to_numpy())
     return [
         Target(
             FAMILIES.index(instrument),

@@ -12,7 +12,7 @@ from casmi_eval.arrays import Array
 from casmi_eval.candidates.generation.edit_book import EditBook
 from casmi_eval.candidates.generation.editing import survey
 from casmi_eval.candidates.generation.routes import JOIN, MOVE, ONE_EDIT, TWO_EDITS, Editor, Made
-from casmi_eval.candidates.generation.seeds import Analogs, Seeds, most_alike, seeds_of
+from casmi_eval.candidates.generation.seeds import Analogs, Seeds, seeds_of
 from casmi_eval.chem.describe import formulas_and_masses
 from casmi_eval.chem.fingerprints import fingerprints_of
 from casmi_eval.chem.graphs import Graphs, read_graphs
@@ -28,11 +28,11 @@ from casmi_eval.settings import Generate, Pool
 
 _TOLERANCE_DA = 0.01
 _MOST_KNOWN, _MOST_MASSES = 2000, 3
-_SHARES = {ONE_EDIT: 0.5, MOVE: 0.2, TWO_EDITS: 0.2, JOIN: 0.1}  # of the products
+_SHARES = {ONE_EDIT: 0.7, MOVE: 0.12, TWO_EDITS: 0.1, JOIN: 0.08}  # of the products
 _CHECKED_PER_KEPT = 6
 _LEAST_FORMULA_SHARE = 0.5  # of the peaks that the best product's formula explains
 _ENOUGH_TO_RULE_OUT = 20_000  # mined structures, of which none has an atom like a product's
-_FIT_PER_LOG = 8.0
+_FIT_PER_LOG, _LONGEST_LEAD = 6.0, 10.0
 # Chosen on the practice library's fitting panel.
 _FIRST_WEIGHTS = {"support": 0.8, "seeds": 2.0, "familiarity": 0.25}
 _SECOND_WEIGHTS = {
@@ -120,7 +120,7 @@ class Proposer:
             (edge[:, None] - self._shifts_da).ravel() for edge in window_da(mass_da, self._tolerance_ppm)
         )
         log_weights = np.tile(self._log_weights, len(mass_da))
-        return seeds_of(analogs, most_alike(view.database, analogs, low_da, high_da, log_weights, count))
+        return seeds_of(analogs, view.database, low_da, high_da, log_weights, count)
 
     def _make(self, seeds: Seeds, n_analogs: int, mass_da: Array) -> Made:
         windows, everyone = window_da(mass_da, self._tolerance_ppm), np.arange(len(seeds.smiles))
@@ -134,7 +134,7 @@ class Proposer:
         return survey(read_graphs(smiles), self._book.compiled.counts)[0]
 
     def _known_hashes(self, seeds: Seeds, view: MaskedView, mass_da: Array) -> Array:
-        """A product that the pool has anyway must not take a slot."""
+        """Of the structures that the pool has anyway, which must not take a slot."""
         found = view.database.sketches_within(*window_da(mass_da, self._tolerance_ppm), _MOST_KNOWN)
         return self.hashes_of(
             [
@@ -170,18 +170,23 @@ class Proposer:
         def keep(chosen: Array) -> tuple[Array, dict[str, Array]]:
             return rows[chosen], {name: values[chosen] for name, values in features.items()}
 
-        is_wanted = ~np.isin(hashes[rows], self._known_hashes(seeds, view, mass_da))
+        features["is_known"] = np.isin(hashes[rows], self._known_hashes(seeds, view, mass_da))
         if self._book.n_mined >= _ENOUGH_TO_RULE_OUT:
-            is_as_odd_as_its_seed = survey(seeds.graphs, self._book.compiled.counts)[1][made.seed[rows], 0] == 0
-            is_wanted &= (features["rarest_near"] > 0) | is_as_odd_as_its_seed
-        rows, features = keep(is_wanted)
-        if not len(rows):
-            return Attempt(seeds, made, hashes, rows, {})
+            is_plausible = features["rarest_near"] > 0
+            their_seeds, seed_of = np.unique(made.seed[rows[~is_plausible]], return_inverse=True)
+            is_as_odd = survey(seeds.graphs.take(their_seeds), self._book.compiled.counts)[1][:, 0] == 0
+            is_plausible[~is_plausible] = is_as_odd[seed_of]
+            rows, features = keep(is_plausible)
+        if features["is_known"].all():
+            return Attempt(seeds, made, hashes, rows[:0], {})
         rows, features = keep(_best(features, _FIRST_WEIGHTS, _CHECKED_PER_KEPT * self._settings.keep)[0])
         features |= _spectral_features(made.graphs.take(rows), query, analogs)
         rows, features = keep(features["formula"] >= _LEAST_FORMULA_SHARE * features["formula"].max())
-        chosen, features["score"] = _best(features, _SECOND_WEIGHTS, self._settings.keep)
-        return Attempt(seeds, made, hashes, *keep(chosen))
+        order, features["score"] = _best(features, _SECOND_WEIGHTS, len(rows))
+        # Where the seeds lead best to a known structure, the answer is seldom a new one.
+        best_known = features["score"][features["is_known"]].max(initial=-np.inf)
+        features["lead"] = (features["score"] - best_known).clip(-_LONGEST_LEAD, _LONGEST_LEAD)
+        return Attempt(seeds, made, hashes, *keep(order[~features["is_known"][order]][: self._settings.keep]))
 
     def described(self, attempt: Attempt) -> tuple[list[str], Array, list[str]]:
         """The kept products' SMILES, their parents' and their edits."""

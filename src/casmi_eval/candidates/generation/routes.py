@@ -17,7 +17,7 @@ from casmi_eval.chem.graphs import Graphs
 ONE_EDIT, MOVE, TWO_EDITS, JOIN = range(4)
 NO_EDIT = -1
 _COMBINED_EDITS, _MOVED_GROUPS = 30, 16
-_FIT_PER_LOG = 12.0  # A seed's fit, which reaches 1, against the logarithm of an edit's frequency
+_FIT_PER_LOG = 7.0  # A seed's fit, which reaches 1, against the logarithm of an edit's frequency
 _JOIN_LOG_RATE = -6.0
 
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
+from casmi_eval.arrays import Array, offsets_of
 from casmi_eval.chem.describe import formulas_and_masses
 from casmi_eval.chem.descriptors import sketches_of
-from casmi_eval.chem.fingerprints import fingerprints_of
 from casmi_eval.chem.graphs import Graphs, read_graphs
 from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.retrieval.masked import MaskedDatabase, MaskedLibrary
@@ -16,9 +15,9 @@ from casmi_eval.retrieval.peaks import Spectra
 from casmi_eval.settings import Search
 
 _SEARCH = Search(similarity="entropy", tolerance_da=0.01)
-_ANALOGS, _ANALOGS_FOR_SKETCHES = 40, 12
+_ANALOGS = 30
 _MOST_ROWS_A_WINDOW = 500
-_WEIGHT_OF_THE_EDIT = 0.05  # for each factor of e in its frequency, as a share of the best fit
+_WEIGHT_OF_THE_EDIT = 0.08  # for each factor of e in its frequency, as a share of the best fit
 
 
 class Analogs(NamedTuple):
@@ -37,12 +36,12 @@ class Analogs(NamedTuple):
         return cls(library.listing(hits.structure).smiles, morgan, hits.similarity)
 
     def best_and_mean(self, alike: Array) -> tuple[Array, Array]:
-        """Of structures with these similarities to the first analogs. The best analog itself has a best of 1."""
-        relative = (self.similarity[: alike.shape[1]] / self.similarity[0]) ** 2
+        """Of structures with these similarities to the analogs. The best analog itself has a best of 1."""
+        relative = (self.similarity / self.similarity[0]) ** 2
         return (alike * relative.astype(np.float32)).max(1), (alike * relative**2).sum(1) / (relative**2).sum()
 
-    def fit(self, morgan: Array) -> Array:
-        return np.add(*self.best_and_mean(tanimoto(morgan, self.morgan))) / 2
+    def fit(self, sketches: Array) -> Array:
+        return np.add(*self.best_and_mean(tanimoto(sketches, sketches_of(self.morgan)))) / 2
 
 
 class Seeds(NamedTuple):
@@ -54,28 +53,25 @@ class Seeds(NamedTuple):
     fit: Array
 
 
-def most_alike(
-    database: MaskedDatabase, analogs: Analogs, low_da: Array, high_da: Array, log_weight: Array, count: int
-) -> Array:
-    """The SMILES of the windows' rows that are most like the analogs, with a bonus for a common edit's window."""
+def seeds_of(
+    analogs: Analogs, database: MaskedDatabase, low_da: Array, high_da: Array, log_weight: Array, count: int
+) -> Seeds:
+    """The analogs, and the windows' rows that are most like them, with a bonus for a common edit's window."""
     found = database.sketches_within(low_da, high_da, _MOST_ROWS_A_WINDOW)
-    alike = tanimoto(found.sketch, sketches_of(analogs.morgan[:_ANALOGS_FOR_SKETCHES]))
-    fit = np.add(*analogs.best_and_mean(alike))
+    fit = analogs.fit(found.sketch)
     score = fit / fit.max(initial=1e-9) + _WEIGHT_OF_THE_EDIT * log_weight[found.window]
-    # A database has several rows of many structures. Ties go by row, which no sharding changes.
-    best = (
-        np.flatnonzero(score >= np.partition(score, -2 * count)[-2 * count])
-        if len(score) > 2 * count
-        else np.arange(len(score))
-    )
-    best = best[np.lexsort((found.row[best], -score[best]))]
-    return pd.unique(database.parents_at(found.take(best)))[:count]
-
-
-def seeds_of(analogs: Analogs, others: Array) -> Seeds:
-    smiles = pd.unique(np.concatenate([analogs.smiles, others]))
-    graphs = read_graphs(smiles.tolist())
-    net_charge = np.diff(np.concatenate([[0], graphs.charges.cumsum()])[graphs.atom_starts])
+    least = np.partition(score, -count)[-count] if len(score) > count else -np.inf
+    best = np.flatnonzero(score >= least)
+    best = best[np.lexsort((found.row[best], -score[best]))][:count]  # Ties go by row, which no sharding changes.
+    smiles = np.concatenate([analogs.smiles, database.parents_at(found.take(best))])
+    is_first = ~pd.Index(smiles, object).duplicated()
+    graphs = read_graphs(smiles[is_first].tolist())
+    net_charge = np.diff(offsets_of(graphs.charges)[graphs.atom_starts])
     is_editable = (np.diff(graphs.atom_starts) > 0) & (net_charge == 0)
     mass_da = np.where(is_editable, formulas_and_masses(graphs)[1], np.nan)
-    return Seeds(smiles, graphs, mass_da, analogs.fit(fingerprints_of(graphs, "morgan")))
+    return Seeds(
+        smiles[is_first],
+        graphs,
+        mass_da,
+        np.concatenate([analogs.fit(sketches_of(analogs.morgan)), fit[best]])[is_first],
+    )
