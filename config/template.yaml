@@ -103,8 +103,8 @@ library: train.parquet
 #   their_scores:
 #     scores: scores.csv # molecule_id,smiles,score
 #   my_scorer:
-#     scorer: my_model.py:score # a function that scores a pool
-#     fuse: 1.0 # the weight at which `scores` or `scorer` join the built-in evidence
+#     scorer: my_model.py:score # a function that scores a pool, or a list of them
+#     fuse: 1.0 # the weight at which `scores` or `scorer` join the built-in evidence; auto needs training_structures
 
 ## What `casmi-eval run export_search_comparison` compares; by default six settings of `search`.
 # compared_searches: # example

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from casmi_eval.bundle import notebook_cells, wheels
-from casmi_eval.bundle.folder import read_bundle
+from casmi_eval.bundle.folder import SIMULATED, open_bundle
 from casmi_eval.cli.main import main
 from casmi_eval.errors import InputError
 from casmi_eval.plan.config import Method
@@ -36,7 +36,7 @@ def test_a_second_bundle_replaces_the_first_but_keeps_the_users_files(command, t
     assert (out / "dataset-metadata.json").read_text() == "mine"
     assert not (out / "wheels" / "stale.whl").exists()
     (out / "submission.ipynb").unlink()
-    assert read_bundle(out).simulated
+    assert SIMULATED in open_bundle(out).warnings
 
 
 @pytest.mark.parametrize(

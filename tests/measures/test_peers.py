@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sklearn
 
 from casmi_eval.evaluation.run_metrics import metrics
-from casmi_eval.measures import matching
+from casmi_eval.measures import relevant_ranks
 from casmi_eval.measures.curves import Curve
 
 TREC_NAMES = {
@@ -75,7 +75,7 @@ def random_case(seed, grades, draw_score):
     ids=["distinct", "tied", "tied in single precision"],
 )
 def test_trec_files_agree_with_trec_eval(tmp_path, monkeypatch, seed, draw_score):
-    monkeypatch.setattr(matching, "_ROWS_PER_BATCH", 10 ** (seed + 1) * 4)
+    monkeypatch.setattr(relevant_ranks, "_ROWS_PER_BATCH", 10 ** (seed + 1) * 4)
     qrels, run = random_case(seed, [0, 0, 1, 2, 3], draw_score)
     for name, template, table in (("qrels", "{} 0 {} {}\n", qrels), ("run", "{} Q0 {} 1 {!r} tag\n", run)):
         lines = [template.format(query, *entry) for query, docs in table.items() for entry in docs.items()]

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict, cast
 from casmi_eval.evaluation.router import RouterJudgement
 from casmi_eval.ranking.fallbacks import MoleculeError
 from casmi_eval.ranking.forecast import Forecast
-from casmi_eval.ranking.policy import FitSummary, PoolPoint, ThresholdCurve
+from casmi_eval.ranking.policy import FitSummary, FusionSummary, PoolPoint, ThresholdCurve
 from casmi_eval.validation.notes import Leak, Mismatch
 
 
@@ -39,6 +39,7 @@ class Findings(TypedDict, total=False):
     skipped: list[SkippedCount]
     mismatch: list[Mismatch]
     fit: FitSummary
+    fusion: FusionSummary
     pool_curves: list[PoolPoint]
     threshold_curves: list[ThresholdCurve]
     unsupported_categories: list[str]

@@ -14,3 +14,8 @@ OF_A_PROPOSAL: Readings = {
     f"proposal_{name}": "score" if is_score else "context" for name, is_score in PROPOSAL_FEATURES.items()
 }
 OF_THE_POOL: Readings = {"mass_error_ppm": "context", "mass_support": "score"}
+
+
+def outside_column(number: int) -> str:
+    """Of a method's scorers, counted from 0."""
+    return f"outside_score_{number + 1}" if number else "outside_score"

@@ -14,13 +14,15 @@ import pandas as pd
 from casmi_eval.arrays import Array
 from casmi_eval.candidates.stored import POOL_FILE
 from casmi_eval.errors import InputError
+from casmi_eval.evidence.columns import outside_column
 from casmi_eval.evidence.stored import Evidence, pool_rows, row_keys
 from casmi_eval.parallel import progress
 from casmi_eval.retrieval.failures import attempt, split_outcomes
-from casmi_eval.retrieval.queries import Query, QuerySet
+from casmi_eval.retrieval.queries import BLIND, Query, QuerySet
 from casmi_eval.settings import WHOLE, Shard
 from casmi_eval.steps import Resources, step
 
+UNSEEN_FILE = "unseen.npy"
 _SPECTRUM_COLUMNS = ["precursor_mz", "adduct", "polarity", "instrument", "collision_energy_ev", "mzs", "intensities"]
 _CANDIDATE_COLUMNS = ["smiles", "formula", "mass_da"]  # A name or an id would tell a panel's class.
 
@@ -42,15 +44,33 @@ def _attribute(module: object, function: str, where: str) -> Callable[..., Any]:
 
 
 @step("outside_evidence", "Call a method's own scorer.", "predict", Resources(4000))
-def call_scorer(out: Path, *, queries: Path, pool: Path, scorer: str, file: Path, shard: Shard = WHOLE) -> None:
-    """Evidence from `scorer(spectra, candidates)`, called for each molecule that is submitted or reported."""
+def call_scorer(
+    out: Path,
+    *,
+    queries: Path,
+    pool: Path,
+    scorer: str,
+    number: int,
+    file: Path,
+    unseen: Path | None,
+    shard: Shard = WHOLE,
+) -> None:
+    """Evidence from `scorer(spectra, candidates)`.
+
+    It is called for the `unseen` molecules, or without those for all that are submitted or reported.
+    """
     target, function = scorer.rsplit(":", 1)
     if target.endswith(".py"):
         score = _load(file, function)
     else:
         sys.path.insert(0, str(Path.cwd()))
         score = _attribute(importlib.import_module(target), function, target)
-    molecules = QuerySet.load(queries, shard).for_purpose("queries", "report", "unmatched")
+    molecules, name = QuerySet.load(queries, shard), outside_column(number)
+    if unseen:
+        numbers = molecules.molecules["molecule"].to_numpy() % BLIND
+        molecules = molecules.where(np.isin(numbers, np.load(unseen / UNSEEN_FILE)))
+    else:
+        molecules = molecules.for_purpose("queries", "report", "unmatched")
     table = pd.read_parquet(pool / POOL_FILE, columns=["molecule", "origin", *_CANDIDATE_COLUMNS])
     is_generated = (table["origin"] == "generated").to_numpy(bool)
 
@@ -66,10 +86,10 @@ def call_scorer(out: Path, *, queries: Path, pool: Path, scorer: str, file: Path
                 f"{scorer} gave {np.isfinite(values).sum()} finite numbers for {len(rows)} candidates. "
                 "Return one finite score for each, in order."
             )
-        return row_keys(rows, query) | {"outside_score": values}
+        return row_keys(rows, query) | {name: values}
 
     parts, failures = split_outcomes(
         attempt("outside scorer", query, partial(call, query))
         for query in progress(molecules, f"Calling {scorer}", len(molecules))
     )
-    Evidence.of([part for part in parts if part], {"outside_score": "score"}, failures).save(out)
+    Evidence.of([part for part in parts if part], {name: "score"}, failures).save(out)

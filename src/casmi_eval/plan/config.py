@@ -27,7 +27,7 @@ _SECTIONS: dict[object, type[BaseModel]] = {
     "generate": Generate,
 }
 _UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
-_UNION_MEMBERS = ("Generate", "bool")  # Pydantic names them in the place of an error.
+_UNION_MEMBERS = ("Generate", "bool", "str", "list[str]")  # Pydantic names them in the place of an error.
 _RESERVED_NAMES = ("diffs", "panel", "search_comparison")
 _COMPARED_SEARCHES = {
     "entropy_0.005": Search(tolerance_da=0.005),
@@ -37,6 +37,10 @@ _COMPARED_SEARCHES = {
     "cosine_0.01": Search(similarity="cosine"),
     "cosine_0.3": Search(similarity="cosine", tolerance_da=0.3),
 }
+
+
+def _as_list(texts: str | list[str] | None) -> list[str]:
+    return [texts] if texts and isinstance(texts, str) else list(texts or ())
 
 
 class Shared(Section):
@@ -57,9 +61,9 @@ class Shared(Section):
 class Method(Shared):
     submission: str | None = None
     scores: str | None = None
-    scorer: str | None = None
-    fuse: PositiveFloat | None = None
-    training_structures: str | None = None
+    scorer: str | list[str] | None = None
+    fuse: PositiveFloat | Literal["auto"] | None = None
+    training_structures: str | list[str] | None = None
 
     @model_validator(mode="after")
     def _one_outside_model(self) -> Self:
@@ -67,8 +71,23 @@ class Method(Shared):
             raise ValueError("give only one of submission, scores and scorer")
         if self.fuse and not (self.scores or self.scorer):
             raise ValueError("fuse needs scores or a scorer")
-        if self.scorer and not _SCORER.fullmatch(self.scorer):
-            raise ValueError(f"scorer is {self.scorer!r}; write file.py:function or module:function")
+        for scorer in self.scorers:
+            if not _SCORER.fullmatch(scorer):
+                raise ValueError(f"scorer is {scorer!r}; write file.py:function or module:function")
+        if len(set(self.scorers)) < len(self.scorers):
+            raise ValueError("scorer names a function twice; remove one")
+        if len(self.scorers) > 1 and not self.fuse:
+            raise ValueError("several scorers can only be fused; set fuse, or give each a method of its own")
+        if self.fuse == "auto" and not self.scorer:
+            raise ValueError(
+                "fuse: auto needs a scorer, since a table has no scores for the tuning panel; "
+                "wrap the model as a function, or give fuse a number"
+            )
+        if self.fuse == "auto" and not self.training_structures:
+            raise ValueError(
+                "fuse: auto needs training_structures: a model's weight would be far too high if it were chosen on "
+                "molecules that it was trained on. List all that it saw, or give fuse a number"
+            )
         if self.prior and self.is_file:
             raise ValueError("a file's ranking is taken as it is; remove prior, or set fuse")
         if self.model and self.is_outside:
@@ -79,6 +98,19 @@ class Method(Shared):
         if untrained and set(self.evidence).isdisjoint(UNTRAINED_EVIDENCE):
             raise ValueError(f"the untrained ranker needs one of {', '.join(UNTRAINED_EVIDENCE)} in evidence; add one")
         return self
+
+    @property
+    def scorers(self) -> list[str]:
+        return _as_list(self.scorer)
+
+    @property
+    def training_lists(self) -> list[str]:
+        return _as_list(self.training_structures)
+
+    @property
+    def fuses_on_panel(self) -> bool:
+        """Whether its scorers are called on the tuning molecules that they never saw."""
+        return bool(self.scorer and self.fuse and self.training_structures)
 
     @property
     def is_outside(self) -> bool:
@@ -180,6 +212,8 @@ def _explain(error: Any) -> str:
         return (
             "`panel.mix` needs the shares of classes 1, 2 and 3, none negative. Write it as [25, 60, 15], or as auto."
         )
+    if where[:1] == ("methods",) and where[2:3] == ("fuse",):
+        return f"`methods.{where[1]}.fuse` is {error['input']!r}. Give a weight greater than 0, or auto."
     if where[:1] == ("mz_offsets",) and where[1:]:
         return f"`mz_offsets.{where[1]}` is no offset. Give a number in Da, or {{positive: NUMBER, negative: NUMBER}}."
     if kind == "missing":

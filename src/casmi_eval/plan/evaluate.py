@@ -82,14 +82,16 @@ class Evaluation:
 
     def _own_hashes(self) -> Step:
         inputs, method = self.prepared.inputs, self.method
-        texts = {key: getattr(method, key) for key in ("submission", "scores", "training_structures", "model")}
+        texts = {key: getattr(method, key) for key in ("submission", "scores", "model")}
         files: dict[str, list[tuple[str, Source]]] = {
             key: [(text, inputs.one(text, key))]
             for key, text in {"solution": self.config.solution, **texts}.items()
             if text
         }
+        if lists := method.training_lists:
+            files["training_structures"] = [(text, inputs.one(text, "training_structures")) for text in lists]
         if method.scorer:
-            files["scorer"] = [(method.scorer, inputs.scorer_file(method.scorer))]
+            files["scorer"] = [(scorer, inputs.scorer_file(scorer)) for scorer in method.scorers]
         return self.prepared.hashes(files)
 
     def _audit(self, prediction: Prediction) -> Step:
@@ -98,7 +100,7 @@ class Evaluation:
             prediction,
             steps.fit.fitted.models,
             frozen=steps.frozen.folder if steps.frozen else None,
-            training_structures=self.prepared.inputs.optional(self.method.training_structures, "training_structures"),
+            training_structures=self.prepared.inputs.several(self.method.training_lists, "training_structures"),
         )
 
     def _reported(self) -> dict[str, Folder | None]:

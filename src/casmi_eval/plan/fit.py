@@ -1,6 +1,6 @@
 """One method's fit: its evidence models, its ranker and its policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from casmi_eval.engine.store import Step
@@ -38,7 +38,7 @@ class Fit:
         }
 
     @cached_property
-    def fitted(self) -> Fitted:
+    def _built_in(self) -> Fitted:
         if not self.method.trains:
             return Fitted()
         panel = self.sets.panel
@@ -54,12 +54,39 @@ class Fit:
         return Fitted(self._models, ranker)
 
     @cached_property
+    def fitted(self) -> Fitted:
+        if not self.method.fuses_on_panel:
+            return self._built_in
+        panel = self.sets.panel
+        weights = self.prepared.step(
+            "weigh_scorers",
+            panel=self.prepared.panel,
+            scored=panel.scored(self._built_in),
+            answers=self.judge.answers(panel),
+            unseen=panel.outside.unseen,
+            scorers=self.method.scorers,
+            fuse=self.method.fuse,
+            seed=self.prepared.config.seed,
+        )
+        return replace(self._built_in, outside_weights=weights)
+
+    @cached_property
     def policy(self) -> Step:
+        if not self.fitted.outside_weights:
+            return self._tune(self.fitted, outside=self.method.is_outside)
+        fused = {
+            "weights": self.fitted.outside_weights,
+            "scored": self.sets.panel.scored(self._built_in),
+            "policy": self._tune(self._built_in, outside=False),
+        }
+        return self._tune(self.fitted, outside=True, fused=fused)
+
+    def _tune(self, fitted: Fitted, *, outside: bool, fused: dict[str, Folder] | None = None) -> Step:
         method, config, panel = self.method, self.prepared.config, self.sets.panel
         return self.prepared.step(
             "tune",
             panel=self.prepared.panel,
-            scored=panel.scored(self.fitted),
+            scored=panel.scored(fitted),
             answers=self.judge.answers(panel),
             audit=self.judge.audit(panel, self._models),
             pool=method.pool,
@@ -67,7 +94,8 @@ class Fit:
             mix=config.panel.shares,
             threshold=method.threshold,
             routing=method.routing and not method.is_scorer_alone,
-            outside=bool(method.scorer or method.fuse),
+            outside=outside,
+            fused=fused,
             tune=not method.is_scorer_alone,
             k=config.k,
             seed=config.seed,

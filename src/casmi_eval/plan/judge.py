@@ -1,5 +1,6 @@
 """One method's steps that read answers: a panel's for fitting, and the solution for evaluation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,7 +33,7 @@ class Judge:
         models: dict[str, Folder],
         *,
         frozen: Path | None = None,
-        training_structures: Source | None = None,
+        training_structures: Sequence[Source] = (),
     ) -> Step:
         prepared = self.prepared
         on_panel = prediction.queries is not prepared.queries
@@ -50,6 +51,6 @@ class Judge:
             models=list(models.values()) if on_panel else [],
             edits=prediction.generation and prediction.generation.edits,
             frozen=frozen,
-            training_structures=training_structures,
+            training_structures=list(training_structures),
             scored_purpose=prepared.purpose,
         )

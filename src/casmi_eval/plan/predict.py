@@ -1,5 +1,6 @@
 """The steps from a query set to scored candidates. Real queries, panels, controls and bundles all take these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,12 +27,14 @@ class Fitted:
     models: dict[str, Folder] = field(default_factory=dict)
     ranker: Folder | None = None
     feature_versions: dict[str, int] = field(default_factory=dict)
+    outside_weights: Folder | None = None
 
 
 @dataclass(frozen=True)
 class Outside:
     scores: Folder | None = None
-    scorer_file: Folder | None = None
+    scorer_files: Sequence[Folder] = ()
+    unseen: Folder | None = None  # the only molecules of a panel that the scorers get
 
 
 @dataclass(frozen=True)
@@ -154,10 +157,17 @@ class Prediction:
 
     def scored(self, fitted: Fitted) -> Step:
         method, evidence = self.method, self.evidence(fitted)
-        if method.scorer:
-            evidence["outside"] = self._sharded(
-                "outside_evidence", {"pool": self.pools}, scorer=method.scorer, file=self.outside.scorer_file
+        for number, (scorer, file) in enumerate(zip(method.scorers, self.outside.scorer_files, strict=True)):
+            evidence[f"outside_{number + 1}" if number else "outside"] = self._sharded(
+                "outside_evidence",
+                {"pool": self.pools},
+                scorer=scorer,
+                number=number,
+                file=file,
+                unseen=self.outside.unseen,
             )
+        has_given_weight = method.fuse and not method.fuses_on_panel
+        given_weights = [method.fuse] * max(1, len(method.scorers)) if has_given_weight else []
         return self.store.step(
             "score",
             queries=self.controls or self.queries,
@@ -166,6 +176,6 @@ class Prediction:
             ranker=fitted.ranker,
             priors=self.priors,
             prior_weight=method.prior.weight if method.prior else None,
-            outside_weight=method.fuse,
+            outside_weights=fitted.outside_weights or given_weights,
             outside_only=method.is_scorer_alone,
         )

@@ -26,11 +26,16 @@ class QuerySets:
         queries = self.prepared.queries
         return self._prediction(queries, is_submitted=True) if queries else self.panel
 
+    def _unseen(self) -> Step:
+        lists = self.prepared.inputs.several(self.method.training_lists, "training_structures")
+        return self.prepared.step("find_unseen", panel=self.prepared.panel, training_structures=lists)
+
     def _prediction(self, queries: Step, *, is_submitted: bool) -> Prediction:
         prepared, method, config = self.prepared, self.method, self.prepared.config
         outside = Outside(
             prepared.inputs.optional(method.scores, "scores") if is_submitted and method.fuse else None,
-            prepared.inputs.scorer_file(method.scorer) if method.scorer else None,
+            [prepared.inputs.scorer_file(scorer) for scorer in method.scorers],
+            self._unseen() if method.fuses_on_panel and queries is not prepared.queries else None,
         )
         prediction = Prediction.of(
             prepared.store,

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.arrays import Array
+from casmi_eval.evidence.columns import outside_column
 from casmi_eval.ranking.table import Groups, column
 
 # Chosen on the practice library's fitting panel.
@@ -37,10 +38,20 @@ def prior_score(table: pd.DataFrame, groups: Groups) -> Array:
     return groups.z_scores(np.sign(values) * np.log1p(np.abs(values)))
 
 
-def fused(score: Array, other: Array, weight: float, groups: Groups) -> Array:
-    """Add z-scores, at `weight` times the spread that `score` has in each pool. NaN stays NaN."""
+def outside_scores(table: pd.DataFrame, n_models: int, groups: Groups) -> Array:
+    """A column of z-scores for each outside model."""
+    return np.column_stack([groups.z_scores(column(table, outside_column(each), np.nan)) for each in range(n_models)])
+
+
+def spread_of(score: Array, groups: Groups) -> Array:
+    """The standard deviation in each pool, or 1 where there is none."""
     known = np.isfinite(score)
     count = groups.sum(known.astype(float)).clip(1)
     centred = np.where(known, score - groups.sum(np.where(known, score, 0)) / count, 0)
     spread = np.sqrt(groups.sum(centred**2) / count)
-    return score + weight * other * np.where(spread > 1e-9, spread, 1)
+    return np.where(spread > 1e-9, spread, 1)
+
+
+def fused(score: Array, other: Array, weight: float, groups: Groups) -> Array:
+    """Add z-scores, at `weight` times the spread that `score` has in each pool. NaN stays NaN."""
+    return score + weight * other * spread_of(score, groups)

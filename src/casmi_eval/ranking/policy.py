@@ -108,9 +108,21 @@ class FitSummary(TypedDict):
     wrong_threshold_cost: NotRequired[float]
 
 
+class FusionSummary(TypedDict):
+    """The counts are of molecules that the scorers never saw. The gain in MRR is over the same method unfused."""
+
+    weights: dict[str, float]  # by scorer
+    is_tuned: bool
+    n_tuning_molecules: int
+    n_reported_molecules: int
+    gain: NotRequired[float]
+    gain_interval: NotRequired[list[float]]
+
+
 class TuningFindings(TypedDict):
     warnings: list[str]
     fit: FitSummary
+    fusion: NotRequired[FusionSummary]
     pool_curves: NotRequired[list[PoolPoint]]
     threshold_curves: NotRequired[list[ThresholdCurve]]
 

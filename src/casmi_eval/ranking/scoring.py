@@ -1,6 +1,7 @@
 """Give each candidate its score under both routes."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 from casmi_eval.arrays import Array
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.joining import Joined, join_evidence
+from casmi_eval.ranking.outside_weights import OutsideWeights
 from casmi_eval.ranking.ranker import Ranker
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.scored import RANKER_NOTE_FILE, SCORED_FILE
@@ -24,7 +26,7 @@ class Adjustments:
     """What is added to the ranker's scores, or stands in for them."""
 
     prior_weight: float | None = None
-    outside_weight: float | None = None
+    outside_weights: Sequence[float] = ()  # of each scorer, or of the table
     outside_only: bool = False
 
 
@@ -32,8 +34,8 @@ def _adjusted(table: pd.DataFrame, class1: Array, class2: Array, adjustments: Ad
     groups, added = Groups(table["molecule"].to_numpy()), []
     if adjustments.prior_weight:
         added.append((fusion.prior_score(table, groups), adjustments.prior_weight))
-    if adjustments.outside_weight:
-        added.append((groups.z_scores(column(table, "outside_score", np.nan)), adjustments.outside_weight))
+    if any(weights := adjustments.outside_weights):
+        added.append((fusion.outside_scores(table, len(weights), groups) @ np.array(weights), 1.0))
     for other, weight in added:
         class1, class2 = (fusion.fused(score, other, weight, groups) for score in (class1, class2))
     return pd.DataFrame({"class1_score": class1, "class2_score": class2}, table.index)
@@ -78,7 +80,7 @@ def score_candidates(
     ranker: Path | None = None,
     priors: Path | None = None,
     prior_weight: float | None = None,
-    outside_weight: float | None = None,
+    outside_weights: Sequence[float] | Path = (),
     outside_only: bool = False,
     threads: int = 1,
 ) -> None:
@@ -89,7 +91,9 @@ def score_candidates(
     joined = replace(joined, table=joined.table[~joined.table["molecule"].isin(only_trained_on)].reset_index(drop=True))
     stop_if_many(joined.failures, molecules.n_real, is_panel=molecules.is_panel)
     learned = Ranker(ranker) if ranker else None
-    adjustments = Adjustments(prior_weight, outside_weight, outside_only)
+    if isinstance(outside_weights, Path):
+        outside_weights = list(OutsideWeights.load(outside_weights).weights.values())
+    adjustments = Adjustments(prior_weight, outside_weights, outside_only)
     scored_table(joined, molecules, learned, adjustments, threads).to_parquet(out / SCORED_FILE)
     write_failures(out, joined.failures)
     note = {

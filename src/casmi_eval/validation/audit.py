@@ -10,24 +10,21 @@ import pandas as pd
 
 from casmi_eval.arrays import Array
 from casmi_eval.candidates.generation.edit_book import mined_structures
-from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.describe import weigh_parents
-from casmi_eval.chem.identity import skeleton, structure_key
-from casmi_eval.chem.parent import UnusableStructureError
+from casmi_eval.chem.identity import structure_key
 from casmi_eval.errors import InputError
 from casmi_eval.evidence.training import load_models
-from casmi_eval.io.schema import Skipped
-from casmi_eval.io.structures import read_structures
-from casmi_eval.parallel import map_threads, progress
+from casmi_eval.parallel import map_threads
 from casmi_eval.retrieval.copies import find_copies
 from casmi_eval.retrieval.library import Library
 from casmi_eval.retrieval.queries import Query, QuerySet
-from casmi_eval.retrieval.skipped import place_name, skip_log
+from casmi_eval.retrieval.skipped import place_name
 from casmi_eval.settings import Peaks
 from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import read_answers, with_judgements
 from casmi_eval.validation.judging import accepted_answers, matching
 from casmi_eval.validation.notes import AUDIT_FILE, NOTES_FILE, Leak
+from casmi_eval.validation.training_lists import listed_molecules, training_smiles
 
 KINDS = (
     "query_in_library",
@@ -148,25 +145,8 @@ class _Audit:
 
     def training_list(self, smiles: list[str], name: str) -> Iterator[Found]:
         held_out = self.accepted[self.accepted["molecule"].map(self._held_out).astype(bool)]
-        listed = pd.DataFrame(
-            {"smiles": smiles, "skeleton": np.array([skeleton(text) or 0 for text in smiles], np.int64)}
-        )
-        for molecule in matching(held_out.merge(listed, on="skeleton"), "contest", self.threads)["molecule"].unique():
+        for molecule in listed_molecules(held_out, smiles, self.threads):
             yield Found("seen_in_training", molecule, name)
-
-
-def _training_smiles(path: Path, out: Path) -> list[str]:
-    parents = set()
-    with skip_log(out, "training_structures") as on_skip:
-        for table in read_structures(path, on_skip=on_skip):
-            for text, place in progress(
-                zip(table["smiles"].to_pylist(), table["place"].to_pylist(), strict=True), path.name
-            ):
-                try:
-                    parents.add(parent_smiles(text))
-                except UnusableStructureError as error:
-                    on_skip(Skipped(str(path), place_name(path, place), str(error), text))
-    return sorted(parents)
 
 
 def _stop(leaks: list[Found], answers: pd.DataFrame, fix: str) -> None:
@@ -191,7 +171,7 @@ def audit_leaks(
     peaks: Peaks,
     models: list[Path],
     edits: Path | None,
-    training_structures: Path | None,
+    training_structures: list[Path],
     frozen: Path | None,
     scored_purpose: str | None,
     threads: int = 1,
@@ -208,7 +188,8 @@ def audit_leaks(
         leaks += [leak for folder in models for leak in audit.fold_models(folder)]
         _stop(leaks, table, "This is a bug: please report it.")
     if training_structures:
-        listed = audit.training_list(_training_smiles(training_structures, out), training_structures.name)
+        names = ", ".join(path.name for path in training_structures)
+        listed = audit.training_list(training_smiles(training_structures, out), names)
         leaks += [leak for leak in listed if table.loc[leak.molecule, "purpose"] in ("queries", "report")]
         if is_panel and scored_purpose == "report":
             _stop(leaks, table, "Train the outside model on the exported panel's train.parquet.")

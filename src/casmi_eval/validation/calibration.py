@@ -39,12 +39,11 @@ def fit_logits(features: pd.DataFrame, labels: Array, n_labels: int, *, balanced
     return Logits(intercepts.tolist(), dict(zip(features.columns, slopes.T.tolist(), strict=True)))
 
 
-def fit_choice(rows: pd.DataFrame, names: list[str]) -> dict[str, float]:
-    """The weights of a softmax over each molecule's rows, of which one or more are `right`."""
+def fit_softmax(design: Array, rows: pd.DataFrame, never_negative: list[bool]) -> tuple[Array, float]:
+    """The weights of a softmax over each molecule's rows, of which one or more are `right`; and its loss."""
     from scipy.optimize import minimize
 
-    features, groups = choice_features(rows), Groups(rows["molecule"].to_numpy())
-    design, right = np.column_stack([features[name] for name in names]), rows["right"].to_numpy(bool)
+    groups, right = Groups(rows["molecule"].to_numpy()), rows["right"].to_numpy(bool)
 
     def loss(weights: Array) -> tuple[float, Array]:
         chance = softmax(design @ weights, groups)
@@ -52,9 +51,16 @@ def fit_choice(rows: pd.DataFrame, names: list[str]) -> dict[str, float]:
         gradient = design.T @ (chance - chance * right / found) + 2 * _CHOICE_RIDGE * weights
         return -np.log(found[groups.starts]).sum() + _CHOICE_RIDGE * weights @ weights, gradient
 
+    bounds = [(0, None) if is_bounded else (None, None) for is_bounded in never_negative]
     with threadpool_limits(1):
-        bounds = [(0, None) if name == "score" else (None, None) for name in names]
-        weights = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x
+        best = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds)
+    return best.x, float(best.fun)
+
+
+def fit_choice(rows: pd.DataFrame, names: list[str]) -> dict[str, float]:
+    features = choice_features(rows)
+    design = np.column_stack([features[name] for name in names])
+    weights, _ = fit_softmax(design, rows, [name == "score" for name in names])
     return dict(zip(names, weights.tolist(), strict=True))
 
 

@@ -4,11 +4,13 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from casmi_eval.chem.identity import quick_formula
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.ranking.fallbacks import errors_of
+from casmi_eval.ranking.outside_weights import OutsideWeights
 from casmi_eval.ranking.policy import (
     NEVER,
     FitSummary,
@@ -35,6 +37,7 @@ from casmi_eval.validation.curves import (
     routed,
     threshold_curve,
 )
+from casmi_eval.validation.fusion_gain import fusion_summary, reciprocal_ranks
 from casmi_eval.validation.profiles import describe_molecules
 
 UNTUNED_THRESHOLD = 0.75
@@ -129,15 +132,19 @@ def tune_policy(
     audit: Path,
     routing: bool,
     outside: bool,
+    fused: dict[str, Path] | None,
     tune: bool,
     k: int,
     seed: int,
 ) -> None:
     """`audit` is taken only so that a leaking panel stops the run.
 
-    An `outside` model may have been trained on the tuning panel. It is not scored there, so nothing is claimed of it.
+    An `outside` model may have been trained on the tuning panel. It is not scored there, so nothing is claimed of it,
+    unless it is `fused` on the panel. That has its `weights`, and the unfused `scored` and `policy`.
     """
     queries = QuerySet.load(panel)
+    weighed = OutsideWeights.load(fused["weights"]) if fused else None
+    unseen = queries.where(np.isin(queries.molecules["molecule"].to_numpy(), weighed.unseen if weighed else []))
     matched, whole = (_Panel(queries.for_purpose(name), scored, answers, pool, k) for name in ("tune", "unmatched"))
     weights = class_weights(matched.classes, mix)
     enough = tune and all((matched.classes == number).sum() >= _MIN_EACH_CLASS for number in (1, 2) if mix[number - 1])
@@ -167,19 +174,28 @@ def tune_policy(
         findings["pool_curves"] = points
         if routing:
             _judge_routing(findings, matched, whole, policy, mix, seed)
-        calibrating = queries.for_purpose("tune", "calibrate")
+        has_fused_scores = weighed and weighed.unseen and any(weighed.weights.values())
+        calibrating = (unseen if has_fused_scores else queries).for_purpose("tune", "calibrate")
         molecules = read_answers(answers).loc[calibrating.molecules["molecule"].to_numpy()]
         molecules = molecules.assign(
             has_peaks=calibrating.has_peaks(peaks), formula=molecules["smiles"].map(quick_formula)
         )
         judged = with_judgements(load_scored(scored, calibrating), answers)
         curves = matched.route_curves(policy) if fixed is None else None
-        tuning = replace(
-            tuning, chances=fit_chances(judged, molecules, tuning, mix, curves, holds_for_queries=not outside)
-        )
+        holds = not outside or len(unseen) > 0
+        tuning = replace(tuning, chances=fit_chances(judged, molecules, tuning, mix, curves, holds_for_queries=holds))
     elif tune:
         findings["warnings"].append(
             "The library is too small for a tuning panel of classes 1 and 2, so nothing was tuned: pools are uncut"
             + (f" and the threshold is {policy.threshold:g}." if routing else ".")
         )
+    if fused and weighed:
+        reported, gains = unseen.for_purpose("report"), np.zeros(0)
+        if len(reported):
+            gains = reciprocal_ranks(reported, scored, tuning, answers, peaks, mix, k)
+            gains = gains - reciprocal_ranks(
+                reported, fused["scored"], Tuning.load(fused["policy"]), answers, peaks, mix, k
+            )
+        findings["fusion"] = fusion_summary(weighed, gains, seed)
+        findings["warnings"] += weighed.warnings
     tuning.save(out)
