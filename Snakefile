@@ -25,7 +25,7 @@ except (InputError, OSError) as error:
     sys.exit(2)
 
 
-TERMINAL = Terminal(PLAN.describe, PLAN.reports, DRY_RUN)
+TERMINAL = Terminal(PLAN.describe, PLAN.reports, DRY_RUN, PLAN.stage_of)
 if workflow.is_main_process and STANDALONE:
     TERMINAL.attach(logger)
 

@@ -13,7 +13,7 @@ library: train.parquet
 ## The spectra to identify. Without them, the queries are a panel held out from the library.
 # queries: test.parquet # example
 
-## The queries' answers, molecule_id,smiles. Nothing is tuned on them.
+## The queries' answers: a table of molecule_id,smiles, or labelled spectra such as the queries. Nothing is tuned on them.
 # solution: solution.csv # example
 
 ## Fixed lists, molecule_id,smiles, as the queries' whole pools.

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
+from casmi_eval.evaluation.annotations import REFERENCE_COLUMNS, annotation_table
 from casmi_eval.evaluation.submission import some_of
 from casmi_eval.io.contest import write_submission
-from casmi_eval.io.schema import Skipped
+from casmi_eval.io.schema import SPECTRA, Skipped
 from casmi_eval.ranking.forecast import Forecast
 from casmi_eval.ranking.predict import top_guesses
 from casmi_eval.report.forecast_text import forecast_warnings
@@ -25,6 +27,12 @@ class Predictions:
     errors: dict[str, str]
     forecast: Forecast | None = None  # None from a model that cannot give one
     _spellings: dict[str, str] = field(default_factory=dict)
+    _spectra: pa.Table = field(default_factory=SPECTRA.empty_table)
+
+    @property
+    def annotations(self) -> pd.DataFrame:
+        """As `annotations.csv`, without the matched reference."""
+        return annotation_table(self.ranking, self._spectra, self.skipped).drop(columns=REFERENCE_COLUMNS)
 
     @property
     def submission(self) -> pd.DataFrame:

@@ -51,7 +51,8 @@ def predict_with(opened: Opened, queries: GivenSpectra, files: list[Path]) -> Pr
     with _TURN, _controller().limit(limits=1, user_api="blas"):
         ranking, failures, forecast = opened.method.rank(molecules, opened.mix, threads)
     errors = {failure.molecule_id: failure.error for failure in reversed(failures)}
-    return Predictions(ranking, opened.method.k, skipped, errors, forecast, spellings_of(files, queries.group_by))
+    spellings = spellings_of(files, queries.group_by)
+    return Predictions(ranking, opened.method.k, skipped, errors, forecast, spellings, molecules.spectra)
 
 
 def _sets_only_the_mix(config: Mapping[str, Any]) -> bool:

@@ -1,22 +1,53 @@
 """`casmi-eval init`: a commented config to start from."""
 
 import argparse
+import json
+import re
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from casmi_eval.atomic import replacing
 from casmi_eval.errors import InputError
 from casmi_eval.locations import OWN_CONFIG, WORKFLOW_ROOT
 
+_INPUTS = {
+    "library": "reference spectra with structures",
+    "structures": "a database of candidate structures",
+    "queries": "the spectra to identify",
+}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for key, meaning in _INPUTS.items():
+        parser.add_argument(f"--{key}", nargs="+", action="extend", metavar="PATH", help=meaning)
+    parser.add_argument("--solution", metavar="PATH", help="the queries' answers: a table, or labelled spectra")
     parser.epilog = f"It writes {OWN_CONFIG}, which `run` and `bundle` then read. It never overwrites."
+
+
+def _with_input(config: str, key: str, paths: list[str]) -> str:
+    for path in paths:
+        is_local = urlsplit(path).scheme not in ("http", "https", "example")
+        if is_local and not Path(path).expanduser().exists():
+            raise InputError(f"{path}: no such file, for --{key}. Correct the path.")
+    # JSON is YAML, and keeps any name a text.
+    line = f"{key}: {json.dumps(paths if len(paths) > 1 else paths[0], ensure_ascii=False)}"
+    return re.sub(rf"(?m)^(# )?{key}: .*$", lambda _: line, config, count=1)
 
 
 def execute(arguments: argparse.Namespace) -> int:
     target = Path(OWN_CONFIG)
     if target.exists() or target.is_symlink():
         raise InputError(f"{target} is already here, and was left as it is. Move it away to get a new one.")
+    given = {key: paths for key in _INPUTS if (paths := getattr(arguments, key))}
+    if arguments.solution:
+        if "queries" not in given:
+            raise InputError("--solution holds the answers of queries. Give --queries too.")
+        given["solution"] = [arguments.solution]
+    config = (WORKFLOW_ROOT / "config" / "template.yaml").read_text(encoding="utf-8")
+    for key, paths in given.items():
+        config = _with_input(config, key, paths)
     with replacing(target) as draft:
-        draft.write_bytes((WORKFLOW_ROOT / "config" / "template.yaml").read_bytes())
-    print(f"Written: {target}\nName your files in it, then: casmi-eval run")
+        draft.write_text(config, encoding="utf-8", newline="\n")
+    next_step = "Next" if "library" in given else "Name your files in it, then"
+    print(f"Written: {target}\n{next_step}: casmi-eval run")
     return 0

@@ -12,13 +12,14 @@ from casmi_eval.errors import InputError
 COMMANDS = {
     "run": "run the evaluation; takes Snakemake's options",
     "init": "write a commented config in this folder",
+    "show": "write the page of one molecule of a result",
     "score": "score a submission as the contest does",
     "check": "tell whether the contest would accept a submission",
     "diff": "compare two result folders or submissions",
     "compare": "rank any number of result folders, submissions or tables of scores",
     "metrics": "compute ranking measures of TREC or CSV runs",
     "inspect": "show how a file is read",
-    "export": "convert spectra to MGF or MSP, or a ranking to per-challenge files",
+    "export": "write annotations as a table, mzTab-M or spectra; convert spectra; write per-challenge files",
     "import-benchmark": "write a MassSpecGym-style benchmark as a contest folder",
     "bundle": "write an offline package that makes a submission",
 }

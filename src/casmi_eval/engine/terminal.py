@@ -23,8 +23,16 @@ _DROPPED_STARTS = (
 class Terminal(logging.Filter):
     """Filters the terminal's handler of Snakemake's logger. A message that it does not know passes."""
 
-    def __init__(self, describe: Callable[[str], str], reports: Callable[[], str], dry_run: bool) -> None:
+    def __init__(
+        self,
+        describe: Callable[[str], str],
+        reports: Callable[[], str],
+        dry_run: bool,
+        stage_of: Callable[[str], str] = lambda rule: "",
+    ) -> None:
         super().__init__()
+        self._stage_of = stage_of
+        self._stages_begun = {""}
         self._describe, self._reports, self._dry_run = describe, reports, dry_run
         self._started = self._total = 0
         self._closed = False
@@ -61,7 +69,7 @@ class Terminal(logging.Filter):
                 return ""
             self._started += 1
             count = f"[{self._started:>{len(str(self._total))}}/{self._total}]"
-            return f"{count} {record['rule_name']}: {self._describe(record['rule_name'])}"
+            return f"{self._heading(record['rule_name'])}{count} {record['rule_name']}: {self._describe(record['rule_name'])}"
         if event == "group_error":
             return "".join(f"A group of jobs failed. See {log}" for log in record["aux_logs"][:1])
         if event == "job_error":
@@ -77,6 +85,14 @@ class Terminal(logging.Filter):
             if failed_command or unrecorded or event in _DROPPED_EVENTS or message.startswith(_DROPPED_STARTS)
             else None
         )
+
+    def _heading(self, rule: str) -> str:
+        """Stages overlap, so each is named once, when its first job starts."""
+        stage = self._stage_of(rule)
+        if stage in self._stages_begun:
+            return ""
+        self._stages_begun.add(stage)
+        return f"{stage} ...\n"
 
     def _plan(self, counts: dict[str, int]) -> str:
         rules = [rule for rule in counts if rule not in ("all", "total")]

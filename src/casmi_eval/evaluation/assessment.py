@@ -1,10 +1,9 @@
-"""Judge a method on one set of queries: its molecules, views, curves and details."""
+"""Judge a method on one set of queries: its molecules, views and curves."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,8 @@ import pandas as pd
 from casmi_eval.chem.describe import describe_batch
 from casmi_eval.chem.identity import Identity
 from casmi_eval.evaluation import molecules as molecule_table
-from casmi_eval.evaluation.details import candidate_details, mirror_plots, read_matches
 from casmi_eval.evaluation.findings import Findings
+from casmi_eval.evaluation.mirrors import read_matches
 from casmi_eval.evaluation.reach import judge_reach
 from casmi_eval.evaluation.router import judge_router
 from casmi_eval.evaluation.scoring import first_match
@@ -32,7 +31,7 @@ from casmi_eval.validation.answer_tables import read_answers, with_judgements
 from casmi_eval.validation.curves import Trials, pool_curves, pool_trials, routed, threshold_curve
 from casmi_eval.validation.profiles import describe_molecules
 
-MOLECULES_FILE, FINDINGS_FILE, DETAILS_FILE = "molecules.parquet", "findings.json", "details.json"
+MOLECULES_FILE, FINDINGS_FILE = "molecules.parquet", "findings.json"
 _FIXED_LISTS_UNSUPPORTED = ["not_in_database", "outside_mass_window"]
 _OUTSIDE_UNSUPPORTED = [*_FIXED_LISTS_UNSUPPORTED, "cut_from_pool", "misrouted_to_library", "misrouted_to_ranking"]
 
@@ -85,7 +84,6 @@ def _write(
     k: int,
     views: Mapping[str, View],
     findings: Findings,
-    details: dict[str, dict[str, Any]],
 ) -> None:
     molecules = molecules.assign(category=molecule_table.categories(molecules, k, "unsupported_categories" in findings))
     molecules = molecules.join(describe_molecules(queries, pool).drop(columns=["molecule_id", "purpose"]))
@@ -99,10 +97,11 @@ def _write(
         warnings.append(
             f"{unanswered} query molecules have no answer in the solution. They are submitted, but not scored."
         )
+    if "is_class_derived" in molecules and molecules["is_class_derived"].any():
+        findings["n_derived_classes"] = int(molecules["is_class_derived"].sum())
     write_views(views, out / "views")
     findings |= {"views": summarise_views(views, k), "router": judge_router(molecules)}
     (out / FINDINGS_FILE).write_text(json.dumps(findings), encoding="utf-8")
-    (out / DETAILS_FILE).write_text(json.dumps(details), encoding="utf-8")
 
 
 @step("assess", "Judge a built-in method.", "evaluate", Resources(1500, per_library_mb=0.3), group="reports")
@@ -120,7 +119,6 @@ def assess_method(
     answers: Path,
     policy: Path,
     references: list[Path],
-    hits: list[Path],
     catalog: Path,
     index: Path,
     database: list[Path],
@@ -165,17 +163,11 @@ def assess_method(
         other[["novelty_class", "reciprocal_rank"]].to_parquet(out / "unmatched.parquet", index=False)
 
     matches = read_matches(references, "references.parquet")
-    details = candidate_details(judged.ranking, molecules)
-    for name, plot in mirror_plots(
-        own, own.cleaned(peaks), library, matches, read_matches(hits, "hits.parquet")
-    ).items():
-        if name in details:
-            details[name]["mirror"] = plot
     views = judged.views(own, matches, library, Database(database).n_structures + len(library.structures))
-    _write(out, molecules, own, pool, k, views, findings, details)
+    _write(out, molecules, own, pool, k, views, findings)
 
 
-@step("assess_outside", "Judge an outside ranking.", "evaluate", Resources(1500, per_library_mb=0.3), group="reports")
+@step("assess_outside", "Judge an outside ranking.", "evaluate", Resources(1500), group="reports")
 def assess_outside(
     out: Path,
     *,
@@ -183,11 +175,7 @@ def assess_outside(
     purpose: str,
     ranking: Path,
     answers: Path,
-    hits: list[Path],
-    catalog: Path,
-    index: Path,
     pool: Pool,
-    peaks: Peaks,
     identity: Identity,
     k: int,
 ) -> None:
@@ -207,14 +195,9 @@ def assess_outside(
     formulas = [formula or None for formula in describe_batch(guesses.loc[shown, "smiles"].tolist())[0].formula]
     guesses["formula"] = pd.Series(formulas, guesses.index[shown], "string")
     molecules = molecule_table.outcomes(guesses, table, k).assign(retrieved=np.False_, route="outside")
-    details = candidate_details(guesses, molecules)
-    analogs = read_matches(hits, "hits.parquet")
-    for name, plot in mirror_plots(own, own.cleaned(peaks), Library(catalog, index), analogs[:0], analogs).items():
-        if name in details:
-            details[name]["mirror"] = plot
     findings: Findings = {"unsupported_categories": _OUTSIDE_UNSUPPORTED, "warnings": []}
     if unknown := (ranking / "unknown_ids.txt").read_text(encoding="utf-8").splitlines():
         findings["warnings"].append(
             f"{len(unknown)} ids of the outside ranking are no query's, such as {unknown[0]}. They were left out."
         )
-    _write(out, molecules, own, pool, k, structure_views(guesses, None, molecules, len(guesses)), findings, details)
+    _write(out, molecules, own, pool, k, structure_views(guesses, None, molecules, len(guesses)), findings)

@@ -1,18 +1,21 @@
-"""What a molecule's row in the report opens to: its answer, its top guesses, and a mirror plot."""
+"""`details/` in a result: all that a molecule's page or an export needs, without the library or the store."""
 
+import json
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
-import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
-from casmi_eval.retrieval.library import Library
-from casmi_eval.retrieval.peaks import Spectra
-from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.errors import InputError
 
-_GUESSES = 3
-_SHOWN_EVIDENCE = {
+DETAILS_FOLDER = "details"
+FORMAT_VERSION = 1
+NOTES_FILE, SPECTRA_FILE = "details.json", "spectra.parquet"
+ANNOTATED_FILE, CANDIDATES_FILE, PEAKS_FILE = "annotations.parquet", "candidates.parquet", "peaks.parquet"
+SHOWN_GUESSES = 3
+# By column of the ranking, its label on a candidate's card.
+SHOWN_EVIDENCE = {
     "probability": "probability",
     "score": "score",
     "library_similarity": "library_similarity",
@@ -26,67 +29,41 @@ _SHOWN_EVIDENCE = {
     "outside_score": "outside_score",
     "prior": "prior",
 }
+SHOWN_FACTS = ("smiles", "name", "database_id", "formula", "rank", "origin", "parent_smiles", "edit")
 
 
-def _candidate(row: dict[Any, Any]) -> dict[str, Any]:
-    facts = {
-        name: row[name]
-        for name in ("smiles", "name", "database_id", "formula", "rank", "origin", "parent_smiles", "edit")
-        if pd.notna(row.get(name))
-    }
-    evidence = {label: round(float(row[name]), 4) for name, label in _SHOWN_EVIDENCE.items() if pd.notna(row.get(name))}
-    return facts | {"evidence": evidence}
+class DetailNotes(TypedDict):
+    format_version: int
+    tolerance_da: float
+    input_names: dict[str, list[str]]  # by scorer, what each of a candidate's `inputs` is
 
 
-def candidate_details(ranking: pd.DataFrame, molecules: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    details: dict[str, dict[str, Any]] = {
-        name: {"answer": {"smiles": answers.split(",")[0]}, "guesses": []}
-        for name, answers in zip(molecules["molecule_id"], molecules["answer_smiles"], strict=True)
-    }
-    shown = ranking[ranking["molecule_id"].isin(details) & (ranking["right"] | (ranking["rank"] <= _GUESSES))]
-    for row in shown.sort_values("rank", ascending=False).to_dict("records"):
-        if row["rank"] <= _GUESSES:
-            details[row["molecule_id"]]["guesses"].insert(0, _candidate(row))
-        if row["right"]:
-            details[row["molecule_id"]]["answer"] = _candidate(row)
-    return details
+@dataclass(frozen=True)
+class Details:
+    folder: Path
+    notes: DetailNotes
+    annotations: pd.DataFrame
 
+    @classmethod
+    def of_result(cls, result: Path) -> "Details":
+        folder = result / DETAILS_FOLDER
+        if not (folder / NOTES_FILE).is_file():
+            raise InputError(
+                f"{result} has no {DETAILS_FOLDER}/. Give a method's folder, such as results/default. "
+                "If it is one, it is of an earlier release or an unfinished run: run it again."
+            )
+        try:
+            notes: DetailNotes = json.loads((folder / NOTES_FILE).read_bytes())
+            version = int(notes["format_version"])
+            if version <= FORMAT_VERSION:
+                return cls(folder, notes, pd.read_parquet(folder / ANNOTATED_FILE))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{folder} is damaged ({error}). Delete it and run again.") from error
+        raise InputError(
+            f"{folder} has format version {version}, but this casmi-eval reads up to {FORMAT_VERSION}. "
+            "Upgrade casmi-eval."
+        )
 
-def read_matches(folders: list[Path], name: str) -> pd.DataFrame:
-    """References or analog hits of all shards; no rows for a method without them."""
-    empty = pd.DataFrame(columns=["molecule", "spectrum", "hit", "structure"], dtype=int).assign(similarity=0.0)
-    return pd.concat(
-        [empty, *(pd.read_parquet(folder / name, columns=list(empty)) for folder in folders)], ignore_index=True
-    )
-
-
-def _peaks(spectra: Spectra, row: int) -> list[list[float]]:
-    mz, intensity = spectra.peaks_of(row)
-    points: Array = np.column_stack([mz, intensity / intensity.max()]).astype(float)
-    return points.round(4).tolist()
-
-
-def mirror_plots(
-    queries: QuerySet, spectra: Spectra, library: Library, references: pd.DataFrame, analogs: pd.DataFrame
-) -> dict[str, dict[str, Any]]:
-    """By molecule id, against the best library match of a candidate, or else the best analog."""
-    matches = pd.concat([references.assign(kind="library match"), analogs.assign(kind="analog")]).query(
-        "similarity > 0"
-    )
-    best = matches.sort_values(["kind", "similarity"], ascending=False, kind="stable").drop_duplicates("molecule")
-    best_of = best.set_index("molecule").to_dict("index")
-    plots = {}
-    for query in queries:
-        if match := best_of.get(query.molecule):
-            row, hit = query.rows[match["spectrum"]], match["hit"]
-            plots[query.molecule_id] = {
-                "query": _peaks(spectra, row),
-                "reference": _peaks(library.index.spectra, hit),
-                "query_precursor_mz": float(spectra.precursor_mz[row]),
-                "reference_precursor_mz": float(library.index.spectra.precursor_mz[hit]),
-                "reference_smiles": library.structures["smiles"].iat[match["structure"]],
-                "reference_source": library.spectra["source"].iat[hit],
-                "similarity": float(match["similarity"]),
-                "kind": match["kind"],
-            }
-    return plots
+    def rows_of(self, file: str, molecule_ids: list[str]) -> pd.DataFrame:
+        table = pd.read_parquet(self.folder / file)
+        return table[table["molecule_id"].isin(molecule_ids)].reset_index(drop=True)

@@ -48,6 +48,7 @@ class Findings(TypedDict, total=False):
     leak_checks: dict[str, str]  # by kind of leak: "checked", or why not
     forecast: Forecast
     threshold: float
+    n_derived_classes: int  # of the answers, those whose class the solution does not give
     estimates: list[Estimate]
 
 

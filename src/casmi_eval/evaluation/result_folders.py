@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -15,6 +15,7 @@ from casmi_eval.evaluation.changes import run_changes
 from casmi_eval.evaluation.compared_run import Result
 from casmi_eval.evaluation.diff import diff_results
 from casmi_eval.evaluation.diff_text import format_changes, format_diff
+from casmi_eval.evaluation.findings import Findings
 from casmi_eval.evaluation.pairing import common_ids
 from casmi_eval.io.contest import read_submission
 from casmi_eval.io.ids import normal_id
@@ -113,6 +114,10 @@ def load_result(folder: Path) -> Result:
         )
     references = _read_json(folder / _REFERENCE_RANKS) if (folder / _REFERENCE_RANKS).exists() else None
     return Result(name, molecules, run, metrics, references)
+
+
+def read_findings(folder: Path) -> Findings:
+    return cast(Findings, _read_versioned(folder / "findings.json"))
 
 
 def leaked_ids(folder: Path) -> frozenset[str]:

@@ -4,17 +4,21 @@ from pathlib import Path
 
 from casmi_eval.errors import InputError
 from casmi_eval.evaluation.scoring import checked_answers
-from casmi_eval.io.contest import read_solution
+from casmi_eval.io.labelled_solution import read_any_solution
 from casmi_eval.io.values import quoted
 from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.retrieval.skipped import skip_log
 from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import ANSWERS_FILE
 
 
 @step("read_solution", "Read the answers.", "evaluate", Resources(threads="all"), group="ranking", priority=8)
-def prepare_solution(out: Path, *, solution: Path, queries: Path) -> None:
+def prepare_solution(out: Path, *, solution: Path, queries: Path, group_by: str | None) -> None:
     """Write the user's answers as a panel's are written. `molecule` is -1 for an answer without a query."""
-    answers = read_solution(solution)
+    answers, skipped = read_any_solution(solution, group_by)
+    with skip_log(out, "solution") as on_skip:
+        for record in skipped:
+            on_skip(record)
     for molecule_id, accepted in zip(answers["molecule_id"], answers["smiles"], strict=True):
         checked_answers(accepted, f"{solution}, molecule_id {quoted(molecule_id)}")
     numbers = QuerySet.load(queries).molecules.select(["molecule_id", "molecule"]).to_pandas().set_index("molecule_id")

@@ -3,7 +3,7 @@
 import gzip
 import io
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,11 @@ def is_spectra_target(path: Path) -> bool:
     return _suffix(path) in _WRITERS
 
 
-def write_spectra(tables: Iterable[pa.Table], target: Path) -> int:
-    """Write batches of `schema.SPECTRA` to a `.mgf` or `.msp` file, gzipped under `.gz`. Gives their number."""
+def write_spectra(tables: Iterable[pa.Table], target: Path, more_fields: Sequence[str] = ()) -> int:
+    """Write batches of `schema.SPECTRA` to a `.mgf` or `.msp` file, gzipped under `.gz`. Gives their number.
+
+    `more_fields` are further columns, written under their own names.
+    """
     if not is_spectra_target(target):
         raise InputError(f"{target}: spectra can be written as .mgf or .msp, with or without .gz.")
     lines_of = _WRITERS[_suffix(target)]
@@ -35,7 +38,7 @@ def write_spectra(tables: Iterable[pa.Table], target: Path) -> int:
         with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as file:
             for table in tables:
                 for spectrum in table.to_pylist():
-                    file.write("\n".join(lines_of(spectrum)) + "\n\n")
+                    file.write("\n".join(lines_of(spectrum, {key: spectrum[key] for key in more_fields})) + "\n\n")
                 count += len(table)
         if count == 0:
             raise InputError(f"{target} was not written: no spectrum could be read.")
@@ -46,7 +49,7 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _mgf_lines(spectrum: dict[str, Any]) -> Iterator[str]:
+def _mgf_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
     size = abs(parse_adduct(spectrum["adduct"]).charge) if spectrum["adduct"] else 1
     fields = {
         "TITLE": spectrum["name"],
@@ -56,18 +59,18 @@ def _mgf_lines(spectrum: dict[str, Any]) -> Iterator[str]:
         "ADDUCT": spectrum["adduct"],
     }
     yield "BEGIN IONS"
-    yield from _field_lines(fields | _common_fields(spectrum), "=")
+    yield from _field_lines(fields | _common_fields(spectrum) | more, "=")
     yield from _peak_lines(spectrum, " ")
     yield "END IONS"
 
 
-def _msp_lines(spectrum: dict[str, Any]) -> Iterator[str]:
+def _msp_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
     fields = {
         "NAME": spectrum["name"] or "Unknown",  # Other readers need it to start a record.
         "PRECURSORMZ": spectrum["precursor_mz"],
         "PRECURSORTYPE": spectrum["adduct"],
     }
-    yield from _field_lines(fields | _common_fields(spectrum) | {"Num Peaks": len(spectrum["mzs"])}, ": ")
+    yield from _field_lines(fields | _common_fields(spectrum) | more | {"Num Peaks": len(spectrum["mzs"])}, ": ")
     yield from _peak_lines(spectrum, "\t")
 
 

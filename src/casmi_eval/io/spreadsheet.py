@@ -31,7 +31,7 @@ def _map_text(frame: pd.DataFrame, *, protect: bool) -> pd.DataFrame:
     return frame
 
 
-def write_spreadsheet(frame: pd.DataFrame, path: Path) -> None:
+def write_spreadsheet(frame: pd.DataFrame, path: Path, separator: str = ",") -> None:
     """Write `frame` as CSV, with an apostrophe before text that a spreadsheet would evaluate."""
     safe = _map_text(frame, protect=True)
     # Where the separator is a semicolon or a tab, a formula could start after one, unless the cell is quoted.
@@ -39,7 +39,7 @@ def write_spreadsheet(frame: pd.DataFrame, path: Path) -> None:
     needs_quotes = any(isinstance(cell, str) and re.search(r"[;\t]\s*[=+\-@]|\r", cell) for cell in cells)
     with replacing(Path(path)) as draft:
         quoting = csv.QUOTE_NONNUMERIC if needs_quotes else csv.QUOTE_MINIMAL
-        safe.to_csv(draft, index=False, lineterminator="\n", quoting=quoting, compression=None)
+        safe.to_csv(draft, sep=separator, index=False, lineterminator="\n", quoting=quoting, compression=None)
 
 
 def read_spreadsheet(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:

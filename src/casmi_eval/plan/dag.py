@@ -27,6 +27,13 @@ from casmi_eval.steps import Declaration, Stage
 _LATE_IMPORT = re.compile(r"^ +(?:from|import) ((?:lightgbm|sklearn)[\w.]*)", re.MULTILINE)
 _EVERY_JOB = ("pydantic", "threadpoolctl", "casmi_eval.plan.publish", "casmi_eval.evaluation.result_folders")
 _LOCK_FILE = ".casmi-eval.lock"
+_REPORT = {"Report": "report.html"}
+_FILES_TO_OPEN = {"Submission": "submission.csv", "Annotations": "annotations.csv", **_REPORT}
+_STAGES = {
+    "prepare": "Reading and indexing the inputs",
+    "fit": "Learning from the library",
+    "predict": "Finding and scoring candidates",
+}
 
 
 class Dag:
@@ -53,6 +60,13 @@ class Dag:
 
     def describe(self, rule: str) -> str:
         return self._summaries.get(rule, "")
+
+    def stage_of(self, rule: str) -> str:
+        """In plain words. Empty for a rule that serves several stages, as finding the answers does."""
+        step = self.plan.store.declarations.get(rule)
+        if rule == "annotate":
+            return "Writing the results"
+        return _STAGES.get(step.stage, "") if step else ""
 
     def command(self, defer_errors: bool) -> str:
         return shell_command(self._error_folder if defer_errors else None)
@@ -98,14 +112,15 @@ class Dag:
         """Whether all that a run publishes by default is there. `prepare` forgets what is not whole."""
         return all(Path(target).exists() for target in self.targets)
 
-    def reports(self) -> str:
+    def reports(self, names: Mapping[str, str] = _REPORT) -> str:
         folders = [result.marker.parent for result in self.publications.results.values() if result.marker.exists()]
-        return "\n".join(f"Report: {folder / 'report.html'}" for folder in folders)
+        files = [(label, folder / name) for folder in folders for label, name in names.items()]
+        return "\n".join(f"{label}: {path}" for label, path in files if path.exists())
 
     def summary(self) -> str:
         """What this run published."""
         fresh = [marker for marker, time_ns in self._marked().items() if self._marked_before.get(marker) != time_ns]
-        return "\n" + "\n\n".join(filter(None, [*map(message_of, fresh), self.reports()]))
+        return "\n" + "\n\n".join(filter(None, [*map(message_of, fresh), self.reports(_FILES_TO_OPEN)]))
 
     def errors(self, failed_rules: Sequence[str], logs: Sequence[str]) -> str:
         """The messages of this run's failed jobs, each once."""

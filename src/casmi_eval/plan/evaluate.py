@@ -30,12 +30,8 @@ class Evaluation:
             "queries": prediction.queries,
             "purpose": "queries" if on_queries else "report",
             "answers": steps.judge.answers(prediction),
-            "hits": prediction.hits(),
             "pool": method.pool,
-            "peaks": method.peaks,
             "k": config.k,
-            "catalog": steps.sources.catalog,
-            "index": steps.sources.index,
         }
         if method.is_file:
             return self.prepared.step("assess_outside", **common, ranking=steps.ranking, identity=config.identity)
@@ -45,7 +41,8 @@ class Evaluation:
             scored=prediction.scored(steps.fit.fitted),
             submitted=steps.ranking if prediction is steps.sets.submitted else None,
             policy=steps.fit.policy,
-            database=steps.sources.database,
+            **vars(steps.sources),
+            peaks=method.peaks,
             mix=config.panel.given_mix,
             edits=generation and generation.edits,
             generate=generation and generation.settings,
@@ -101,6 +98,25 @@ class Evaluation:
             training_structures=self.prepared.inputs.optional(self.method.training_structures, "training_structures"),
         )
 
+    def _details(self, assessment: Folder | None) -> Step:
+        method, steps, prediction = self.method, self.steps, self.steps.sets.submitted
+        is_built_in = not (method.is_file or method.is_scorer_alone)
+        return self.prepared.step(
+            "annotate",
+            queries=prediction.queries,
+            purpose=self.prepared.purpose,
+            ranking=steps.ranking,
+            assessment=assessment,
+            scored=prediction.scored(steps.fit.fitted) if is_built_in else None,
+            ranker=steps.fit.fitted.ranker if is_built_in else None,
+            evidence={} if method.is_file else prediction.evidence(steps.fit.fitted),
+            hits=prediction.hits(),
+            catalog=steps.sources.catalog,
+            index=steps.sources.index,
+            peaks=method.peaks,
+            tolerance_da=method.search.tolerance_da,
+        )
+
     def _reported(self) -> dict[str, Folder | None]:
         """What the report is made from."""
         prepared, method, steps = self.prepared, self.method, self.steps
@@ -118,13 +134,14 @@ class Evaluation:
         if prepared.has_answers:
             parts["assessment"] = self._assess(steps.sets.submitted)
             parts["audit"] = self._audit(steps.sets.submitted)
+        parts["details"] = self._details(parts["assessment"])
         return parts
 
     @cached_property
     def result(self) -> Step:
         prepared, parts = self.prepared, self._reported()
         skipping = [
-            *filter(None, [prepared.queries, prepared.priors(self.method)]),
+            *filter(None, [prepared.queries, prepared.solution, prepared.priors(self.method)]),
             *prepared.cleaned(self.method),
             *self.steps.sources.database,
             *self.steps.sets.submitted.pools,

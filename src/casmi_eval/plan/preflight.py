@@ -13,7 +13,7 @@ _CHECKED_RULES = ("catalog", "read_queries", "database", "priors", "read_solutio
 
 def _check(step: Step) -> None:
     # Imported here, since a run whose inputs have been read before needs none of it.
-    from casmi_eval.io.contest import read_solution
+    from casmi_eval.io.labelled_solution import read_any_solution
     from casmi_eval.io.queries import read_queries
     from casmi_eval.io.spectra import check_spectra_file
     from casmi_eval.io.structures import check_structures_file
@@ -29,7 +29,7 @@ def _check(step: Step) -> None:
         elif step.rule == "priors":
             check_structures_file(path, [step.arguments["column"]])
         elif step.rule == "read_solution":
-            read_solution(path)
+            read_any_solution(path, step.arguments["group_by"])
 
 
 def check_inputs(plan: Plan) -> None:

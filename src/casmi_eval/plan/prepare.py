@@ -102,7 +102,9 @@ class Prepared:
     @cached_property
     def solution(self) -> Step | None:
         source = self.inputs.optional(self.config.solution, "solution")
-        return self.step("read_solution", solution=source, queries=self.queries) if source else None
+        if not source:
+            return None
+        return self.step("read_solution", solution=source, queries=self.queries, group_by=self.config.group_by)
 
     def hashes(self, files: Mapping[str, list[tuple[str, Source]]]) -> Step:
         """`files` has, by role, each input's name in the config and where it is."""

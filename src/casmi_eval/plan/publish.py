@@ -9,7 +9,17 @@ from casmi_eval.plan.plan import Plan
 from casmi_eval.steps import SUMMARY_FILE
 
 SUBMITTED = ("submission.csv", "ranking.parquet")
-EVALUATED = ("molecules.csv", "metrics.json", "views", "skipped.csv", "findings.json", "run.json", "report.html")
+EVALUATED = (
+    "molecules.csv",
+    "metrics.json",
+    "views",
+    "annotations.csv",
+    "details",
+    "skipped.csv",
+    "findings.json",
+    "run.json",
+    "report.html",
+)
 
 
 class Publications:
@@ -21,6 +31,7 @@ class Publications:
         self.submissions: dict[str, Publication] = {}
         self.results: dict[str, Publication] = {}
         answered = ("molecules.csv", "metrics.json") if plan.prepared.has_answers else ()
+        annotated = ("annotations.csv",) if plan.prepared.queries else ()
         for name, method in plan.methods.items():
             folder = plan.outdir / name
             submission = publication(
@@ -37,7 +48,7 @@ class Publications:
                 publish_result,
                 folder,
                 "published",
-                ("report.html", *answered),
+                ("report.html", *answered, *annotated),
                 after=[str(submission.marker)],
                 result=method.result,
                 model=method.model,

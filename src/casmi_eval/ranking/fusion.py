@@ -11,6 +11,7 @@ _WEIGHTS = {"analog_morgan_sharp_regression": 1.0, "analog_pairs_best_other": 0.
 _LEAST_SPREAD = 0.02  # Differences below this are noise, which a plain z-score would blow up.
 _MASS_SUPPORT_WEIGHT = 2.0
 LEAST_LIBRARY_MATCH = 0.1
+UNTRAINED_COLUMNS = (*_WEIGHTS, "mass_support")
 
 
 def first_stage_score(table: pd.DataFrame) -> Array:

@@ -62,6 +62,7 @@ class Ranker:
         self._folder = folder
         self._record: RankerRecord = json.loads((folder / RANKER_FILE).read_bytes())
         self.trained, self.warnings = bool(self._record["rankers"]), self._record["warnings"]
+        self.evidence, self.names = self._record["evidence"], list(self._record["rankers"])
 
     @cached_property
     def _boosters(self) -> dict[str, list[tuple[int, Any]]]:
@@ -80,6 +81,11 @@ class Ranker:
                 total[rows] += booster.predict(features[rows], num_threads=threads)
                 count[rows] += 1
         return total / count
+
+    def contributions(self, name: str, features: Array) -> Array:
+        """What each feature adds to each row's score under one of `names`, for molecules that it was not fitted on."""
+        parts = [booster.predict(features, pred_contrib=True, num_threads=1) for _, booster in self._boosters[name]]
+        return np.mean(parts, axis=0)[:, : features.shape[1]]
 
     def proposal_scores(self, table: pd.DataFrame, readings: Readings, folds: Array, threads: int) -> Array | None:
         """Of generated structures, among each other. None if too few answers were generated to train on."""

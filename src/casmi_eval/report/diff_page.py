@@ -25,7 +25,12 @@ def write_diff_page(path: Path, diff: Diff) -> None:
         diff=diff.summary,
         verdict_sentence=verdict_sentence,
         leximin_sentence=leximin_sentence,
-        data={"rows": rows, "drawings": depictions(structures), "scored": diff.summary["has_answers"]},
+        data={
+            "rows": rows,
+            "drawings": depictions(structures),
+            "scored": diff.summary["has_answers"],
+            "csv_columns": list(diff.molecules),
+        },
     )
 
 

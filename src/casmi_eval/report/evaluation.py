@@ -15,6 +15,7 @@ from casmi_eval.evaluation.ranked_guesses import read_ranked
 from casmi_eval.evaluation.scoring import load_answers
 from casmi_eval.evaluation.submission import PathOrTable, some_of, source_name
 from casmi_eval.evaluation.summary import format_summary, summarise
+from casmi_eval.report.opened import Opened
 from casmi_eval.report.page import write_report
 from casmi_eval.report.render import rendered
 
@@ -62,7 +63,7 @@ class Evaluation:
 
     def write_report(self, path: str | Path, *, threads: int = 1) -> None:
         """The page that a run writes, less what needs spectra."""
-        details = {
+        details: dict[str, Opened] = {
             molecule_id: {"guesses": [{"smiles": smiles, "rank": rank} for rank, smiles in enumerate(guesses, 1)]}
             for molecule_id, guesses in self.first_guesses.items()
         }

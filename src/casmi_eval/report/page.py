@@ -1,19 +1,20 @@
 """`report.html`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from casmi_eval.evaluation.changes import flatten
+from casmi_eval.evaluation.details import Details
 from casmi_eval.evaluation.findings import Findings
-from casmi_eval.evaluation.metrics import Metrics
-from casmi_eval.evaluation.slices import MIN_MOLECULES_TO_RANK, slice_levels
+from casmi_eval.evaluation.metrics import Metrics, Scores
+from casmi_eval.evaluation.slices import MIN_MOLECULES_TO_RANK
 from casmi_eval.report import advice, curves
-from casmi_eval.report.drawing import compact_peaks, depictions
-from casmi_eval.report.render import plain, write_page
-from casmi_eval.validation.notes import Leak
+from casmi_eval.report.molecule_rows import annotated_rows, judged_rows
+from casmi_eval.report.opened import Opened
+from casmi_eval.report.render import write_page
 
 _PEAK_TOLERANCE_DA = 0.01  # For the mirror plots of a method that has no search of its own.
 
@@ -25,14 +26,19 @@ def write_report(
     metrics: Metrics,
     run: dict[str, Any],
     findings: Findings,
-    details: Mapping[str, dict[str, Any]],
+    details: Details | Mapping[str, Opened],
     threads: int = 1,
 ) -> None:
     """Write one method's report. Whatever `findings` and `details` lack is left out of the page."""
     fit = findings.get("fit")
     threshold = metrics["threshold"] if not fit or fit["routing"] else None
     settings = flatten(run.get("config", {}))
-    table = _table_data(molecules.reset_index(drop=True), details, findings.get("leaks") or [], threads)
+    leaks, is_estimate = findings.get("leaks") or [], run.get("scored_on") == "panel_estimate"
+    if isinstance(details, Details):
+        # An estimate's `molecules` are the panel's, and the table has the user's own.
+        table = annotated_rows(details, None if is_estimate else molecules, leaks, threads)
+    else:
+        table = judged_rows(molecules, details, leaks, threads)
     write_page(
         path,
         "report.html",
@@ -42,6 +48,7 @@ def write_report(
         fit=fit or {},
         settings=settings,
         slices=_slices(metrics),
+        generation=_generation(metrics),
         min_molecules=MIN_MOLECULES_TO_RANK,
         leaks=_leaks(findings),
         advice=advice.CATEGORIES,
@@ -52,6 +59,24 @@ def write_report(
         router_plots=curves.router_plots(findings.get("router")),
         data={**table, "tolerance_da": float(settings.get("search.tolerance_da", _PEAK_TOLERANCE_DA))},
     )
+
+
+def write_unscored_report(
+    path: Path, *, run: dict[str, Any], findings: Findings, details: Details, threads: int
+) -> None:
+    """For a method that has neither answers nor a panel's estimate."""
+    data = {**annotated_rows(details, None, [], threads), "tolerance_da": details.notes["tolerance_da"]}
+    write_page(path, "unscored.html", run=run, findings=findings, data=data)
+
+
+def _generation(metrics: Metrics) -> dict[str, Scores]:
+    """By group of molecules, the scores that show what generated structures gain and cost. Empty without any."""
+    if metrics.get("known_only_mrr") is None:
+        return {}
+    classes = {f"Class {level}": scores for level, scores in metrics["by_class"].items()}
+    reach = metrics["by_slice"].get("class 3", {})
+    class3 = {f"Class 3: {level}": scores for level, scores in reach.items() if "edit" in level}
+    return {**classes, **class3, "All": metrics}
 
 
 def _slices(metrics: Metrics) -> list[dict[str, Any]]:
@@ -81,35 +106,3 @@ def _leaks(findings: Findings) -> list[dict[str, Any]]:
             }
         )
     return kinds
-
-
-def _opened_row(detail: dict[str, Any], row: dict[str, Any]) -> dict[str, Any]:
-    """What an opened row shows. Where `detail` is silent, the table still knows the answer and the first guess."""
-    answer = detail.get("answer") or (row.get("answer_smiles") and {"smiles": row["answer_smiles"].split(",")[0]})
-    guesses = detail.get("guesses") or ([{"smiles": row["top_smiles"], "rank": 1}] if row.get("top_smiles") else [])
-    mirror = detail.get("mirror")
-    if mirror:
-        peaks = {side: compact_peaks(mirror.get(side, [])) for side in ("query", "reference")}
-        mirror = {**plain({key: value for key, value in mirror.items() if key not in peaks}), **peaks}
-    return {"answer": plain(answer), "guesses": plain(guesses), "mirror": mirror}
-
-
-def _structures(row: dict[str, Any]) -> Iterator[str | None]:
-    for candidate in filter(None, [row["answer"], *row["guesses"]]):
-        yield candidate.get("smiles")
-    yield (row["mirror"] or {}).get("reference_smiles")
-
-
-def _table_data(
-    molecules: pd.DataFrame, details: Mapping[str, dict[str, Any]], leaks: list[Leak], threads: int
-) -> dict[str, Any]:
-    leaks_of: dict[str, list[dict[str, Any]]] = {}
-    for leak in leaks:
-        leaks_of.setdefault(leak["molecule_id"], []).append({"kind": leak["kind"], "detail": leak.get("detail")})
-    levels = {variable: column.tolist() for variable, column in slice_levels(molecules).items()}
-    rows = plain(molecules.to_dict("records"))
-    for index, row in enumerate(rows):
-        row.update(_opened_row(details.get(row["molecule_id"], {}), row))
-        row["slices"] = {variable: column[index] for variable, column in levels.items()}
-        row["leaks"] = plain(leaks_of.get(row["molecule_id"], []))
-    return {"rows": rows, "drawings": depictions((smiles for row in rows for smiles in _structures(row)), threads)}

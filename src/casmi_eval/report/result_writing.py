@@ -9,19 +9,20 @@ from typing import Any, cast
 
 import pandas as pd
 
+from casmi_eval.evaluation.annotations import ANNOTATIONS_FILE
+from casmi_eval.evaluation.details import DETAILS_FOLDER, Details
 from casmi_eval.evaluation.estimates import compare_estimates
 from casmi_eval.evaluation.findings import Findings, joined
-from casmi_eval.evaluation.metrics import Metrics
 from casmi_eval.evaluation.near_misses import submitted, with_near_misses
 from casmi_eval.evaluation.result_folders import FORMAT_VERSION, write_molecules
 from casmi_eval.evaluation.submission import some_of
-from casmi_eval.evaluation.summary import format_summary, summarise
-from casmi_eval.io.schema import KEPT, MIXED_MOLECULE, Skipped
+from casmi_eval.evaluation.summary import summarise
+from casmi_eval.io.schema import MIXED_MOLECULE, Skipped
 from casmi_eval.io.spreadsheet import write_spreadsheet
 from casmi_eval.ranking.fallbacks import MoleculeError
-from casmi_eval.report.forecast_text import forecast_lines, forecast_warnings
-from casmi_eval.report.page import write_report
-from casmi_eval.report.render import write_page
+from casmi_eval.report.forecast_text import forecast_warnings
+from casmi_eval.report.page import write_report, write_unscored_report
+from casmi_eval.report.run_summary import run_summary
 from casmi_eval.retrieval.database import Database
 from casmi_eval.retrieval.skipped import mixed_molecule_warnings
 from casmi_eval.steps import SUMMARY_FILE, Resources, step
@@ -29,6 +30,7 @@ from casmi_eval.stored_formats import INPUT_HASHES_FILE
 from casmi_eval.validation.database_drift import database_warnings
 
 _PACKAGES = ("casmi-eval", "rdkit", "numpy", "numba", "lightgbm", "pandas", "pyarrow")
+_STEPS_MANIFEST = "manifest.json"
 _NO_DATABASE = (
     "No structure database was given, so a panel's decoys are the library's own structures. Its pools are "
     "unrealistically easy, and its scores far too high. Set `structures`."
@@ -97,37 +99,12 @@ def _mixed(skipped: pd.DataFrame) -> list[Skipped]:
 def _skipped(folders: list[Path]) -> pd.DataFrame:
     paths = [folder / "skipped.csv" for folder in folders if (folder / "skipped.csv").exists()]
     records = pd.concat(pd.read_csv(path, dtype=str, keep_default_na=False) for path in paths).drop_duplicates()
+    # A file that is both the queries and their solution has each of its faults once.
+    is_repeat = records.duplicated(["file", "place", "cause"]) & (records["role"] == "solution")
+    records = records[~is_repeat.to_numpy()].copy()
     # In an order that does not depend on how the files were sharded.
     records["number"] = pd.to_numeric(records["place"].str.extract(r"(\d+)\D*$")[0])
     return records.sort_values(["role", "file", "number", "place", "cause"]).drop(columns="number")
-
-
-def _summary(run: dict[str, Any], metrics: Metrics | None, findings: Findings) -> str:
-    basis = {
-        "queries": "on the queries",
-        "panel": "on a panel held out from the library",
-        "panel_estimate": "no answers given, so this is the panel's estimate"
-        if metrics
-        else "no answers given, so no score",
-    }[run["scored_on"]]
-    lines = format_summary(metrics).splitlines() if metrics else []
-    if "forecast" in findings:
-        lines += forecast_lines(findings["forecast"], run["k"])
-    if findings["fallbacks"]:
-        lines.append(
-            "Fell back in the submission: "
-            + ", ".join(f"{count} with {cause}" for cause, count in findings["fallbacks"].items())
-        )
-    for is_kept, outcome in ((False, "skipped"), (True, "kept with a doubt")):
-        if count := sum(row["count"] for row in findings["skipped"] if (row["cause"] in KEPT) == is_kept):
-            lines.append(f"{count} input records were {outcome}; see skipped.csv")
-    if findings.get("leaks"):
-        lines.append(
-            f"Warning: {len({leak['molecule_id'] for leak in findings['leaks']})} molecules leak; see the report"
-        )
-    lines += [f"Warning: {warning}" for warning in findings["warnings"]]
-    caveat = " (SIMULATED data: says nothing of real accuracy)" if run["simulated"] else ""
-    return "\n  ".join([f"{run['method']}: {basis}{caveat}", *lines])
 
 
 @step("report", "Write the tables and the report.", "evaluate", Resources(1500, threads="all"), group="reports")
@@ -142,6 +119,7 @@ def write_result(
     hashes: list[Path],
     queries: Path,
     ranking: Path,
+    details: Path,
     policy: Path | None,
     assessment: Path | None,
     estimate: Path | None,
@@ -155,6 +133,13 @@ def write_result(
     """`assessment` judges the submitted molecules, and `estimate` the reported panel. Without queries they are one."""
     for file in ("submission.csv", "ranking.parquet"):
         shutil.copyfile(ranking / file, out / file)
+    (out / DETAILS_FOLDER).mkdir()
+    for path in details.iterdir():
+        if path.name != _STEPS_MANIFEST:
+            shutil.copyfile(path, out / DETAILS_FOLDER / path.name)
+    own = Details.of_result(out)
+    if purpose == "queries":
+        write_spreadsheet(own.annotations, out / ANNOTATIONS_FILE)
     shown, notes = assessment or estimate, _json(panel, "notes.json")
     run = {
         "format_version": FORMAT_VERSION,
@@ -203,7 +188,7 @@ def write_result(
 
     molecules, metrics = _table(shown), None
     if molecules is None:
-        write_page(out / "report.html", "unscored.html", run=run, findings=findings)
+        write_unscored_report(out / "report.html", run=run, findings=findings, details=own, threads=threads)
     else:
         k = config["k"] if assessment else _json(panel, "model.json").get("k", config["k"])
         if assessment:
@@ -211,14 +196,13 @@ def write_result(
         metrics = summarise(
             molecules, k=k, threshold=findings["fit"]["threshold"] if "fit" in findings else None, seed=config["seed"]
         )
-        details = _json(shown, "details.json")
         write_report(
             out / "report.html",
             molecules=molecules,
             metrics=metrics,
             run=run,
             findings=findings,
-            details=details,
+            details=own,
             threads=threads,
         )
         if assessment:
@@ -227,4 +211,4 @@ def write_result(
             shutil.copytree(assessment / "views", out / "views")
     (out / "run.json").write_text(json.dumps(run, indent=1), encoding="utf-8")
     (out / "findings.json").write_text(json.dumps(findings), encoding="utf-8")
-    (out / SUMMARY_FILE).write_text(_summary(run, metrics, findings), encoding="utf-8")
+    (out / SUMMARY_FILE).write_text(run_summary(run, metrics, findings, own.annotations), encoding="utf-8")

@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from casmi_eval.io.contest import read_solution
 from casmi_eval.io.download import download
+from casmi_eval.io.labelled_solution import read_any_solution
 from casmi_eval.io.spectra import check_spectra_file
 from casmi_eval.io.structures import check_structures_file
 from casmi_eval.steps import Resources, step
@@ -16,7 +16,7 @@ def _check(path: Path, holds: str | None) -> None:
     elif holds == "structures":
         check_structures_file(path, [])
     elif holds == "answers":
-        read_solution(path)
+        read_any_solution(path, None)
 
 
 # A cluster's nodes often have no network.

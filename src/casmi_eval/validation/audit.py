@@ -52,7 +52,9 @@ class _Audit:
     ) -> None:
         self.queries, self.library, self.files, self.threads = queries, library, files, threads
         self.answers = answers[answers.index >= 0]
-        self.classes = self.answers["novelty_class"].fillna(_UNKNOWN_CLASS).astype(int)
+        # A derived class describes the library as it is, leak and all, so only a given one can show a leak.
+        given = self.answers["novelty_class"].mask(self.answers["is_class_derived"])
+        self.classes = given.fillna(_UNKNOWN_CLASS).astype(int)
         self.molecules = [query for query in queries if query.molecule in self.answers.index]
         self.accepted = accepted_answers(self.answers.reset_index())
         known = library.structures[["smiles", "skeleton"]].rename_axis("structure").reset_index()

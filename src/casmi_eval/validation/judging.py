@@ -58,6 +58,23 @@ def _grades(pool: pd.DataFrame, folder: Path, accepted: pd.DataFrame) -> pd.Seri
     return pd.Series(np.digitize(similarity, _GRADE_TANIMOTO), pool.index)
 
 
+def _derived_classes(
+    accepted: pd.DataFrame, known: pd.DataFrame, library: Library, database: Database, identity: Identity, threads: int
+) -> pd.Series:
+    """By answer's id. Pools play no part, so fixed lists change no class. `known` are its structures in the library."""
+    has_spectra = [
+        len(library.visible_spectra_of(np.array([each]), np.empty(0, int))) > 0 for each in known["structure"]
+    ]
+    of_class1 = known.loc[np.array(has_spectra, bool), "molecule_id"]
+    rest = accepted[~accepted["molecule_id"].isin(of_class1)]
+    listed = rest.merge(database.with_skeletons(rest["skeleton"].to_numpy()), on="skeleton")
+    in_database = matching(listed.assign(smiles=listed["parent"]), identity, threads)["molecule_id"]
+    classes = pd.Series(3, accepted["molecule_id"].unique())
+    classes[classes.index.isin([*in_database, *known["molecule_id"]])] = 2
+    classes[classes.index.isin(of_class1)] = 1
+    return classes
+
+
 @step(
     "find_answers",
     "Find the answers in the pools and sources.",
@@ -80,6 +97,7 @@ def find_answers(
     """Write `judged.parquet` (molecule, tiebreak, right, grade) and the answers with what the sources hold of each.
 
     `structures` are the library's structures of the answer, hidden or not; `in_source` heeds the masks.
+    A class that the solution does not give is derived, and marked `is_class_derived`.
     """
     table = pd.read_parquet(answers / ANSWERS_FILE)
     accepted = accepted_answers(table)
@@ -98,9 +116,15 @@ def find_answers(
     judgements.to_parquet(out / JUDGED_FILE)
 
     library, masks = Library(catalog, index), {query.molecule: query for query in QuerySet.load(queries)}
-    shown = accepted[~accepted["purpose"].isin(FITTED_PURPOSES) & (accepted["molecule"] >= 0)]
+    reported = accepted[~accepted["purpose"].isin(FITTED_PURPOSES)]
     known = library.structures[["smiles", "skeleton"]].rename_axis("structure").reset_index()
-    known = matching(shown.merge(known, on="skeleton"), identity, threads)
+    known = matching(reported.merge(known, on="skeleton"), identity, threads)
+    table["is_class_derived"] = table["novelty_class"].isna()
+    if table["is_class_derived"].any():
+        unclassed, own = (rows[rows["novelty_class"].isna()] for rows in (reported, known))
+        derived = _derived_classes(unclassed, own, library, Database(database), identity, threads)
+        table["novelty_class"] = table["novelty_class"].fillna(table["molecule_id"].map(derived)).astype("Int64")
+    shown, known = (rows[rows["molecule"] >= 0] for rows in (reported, known))
     in_source |= {
         row.molecule for row in known.itertuples() if row.structure not in masks[row.molecule].hidden_structures
     }

@@ -28,8 +28,12 @@ moleculeTable({
     row.old_route && row.new_route && row.old_route !== row.new_route && "route changed",
   ],
   searchText: (row) => [row.molecule_id, row.answer_smiles, row.old_top_smiles, row.new_top_smiles],
-  open: (row) => html("div", { class: "structures" },
-    row.answer_smiles && structureCard("Answer", row.answer_smiles.split(",")[0], { right: true }),
-    structureCard("Old first guess", row.old_top_smiles, { right: row.old_rank === 1 }),
-    structureCard("New first guess", row.new_top_smiles, { right: row.new_rank === 1 })),
+  open: (row) => {
+    const [old, fresh, answer] = [row.old_top_smiles, row.new_top_smiles, row.answer_smiles?.split(",")[0]];
+    const model = graphOf(old);
+    return html("div", { class: "structures" },
+      answer && structureCard("Answer", answer, { right: true, graph: alignedGraph(answer, model) }),
+      structureCard("Old first guess", old, { right: row.old_rank === 1, graph: markedAgainst(model, graphOf(fresh)) }),
+      structureCard("New first guess", fresh, { right: row.new_rank === 1, graph: alignedGraph(fresh, model) }));
+  },
 });

@@ -10,5 +10,6 @@ const svg = (tag, attributes, ...children) =>
 
 const MISSING = "–";
 const fixed = (digits) => (value) => value.toFixed(digits).replace("-", "−");
+const percent = (share) => `${(100 * share).toFixed(0)}%`;
 const words = (name) => name.replaceAll("_", " ");
 const tag = (text, tone = "") => html("span", { class: `tag ${tone}` }, text);

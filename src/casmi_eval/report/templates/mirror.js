@@ -1,5 +1,16 @@
 const MIRROR = { width: 780, middle: 125, reach: 98, margin: 24, toleranceDa: data.tolerance_da };
 
+const legendKey = (colour, text) => html("span", {}, html("i", { class: `c${colour}` }), text);
+
+function mzTicks(low, high, across, y) {
+  const step = [5, 10, 20, 50, 100, 200, 500, 1000].find((size) => (high - low) / size <= 10) ?? 10000;
+  const ticks = [];
+  for (let mz = Math.ceil(low / step) * step; mz <= high; mz += step) {
+    ticks.push(svg("text", { x: across(mz), y, "text-anchor": "middle" }, String(mz)));
+  }
+  return ticks;
+}
+
 // The query points up and the reference down. Coloured peaks have a partner, in place or moved by the mass shift.
 function drawMirror(mirror) {
   const { width, middle, reach, margin, toleranceDa } = MIRROR;
@@ -29,22 +40,16 @@ function drawMirror(mirror) {
     return [precursorMark, marks.reverse()];
   }
 
-  const step = [5, 10, 20, 50, 100, 200, 500, 1000].find((size) => (high - low) / size <= 10) ?? 10000;
-  const ticks = [];
-  for (let mz = Math.ceil(low / step) * step; mz <= high; mz += step) {
-    ticks.push(svg("text", { x: across(mz), y: 2 * middle + 8, "text-anchor": "middle" }, String(mz)));
-  }
-  const key = (colour, text) => html("span", {}, html("i", { class: `c${colour}` }), text);
   return [
-    svg("svg", { class: "mirror", viewBox: `0 0 ${width} ${2 * middle + 12}`, role: "img", "aria-label": "Mirror plot" },
+    html("div", { class: "wide-plot" }, svg("svg", { class: "mirror", viewBox: `0 0 ${width} ${2 * middle + 12}`, role: "img", "aria-label": "Mirror plot" },
       svg("path", { class: "tick", d: `M0 ${middle}H${width}` }),
-      ticks,
+      mzTicks(low, high, across, 2 * middle + 8),
       side(mirror.query, mirror.reference, -1, precursors[0]),
-      side(mirror.reference, mirror.query, 1, precursors[1])),
+      side(mirror.reference, mirror.query, 1, precursors[1]))),
     html("div", { class: "legend" },
-      key(1, `shared within ${toleranceDa} Da`),
-      shift !== null && key(2, `shifted by ${fixed(3)(shift)} Da`),
-      key(0, "unmatched"),
+      legendKey(1, `shared within ${toleranceDa} Da`),
+      shift !== null && legendKey(2, `shifted by ${fixed(3)(shift)} Da`),
+      legendKey(0, "unmatched"),
       html("span", {}, "Dotted: precursor m/z. Height: square root of intensity.")),
   ];
 }

@@ -51,11 +51,12 @@ function atomLabel([index, symbol, nHydrogens, charge], atoms, neighbours) {
     text((hydrogensLeft ? "" : hydrogens) + sign, halfWidth, "start"));
 }
 
-function drawStructure(smiles) {
-  if (!drawings.get(smiles)) return html("p", { class: "structure quiet" }, "This structure cannot be drawn.");
+// Null for a structure without a drawing. An atom's `valence` is the sum of its bonds' orders.
+function graphOf(smiles) {
+  if (!drawings.get(smiles)) return null;
   const [positions, flatBonds, labels] = drawings.get(smiles);
   const atoms = [];
-  for (let i = 0; i < positions.length; i += 2) atoms.push({ x: positions[i], y: -positions[i + 1] });
+  for (let i = 0; i < positions.length; i += 2) atoms.push({ x: positions[i], y: -positions[i + 1], symbol: "C", valence: 0, inRing: false });
   const neighbours = atoms.map(() => []);
   const bonds = [];
   for (let i = 0; i < flatBonds.length; i += 3) {
@@ -63,6 +64,20 @@ function drawStructure(smiles) {
     neighbours[flatBonds[i]].push(flatBonds[i + 1]);
     neighbours[flatBonds[i + 1]].push(flatBonds[i]);
   }
+  for (const [index, symbol] of labels) atoms[index].symbol = symbol;
+  for (const [first, second, order] of bonds) {
+    const inRing = ringThrough(first, second, neighbours).length > 0;
+    for (const atom of [atoms[first], atoms[second]]) {
+      atom.valence += order;
+      atom.inRing ||= inRing;
+    }
+  }
+  return { atoms, bonds, neighbours, labels, marked: new Set() };
+}
+
+function drawStructure(smiles, graph = graphOf(smiles)) {
+  if (!graph) return html("p", { class: "structure quiet" }, "This structure cannot be drawn.");
+  const { atoms, bonds, neighbours, labels, marked } = graph;
   // The smallest frame keeps a small molecule from being blown up.
   const extent = (values, margin, smallest) => {
     const [low, high] = [Math.min(...values), Math.max(...values)];
@@ -73,11 +88,12 @@ function drawStructure(smiles) {
   const [top, height] = extent(atoms.map((atom) => atom.y), 8, 120);
   return svg("svg", { class: "structure", viewBox: `${left} ${top} ${width} ${height}`, role: "img", "aria-label": smiles },
     svg("path", { d: bonds.map((bond) => bondPath(bond, atoms, neighbours)).join("") }),
-    labels.map((label) => atomLabel(label, atoms, neighbours)));
+    labels.map((label) => atomLabel(label, atoms, neighbours)),
+    [...marked].map((atom) => svg("circle", { class: "marked", cx: atoms[atom].x, cy: atoms[atom].y, r: 7, "data-atom": atom })));
 }
 
-function structureCard(title, smiles, { right = false, body = [] } = {}) {
+function structureCard(title, smiles, { right = false, body = [], graph } = {}) {
   return html("div", { class: right ? "card right" : "card" },
     html("b", {}, title),
-    smiles ? [drawStructure(smiles), body, html("code", {}, smiles)] : html("p", { class: "quiet" }, "None."));
+    smiles ? [drawStructure(smiles, graph), body, html("code", {}, smiles)] : html("p", { class: "quiet" }, "None."));
 }

@@ -2,10 +2,11 @@ const ROWS_PER_PAGE = 50;
 
 // A table to sort, filter and search. A column has a `title` and a `value(row)`, and may have `show(value, row)`,
 // `numeric` and `filter`. Links with a `data-tag` narrow the table to the rows whose `tags(row)` hold it.
-function moleculeTable({ rows, columns: wanted, tags, searchText, open }) {
+// The address keeps its state.
+function moleculeTable({ rows, columns: wanted, tags, searchText, open, rowsPerPage = ROWS_PER_PAGE }) {
   const columns = wanted.filter((column) => rows.some((row) => column.value(row) != null));
   const entries = rows.map((row) => ({ row, text: searchText(row).join("\n").toLowerCase(), tags: tags(row) }));
-  const state = { sortBy: null, descending: false, tag: null, limit: ROWS_PER_PAGE, opened: new Set() };
+  const state = { sortBy: null, descending: false, tag: null, limit: rowsPerPage, opened: new Set() };
   const collator = new Intl.Collator("en", { numeric: true });
   const align = (column) => ({ class: column.numeric ? "n" : "" });
 
@@ -18,6 +19,7 @@ function moleculeTable({ rows, columns: wanted, tags, searchText, open }) {
     return { column, select };
   });
   const clearTag = html("button", { title: "Remove this filter" });
+  const download = html("button", { title: "The rows that pass the filters, in this order" }, "Download CSV");
   const count = html("output", {});
   const more = document.getElementById("more");
   const body = html("tbody", {});
@@ -26,7 +28,7 @@ function moleculeTable({ rows, columns: wanted, tags, searchText, open }) {
     button.onclick = () => {
       state.descending = state.sortBy === column && !state.descending;
       state.sortBy = column;
-      render();
+      changed();
     };
     return html("th", align(column), button);
   });
@@ -55,41 +57,84 @@ function moleculeTable({ rows, columns: wanted, tags, searchText, open }) {
       line.after(html("tr", { class: "opened" }, html("td", { colspan: columns.length }, html("div", {}, open(row)))));
     };
     line.onclick = () => {
-      if (state.opened.delete(row)) {
+      if (state.opened.delete(row.molecule_id)) {
         line.setAttribute("aria-expanded", false);
         line.nextSibling.remove();
       } else {
-        state.opened.add(row);
+        state.opened.add(row.molecule_id);
         expand();
       }
+      remember();
     };
-    line.onkeydown = (event) => event.key === "Enter" && line.click();
+    line.onkeydown = (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      line.click();
+    };
     body.append(line);
-    if (state.opened.has(row)) expand();
+    if (state.opened.has(row.molecule_id)) expand();
+  }
+
+  function filtered() {
+    const found = entries.filter(matches);
+    return state.sortBy ? found.sort(compare) : found;
   }
 
   function render() {
-    const found = entries.filter(matches);
-    if (state.sortBy) found.sort(compare);
+    const found = filtered();
+    const shown = found.filter(({ row }, place) => place < state.limit || state.opened.has(row.molecule_id));
     body.replaceChildren();
-    found.slice(0, state.limit).forEach(appendRow);
+    shown.forEach(appendRow);
     const direction = state.descending ? "descending" : "ascending";
     headings.forEach((heading, i) => heading.setAttribute("aria-sort", columns[i] === state.sortBy ? direction : "none"));
     count.textContent = `${found.length} of ${rows.length} molecules`;
     clearTag.hidden = state.tag === null;
     clearTag.textContent = `${state.tag ?? ""} ×`;
-    more.hidden = found.length <= state.limit;
-    more.textContent = `Show more (${found.length - state.limit} left)`;
+    more.hidden = found.length === shown.length;
+    more.textContent = `Show more (${found.length - shown.length} left)`;
+  }
+
+  function remember(options) {
+    const values = [
+      ["search", search.value],
+      ...filters.map(({ column, select }) => [`only ${column.title}`, select.value]),
+      ["tag", state.tag],
+      [state.descending ? "descending" : "sort", state.sortBy?.title],
+    ].filter(([, value]) => value);
+    const opened = [...state.opened].map((id) => ["open", id]);
+    address.write("molecules", new URLSearchParams([...values, ...opened]), options);
+  }
+
+  function recall() {
+    const kept = address.state();
+    search.value = kept.get("search") ?? "";
+    for (const { column, select } of filters) {
+      select.value = kept.get(`only ${column.title}`) ?? "";
+      if (select.selectedIndex < 0) select.value = "";
+    }
+    state.tag = kept.get("tag");
+    state.descending = kept.has("descending");
+    state.sortBy = columns.find((column) => column.title === (kept.get("descending") ?? kept.get("sort"))) ?? null;
+    state.opened = new Set(kept.getAll("open"));
+    render();
+  }
+
+  function changed(options) {
+    remember(options);
+    render();
   }
 
   function narrowTo(wantedTag) {
     state.tag = wantedTag;
-    render();
+    changed();
   }
   for (const link of document.querySelectorAll("[data-tag]")) {
-    link.onclick = () => {
+    link.onclick = (event) => {
+      event.preventDefault();
       for (const control of [search, ...filters.map(({ select }) => select)]) control.value = "";
       narrowTo(link.dataset.tag);
+      document.getElementById("molecules").scrollIntoView();
+      clearTag.focus({ preventScroll: true });
     };
   }
   clearTag.onclick = () => narrowTo(null);
@@ -97,8 +142,21 @@ function moleculeTable({ rows, columns: wanted, tags, searchText, open }) {
     state.limit += 10 * ROWS_PER_PAGE;
     render();
   };
-  const controls = document.getElementById("controls");
-  fill(controls, {}, [search, filters.map(({ select }) => select), clearTag, count]).oninput = render;
+  download.onclick = () => {
+    const fields = data.csv_columns?.map((key) => ({ title: key, value: (row) => row[key] })) ?? columns;
+    const lines = filtered().map(({ row }) => fields.map((field) => field.value(row)));
+    downloadCsv("filtered_molecules.csv", [fields.map((field) => field.title), ...lines]);
+  };
+  // A search is one step of the history, however many keys it takes.
+  search.oninput = () => changed({ replace: address.state().has("search") });
+  for (const { select } of filters) select.oninput = () => changed();
+  addEventListener("popstate", recall);
+
+  fill(document.getElementById("controls"), {}, [search, filters.map(({ select }) => select), clearTag, download, count]);
   document.getElementById("table").append(html("thead", {}, html("tr", {}, headings)), body);
-  render();
+  recall();
+  if (String(address.state())) {
+    const openRow = address.section() === "molecules" && body.querySelector('[aria-expanded="true"]');
+    (openRow || document.getElementById(address.section()))?.scrollIntoView();
+  }
 }

@@ -1,0 +1,61 @@
+"""The spectrum that a molecule's page shows, and the library spectrum that it is mirrored against."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.arrays import Array
+from casmi_eval.evaluation.annotations import REFERENCE_COLUMNS
+from casmi_eval.retrieval.library import Library
+from casmi_eval.retrieval.peaks import Spectra
+from casmi_eval.retrieval.queries import QuerySet
+
+_OF_THE_QUERY = ["molecule_id", "mz", "intensity", "precursor_mz", "polarity", "adduct"]
+_OF_THE_REFERENCE = ["reference_mz", "reference_intensity", "reference_precursor_mz", *REFERENCE_COLUMNS]
+
+
+def read_matches(folders: list[Path], name: str) -> pd.DataFrame:
+    """References or analog hits of all shards; no rows for a method without them."""
+    empty = pd.DataFrame(columns=["molecule", "spectrum", "hit", "structure"], dtype=int).assign(similarity=0.0)
+    return pd.concat(
+        [empty, *(pd.read_parquet(folder / name, columns=list(empty)) for folder in folders)], ignore_index=True
+    )
+
+
+def _spectrum(spectra: Spectra, row: int) -> tuple[Array, Array, float]:
+    mz, intensity = spectra.peaks_of(row)
+    return np.array(mz), np.array(intensity), float(spectra.precursor_mz[row])
+
+
+def _best_matches(references: pd.DataFrame, analogs: pd.DataFrame) -> pd.DataFrame:
+    matches = pd.concat([references.assign(kind="library match"), analogs.assign(kind="analog")])
+    matches = matches[matches["similarity"] > 0]
+    best = matches.sort_values("similarity", ascending=False, kind="stable").drop_duplicates(["molecule", "kind"])
+    return best.sort_values("kind", ascending=False, kind="stable").drop_duplicates("molecule").set_index("molecule")
+
+
+def shown_peaks(
+    queries: QuerySet, spectra: Spectra, library: Library, references: pd.DataFrame, analogs: pd.DataFrame
+) -> pd.DataFrame:
+    """A row for each molecule with peaks, against the best library match of a candidate, or else the best analog."""
+    best_of = _best_matches(references, analogs).to_dict("index")
+    n_peaks, adducts = np.diff(spectra.offsets), queries.spectra["adduct"].to_pylist()
+    rows = []
+    for query in queries:
+        if not n_peaks[query.rows].any():
+            continue
+        row = query.rows[n_peaks[query.rows].argmax()]
+        reference: tuple[object, ...] = (None,) * len(_OF_THE_REFERENCE)
+        if match := best_of.get(query.molecule):
+            row = query.rows[match["spectrum"]]
+            reference = (
+                *_spectrum(library.index.spectra, match["hit"]),
+                match["kind"],
+                library.structures["name"].iat[match["structure"]],
+                library.structures["smiles"].iat[match["structure"]],
+                library.spectra["source"].iat[match["hit"]],
+                float(match["similarity"]),
+            )
+        rows.append((query.molecule_id, *_spectrum(spectra, row), spectra.polarity[row], adducts[row], *reference))
+    return pd.DataFrame(rows, columns=[*_OF_THE_QUERY, *_OF_THE_REFERENCE])
