@@ -11,6 +11,7 @@ from playwright.sync_api import sync_playwright
 
 import casmi_eval
 from casmi_eval.evaluation.summary import summarise
+from casmi_eval.io.spreadsheet import read_spreadsheet
 from casmi_eval.report.diff_page import write_method_diffs
 from casmi_eval.report.leaderboard_page import write_method_leaderboard
 from casmi_eval.report.page import write_report
@@ -33,7 +34,7 @@ def visit(browser):
     """Opens a page. Afterwards it must have asked for nothing, raised nothing and run none of the user's text."""
     page = browser.new_page()
     requests, errors = [], []
-    page.on("request", lambda request: requests.append(request.url))
+    page.on("request", lambda request: requests.append(request.url.split("#")[0]))
     page.on("pageerror", errors.append)
     page.on("console", lambda message: errors.append(message.text))
 
@@ -42,7 +43,7 @@ def visit(browser):
         return page
 
     yield open_page
-    assert (requests, errors) == ([page.url.split("#")[0]], [])
+    assert (set(requests), errors) == ({page.url.split("#")[0]}, [])
     assert page.evaluate("window.hacked") is None
     assert page.locator("img").count() == 0
     page.close()
@@ -178,3 +179,74 @@ def test_an_evaluation_narrows_to_its_positional_isomers(visit, tmp_path):
     assert column(page, "Molecule") == HOSTILE[:1]
     page.click("#table .row")
     assert "Tanimoto@10 1.00" in page.inner_text(".opened")
+
+
+def test_the_address_keeps_the_state_through_a_reload_and_the_back_button(visit, report):
+    page = visit(report)
+    unsorted = column(page, "Molecule")
+    page.get_by_role("button", name="Rank").press("Enter")
+    page.get_by_label("Class", exact=True).select_option("1")
+    page.locator(".row").nth(1).press("Space")
+    shown = column(page, "Molecule")
+    page.get_by_role("link", name="Slices").click()
+    page.reload()
+    assert column(page, "Molecule") == shown
+    assert page.locator('.row[aria-expanded="true"] td').first.text_content() == shown[1]
+    for _ in range(2):
+        page.go_back()
+    assert (column(page, "Molecule"), page.locator(".opened").count()) == (shown, 0)
+    for _ in range(2):
+        page.go_back()
+    assert column(page, "Molecule") == unsorted
+
+
+@pytest.mark.parametrize("is_diff", [False, True])
+def test_the_filtered_rows_download_as_text(visit, report, tmp_path, is_diff):
+    if is_diff:
+        folders = {name: made_up.write_folder(tmp_path / name, hostile_molecules(n)) for n, name in enumerate("ab")}
+        write_method_diffs(folders, tmp_path)
+    page = visit(tmp_path / "a-vs-b/diff.html" if is_diff else report)
+    page.get_by_label("Search").fill("=1+1")
+    page.reload()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").press("Enter")
+    ids = read_spreadsheet(download.value.path(), ["molecule_id"])["molecule_id"].tolist()
+    assert ids == [name for name in HOSTILE if "=1+1" in name] == column(page, "Molecule")
+    assert "\"'=1+1" in download.value.path().read_text()
+
+
+def test_a_tautomer_reads_as_correct_and_a_proposal_shows_its_edit(visit, tmp_path):
+    ketone, enol, parent = "CC(=O)Cc1ccccc1", "CC(O)=Cc1ccccc1", "Cc1ccc(CC=O)cc1"
+    proposal = {"smiles": "c1cc(CC=O)c(O)cc1C", "rank": 2, "origin": "generated", "parent_smiles": parent, "edit": "+O"}
+    table, right = made_up.molecules([1]).assign(answer_smiles=ketone), {"smiles": enol, "rank": 1}
+    details = {table["molecule_id"][0]: {"answer": right, "guesses": [right, proposal]}}
+    metrics = summarise(table, k=25, threshold=0.6)
+    write_report(tmp_path / "a.html", molecules=table, metrics=metrics, run=made_up.run(), findings={}, details=details)
+    page = visit(tmp_path / "a.html")
+    page.click(".row")
+    assert "Guess 1 is correct, although it is drawn differently" in page.inner_text(".opened")
+    assert "Guess 2 proposal" in page.inner_text(".opened")
+    marked = page.locator(".parent .marked")
+    assert marked.count() == 1
+    assert marked.get_attribute("data-atom") in ("3", "8")  # beside the side chain
+
+
+def test_a_runs_report_leads_with_its_molecules_and_fits_a_phone(visit, result_of):
+    page = visit(result_of() / "report.html")
+    page.set_viewport_size({"width": 380, "height": 800})
+    assert page.evaluate("[...document.querySelectorAll('section')].map(s => s.id)")[:3] == [
+        "top",
+        "molecules",
+        "score",
+    ]
+    assert "Real MRR" in page.inner_text("#forecast")
+    passing = page.locator("#forecast a").last
+    passing.press("Enter")
+    assert page.inner_text("output").startswith(f"{passing.text_content()} of ")
+    page.get_by_title("Remove this filter").press("Enter")
+    page.locator(".row").first.press("Enter")
+    peak = page.locator(".peak-list tr", has_text="cut").last
+    peak.locator("button").press("Enter")
+    assert page.inner_text(".fragment b") == peak.locator("td").nth(2).text_content()
+    assert page.locator(".fragment .marked").count() > 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380

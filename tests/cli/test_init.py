@@ -75,3 +75,14 @@ def test_the_schema_accepts_what_the_pipeline_accepts(written):
         validator.validate(raw)
     for wrong in ({}, {"library": "a", "libary": "b"}, {"library": "a", "k": 0}):
         assert not validator.is_valid(wrong)
+
+
+def test_given_inputs_stay_text_in_a_config_that_loads(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["a: #1.msp", "007", "b\\1.csv", "null"]
+    for name in names:
+        Path(name).touch()
+    assert main(["init", "--library", "absent.msp"]) == 2
+    assert main(["init", "--library", *names[:2], "--structures", names[2], "--queries", names[3]]) == 0
+    config = load_config(yaml.safe_load(Path("casmi-eval.yaml").read_text()))
+    assert [*config.library, *config.structures, *config.queries] == names

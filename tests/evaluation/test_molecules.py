@@ -3,11 +3,12 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from runs import molecules, record
+from runs import molecules
 
 from casmi_eval.chem.identity import quick_formula
-from casmi_eval.engine.local import make
+from casmi_eval.evaluation.details import Details
 from casmi_eval.evaluation.molecules import categories, chance_reciprocal_rank, reciprocal, tied_answers
+from casmi_eval.report.molecule_rows import annotated_rows
 
 SECOND = {
     "rank": 2,
@@ -66,13 +67,13 @@ def test_categories_agree_with_the_examples_facts(result_of):
     assert len(isomers) and isomers["top_smiles"].map(quick_formula).equals(isomers["answer_smiles"].map(quick_formula))
 
 
-def test_details_and_views_agree_with_the_molecules(method_of, result_of):
-    rows, details = molecules(result_of()), record(make(method_of().result.arguments["assessment"]), "details")
-    for name, row in rows.iterrows():
-        assert details[name]["guesses"][0]["smiles"] == row["top_smiles"]
-        assert details[name]["answer"].get("rank", 0) == np.nan_to_num(row["rank"])
-        if row["novelty_class"] == 1:
-            assert details[name]["mirror"]["similarity"] == pytest.approx(row["library_similarity"], abs=1e-4)
+def test_details_and_views_agree_with_the_molecules(result_of):
+    rows = molecules(result_of())
+    for shown in annotated_rows(Details.of_result(result_of()), rows.reset_index(), [])["rows"]:
+        row = rows.loc[shown["molecule_id"]]
+        assert [guess["smiles"] for guess in shown["guesses"][:1]] == ([row["top_smiles"]] if "smiles" in shown else [])
+        assert shown["answer"].get("rank", 0) == np.nan_to_num(row["rank"])
+        assert any("above the answer" in question for question, _ in shown["reasons"]) == (row["rank"] > 1)
     views = result_of() / "views"
     run, qrels = (
         pd.read_csv(views / name, sep=r"\s+", header=None, dtype={0: str}, keep_default_na=False)

@@ -88,7 +88,7 @@ def test_a_changed_input_file_reruns_what_reads_it(method_of, tmp_path):
     solution.write_text("a")
     old = method_of(solution=solution).result
     solution.write_text("ab")
-    expected = {"read_solution", "find_answers", "audit", "assess", "hash_input", "report"}
+    expected = {"read_solution", "find_answers", "audit", "assess", "annotate", "hash_input", "report"}
     assert new_rules(old, method_of(solution=solution).result) == expected
 
 

@@ -26,7 +26,7 @@ def report(tmp_path):
 
 def test_sections_come_in_order_and_the_page_is_reproducible(report):
     page = report(made_up.varied_molecules(40), made_up.findings())
-    order = "score failures slices tuning molecules panels leaks reliability skipped provenance measures"
+    order = "top score failures slices tuning molecules panels leaks reliability skipped provenance measures"
     assert re.findall(r'<section id="(\w+)"', page) == order.split()
     top = page[: page.index('class="headline"')]
     assert "Leak: the score may be too high" in top

@@ -77,7 +77,7 @@ def test_a_tautomer_is_found_without_a_stated_class(method_of, example_tables, t
     queries = example_tables.queries[:2].assign(molecule_id=["twin", "same"])
     answers = pd.DataFrame({"molecule_id": ["twin", "same"], "smiles": [KETONE, "OCC"]})
     audit = make(method_of(library=library, **contest(tmp_path, queries, answers)).result.arguments["audit"])
-    assert leaks(audit, "audit") == {("tautomer_twin", "twin")}
+    assert leaks(audit, "audit") == {("tautomer_twin", "twin")}  # although its derived class is 1
     assert record(audit, "audit")["leak_checks"]["candidate_only_because_held_out"] != "checked"
 
 

@@ -69,7 +69,8 @@ class Terminal(logging.Filter):
                 return ""
             self._started += 1
             count = f"[{self._started:>{len(str(self._total))}}/{self._total}]"
-            return f"{self._heading(record['rule_name'])}{count} {record['rule_name']}: {self._describe(record['rule_name'])}"
+            rule = record["rule_name"]
+            return f"{self._heading(rule)}{count} {rule}: {self._describe(rule)}"
         if event == "group_error":
             return "".join(f"A group of jobs failed. See {log}" for log in record["aux_logs"][:1])
         if event == "job_error":

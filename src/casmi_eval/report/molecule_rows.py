@@ -39,12 +39,17 @@ def _as_given(ranked_smiles: str, accepted: list[str]) -> str | None:
     return accepted[0]
 
 
+def _plain_candidate(candidate: Mapping[str, Any]) -> _Row:
+    """Its explained peaks are many, and plain already."""
+    return {key: value if key == "explained" else plain(value) for key, value in candidate.items()}
+
+
 def _opened_row(opened: Opened, row: _Row) -> _Row:
     """Where `opened` is silent, the table still knows the answer and the first guess."""
     accepted = row["answer_smiles"].split(",") if row.get("answer_smiles") else []
     by_the_table = [{"smiles": row["top_smiles"], "rank": 1}] if row.get("top_smiles") else []
-    guesses: list[Any] = opened.get("guesses", by_the_table)
-    answer: _Row | None = dict(opened["answer"]) if "answer" in opened else None
+    guesses = list(map(_plain_candidate, opened.get("guesses", by_the_table)))
+    answer = _plain_candidate(opened["answer"]) if "answer" in opened else None
     if answer and accepted:
         answer["given_smiles"] = _as_given(answer["smiles"], accepted)
     elif accepted:
