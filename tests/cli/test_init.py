@@ -40,7 +40,7 @@ def test_it_names_every_key(written):
 
 
 def test_its_examples_load(written):
-    config = load_config(uncommented(written) | {"model": None})  # A frozen model cannot be fused.
+    config = load_config(uncommented(written) | {"model": None, "candidates": []})  # Each rules out other examples.
     assert config.methods["my_scorer"].fuse == 1
 
 

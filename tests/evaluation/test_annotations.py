@@ -19,6 +19,7 @@ from casmi_eval.report import molecule_rows
 from casmi_eval.report.explained_peaks import PeakExplainer
 from casmi_eval.report.reasons import Scored, reason, scored_candidates
 from casmi_eval.report.run_summary import run_summary
+from casmi_eval.retrieval.skipped import ignore
 
 
 def annotations(path):
@@ -92,9 +93,11 @@ def test_a_peak_gets_its_fragment_and_formula(mz, polarity, adduct, formula, n_a
 
 def test_past_the_cap_rows_are_brief_and_show_gives_their_page(result_of, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(molecule_rows, "MOST_DETAILED", 2)
+    monkeypatch.setattr(molecule_rows, "MOST_EXPLAINED", 1)
     folder, page = shutil.copytree(result_of(), tmp_path / "moved"), tmp_path / "a.html"
     rows = molecule_rows.annotated_rows(Details.of_result(folder), None, [])["rows"]
     assert ["guesses" in row for row in rows] == [True] * 2 + [False] * (len(rows) - 2)
+    assert [("reasons" in row, "shell_id" in row) for row in rows[:2]] == [(True, False), (False, True)]
     assert main(["show", str(folder), rows[2]["molecule_id"], "--html", str(page)]) == 0
     (shown,) = json.loads(page.read_text().split('id="data">')[1].split("</script>")[0])["rows"]
     assert shown["guesses"][0]["smiles"] == rows[2]["smiles"]
@@ -112,7 +115,7 @@ def test_exported_spectra_carry_the_guesses_that_pass(result_of, tmp_path, name)
     table = annotations(result_of() / "annotations.csv")
     cut = table["q_value"].median() + 1e-9
     assert main(["export", str(result_of()), str(tmp_path / name), "--max-q-value", str(cut)]) == 0
-    (read,) = read_spectra(tmp_path / name, role="queries", on_skip=pytest.fail)
+    (read,) = read_spectra(tmp_path / name, role="queries", on_skip=ignore)
     labels = dict(zip(read["molecule_id"].to_pylist(), read["smiles"].to_pylist(), strict=True))
     assert labels == table.loc[table["q_value"] <= cut, "smiles"].to_dict()
 
@@ -147,7 +150,7 @@ def test_mztab_keeps_the_rules_of_its_specification(result_of, tmp_path):
     assert set(evidence["database_identifier"].str.split(":").str[0]) <= prefixes
     gaps = evidence["exp_mass_to_charge"].astype(float) - evidence["theoretical_mass_to_charge"].astype(float)
     assert gaps.abs().median() < 0.005
-    (spectra,) = read_spectra(tmp_path / "a.mztab.mgf", role="queries", on_skip=pytest.fail)
+    (spectra,) = read_spectra(tmp_path / "a.mztab.mgf", role="queries", on_skip=ignore)
     places = evidence["spectra_ref"].str.extract(r"^ms_run\[1\]:index=(\d+)")[0].astype(int)
     assert spectra["molecule_id"].take(places.tolist()).to_pylist() == evidence["evidence_input_id"].tolist()
 

@@ -10,10 +10,11 @@ function candidateCard({ title, candidate, graph, right }, evidenceNames) {
   const identifiers = [candidate.formula, candidate.database_id, !isProposal(candidate) && candidate.origin];
   const parent = candidate.parent_smiles && html("div", { class: "parent" },
     html("div", {}, "In no source. Made from this parent by: ", html("b", {}, candidate.edit ?? "an edit")),
-    drawStructure(candidate.parent_smiles, alignedGraph(candidate.parent_smiles, graph)));
+    drawStructure(candidate.parent_smiles, alignedGraph(candidate.parent_smiles, graph)),
+    html("code", {}, candidate.parent_smiles));
   // Evidence comes before the name, whose length varies, so that the cards' figures line up.
-  const body = [evidence, html("div", {}, candidate.name), html("div", { class: "quiet" }, identifiers.filter(Boolean).join(" · ")), parent];
-  return structureCard([title, isProposal(candidate) && [" ", tag("proposal", "proposal")]], candidate.smiles, { right, body, graph });
+  const body = [evidence, html("div", {}, candidate.name), html("div", { class: "quiet" }, identifiers.filter(Boolean).join(" · "))];
+  return structureCard([title, isProposal(candidate) && [" ", tag("proposal", "proposal")]], candidate.smiles, { right, body, graph, footer: parent });
 }
 
 function mirrorCards(mirror, model) {

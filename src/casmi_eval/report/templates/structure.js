@@ -92,8 +92,8 @@ function drawStructure(smiles, graph = graphOf(smiles)) {
     [...marked].map((atom) => svg("circle", { class: "marked", cx: atoms[atom].x, cy: atoms[atom].y, r: 7, "data-atom": atom })));
 }
 
-function structureCard(title, smiles, { right = false, body = [], graph } = {}) {
+function structureCard(title, smiles, { right = false, body = [], graph, footer } = {}) {
   return html("div", { class: right ? "card right" : "card" },
     html("b", {}, title),
-    smiles ? [drawStructure(smiles, graph), body, html("code", {}, smiles)] : html("p", { class: "quiet" }, "None."));
+    smiles ? [drawStructure(smiles, graph), body, html("code", {}, smiles), footer] : html("p", { class: "quiet" }, "None."));
 }
