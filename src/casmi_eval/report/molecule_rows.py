@@ -14,8 +14,8 @@ from casmi_eval.report.opened import Opened, open_molecules
 from casmi_eval.report.render import plain
 from casmi_eval.validation.notes import Leak
 
-# Bounds a page's size, and the time to write it.
-MOST_DETAILED = 500
+# These bound a page's size, and the time to write it. To explain a molecule costs several times more than to draw it.
+MOST_DETAILED, MOST_EXPLAINED = 1000, 150
 _Row = dict[str, Any]
 
 
@@ -25,6 +25,7 @@ class TableData(TypedDict):
     csv_columns: list[str]
     is_annotated: bool
     n_detailed: int
+    n_explained: int
 
 
 def _flat(smiles: str) -> str | None:
@@ -92,7 +93,12 @@ def judged_rows(molecules: pd.DataFrame, opened: Mapping[str, Opened], leaks: li
     for row in rows:
         row.update(_opened_row(opened.get(row["molecule_id"], {}), row))
     return TableData(
-        rows=rows, drawings=_drawn(rows, threads), csv_columns=list(molecules), is_annotated=False, n_detailed=len(rows)
+        rows=rows,
+        drawings=_drawn(rows, threads),
+        csv_columns=list(molecules),
+        is_annotated=False,
+        n_explained=0,
+        n_detailed=len(rows),
     )
 
 
@@ -115,12 +121,21 @@ def annotated_rows(
     if molecules is not None:
         _add_judgements(rows, molecules, leaks)
     detailed = rows[:MOST_DETAILED]
-    opened = open_molecules(details, [row["molecule_id"] for row in detailed], answer_ranks)
+    ids = [row["molecule_id"] for row in detailed]
+    outranked = [name for name in ids if answer_ranks.get(name, 1) > 1]
+    explained = {*ids[:MOST_EXPLAINED], *outranked[:MOST_EXPLAINED]}
+    opened = open_molecules(details, ids, explained, answer_ranks)
     for row in detailed:
         row.update(_opened_row(opened[row["molecule_id"]], row))
-    for row in rows[MOST_DETAILED:]:
-        ends_options = ["--"] if row["molecule_id"].startswith("-") else []
-        row["shell_id"] = shlex.join([*ends_options, row["molecule_id"]])
+    for row in rows:
+        if row["molecule_id"] not in explained:
+            ends_options = ["--"] if row["molecule_id"].startswith("-") else []
+            row["shell_id"] = shlex.join([*ends_options, row["molecule_id"]])
     return TableData(
-        rows=rows, drawings=_drawn(rows, threads), csv_columns=list(table), is_annotated=True, n_detailed=len(detailed)
+        rows=rows,
+        drawings=_drawn(rows, threads),
+        csv_columns=list(table),
+        is_annotated=True,
+        n_explained=len(explained),
+        n_detailed=len(detailed),
     )

@@ -103,28 +103,34 @@ def _reasons(by_rank: dict[int, Scored], answer_rank: int | None) -> list[tuple[
     return [(question, reason(by_rank[1], by_rank[rank])) for rank, question in questions.items() if rank in by_rank]
 
 
-def _with_needed_inputs(candidates: pd.DataFrame, answer_ranks: dict[str, int]) -> pd.DataFrame:
+def _with_needed_inputs(candidates: pd.DataFrame, explained: set[str], answer_ranks: dict[str, int]) -> pd.DataFrame:
     """Contributions are costly. They are needed only where the first guess meets a rival of its own scorer."""
     ids, rank = candidates["molecule_id"], candidates["rank"]
     first_scorer = ids.map(candidates[rank == 1].set_index("molecule_id")["scorer"])
     is_rival = (rank > 1) & ((rank == 2) | (rank == ids.map(answer_ranks))) & (candidates["scorer"] == first_scorer)
+    is_rival &= ids.isin(explained)
     is_needed = is_rival | ((rank == 1) & ids.isin(ids[is_rival]))
     return candidates.assign(inputs=candidates["inputs"].where(is_needed, None))
 
 
-def open_molecules(details: Details, molecule_ids: list[str], answer_ranks: dict[str, int]) -> dict[str, Opened]:
+def open_molecules(
+    details: Details, molecule_ids: list[str], explained: set[str], answer_ranks: dict[str, int]
+) -> dict[str, Opened]:
+    """Only the `explained` molecules get reasons and explained peaks."""
     candidates = details.rows_of(CANDIDATES_FILE, molecule_ids)
-    scored = scored_candidates(_with_needed_inputs(candidates, answer_ranks), details)
+    scored = scored_candidates(_with_needed_inputs(candidates, explained, answer_ranks), details)
     rows, places = candidates.to_dict("records"), candidates.groupby("molecule_id").indices
     spectra = details.rows_of(PEAKS_FILE, molecule_ids).set_index("molecule_id").to_dict("index")
     found = {}
     for name in progress(molecule_ids, "Explaining the guesses"):
         opened = _spectra(spectra[name]) if name in spectra else Opened()
-        explainer = _explainer(spectra[name], details.notes["tolerance_da"]) if name in spectra else None
+        explains_peaks = name in spectra and name in explained
+        explainer = _explainer(spectra[name], details.notes["tolerance_da"]) if explains_peaks else None
         own, answer_rank = list(places.get(name, ())), answer_ranks.get(name)
         by_rank = {rows[place]["rank"]: _candidate(rows[place], explainer) for place in own}
         opened["guesses"] = [candidate for rank, candidate in by_rank.items() if rank <= SHOWN_GUESSES]
-        opened["reasons"] = _reasons({scored[place].rank: scored[place] for place in own}, answer_rank)
+        if name in explained:
+            opened["reasons"] = _reasons({scored[place].rank: scored[place] for place in own}, answer_rank)
         if answer_rank in by_rank:
             opened["answer"] = by_rank[answer_rank]
         found[name] = opened

@@ -75,13 +75,11 @@ function answerCard(answer, first, evidenceNames) {
   return candidateCard({ ...answer, ...asGiven }, evidenceNames);
 }
 
-function briefly(row) {
-  return [
-    row.smiles && html("p", {}, "First guess: ", html("code", {}, row.smiles)),
-    html("p", { class: "notice plain" },
-      `Only the ${data.n_detailed} most confident molecules are drawn here. For this one's page, with the folder of this report as RESULT: `,
-      html("code", {}, `casmi-eval show RESULT ${row.shell_id}`)),
-  ];
+function leftOut(row) {
+  const missing = row.guesses ? "reasons and explained peaks" : "drawings, reasons and spectra";
+  return html("p", { class: "notice plain" },
+    `To stay small, this page leaves out the ${missing} of this molecule. With the report's folder as RESULT, this writes them: `,
+    html("code", {}, `casmi-eval show RESULT ${row.shell_id}`));
 }
 
 function inFull(row) {
@@ -110,6 +108,7 @@ function openMolecule(row) {
     (row.leaks ?? []).map((leak) => html("p", { class: "notice bad" }, `Leak, ${words(leak.kind)}: ${leak.detail ?? ""}`)),
     row.no_guess_reason && html("p", { class: "notice" }, `No guess: ${row.no_guess_reason}.`),
     factsOf(row),
-    row.guesses ? inFull(row) : briefly(row),
+    row.guesses ? inFull(row) : row.smiles && html("p", {}, "First guess: ", html("code", {}, row.smiles)),
+    row.shell_id && leftOut(row),
   ];
 }
