@@ -71,7 +71,8 @@ def annotate_molecules(
     """Fill a result's `details/`. `scored` is None where an outside model alone sets the order."""
     own, ranked = QuerySet.load(queries).for_purpose(purpose), pd.read_parquet(ranking / "ranking.parquet")
     matches = read_matches(evidence.get("library", []), "references.parquet"), read_matches(hits, "hits.parquet")
-    spectra = shown_peaks(own, own.cleaned(peaks), Library(catalog, index), *matches)
+    first_guesses = ranked[ranked["rank"] == 1].set_index("molecule_id")["smiles"]
+    spectra = shown_peaks(own, own.cleaned(peaks), Library(catalog, index), first_guesses, *matches)
     spectra.to_parquet(out / details.PEAKS_FILE, index=False)
 
     annotations = annotation_table(ranked, own.spectra, skipped_queries(queries))

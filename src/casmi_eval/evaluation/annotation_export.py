@@ -11,10 +11,12 @@ from casmi_eval.errors import InputError
 from casmi_eval.evaluation.details import SPECTRA_FILE, Details
 from casmi_eval.io.export import write_spectra
 from casmi_eval.io.mztab import Study, write_mztab
+from casmi_eval.ranking.fallbacks import NO_SPECTRUM
 
 # By column of the annotations, its field in an MGF or MSP record.
 _FIELDS = {
     "formula": "FORMULA",
+    "adduct": "ANNOTATION_ADDUCT",
     "origin": "ANNOTATION_ORIGIN",
     "confidence": "ANNOTATION_CONFIDENCE",
     "q_value": "ANNOTATION_Q_VALUE",
@@ -69,5 +71,12 @@ def export_mztab(details: Details, annotations: pd.DataFrame, target: Path) -> P
     for place, molecule_id in enumerate(spectra["molecule_id"].to_pylist()):
         places.setdefault(molecule_id, []).append(place)
     write_spectra([spectra], beside)
-    write_mztab(annotations, Study(target.stem, beside.resolve().as_uri(), places), target)
+    study = Study(
+        name=target.stem,
+        spectra_uri=beside.resolve().as_uri(),
+        sources_uri=(details.folder.parent / "run.json").resolve().as_uri(),
+        places=places,
+        without_peaks=set(annotations.loc[annotations["fallback"].isin([NO_SPECTRUM]), "molecule_id"]),
+    )
+    write_mztab(annotations, study, target)
     return beside

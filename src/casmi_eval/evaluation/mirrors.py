@@ -29,16 +29,29 @@ def _spectrum(spectra: Spectra, row: int) -> tuple[Array, Array, float]:
 
 
 def _best_matches(references: pd.DataFrame, analogs: pd.DataFrame) -> pd.DataFrame:
-    matches = pd.concat([references.assign(kind="library match"), analogs.assign(kind="analog")])
+    matches = pd.concat([references.assign(kind="library match"), analogs.assign(kind="analog")], ignore_index=True)
     matches = matches[matches["similarity"] > 0]
-    best = matches.sort_values("similarity", ascending=False, kind="stable").drop_duplicates(["molecule", "kind"])
-    return best.sort_values("kind", ascending=False, kind="stable").drop_duplicates("molecule").set_index("molecule")
+    is_reference = matches["kind"] == "library match"
+    matches = matches.assign(is_reference=is_reference, is_of_guess=matches["is_of_guess"].eq(True))
+    order = matches.sort_values(["is_of_guess", "is_reference", "similarity"], ascending=False, kind="stable")
+    return order.drop_duplicates("molecule").set_index("molecule")
 
 
 def shown_peaks(
-    queries: QuerySet, spectra: Spectra, library: Library, references: pd.DataFrame, analogs: pd.DataFrame
+    queries: QuerySet,
+    spectra: Spectra,
+    library: Library,
+    first_guesses: pd.Series,
+    references: pd.DataFrame,
+    analogs: pd.DataFrame,
 ) -> pd.DataFrame:
-    """A row for each molecule with peaks, against the best library match of a candidate, or else the best analog."""
+    """A row for each molecule with peaks. `first_guesses` are SMILES, by molecule id.
+
+    The reference is the first guess's best library match, or else any candidate's, or else the best analog.
+    """
+    guessed = references["molecule"].map({query.molecule: first_guesses.get(query.molecule_id) for query in queries})
+    labels = library.structures["smiles"].to_numpy()[references["structure"].to_numpy()]
+    references = references.assign(is_of_guess=labels == guessed.to_numpy(object))
     best_of = _best_matches(references, analogs).to_dict("index")
     n_peaks, adducts = np.diff(spectra.offsets), queries.spectra["adduct"].to_pylist()
     rows = []

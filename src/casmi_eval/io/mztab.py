@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from rdkit import Chem, rdBase
 from rdkit.Chem import Descriptors
@@ -53,11 +54,15 @@ _Cells = dict[str, Any]
 class Study(NamedTuple):
     name: str
     spectra_uri: str  # of a file of the queries' spectra, in the order that `places` counts
+    sources_uri: str  # of a file that names the library and the database
     places: dict[str, list[int]]  # by molecule id, its spectra in that file, from 0
+    without_peaks: set[str]  # the ids of molecules that were ranked by their mass alone
 
 
 def _cell(value: Any) -> str:
     """The format has no escapes, so a tab or a line break becomes a space."""
+    if isinstance(value, float):  # Nor has it exponents.
+        return np.format_float_positional(value, precision=8, trim="0")
     return "null" if value is None else " ".join(str(value).split()) or "null"
 
 
@@ -87,7 +92,7 @@ def _metadata(study: Study, polarities: Sequence[str]) -> list[tuple[str, str]]:
         ("cv[1]-uri", "https://raw.githubusercontent.com/HUPO-PSI/psi-ms-CV/master/psi-ms.obo"),
     ]
     for number, (prefix, name) in enumerate(_DATABASES.values(), 1):
-        parts = {"": f"[, , {name}, ]", "-prefix": prefix, "-version": "Unknown", "-uri": "null"}
+        parts = {"": f"[, , {name}, ]", "-prefix": prefix, "-version": "Unknown", "-uri": study.sources_uri}
         fields += [(f"database[{number}]{part}", value) for part, value in parts.items()]
     fields += [
         (f"{table}-quantification_unit", _UNQUANTIFIED) for table in ("small_molecule", "small_molecule_feature")
@@ -125,11 +130,9 @@ def _identification(row: _Cells) -> _Cells:
 
 
 def _cells(number: int, row: _Cells, study: Study) -> _Cells:
-    """Those of all three tables. A table whose id is missing has no row for this molecule."""
+    """Those of all three tables. Without `SME_ID`, there is no evidence for this molecule."""
     cells = {"SML_ID": number, "reliability": 4, "charge": 1, **_identification(row)}
     cells |= {f"opt_global_{name}": row[name] for name in _OWN}
-    if row["precursor_mz"] is None:
-        return cells
     cells |= {"SMF_ID": number, "SMF_ID_REFS": number, "exp_mass_to_charge": row["precursor_mz"]}
     cells["retention_time_in_seconds"] = row["retention_time_s"]
     if "theoretical_mass_to_charge" in cells:
@@ -139,7 +142,7 @@ def _cells(number: int, row: _Cells, study: Study) -> _Cells:
             "evidence_input_id": row["molecule_id"],
             "spectra_ref": "|".join(f"ms_run[1]:index={place}" for place in study.places[row["molecule_id"]]),
             "identification_method": "[, , casmi-eval, ]",
-            "ms_level": "[MS, MS:1000511, ms level, 2]",
+            "ms_level": f"[MS, MS:1000511, ms level, {1 if row['molecule_id'] in study.without_peaks else 2}]",
             "id_confidence_measure[1]": row["confidence"],
             "id_confidence_measure[2]": row["q_value"],
             "rank": 1,
@@ -149,9 +152,12 @@ def _cells(number: int, row: _Cells, study: Study) -> _Cells:
 
 def write_mztab(annotations: pd.DataFrame, study: Study, target: Path) -> None:
     rows: list[Any] = annotations.astype(object).where(annotations.notna(), None).to_dict("records")
-    molecules = [_cells(number, row, study) for number, row in enumerate(rows, 1)]
+    measured = [row for row in rows if row["precursor_mz"] is not None]
+    molecules = [_cells(number, row, study) for number, row in enumerate(measured, 1)]
     polarities = [name for name in _SCANS if name in set(annotations["polarity"])]
     lines = [f"MTD\t{key}\t{_cell(value)}" for key, value in _metadata(study, polarities)]
+    # Each molecule needs a feature, and a feature an m/z.
+    lines += [f"COM\tNo readable spectrum: {_cell(row['molecule_id'])}" for row in rows if row["precursor_mz"] is None]
     for prefix, header in _HEADERS.items():
         if own := [cells for cells in molecules if f"{prefix}_ID" in cells]:
             lines += ["", "\t".join(header)]

@@ -34,6 +34,8 @@ _STAGES = {
     "fit": "Learning from the library",
     "predict": "Finding and scoring candidates",
 }
+# The search for analogs can start before the inputs are all read.
+_STAGE_BY_RULE = {"search": "", "annotate": "Writing the results"}
 
 
 class Dag:
@@ -64,9 +66,7 @@ class Dag:
     def stage_of(self, rule: str) -> str:
         """In plain words. Empty for a rule that serves several stages, as finding the answers does."""
         step = self.plan.store.declarations.get(rule)
-        if rule == "annotate":
-            return "Writing the results"
-        return _STAGES.get(step.stage, "") if step else ""
+        return _STAGE_BY_RULE.get(rule, _STAGES.get(step.stage, "") if step else "")
 
     def command(self, defer_errors: bool) -> str:
         return shell_command(self._error_folder if defer_errors else None)

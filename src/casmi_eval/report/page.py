@@ -9,9 +9,9 @@ import pandas as pd
 from casmi_eval.evaluation.changes import flatten
 from casmi_eval.evaluation.details import Details
 from casmi_eval.evaluation.findings import Findings
-from casmi_eval.evaluation.metrics import Metrics, Scores
+from casmi_eval.evaluation.metrics import Metrics
 from casmi_eval.evaluation.slices import MIN_MOLECULES_TO_RANK
-from casmi_eval.report import advice, curves
+from casmi_eval.report import advice, curves, generation
 from casmi_eval.report.molecule_rows import annotated_rows, judged_rows
 from casmi_eval.report.opened import Opened
 from casmi_eval.report.render import write_page
@@ -48,7 +48,8 @@ def write_report(
         fit=fit or {},
         settings=settings,
         slices=_slices(metrics),
-        generation=_generation(metrics),
+        generation=generation.gains(metrics),
+        class3_outcomes=generation.class3_outcomes(molecules),
         min_molecules=MIN_MOLECULES_TO_RANK,
         leaks=_leaks(findings),
         advice=advice.CATEGORIES,
@@ -57,7 +58,11 @@ def write_report(
         tolerance_label=curves.tolerance_label,
         reliability_plots=curves.reliability_plots(metrics["reliability"]),
         router_plots=curves.router_plots(findings.get("router")),
-        data={**table, "tolerance_da": float(settings.get("search.tolerance_da", _PEAK_TOLERANCE_DA))},
+        data={
+            **table,
+            "tolerance_da": float(settings.get("search.tolerance_da", _PEAK_TOLERANCE_DA)),
+            "class3_outcomes": generation.OUTCOMES,
+        },
     )
 
 
@@ -67,16 +72,6 @@ def write_unscored_report(
     """For a method that has neither answers nor a panel's estimate."""
     data = {**annotated_rows(details, None, [], threads), "tolerance_da": details.notes["tolerance_da"]}
     write_page(path, "unscored.html", run=run, findings=findings, data=data)
-
-
-def _generation(metrics: Metrics) -> dict[str, Scores]:
-    """By group of molecules, the scores that show what generated structures gain and cost. Empty without any."""
-    if metrics.get("known_only_mrr") is None:
-        return {}
-    classes = {f"Class {level}": scores for level, scores in metrics["by_class"].items()}
-    reach = metrics["by_slice"].get("class 3", {})
-    class3 = {f"Class 3: {level}": scores for level, scores in reach.items() if "edit" in level}
-    return {**classes, **class3, "All": metrics}
 
 
 def _slices(metrics: Metrics) -> list[dict[str, Any]]:

@@ -20,6 +20,7 @@ from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import ANSWERS_FILE, JUDGED_FILE
 
 _GRADE_TANIMOTO = [0.3, 0.5, 0.7]  # Grades 1 to 3 of the analog view; the answer itself has 4.
+_ONLY_COMPARED = "unmatched"  # The panel that shows what matching changes.
 
 
 def accepted_answers(answers: pd.DataFrame) -> pd.DataFrame:
@@ -31,18 +32,25 @@ def accepted_answers(answers: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _judge(pairs: Sequence[tuple[str, str, bool]], identity: Identity) -> list[bool]:
-    # What is reported is judged by the contest's very key; what is only fitted on, by the quick search.
-    return [
-        same_structure(guess, answer, identity) if reported else are_twins(guess, answer, identity, "apart")
-        for guess, answer, reported in pairs
-    ]
+def _is_answer(guess: str, answer: str, purpose: str, identity: Identity) -> bool:
+    """What is scored is judged by the contest's very key, and the other panels by a quick search for tautomers."""
+    if purpose in FITTED_PURPOSES:
+        return are_twins(guess, answer, identity, "apart")
+    # The search joins a zwitterion with its neutral form, which the key may not.
+    is_charged = "+" in guess or "+" in answer
+    if purpose == _ONLY_COMPARED and not is_charged:
+        return are_twins(guess, answer, identity, "apart")
+    return same_structure(guess, answer, identity)
+
+
+def _judge(pairs: Sequence[tuple[str, str, str]], identity: Identity) -> list[bool]:
+    return [_is_answer(*pair, identity) for pair in pairs]
 
 
 def matching(rows: pd.DataFrame, identity: Identity, threads: int = 1) -> pd.DataFrame:
     """The rows whose `smiles` is their `answer`."""
-    pairs = list(zip(rows["smiles"], rows["answer"], ~rows["purpose"].isin(FITTED_PURPOSES), strict=True))
-    distinct = sorted(set(pairs), key=lambda pair: pair[1])
+    pairs = list(zip(rows["smiles"], rows["answer"], rows["purpose"], strict=True))
+    distinct = sorted(set(pairs), key=lambda pair: (pair[1], pair))
     batches = map_processes(partial(_judge, identity=identity), chunks(distinct, 300), threads, "Finding the answers")
     verdicts = dict(zip(distinct, (verdict for batch in batches for verdict in batch), strict=True))
     return rows[np.array([verdicts[pair] for pair in pairs], bool)]
@@ -50,7 +58,8 @@ def matching(rows: pd.DataFrame, identity: Identity, threads: int = 1) -> pd.Dat
 
 def _grades(pool: pd.DataFrame, folder: Path, accepted: pd.DataFrame) -> pd.Series:
     words = Descriptors.load(folder / "descriptors").fingerprints["morgan"]
-    shown = accepted[~accepted["purpose"].isin(FITTED_PURPOSES) & accepted["molecule"].isin(pool["molecule"])]
+    has_view = ~accepted["purpose"].isin([*FITTED_PURPOSES, _ONLY_COMPARED])
+    shown = accepted[has_view & accepted["molecule"].isin(pool["molecule"])]
     similarity, descriptor = np.zeros(len(pool)), pool["descriptor"].to_numpy()
     for molecule, answer in zip(shown["molecule"], describe_batch(shown["answer"].tolist())[1]["morgan"], strict=True):
         rows = slice(*pool["molecule"].searchsorted([molecule, molecule + 1]))

@@ -11,5 +11,7 @@ const svg = (tag, attributes, ...children) =>
 const MISSING = "–";
 const fixed = (digits) => (value) => value.toFixed(digits).replace("-", "−");
 const percent = (share) => `${(100 * share).toFixed(0)}%`;
+// Rounding must not turn a chance into a certainty.
+const chance = (share) => (share > 0.99 ? ">99%" : share < 0.01 ? "<1%" : percent(share));
 const words = (name) => name.replaceAll("_", " ");
 const tag = (text, tone = "") => html("span", { class: `tag ${tone}` }, text);

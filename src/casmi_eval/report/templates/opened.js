@@ -22,7 +22,7 @@ function mirrorCards(mirror, model) {
   const body = [html("div", {}, mirror.reference_name), html("div", { class: "quiet" }, mirror.reference_source)];
   return html("div", { class: "structures" },
     html("div", { class: "card wide" },
-      html("b", {}, `Query (up) and best ${mirror.kind ?? "reference"} (down)${similarity}`),
+      html("b", {}, `Query (up) and ${mirror.kind ?? "reference"} (down)${similarity}`),
       drawMirror(mirror)),
     mirror.reference_smiles &&
       structureCard("Reference", mirror.reference_smiles, { body, graph: alignedGraph(mirror.reference_smiles, model) }));
@@ -32,11 +32,13 @@ function factsOf(row) {
   const classes = [row.p_class1, row.p_class2, row.p_class3];
   const facts = [
     ["Feature", row.feature_id],
-    ["Confidence", row.confidence == null ? null : percent(row.confidence)],
+    ["m/z", row.precursor_mz?.toFixed(4)],
+    ["Time (s)", row.retention_time_s?.toFixed(1)],
+    ["Confidence", row.confidence == null ? null : chance(row.confidence)],
     ["q-value", row.q_value?.toFixed(3)],
-    ["Formula right", row.formula_confidence == null ? null : percent(row.formula_confidence)],
-    ["Answer in the first five", row.top5_confidence == null ? null : percent(row.top5_confidence)],
-    ["Chance of class 1, 2, 3", row.p_class1 == null ? null : classes.map(percent).join(", ")],
+    ["Formula right", row.formula_confidence == null ? null : chance(row.formula_confidence)],
+    ["Answer in the first five", row.top5_confidence == null ? null : chance(row.top5_confidence)],
+    ["Chances of the three classes", row.p_class1 == null ? null : classes.map(chance).join(", ")],
     ["Adduct", row.adduct],
     ["Instrument", row.instrument],
     ["Spectra", row.n_spectra],
@@ -96,7 +98,8 @@ function inFull(row) {
       answer && answerCard(answer, first, evidenceNames),
       guesses.map((guess) => candidateCard(guess, evidenceNames))),
     all.length > 1 && html("p", { class: "help" },
-      "Shaded atoms differ from guess 1. In guess 1 they differ from guess 2, and in a parent they were edited."),
+      "Shaded atoms differ from guess 1. In guess 1 they differ from guess 2, and in a parent they were edited.",
+      all.some(({ candidate }) => isProposal(candidate)) && " A proposal's score compares only with another proposal's."),
     (row.reasons ?? []).map(([question, text]) => html("p", { class: "reason" }, html("b", {}, question), ` ${text}`)),
     row.spectrum && explaining.length > 0 && spectrumCard(row.spectrum, explaining),
     row.mirror ? mirrorCards(row.mirror, first) : html("p", { class: "help" }, "There is no reference spectrum to show."),
@@ -109,6 +112,7 @@ function openMolecule(row) {
     row.no_guess_reason && html("p", { class: "notice" }, `No guess: ${row.no_guess_reason}.`),
     factsOf(row),
     row.guesses ? inFull(row) : row.smiles && html("p", {}, "First guess: ", html("code", {}, row.smiles)),
+    !row.guesses && row.answer_smiles && html("p", {}, "Answer: ", html("code", {}, row.answer_smiles)),
     row.shell_id && leftOut(row),
   ];
 }

@@ -1,6 +1,4 @@
-const flags = (row) => [
-  row.origin === "generated" && "proposal", row.leaks && "leak", row.fallback && "fallback", row.tied && "tied",
-].filter(Boolean);
+const flags = (row) => [row.leaks && "leak", row.fallback && "fallback", row.tied && "tied"].filter(Boolean);
 const hasAnswers = data.rows.some((row) => row.category);
 const onlyIf = (holds, ...columns) => (holds ? columns : []);
 
@@ -18,7 +16,11 @@ moleculeTable({
     ...onlyIf(!hasAnswers,
       { title: "m/z", value: (row) => row.precursor_mz, show: fixed(4), numeric: true },
       { title: "Time (s)", value: (row) => row.retention_time_s, show: fixed(1), numeric: true }),
-    { title: "First guess", value: (row) => (row.no_guess_reason ? "no guess" : row.name ?? row.smiles) },
+    {
+      title: "First guess",
+      value: (row) => (row.no_guess_reason ? "no guess" : row.name ?? row.smiles),
+      show: (text, row) => [isProposal(row) && [tag("proposal", "proposal"), " "], text],
+    },
     ...onlyIf(!hasAnswers,
       { title: "Formula", value: (row) => row.formula },
       { title: "Origin", value: (row) => row.origin, filter: true }),
@@ -38,11 +40,11 @@ moleculeTable({
     { title: "Similarity", value: (row) => row.library_similarity, show: fixed(2), numeric: true },
     { title: "Tanimoto", value: (row) => row.top_tanimoto, show: fixed(2), numeric: true },
     { title: "Adduct", value: (row) => row.adduct, filter: true },
-    { title: "Mass (Da)", value: (row) => row.neutral_mass_da, show: fixed(3), numeric: true },
+    ...onlyIf(!data.is_annotated, { title: "Mass (Da)", value: (row) => row.neutral_mass_da, show: fixed(3), numeric: true }),
     {
       title: "Flags",
       value: (row) => flags(row).join(" ") || null,
-      show: (_, row) => flags(row).map((flag) => tag(flag, { leak: "bad", proposal: "proposal" }[flag])),
+      show: (_, row) => flags(row).map((flag) => tag(flag, flag === "leak" ? "bad" : "")),
     },
   ],
   tags: (row) => [
@@ -50,6 +52,7 @@ moleculeTable({
     ...Object.entries(row.slices ?? {}).map(([variable, level]) => `${variable}: ${level}`),
     ...(row.leaks ?? []).map((leak) => `leak: ${leak.kind}`),
     ...passRates.filter((label) => row.q_value <= Number(label.split(" ").at(-1))),
+    ...(row.novelty_class === 3 ? [`class 3: ${data.class3_outcomes?.[row.category]}`] : []),
     ...flags(row),
   ],
   searchText: (row) => [
