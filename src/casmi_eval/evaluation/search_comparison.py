@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from casmi_eval.evaluation.assessment import Judged
-from casmi_eval.evaluation.details import read_matches
+from casmi_eval.evaluation.mirrors import read_matches
 from casmi_eval.evaluation.views import compare_settings
 from casmi_eval.ranking.policy import Policy, Tuning, TuningFindings
 from casmi_eval.retrieval.database import Database

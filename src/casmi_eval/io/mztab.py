@@ -103,7 +103,7 @@ def _identification(row: _Cells) -> _Cells:
             return {}
         inchi = Chem.MolToInchi(mol)
     prefix, _ = _DATABASES[row["origin"] or "outside"]
-    mass_da = Descriptors.ExactMolWt(mol)  # type: ignore[attr-defined]
+    mass_da = Descriptors.ExactMolWt(mol)
     cells = {
         "database_identifier": _one_item(f"{prefix}:{row['database_id'] or row['inchikey14']}"),
         "chemical_formula": re.sub(r"[+-]\d*$", "", row["formula"] or ""),
