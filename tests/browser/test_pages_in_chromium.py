@@ -10,6 +10,7 @@ from made_up_results import HOSTILE
 from playwright.sync_api import sync_playwright
 
 import casmi_eval
+from casmi_eval.cli.main import main
 from casmi_eval.evaluation.summary import summarise
 from casmi_eval.io.spreadsheet import read_spreadsheet
 from casmi_eval.report.diff_page import write_method_diffs
@@ -181,13 +182,24 @@ def test_an_evaluation_narrows_to_its_positional_isomers(visit, tmp_path):
     assert "Tanimoto@10 1.00" in page.inner_text(".opened")
 
 
-def test_the_address_keeps_the_state_through_a_reload_and_the_back_button(visit, report):
-    page = visit(report)
+@pytest.fixture(scope="module")
+def diff_page(tmp_path_factory):
+    out = tmp_path_factory.mktemp("diff")
+    folders = {name: made_up.write_folder(out / name, hostile_molecules(seed)) for seed, name in enumerate("ab")}
+    write_method_diffs(folders, out)
+    return out / "a-vs-b/diff.html"
+
+
+@pytest.mark.parametrize("kind", ["report", "diff_page"])
+def test_the_address_keeps_the_state_through_a_reload_and_the_back_button(visit, request, kind):
+    page = visit(request.getfixturevalue(kind))
+    page.set_viewport_size({"width": 380, "height": 800})
     unsorted = column(page, "Molecule")
-    page.get_by_role("button", name="Rank").press("Enter")
+    page.get_by_role("button", name="Rank").first.press("Enter")
     page.get_by_label("Class", exact=True).select_option("1")
     page.locator(".row").nth(1).press("Space")
     shown = column(page, "Molecule")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
     page.get_by_role("link", name="Slices").click()
     page.reload()
     assert column(page, "Molecule") == shown
@@ -200,12 +212,9 @@ def test_the_address_keeps_the_state_through_a_reload_and_the_back_button(visit,
     assert column(page, "Molecule") == unsorted
 
 
-@pytest.mark.parametrize("is_diff", [False, True])
-def test_the_filtered_rows_download_as_text(visit, report, tmp_path, is_diff):
-    if is_diff:
-        folders = {name: made_up.write_folder(tmp_path / name, hostile_molecules(n)) for n, name in enumerate("ab")}
-        write_method_diffs(folders, tmp_path)
-    page = visit(tmp_path / "a-vs-b/diff.html" if is_diff else report)
+@pytest.mark.parametrize("kind", ["report", "diff_page"])
+def test_the_filtered_rows_download_as_text(visit, request, kind):
+    page = visit(request.getfixturevalue(kind))
     page.get_by_label("Search").fill("=1+1")
     page.reload()
     with page.expect_download() as download:
@@ -229,6 +238,41 @@ def test_a_tautomer_reads_as_correct_and_a_proposal_shows_its_edit(visit, tmp_pa
     marked = page.locator(".parent .marked")
     assert marked.count() == 1
     assert marked.get_attribute("data-atom") in ("3", "8")  # beside the side chain
+
+
+def test_class_3_is_split_by_what_became_of_the_answer(visit, tmp_path):
+    table = made_up.molecules([1, 2, None, None, 2], novelty_class=[3, 3, 3, 3, 2], known_rank=[None] * 4 + [1])
+    table.loc[2:3, "category"] = ["edit_not_made", "no_seed_in_reach"]
+    metrics = summarise(table.astype({"known_rank": "Int64"}), k=25, threshold=0.6)
+    write_report(tmp_path / "a.html", molecules=table, metrics=metrics, run=made_up.run(), findings={}, details={})
+    page = visit(tmp_path / "a.html")
+    rows = [row.split("\t") for row in page.locator("#generation tr").all_inner_texts()]
+    cells = {label: figures for label, *figures in rows}
+    assert cells["Class 2"] == ["1", "0.500", "1.000", "\N{MINUS SIGN}0.500"]
+    assert (cells["Outranked"], cells["Edit not made"]) == (["1", "0.125"], ["1", "0.250"])
+    page.click("#class3 >> text=Outranked")
+    assert column(page, "Molecule") == ["m1"]
+
+
+def test_without_answers_the_table_has_the_queries_and_show_writes_one(visit, result_of, tmp_path):
+    folder = result_of(solution=None)
+    queries = read_spreadsheet(folder / "annotations.csv", ["molecule_id"]).set_index("molecule_id")
+    page = visit(folder / "report.html")
+    page.click("#more")
+    ids = column(page, "Molecule")
+    assert sorted(ids) == sorted(queries.index)
+    assert queries.loc[ids, "confidence"].dropna().is_monotonic_decreasing
+    assert "Real MRR" not in page.inner_text("#top")
+    assert "depend on its batch" in page.inner_text("#top")
+    assert "An estimate, not your queries' score" in page.inner_text("#score")
+    assert page.locator("#failures a[data-tag]").count() == 0
+    page.locator(".row").first.click()
+    in_the_report = page.inner_text(".opened .structures")
+    assert main(["show", str(folder), ids[0], "--html", str(tmp_path / "a.html")]) == 0
+    alone = page.context.browser.new_page()
+    alone.goto((tmp_path / "a.html").as_uri())
+    assert alone.inner_text(".structures") == in_the_report
+    alone.close()
 
 
 def test_a_runs_report_leads_with_its_molecules_and_fits_a_phone(visit, result_of):

@@ -32,3 +32,21 @@ def test_a_message_from_another_thread_during_a_jobs_line_waits_its_turn():
 
     assert handler.stream.getvalue() == "[1/0] pool: Retrieve candidates.\nSubmitted\n"
     assert not announcer.is_alive() and not submitter.is_alive()
+
+
+def test_each_stage_is_named_once_before_its_first_job():
+    logger, handler = logging.Logger("snakemake", logging.INFO), ColorizingTextHandler(stream=io.StringIO())
+    handler.name = "DefaultStreamHandler"
+    logger.addHandler(handler)
+    stages = {"index": "Reading", "audit": "", "pool": "Finding"}
+    Terminal(str.upper, str, dry_run=False, stage_of=stages.get).attach(logger)
+    for rule in ("index", "audit", "pool", "index"):
+        logger.info("Rule", extra={"event": LogEvent.JOB_INFO, "rule_name": rule})
+    assert handler.stream.getvalue().splitlines() == [
+        "Reading ...",
+        "[1/0] index: INDEX",
+        "[2/0] audit: AUDIT",
+        "Finding ...",
+        "[3/0] pool: POOL",
+        "[4/0] index: INDEX",
+    ]

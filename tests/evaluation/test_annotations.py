@@ -12,6 +12,7 @@ from casmi_eval.errors import InputError
 from casmi_eval.evaluation.annotations import annotation_table
 from casmi_eval.evaluation.details import CANDIDATES_FILE, Details
 from casmi_eval.io.labelled_solution import read_any_solution
+from casmi_eval.io.mztab import Study, write_mztab
 from casmi_eval.io.queries import read_queries
 from casmi_eval.io.spectra import read_spectra
 from casmi_eval.io.spreadsheet import read_spreadsheet
@@ -40,8 +41,10 @@ def test_each_query_has_its_first_guess_and_runner_up(result_of):
     assert guessed["q_value"].tolist() == pytest.approx(first.loc[guessed.index, "q_value"].tolist())
     assert table["runner_up_smiles"].dropna().to_dict() == second["smiles"].to_dict()
     assert guessed["inchikey14"].str.fullmatch("[A-Z]{14}").all()
-    of_class1 = molecules(result_of()).query("novelty_class == 1")["library_similarity"]
-    assert table.loc[of_class1.index, "reference_similarity"].tolist() == pytest.approx(of_class1.tolist(), abs=1e-4)
+    matched = first[first["library_similarity"] > 0]
+    assert table.loc[matched.index, "reference_smiles"].tolist() == matched["smiles"].tolist()
+    similarities = table.loc[matched.index, "reference_similarity"]
+    assert similarities.tolist() == pytest.approx(matched["library_similarity"].tolist(), abs=1e-4)
 
 
 def test_a_molecule_without_a_guess_says_why(tmp_path):
@@ -99,9 +102,9 @@ def test_past_the_cap_rows_are_brief_and_show_gives_their_page(result_of, tmp_pa
     assert ["guesses" in row for row in rows] == [True] * 2 + [False] * (len(rows) - 2)
     assert [("reasons" in row, "shell_id" in row) for row in rows[:2]] == [(True, False), (False, True)]
     assert main(["show", str(folder), rows[2]["molecule_id"], "--html", str(page)]) == 0
-    (shown,) = json.loads(page.read_text().split('id="data">')[1].split("</script>")[0])["rows"]
-    assert shown["guesses"][0]["smiles"] == rows[2]["smiles"]
-    assert shown["guesses"][0]["explained"]
+    (guesses,) = json.loads(page.read_text().split('id="data">')[1].split("</script>")[0])["rows"]["guesses"]
+    assert guesses[0]["smiles"] == rows[2]["smiles"]
+    assert guesses[0]["explained"]
     assert main(["show", str(folder), "absent", "--html", str(page)]) == 2
     (folder / "details" / "details.json").write_text('{"format_version": 99}')
     assert main(["show", str(folder), rows[2]["molecule_id"], "--html", str(page)]) == 2
@@ -141,11 +144,12 @@ def test_mztab_keeps_the_rules_of_its_specification(result_of, tmp_path):
     ]
     assert all(all(row) and len(row) == len(rows[0]) for rows in (metadata, *tables) for row in rows)
     small, features, evidence = (pd.DataFrame(rows[1:], columns=rows[0]) for rows in tables)
-    assert set(small["SMF_ID_REFS"]) - {"null"} == set(features["SMF_ID"])
+    assert set(small["SMF_ID_REFS"]) == set(features["SMF_ID"])
     assert set(features["SME_ID_REFS"]) - {"null"} == set(evidence["SME_ID"])
     not_nullable = ["evidence_input_id", "charge", "spectra_ref", "identification_method", "ms_level", "rank"]
     assert (evidence[not_nullable] != "null").all(axis=None)
     assert evidence["adduct_ion"].str.fullmatch(r"\[\d*M(?:[+-]\w+)*\]\d*[+-]").all()
+    assert "null" not in {value for *_, value in metadata}
     prefixes = {value for _, key, value in metadata if key.endswith("-prefix")}
     assert set(evidence["database_identifier"].str.split(":").str[0]) <= prefixes
     gaps = evidence["exp_mass_to_charge"].astype(float) - evidence["theoretical_mass_to_charge"].astype(float)
@@ -153,6 +157,21 @@ def test_mztab_keeps_the_rules_of_its_specification(result_of, tmp_path):
     (spectra,) = read_spectra(tmp_path / "a.mztab.mgf", role="queries", on_skip=ignore)
     places = evidence["spectra_ref"].str.extract(r"^ms_run\[1\]:index=(\d+)")[0].astype(int)
     assert spectra["molecule_id"].take(places.tolist()).to_pylist() == evidence["evidence_input_id"].tolist()
+
+
+def test_mztab_has_no_exponent_no_stray_separator_and_names_an_unread_molecule(tmp_path):
+    path = mgf(tmp_path / "a.mgf", "FEATURE_ID=7\nPEPMASS=47.049", "FEATURE_ID=8\nPEPMASS=none")
+    (spectra,), skipped = read_queries([path], None)
+    guess = {"smiles": "CCO", "name": "a|b\tc", "adduct": "[M+H]+", "origin": "generated", "q_value": 2e-5}
+    placeholder = {"smiles": "C", "fallback": "no usable spectrum"}
+    ranking = pd.DataFrame([guess, placeholder]).assign(molecule_id=["7", "8"], rank=1)
+    study = Study("a", path.as_uri(), path.as_uri(), {"7": [0]}, without_peaks={"7"})
+    write_mztab(annotation_table(ranking, spectra, skipped), study, tmp_path / "a.mztab")
+    lines = {line[:3]: line.split("\t") for line in (tmp_path / "a.mztab").read_text().splitlines()}
+    evidence = dict(zip(lines["SEH"], lines["SME"], strict=True))
+    assert (evidence["id_confidence_measure[2]"], evidence["chemical_name"]) == ("0.00002", "a/b c")
+    assert evidence["ms_level"] == "[MS, MS:1000511, ms level, 1]"
+    assert lines["COM"] == ["COM", "No readable spectrum: 8"]
 
 
 def test_labels_are_answers_unless_they_contradict(tmp_path):

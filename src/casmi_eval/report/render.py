@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader
 
 from casmi_eval.atomic import replacing
 from casmi_eval.evaluation.near_miss_summary import MEASURES, bounds_in_words
+from casmi_eval.report.packing import packed
 
 _MISSING = "\N{EN DASH}"
 
@@ -45,6 +46,7 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(
+        packed=packed,
         number=_number,
         signed=lambda value: _number(value, "+.3f"),
         count=lambda value: _number(value, ",.0f"),
