@@ -3,14 +3,16 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from runs import molecules, record, rules
 
+from casmi_eval.bundle.predictions import Predictions
 from casmi_eval.cli.main import main
 from casmi_eval.engine.local import make
 from casmi_eval.errors import InputError
 from casmi_eval.evaluation.annotations import annotation_table
-from casmi_eval.evaluation.details import CANDIDATES_FILE, Details
+from casmi_eval.evaluation.details import CANDIDATES_FILE, SPECTRA_FILE, Details
 from casmi_eval.io.labelled_solution import read_any_solution
 from casmi_eval.io.queries import read_queries
 from casmi_eval.io.spectra import read_spectra
@@ -186,3 +188,10 @@ def test_labelled_standards_are_scored_and_change_no_guess(method_of, result_of,
     steps = method_of(**standards, candidates=tmp_path / "lists.csv").steps
     answers = pd.read_parquet(make(steps.judge.answers(steps.sets.submitted)) / "answers.parquet")
     assert answers.set_index("molecule_id")["novelty_class"].to_dict() == solution["novelty_class"].to_dict()
+
+
+def test_predictions_in_python_have_the_same_annotations(result_of):
+    ranking, details = pd.read_parquet(result_of() / "ranking.parquet"), Details.of_result(result_of())
+    table = Predictions(ranking, 25, [], {}, _spectra=pq.read_table(details.folder / SPECTRA_FILE)).annotations
+    columns = ["molecule_id", "precursor_mz", "smiles", "q_value"]
+    pd.testing.assert_frame_equal(table[columns], details.annotations[columns], check_dtype=False)

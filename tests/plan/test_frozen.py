@@ -33,7 +33,7 @@ def test_a_frozen_model_gives_the_same_submission_and_fits_nothing(method_of, mo
 def test_a_stored_estimate_says_what_it_is_for(result_of, model):
     folder = result_of(model=model, solution=None, k=3)
     assert warned(folder, "stored with the frozen model")
-    assert "MRR@25" in (folder / "summary.txt").read_text(encoding="utf-8")
+    assert "MRR@25" in (folder / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
