@@ -66,7 +66,8 @@ def test_leaks_in_queries_are_warnings_at_the_top_of_the_report(result_of, examp
         ("seen_in_training", "trained"),
     }
     top = (folder / "report.html").read_text(encoding="utf-8").split('class="headline"')[0]
-    assert top.count("Leak: the score may be too high") == len(KINDS) == len(LEAKS)
+    assert top.count("Leak: the score may be too high") == len(leaks(folder))
+    assert set(KINDS) == set(LEAKS)
     assert "4 molecules leak" in (folder / "summary.txt").read_text(encoding="utf-8")
     assert "training_structures" in {row["role"] for row in record(folder, "findings")["skipped"]}
 
