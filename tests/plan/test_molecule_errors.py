@@ -37,7 +37,7 @@ def test_a_molecule_is_ranked_by_the_evidence_that_worked(method_of, result_of, 
     cause = "ArithmeticError: Singular <b>matrix"
     assert findings["errors"] == [{"molecule_id": doomed, "part": "analog evidence", "error": cause}]
     assert doomed in findings["warnings"][0] and cause in findings["warnings"][0]
-    top = (result / "report.html").read_text(encoding="utf-8").split('class="headline"')[0]
+    top = (result / "report.html").read_text(encoding="utf-8").split('id="molecules"')[0]
     assert "ArithmeticError: Singular &lt;b&gt;matrix" in top
 
 

@@ -9,6 +9,7 @@ from rdkit import Chem
 
 from casmi_eval.evaluation.details import Details
 from casmi_eval.evaluation.slices import slice_levels
+from casmi_eval.report.advice import CATEGORIES
 from casmi_eval.report.drawing import compact_peaks, depictions
 from casmi_eval.report.opened import Opened, open_molecules
 from casmi_eval.report.render import plain
@@ -59,6 +60,9 @@ def _opened_row(opened: Opened, row: _Row) -> _Row:
     if mirror:
         peaks = {side: compact_peaks(mirror.pop(side, [])) for side in ("query", "reference")}
         mirror = plain(mirror) | peaks
+    if accepted and "rank" not in row and row["category"] in CATEGORIES:
+        meaning, _ = CATEGORIES[row["category"]]
+        opened = opened | {"reasons": [*opened.get("reasons", []), ("Why is the answer missing?", meaning)]}
     return {**opened, "answer": answer, "guesses": guesses, "mirror": mirror or None}
 
 

@@ -90,7 +90,7 @@ def reason(upper: Scored, lower: Scored) -> str:
             return f"{opening} Without probabilities, known structures come first."
         return (
             f"{opening} Each kind has its own ranker, so the probability of being the answer orders them: "
-            f"{upper.probability:.2g} against {lower.probability:.2g}."
+            f"{upper.probability:.3g} against {lower.probability:.3g}."
         )
     if upper.scorer in (LEARNED_MATCH, FIXED_MATCH) and lower.scorer != upper.scorer:
         return "It matches a library spectrum and the other does not. This molecule's route puts such matches first."

@@ -25,7 +25,7 @@ moleculeTable({
       { title: "Formula", value: (row) => row.formula },
       { title: "Origin", value: (row) => row.origin, filter: true }),
     ...onlyIf(!data.is_annotated, { title: "Answer", value: (row) => row.answer?.name || row.answer?.formula || null }),
-    { title: "Confidence", value: (row) => row.confidence, show: fixed(2), numeric: true },
+    { title: "Confidence", value: (row) => row.confidence, show: chance, numeric: true },
     { title: "q-value", value: (row) => row.q_value, show: fixed(3), numeric: true },
     { title: "Rank", value: (row) => row.rank, numeric: true },
     { title: "Pool", value: (row) => row.pool_size, numeric: true },
