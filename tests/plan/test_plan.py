@@ -8,7 +8,7 @@ from runs import new_rules, rules
 from casmi_eval import code_hashes as code
 from casmi_eval.plan.declarations import declarations
 
-FROM_TUNE_ON = {"tune", "rank", "assess", "report"}
+FROM_TUNE_ON = {"tune", "rank", "assess", "annotate", "report"}
 OWN_FILE = __file__  # Planning only needs a file to exist.
 
 

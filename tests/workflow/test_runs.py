@@ -49,14 +49,14 @@ def test_a_dry_run_of_the_bare_example_lists_the_work_and_writes_nothing(project
 def test_overrides_rerun_only_what_depends_on_them(project):
     project.publish()
     jobs = planned(project.run("-n", "--config", "threshold=0.99", "k=10"))
-    assert set(jobs) == {"tune", "rank", "assess", "freeze", "report", "submit_1", "publish_1"}
+    assert set(jobs) == {"tune", "rank", "assess", "annotate", "freeze", "report", "submit_1", "publish_1"}
 
 
 @pytest.mark.slow
 def test_a_changed_setting_keeps_the_old_version_and_going_back_publishes_again(project, clean_submission):
     project.publish()
     output = project.run("--config", "threshold=0.0")
-    assert set(started(output)) == {"tune", "rank", "assess", "freeze", "report", "submit_1", "publish_1"}
+    assert set(started(output)) == {"tune", "rank", "assess", "annotate", "freeze", "report", "submit_1", "publish_1"}
     assert "threshold" in output.split("Since the previous version")[1]
     assert project.submission() != clean_submission
     assert min(project.results.glob("versions/*/submission.csv")).read_bytes() == clean_submission
