@@ -8,7 +8,7 @@ from runs import new_rules, rules
 from casmi_eval import code_hashes as code
 from casmi_eval.plan.declarations import declarations
 
-FROM_TUNE_ON = {"tune", "rank", "assess", "report"}
+FROM_TUNE_ON = {"tune", "rank", "assess", "annotate", "report"}
 OWN_FILE = __file__  # Planning only needs a file to exist.
 
 
@@ -88,7 +88,7 @@ def test_a_changed_input_file_reruns_what_reads_it(method_of, tmp_path):
     solution.write_text("a")
     old = method_of(solution=solution).result
     solution.write_text("ab")
-    expected = {"read_solution", "find_answers", "audit", "assess", "hash_input", "report"}
+    expected = {"read_solution", "find_answers", "audit", "assess", "annotate", "hash_input", "report"}
     assert new_rules(old, method_of(solution=solution).result) == expected
 
 

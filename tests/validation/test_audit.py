@@ -66,7 +66,8 @@ def test_leaks_in_queries_are_warnings_at_the_top_of_the_report(result_of, examp
         ("seen_in_training", "trained"),
     }
     top = (folder / "report.html").read_text(encoding="utf-8").split('class="headline"')[0]
-    assert top.count("Leak: the score may be too high") == len(KINDS) == len(LEAKS)
+    assert top.count("Leak: the score may be too high") == len(leaks(folder))
+    assert set(KINDS) == set(LEAKS)
     assert "4 molecules leak" in (folder / "summary.txt").read_text(encoding="utf-8")
     assert "training_structures" in {row["role"] for row in record(folder, "findings")["skipped"]}
 
@@ -77,7 +78,7 @@ def test_a_tautomer_is_found_without_a_stated_class(method_of, example_tables, t
     queries = example_tables.queries[:2].assign(molecule_id=["twin", "same"])
     answers = pd.DataFrame({"molecule_id": ["twin", "same"], "smiles": [KETONE, "OCC"]})
     audit = make(method_of(library=library, **contest(tmp_path, queries, answers)).result.arguments["audit"])
-    assert leaks(audit, "audit") == {("tautomer_twin", "twin")}
+    assert leaks(audit, "audit") == {("tautomer_twin", "twin")}  # although its derived class is 1
     assert record(audit, "audit")["leak_checks"]["candidate_only_because_held_out"] != "checked"
 
 

@@ -20,6 +20,7 @@ from casmi_eval.steps import Resources, step
 from casmi_eval.validation.answer_tables import ANSWERS_FILE, JUDGED_FILE
 
 _GRADE_TANIMOTO = [0.3, 0.5, 0.7]  # Grades 1 to 3 of the analog view; the answer itself has 4.
+_ONLY_COMPARED = "unmatched"  # The panel that shows what matching changes.
 
 
 def accepted_answers(answers: pd.DataFrame) -> pd.DataFrame:
@@ -31,18 +32,25 @@ def accepted_answers(answers: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _judge(pairs: Sequence[tuple[str, str, bool]], identity: Identity) -> list[bool]:
-    # What is reported is judged by the contest's very key; what is only fitted on, by the quick search.
-    return [
-        same_structure(guess, answer, identity) if reported else are_twins(guess, answer, identity, "apart")
-        for guess, answer, reported in pairs
-    ]
+def _is_answer(guess: str, answer: str, purpose: str, identity: Identity) -> bool:
+    """What is scored is judged by the contest's very key, and the other panels by a quick search for tautomers."""
+    if purpose in FITTED_PURPOSES:
+        return are_twins(guess, answer, identity, "apart")
+    # The search joins a zwitterion with its neutral form, which the key may not.
+    is_charged = "+" in guess or "+" in answer
+    if purpose == _ONLY_COMPARED and not is_charged:
+        return are_twins(guess, answer, identity, "apart")
+    return same_structure(guess, answer, identity)
+
+
+def _judge(pairs: Sequence[tuple[str, str, str]], identity: Identity) -> list[bool]:
+    return [_is_answer(*pair, identity) for pair in pairs]
 
 
 def matching(rows: pd.DataFrame, identity: Identity, threads: int = 1) -> pd.DataFrame:
     """The rows whose `smiles` is their `answer`."""
-    pairs = list(zip(rows["smiles"], rows["answer"], ~rows["purpose"].isin(FITTED_PURPOSES), strict=True))
-    distinct = sorted(set(pairs), key=lambda pair: pair[1])
+    pairs = list(zip(rows["smiles"], rows["answer"], rows["purpose"], strict=True))
+    distinct = sorted(set(pairs), key=lambda pair: (pair[1], pair))
     batches = map_processes(partial(_judge, identity=identity), chunks(distinct, 300), threads, "Finding the answers")
     verdicts = dict(zip(distinct, (verdict for batch in batches for verdict in batch), strict=True))
     return rows[np.array([verdicts[pair] for pair in pairs], bool)]
@@ -50,12 +58,30 @@ def matching(rows: pd.DataFrame, identity: Identity, threads: int = 1) -> pd.Dat
 
 def _grades(pool: pd.DataFrame, folder: Path, accepted: pd.DataFrame) -> pd.Series:
     words = Descriptors.load(folder / "descriptors").fingerprints["morgan"]
-    shown = accepted[~accepted["purpose"].isin(FITTED_PURPOSES) & accepted["molecule"].isin(pool["molecule"])]
+    has_view = ~accepted["purpose"].isin([*FITTED_PURPOSES, _ONLY_COMPARED])
+    shown = accepted[has_view & accepted["molecule"].isin(pool["molecule"])]
     similarity, descriptor = np.zeros(len(pool)), pool["descriptor"].to_numpy()
     for molecule, answer in zip(shown["molecule"], describe_batch(shown["answer"].tolist())[1]["morgan"], strict=True):
         rows = slice(*pool["molecule"].searchsorted([molecule, molecule + 1]))
         similarity[rows] = np.maximum(similarity[rows], tanimoto(words[descriptor[rows]], answer[None])[:, 0])
     return pd.Series(np.digitize(similarity, _GRADE_TANIMOTO), pool.index)
+
+
+def _derived_classes(
+    accepted: pd.DataFrame, known: pd.DataFrame, library: Library, database: Database, identity: Identity, threads: int
+) -> pd.Series:
+    """By answer's id. Pools play no part, so fixed lists change no class. `known` are its structures in the library."""
+    has_spectra = [
+        len(library.visible_spectra_of(np.array([each]), np.empty(0, int))) > 0 for each in known["structure"]
+    ]
+    of_class1 = known.loc[np.array(has_spectra, bool), "molecule_id"]
+    rest = accepted[~accepted["molecule_id"].isin(of_class1)]
+    listed = rest.merge(database.with_skeletons(rest["skeleton"].to_numpy()), on="skeleton")
+    in_database = matching(listed.assign(smiles=listed["parent"]), identity, threads)["molecule_id"]
+    classes = pd.Series(3, accepted["molecule_id"].unique())
+    classes[classes.index.isin([*in_database, *known["molecule_id"]])] = 2
+    classes[classes.index.isin(of_class1)] = 1
+    return classes
 
 
 @step(
@@ -80,6 +106,7 @@ def find_answers(
     """Write `judged.parquet` (molecule, tiebreak, right, grade) and the answers with what the sources hold of each.
 
     `structures` are the library's structures of the answer, hidden or not; `in_source` heeds the masks.
+    A class that the solution does not give is derived, and marked `is_class_derived`.
     """
     table = pd.read_parquet(answers / ANSWERS_FILE)
     accepted = accepted_answers(table)
@@ -98,9 +125,15 @@ def find_answers(
     judgements.to_parquet(out / JUDGED_FILE)
 
     library, masks = Library(catalog, index), {query.molecule: query for query in QuerySet.load(queries)}
-    shown = accepted[~accepted["purpose"].isin(FITTED_PURPOSES) & (accepted["molecule"] >= 0)]
+    reported = accepted[~accepted["purpose"].isin(FITTED_PURPOSES)]
     known = library.structures[["smiles", "skeleton"]].rename_axis("structure").reset_index()
-    known = matching(shown.merge(known, on="skeleton"), identity, threads)
+    known = matching(reported.merge(known, on="skeleton"), identity, threads)
+    table["is_class_derived"] = table["novelty_class"].isna()
+    if table["is_class_derived"].any():
+        unclassed, own = (rows[rows["novelty_class"].isna()] for rows in (reported, known))
+        derived = _derived_classes(unclassed, own, library, Database(database), identity, threads)
+        table["novelty_class"] = table["novelty_class"].fillna(table["molecule_id"].map(derived)).astype("Int64")
+    shown, known = (rows[rows["molecule"] >= 0] for rows in (reported, known))
     in_source |= {
         row.molecule for row in known.itertuples() if row.structure not in masks[row.molecule].hidden_structures
     }
