@@ -1,8 +1,8 @@
 import gc
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from runs import record
 
@@ -33,6 +33,8 @@ def assert_ranks_as_the_steps_do(predictor, spectra, method):
     with ThreadPoolExecutor(4) as threads:
         singly = pd.concat([found.ranking for found in threads.map(predictor.predict, each_molecule(spectra)[:8])])
     expected = planned[planned["molecule_id"].isin(singly["molecule_id"])]
+    assert singly["q_value"].to_numpy() == pytest.approx(1 - singly["confidence"].to_numpy())  # It is of the batch.
+    singly, expected = singly.drop(columns="q_value"), expected.drop(columns="q_value")
     pd.testing.assert_frame_equal(singly.reset_index(drop=True), expected, check_exact=True, check_dtype=False)
 
 
@@ -72,15 +74,10 @@ def test_a_dataframe_is_read_as_its_file_is(bundle, spectra, tmp_path):
 def test_calls_leave_nothing_behind(predictor, spectra):
     molecule = each_molecule(spectra)[0]
 
-    def held_bytes_after(n_calls):
+    def tables_held_after(n_calls):
         for number in range(n_calls):
             predictor.predict(molecule.assign(molecule_id=f"{n_calls}-{number}"))
         gc.collect()
-        return tracemalloc.get_traced_memory()[0]
+        return sum(issubclass(type(held), pd.DataFrame | pd.Series | pa.Table) for held in gc.get_objects())
 
-    tracemalloc.start()
-    try:
-        before, after = held_bytes_after(3), held_bytes_after(12)
-    finally:
-        tracemalloc.stop()
-    assert after - before < 60_000  # A ranking that was kept for each call would be several times that.
+    assert tables_held_after(2) == tables_held_after(5)

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from casmi_eval.errors import InputError
 from casmi_eval.plan.config import Config, Method, load_config
-from casmi_eval.settings import Prior
+from casmi_eval.settings import Generate, Prior
 
 BASE = {"library": "a.mgf", "queries": "b.mgf", "structures": "c.csv"}
 
@@ -122,8 +122,9 @@ def test_the_docs_give_every_key_and_default():
     page = (Path(__file__).parents[2] / "docs" / "config.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `([\w.]+)` \| (.+?) \|", page, re.MULTILINE)
     documented = {key: yaml.safe_load(default.strip("`")) for key, default in rows}
-    actual = dict([*_defaults(Config), *_defaults(Method), *_defaults(Prior, "prior.")])
-    actual["panel.mix"] = list(actual["panel.mix"])
+    actual = dict(
+        [*_defaults(Config), *_defaults(Method), *_defaults(Prior, "prior."), *_defaults(Generate, "generate.")]
+    )
     for key in ("methods", "compared_searches"):
         actual[key] = {name: block.model_dump(exclude_defaults=True) for name, block in actual[key].items()}
     assert documented == actual

@@ -58,7 +58,8 @@ def test_evidence_models_depend_on_the_library_alone(method_of):
 
 
 def test_methods_share_the_steps_that_they_agree_on(plan_of):
-    own = {"a": {}, "b": {"prior": "citations"}, "c": {"search": {"similarity": "cosine"}}, "d": {"ranker": "learned"}}
+    own = {"a": {}, "b": {"prior": "citations"}, "c": {"search": {"similarity": "cosine"}}}
+    own["d"] = {"ranker": "learned", "generate": False}
     a, b, c, d = (method.ranking for method in plan_of(methods=own).methods.values())
     assert new_rules(a, b) == {"priors", "score", "tune", "rank"}
     assert new_rules(a, c) == {"search", "analog_evidence", "library_evidence", "score", "tune", "rank"}

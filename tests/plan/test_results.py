@@ -13,6 +13,7 @@ from casmi_eval.evaluation.check import check_submission
 from casmi_eval.evaluation.molecules import COLUMNS
 from casmi_eval.evaluation.scoring import score_submission
 from casmi_eval.io.export import write_spectra
+from casmi_eval.io.schema import MIXED_MOLECULE
 from casmi_eval.io.spectra import read_spectra
 from casmi_eval.retrieval.skipped import ignore
 
@@ -38,7 +39,9 @@ def test_the_result_agrees_with_score_and_check(result_of, example):
     metrics, findings = record(folder, "metrics"), record(folder, "findings")
     assert metrics["mrr"] > metrics["control_mrr"] + 0.1 and abs(metrics["control_mrr"] - metrics["chance_mrr"]) < 0.1
     assert {name: row["n"] for name, row in metrics["by_class"].items()} == {"1": 18, "2": 33, "3": 9}
-    assert findings["leaks"] == [] and {row["role"] for row in findings["skipped"]} == {"library", "structures"}
+    assert findings["leaks"] == []
+    # One query has a wrong adduct on purpose, so its spectra disagree.
+    assert {row["role"] for row in findings["skipped"] if row["cause"] != MIXED_MOLECULE} == {"library", "structures"}
 
 
 def test_the_docs_name_every_column_and_file(result_of):

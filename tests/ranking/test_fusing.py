@@ -87,6 +87,8 @@ def test_only_the_useful_scorer_gets_a_weight(result_of, fusing):
     assert 0 < low < findings["fusion"]["gain"] < high
     assert record(folder, "metrics")["mrr"] > record(result_of(**WEAK), "metrics")["mrr"]
     assert molecules(folder)["confidence"].notna().all() and 0 < findings["forecast"]["mrr"] < 1
+    for name in ("report.html", "summary.txt"):
+        assert f"changes MRR by {findings['fusion']['gain']:+.3f}" in (folder / name).read_text(encoding="utf-8")
     assert "outside_score_4" in pd.read_parquet(folder / "ranking.parquet")
 
 

@@ -9,6 +9,7 @@ from casmi_eval.ranking.routing import goes_to_library
 SCORED = pd.DataFrame(
     {
         "molecule": [0, 0, 0, 0, 1, 1],
+        "tiebreak": range(6),
         "library_similarity": [0.8, 0.3, 0, 0, 0, 0],
         "class1_score": [0.8, 0.3, np.nan, np.nan, np.nan, np.nan],
         "class2_score": [0.0, 1, 2, 3, 1, 1],

@@ -12,6 +12,7 @@ from runs import record
 
 import casmi_eval
 from casmi_eval.cli.main import main
+from casmi_eval.io.schema import MIXED_MOLECULE
 from casmi_eval.plan.config import load_config
 from casmi_eval.plan.declarations import declarations
 
@@ -171,7 +172,8 @@ def test_init_and_export(command):
 def test_the_results_of_the_functions_keep_their_attributes(released, tmp_path):
     found = casmi_eval.predict([released / "test.parquet"], bundle=released / "bundle", group_by="molecule_id")
     found.write_submission(tmp_path / "new.csv")
-    assert (found.k, found.errors, found.skipped, list(found.fallbacks)) == (25, {}, [], ["no usable spectrum"])
+    assert (found.k, found.errors, list(found.fallbacks)) == (25, {}, ["no usable spectrum"])
+    assert [record.cause for record in found.skipped] == [MIXED_MOLECULE]  # It has a wrong adduct on purpose.
     score = casmi_eval.score(found.submission, released / "solution.csv", k=25, identity="contest")
     assert (len(score.ranks), len(score.molecules), list(score.missing), list(score.unknown)) == (60, 60, [], [])
     change = casmi_eval.diff(released / "result", tmp_path / "new.csv", solution=released / "solution.csv", common=True)

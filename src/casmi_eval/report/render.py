@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader
 
 from casmi_eval.atomic import replacing
 from casmi_eval.evaluation.near_miss_summary import MEASURES, bounds_in_words
+from casmi_eval.report.fusion_text import fusion_lines
 from casmi_eval.report.packing import packed
 
 _MISSING = "\N{EN DASH}"
@@ -54,7 +55,7 @@ def _environment() -> Environment:
         p_value=lambda value: "< 0.001" if value is not None and value < 0.001 else _number(value),
         words=lambda name: name.replace("_", " "),
     )
-    environment.globals.update(near_miss_measures=MEASURES, bounds_in_words=bounds_in_words)
+    environment.globals.update(near_miss_measures=MEASURES, bounds_in_words=bounds_in_words, fusion_lines=fusion_lines)
     return environment
 
 

@@ -11,6 +11,7 @@ from casmi_eval.evaluation.submission import some_of
 from casmi_eval.evaluation.summary import format_summary
 from casmi_eval.io.schema import KEPT
 from casmi_eval.report.forecast_text import forecast_lines
+from casmi_eval.report.fusion_text import fusion_lines
 
 _RECORDS = {"queries": "query spectra", "library": "library rows", "structures": "database rows"}
 
@@ -21,6 +22,8 @@ def _scores(run: dict[str, Any], metrics: Metrics | None, findings: Findings) ->
         yield from format_summary(metrics).splitlines()
     if "forecast" in findings:
         yield from forecast_lines(findings["forecast"], run["k"])
+    if "fusion" in findings:
+        yield from fusion_lines(findings["fusion"])
     if metrics or "forecast" in findings:
         yield "MRR is the mean reciprocal rank: 1 for a right first guess, 1/2 for a right second, and so on."
 

@@ -74,8 +74,8 @@ def mismatch(profiles: dict[str, pd.DataFrame], database: Database) -> list[Mism
     ]
 
 
-def _mismatch_of(variable: str, shares_by_set: dict[str, pd.Series]) -> Mismatch:
-    shares = pd.concat(shares_by_set, axis=1).fillna(0.0)
+def _mismatch_of(variable: str, shares_by_set: dict[str, pd.Series], *, is_sorted: bool = False) -> Mismatch:
+    shares = pd.concat(shares_by_set, axis=1, sort=is_sorted).fillna(0.0)
     matched, unmatched = (float((shares[name] - shares["target"]).abs().sum() / 2) for name in ("matched", "unmatched"))
     levels = shares.rename_axis("level").reset_index().to_dict("records")
     return {"variable": variable, "matched": matched, "unmatched": unmatched, "levels": levels}
@@ -91,16 +91,20 @@ def placement_mismatch(placed: dict[str, list[tuple[float, Array]]], library_che
         )
 
     def shares(levels: list[str]) -> pd.Series:
-        return pd.Series(levels, dtype="str").value_counts(normalize=True).sort_index()
+        return pd.Series(levels, dtype="str").value_counts(normalize=True)
 
     def fifth(similarity: float) -> str:
         return f"up to {max(1, np.ceil(5 * similarity)) / 5:.1f}"
 
     return [
         _mismatch_of(
-            "nearest analog", {name: shares([fifth(nearest) for nearest, _ in own]) for name, own in placed.items()}
+            "nearest analog",
+            {name: shares([fifth(nearest) for nearest, _ in own]) for name, own in placed.items()},
+            is_sorted=True,
         ),
         _mismatch_of(
-            "chemistry", {name: shares([region(chemistry) for _, chemistry in own]) for name, own in placed.items()}
+            "chemistry",
+            {name: shares([region(chemistry) for _, chemistry in own]) for name, own in placed.items()},
+            is_sorted=True,
         ),
     ]
