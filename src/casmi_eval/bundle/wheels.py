@@ -16,6 +16,7 @@ from casmi_eval.plan.config import Method
 
 DEFAULT_PYTHONS = ("3.12", "3.13")  # Kaggle's pinned older images, and its present one
 _ALWAYS_NEEDED = (
+    "jinja2",  # Finding the declared steps imports the pages' code too.
     "joblib",
     "lxml",
     "numba",
