@@ -15,7 +15,7 @@ def assert_same_ranking(first, second):
         make(second.ranking) / "ranking.parquet"
     ).read_bytes()
     assert submission(first) == submission(second)
-    assert record(make(first.policy), "policy") == record(make(second.policy), "policy")
+    assert record(make(first.steps.fit.policy), "policy") == record(make(second.steps.fit.policy), "policy")
 
 
 def test_the_learned_ranker_trains_and_beats_the_untrained(result_of, learned):

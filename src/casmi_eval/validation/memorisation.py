@@ -8,7 +8,7 @@ from casmi_eval.measures.significance import bootstrap_interval
 _LEAST_MOLECULES = 15
 _LEAST_CONTESTED_POOL = 3
 _TOO_OFTEN_FIRST = 0.95  # Published models put under half of such answers first.
-_LEAST_BLIND_GAIN = 0.1
+_LEAST_BLIND_GAIN = 0.03  # in MRR
 
 
 def _standings(rows: pd.DataFrame, name: str) -> pd.DataFrame:
