@@ -27,7 +27,7 @@ from casmi_eval.settings import Peaks
 from casmi_eval.validation.answer_tables import read_answers, with_judgements
 
 N_SOURCES, MOLECULES_A_SOURCE, SPECTRA_A_MOLECULE = 5, 300, 3
-CLASS3_SHARES, SAMPLE_SIZE, N_SAMPLES, K = (0.0, 0.15, 0.4, 0.7, 0.95), 80, 6, 25
+CLASS3_SHARES, SAMPLE_SIZE, N_SAMPLES, K = (0.0, 0.15, 0.4, 0.7, 0.95), 100, 6, 25
 
 
 def skeletons(texts: pd.Series) -> pd.Series:
@@ -79,7 +79,6 @@ def write_contest(practice: Path, folder: Path, rng: np.random.Generator) -> Non
 
 
 def trial(judged: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, drawn: np.ndarray) -> dict:
-    """A molecule that is drawn twice counts as two."""
     numbered = pd.DataFrame({"drawn": drawn, "molecule": np.arange(len(drawn))})
     scored = numbered.merge(judged.rename(columns={"molecule": "drawn"}), on="drawn")
     ranked = Ranked(scored, has_peaks[drawn].reset_index(drop=True), tuning, None)
@@ -124,8 +123,9 @@ def main() -> None:
         print(source, own["novelty_class"].value_counts().sort_index().to_dict())
         for share in CLASS3_SHARES if len(of_class3) >= 10 else CLASS3_SHARES[:1]:
             for _ in range(N_SAMPLES):
-                n_class3 = round(share * SAMPLE_SIZE)
-                drawn = np.concatenate([rng.choice(of_class3, n_class3), rng.choice(others, SAMPLE_SIZE - n_class3)])
+                size = int(min(SAMPLE_SIZE, len(others), len(of_class3) / share if share else np.inf))
+                n_class3 = round(share * size)
+                drawn = np.r_[rng.permutation(of_class3)[:n_class3], rng.permutation(others)[: size - n_class3]]
                 class1 = (molecules.loc[drawn, "novelty_class"] == 1).mean()
                 rows.append(
                     {"source": source, "class3": share, "class1": class1, **trial(judged, has_peaks, tuning, drawn)}

@@ -16,7 +16,7 @@ from casmi_eval.settings import FALSE_DISCOVERY_RATES
 CLAIMS = ("confidence", "q_value", "formula_confidence", "top5_confidence", "p_class1", "p_class2", "p_class3")
 _RESAMPLES, _MOST_RESAMPLED = 100, 5000
 # The standard deviation of what panels cannot show, and what is added if all molecules lie outside their range.
-_PANELS_MISFIT, _OUTSIDE_MISFIT = 0.025, 0.15
+_PANELS_MISFIT, _OUTSIDE_MISFIT = 0.04, 0.15
 _OUTSIDE_SHARE, _LEAST_OUTSIDE = 0.15, 3
 
 

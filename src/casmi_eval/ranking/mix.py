@@ -6,8 +6,9 @@ from casmi_eval.arrays import Array
 from casmi_eval.ranking.outcomes import GENERATED, UNREACHED
 from casmi_eval.settings import Mix
 
-# The model's own shares count as this many molecules, so a few queries hardly move them.
-PRIOR_MOLECULES = 8.0
+# The model's own shares count as this many molecules. Each query tells far less than a labelled one would, so more
+# flatters a batch that is mostly of class 3. Chosen with benchmarks/forecast.py.
+PRIOR_MOLECULES = 2.0
 _MOST_ROUNDS, _SETTLED = 300, 1e-5
 
 
