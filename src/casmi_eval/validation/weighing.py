@@ -29,7 +29,7 @@ _GREATEST_WEIGHT = 10.0
 def best_weights(rows: pd.DataFrame, allowed: list[bool]) -> Array:
     """Those under which the answers are likeliest. A scorer that adds too little to the others gets 0."""
     rows = rows[rows.groupby("molecule")["right"].transform("any").astype(bool)]
-    weights, kept = np.zeros(len(allowed)), list(np.flatnonzero(allowed))
+    weights, kept = np.zeros(len(allowed)), [number for number, is_allowed in enumerate(allowed) if is_allowed]
     if rows.empty:
         return weights
     groups, built_in = Groups(rows["molecule"].to_numpy()), column(rows, "class2_score")
