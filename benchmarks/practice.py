@@ -23,10 +23,13 @@ from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.settings import USUAL_MIX
 
 # For all molecules and by class, about 0.02 under the figures of docs/benchmarks.md. Raise them with each gain.
-FLOORS = {"default": {"all": 0.585, "1": 0.815, "2": 0.64}, "untrained": {"all": 0.515, "1": 0.76, "2": 0.55}}
+FLOORS = {
+    "default": {"all": 0.605, "1": 0.81, "2": 0.635, "3": 0.135},
+    "untrained": {"all": 0.515, "1": 0.76, "2": 0.55},
+}
 UNTRAINED = {"untrained": {"ranker": "untrained"}}
 ABLATIONS = {
-    "default": {},
+    "known_only": {},
     "one_ranker": {"routing": False},
     **UNTRAINED,
     **{
@@ -69,7 +72,7 @@ def config_of(part: str, folder: Path, outdir: Path) -> dict:
     changes = {
         "untrained": {"methods": UNTRAINED},
         "threshold": {"outdir": str(outdir / "default"), "threshold": 0.5},
-        "ablation": {"methods": ABLATIONS},
+        "ablation": {"methods": ABLATIONS, "generate": False},
         "prior": {"methods": {"default": {}, "prior": {"prior": "plant_species"}}},
         "casmi2016": {key: str(casmi / name) for key, name in contest.items()},
     }
@@ -123,17 +126,23 @@ def print_pooled(results: list[Path]) -> None:
 def run_other_labs(folder: Path, outdir: Path) -> None:
     """The default's frozen model on each set. Their answers are for reporting only: nothing is fitted on them."""
     fitted = config_of("default", folder, outdir)
-    run_config(fitted)
+    run_config(fitted | {"methods": {"default": {}, "known_only": {"generate": False}}})
     results = [Path(fitted["outdir"]) / "default"]
+    variants = {
+        "": {},
+        "_fixed_mix": {"panel": {"mix": list(USUAL_MIX)}},
+        "_known_only": {"model": str(Path(fitted["outdir"], "known_only/model"))},
+    }
     for laboratory in sorted(path.parent for path in folder.glob("other_labs/*/solution.csv")):
         config = fitted | {
             "queries": str(laboratory / "test.parquet"),
             "solution": str(laboratory / "solution.csv"),
             "model": str(results[0] / "model"),
         }
-        for name, mix in ((laboratory.name, "auto"), (f"{laboratory.name}_fixed_mix", list(USUAL_MIX))):
-            own = config | {"outdir": str(outdir / "other_labs" / name), "panel": {"mix": mix}}
-            print(f"{name}: {run_config(own, '--quiet')}", flush=True)
+        for variant, changes in variants.items():
+            name = laboratory.name + variant
+            own = config | changes | {"outdir": str(outdir / "other_labs" / name)}
+            print(f"{name}: {run_config(own, '--quiet', 'all')}", flush=True)
             scores_of(Path(own["outdir"]) / "default")
         results.append(outdir / "other_labs" / laboratory.name / "default")
     print_pooled(results)

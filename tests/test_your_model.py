@@ -23,5 +23,6 @@ def test_a_model_is_evaluated_compared_fused_and_submitted(tmp_path):
     assert record(mine, "metrics")["mrr"] > record(mine, "metrics")["control_mrr"]
     assert "results/mine" in printed and not warned(fused, "memorised")
     assert record(fused, "findings")["fusion"] == record(tmp_path / "results/fused", "findings")["fusion"]
-    assert record(fused, "findings")["fusion"]["n_reported_molecules"] == len(table(mine / "molecules.csv"))
+    answers, seen = table(tmp_path / "results/panel/solution.csv"), (tmp_path / "seen.smi").read_text().split()
+    assert record(fused, "findings")["fusion"]["n_reported_molecules"] == (~answers["smiles"].isin(seen)).sum()
     assert len(table(fused / "submission.csv")) == record(fused, "findings")["forecast"]["n"] == 60
