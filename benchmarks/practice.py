@@ -25,7 +25,7 @@ from casmi_eval.settings import USUAL_MIX
 # For all molecules and by class, about 0.02 under the figures of docs/benchmarks.md. Raise them with each gain.
 FLOORS = {
     "default": {"all": 0.605, "1": 0.81, "2": 0.635, "3": 0.135},
-    "untrained": {"all": 0.515, "1": 0.76, "2": 0.55},
+    "untrained": {"all": 0.525, "1": 0.765, "2": 0.565},
 }
 UNTRAINED = {"untrained": {"ranker": "untrained"}}
 ABLATIONS = {

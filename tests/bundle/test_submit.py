@@ -20,10 +20,10 @@ def spectra(example):
 
 
 @pytest.fixture
-def run(bundle, tmp_path, capsys):
+def run(pinned_bundle, tmp_path, capsys):
     def guesses_and_output(table):
         table.to_parquet(tmp_path / "test.parquet")
-        assert submit.main(str(bundle), str(tmp_path / "submission.csv"), str(tmp_path / "test.parquet")) == 0
+        assert submit.main(str(pinned_bundle), str(tmp_path / "submission.csv"), str(tmp_path / "test.parquet")) == 0
         output = capsys.readouterr().out
         return pd.read_csv(tmp_path / "submission.csv", dtype=str, na_filter=False).set_index("molecule_id")[
             "smiles"
@@ -104,7 +104,7 @@ def test_a_crash_costs_only_its_molecule(run, spectra, monkeypatch):
 def test_a_crash_of_every_molecule_is_not_hidden(bundle, spectra, monkeypatch, tmp_path, capsys):
     failing_on(monkeypatch, bool)
     spectra.to_parquet(tmp_path / "test.parquet")
-    assert submit.main(str(bundle), str(tmp_path / "submission.csv"), str(tmp_path / "test.parquet")) == 2
+    assert submit.main(str(pinned_bundle), str(tmp_path / "submission.csv"), str(tmp_path / "test.parquet")) == 2
     assert "4 of 4 molecules failed, too many to go on" in capsys.readouterr().err
     assert not (tmp_path / "submission.csv").exists()
 

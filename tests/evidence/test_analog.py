@@ -9,8 +9,7 @@ def test_a_singular_matrix_gives_bounded_weights():
     gram = 2 * np.eye(5)
     gram[0, 1:] = gram[1:, 0] = 1
     targets = np.array([0.9, 0.1, 0.2, 0.3, 0.4])
-    with pytest.raises(np.linalg.LinAlgError):
-        np.linalg.solve(gram, targets)
+    assert np.linalg.matrix_rank(gram) == 4
     weights = ridge_weights(gram, targets)
     assert np.linalg.norm(weights) <= np.linalg.norm(targets)
     assert weights.argmax() == 0

@@ -66,7 +66,7 @@ def test_a_third_cut_takes_a_linked_side_group_from_a_ring_fragment(smiles, tmp_
     two_cuts, place = fragmenter.cut_bonds(len(atoms), bonds)
     fragments = fragmenter.with_third_cuts(atoms, bonds, two_cuts, place)
     masks = fragmenter.sum_over(fragments, place, 2.0 ** np.arange(len(atoms))).astype(int)[len(two_cuts) :]
-    mol = Chem.MolFromSmiles(smiles)
+    mol = Chem.MolFromSmiles(Chem.CanonSmiles(smiles))  # in the descriptors' order of atoms
     links = [
         bond
         for bond in mol.GetBonds()

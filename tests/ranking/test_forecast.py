@@ -28,7 +28,7 @@ def likelihoods(shares, n):
 def test_many_molecules_give_their_own_mix_and_a_few_the_models(shares):
     many, few = (inferred_shares(likelihoods(shares, n), USUAL, np.ones((1, n)))[0] for n in (3000, 1))
     assert many == pytest.approx(shares, abs=0.04)
-    assert few == pytest.approx(USUAL, abs=0.11)
+    assert few == pytest.approx(USUAL, abs=1 / 3)  # One molecule counts against two of the model's.
 
 
 def test_a_q_value_is_the_expected_share_of_wrong_guesses_and_ties_share_it():

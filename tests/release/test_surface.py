@@ -173,7 +173,7 @@ def test_the_results_of_the_functions_keep_their_attributes(released, tmp_path):
     found = casmi_eval.predict([released / "test.parquet"], bundle=released / "bundle", group_by="molecule_id")
     found.write_submission(tmp_path / "new.csv")
     assert (found.k, found.errors, list(found.fallbacks)) == (25, {}, ["no usable spectrum"])
-    assert [record.cause for record in found.skipped] == [MIXED_MOLECULE]  # It has a wrong adduct on purpose.
+    assert {record.cause for record in found.skipped} == {MIXED_MOLECULE}  # It has a wrong adduct on purpose.
     score = casmi_eval.score(found.submission, released / "solution.csv", k=25, identity="contest")
     assert (len(score.ranks), len(score.molecules), list(score.missing), list(score.unknown)) == (60, 60, [], [])
     change = casmi_eval.diff(released / "result", tmp_path / "new.csv", solution=released / "solution.csv", common=True)

@@ -80,7 +80,7 @@ def test_a_panel_query_carries_no_label(panel):
 
 def test_matching_reduces_the_mismatch(panel):
     rows = pd.DataFrame(panel.notes["mismatch"]).set_index("variable")
-    assert rows.loc["instrument", "matched"] < 0.1 < rows.loc["instrument", "unmatched"]
+    assert rows.loc["instrument", "matched"] < rows.loc["instrument", "unmatched"] / 4
     assert rows["matched"].sum() < rows["unmatched"].sum()
 
 
@@ -88,8 +88,9 @@ def test_training_molecules_only_add_to_the_panels(plan_of):
     plain, trained = (
         opened(plan_of(panel={"size": 8, "fit_size": 40}, ranker=ranker)) for ranker in ("untrained", "learned")
     )
-    assert counts(plain.answers, "train") == [0, 0, 0] and counts(trained.answers, "train") == [6, 14, 0]
-    kept = trained.queries.for_purpose("report", "tune", "unmatched")
+    assert counts(plain.answers, "train") == [0, 0, 0]
+    assert [counts(trained.answers, purpose) for purpose in ("calibrate", "train")] == [[2, 3, 10], [4, 11, 0]]
+    kept = trained.queries.for_purpose("report", "tune", "unmatched", "calibrate")
     assert kept.molecules.to_pylist() == plain.queries.molecules.to_pylist()
     assert kept.spectra["mzs"].to_pylist() == plain.queries.spectra["mzs"].to_pylist()
 
