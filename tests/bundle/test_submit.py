@@ -101,7 +101,7 @@ def test_a_crash_costs_only_its_molecule(run, spectra, monkeypatch):
     assert f"{doomed}: ZeroDivisionError: out of luck" in output
 
 
-def test_a_crash_of_every_molecule_is_not_hidden(bundle, spectra, monkeypatch, tmp_path, capsys):
+def test_a_crash_of_every_molecule_is_not_hidden(pinned_bundle, spectra, monkeypatch, tmp_path, capsys):
     failing_on(monkeypatch, bool)
     spectra.to_parquet(tmp_path / "test.parquet")
     assert submit.main(str(pinned_bundle), str(tmp_path / "submission.csv"), str(tmp_path / "test.parquet")) == 2
