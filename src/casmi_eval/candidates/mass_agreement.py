@@ -1,25 +1,70 @@
 """How well each candidate's mass agrees with its molecule's spectra."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
+from casmi_eval.arrays import Array, expand_ranges
 from casmi_eval.retrieval.masses import with_permanent_ions
+
+
+class _Agreements(NamedTuple):
+    """Each is a candidate and an ion whose mass it has. The closest come first."""
+
+    candidate: Array
+    ion: Array
+    error_ppm: Array
+
+
+def _agreements(candidates: pd.DataFrame, ions: pd.DataFrame, tolerance_ppm: float) -> _Agreements:
+    """`ions` are sorted by molecule."""
+    molecule, of_ions = candidates["molecule"].to_numpy(), ions["molecule"].to_numpy()
+    ion, candidate = expand_ranges(of_ions.searchsorted(molecule), of_ions.searchsorted(molecule, "right"))
+    neutral_da, ion_charge = ions["neutral_da"].to_numpy()[ion], ions["ion_charge"].to_numpy()[ion]
+    error_ppm = 1e6 * (neutral_da - candidates["mass_da"].to_numpy()[candidate]) / neutral_da
+    is_near = np.abs(error_ppm) <= tolerance_ppm * 1.001
+    has_the_charge = (ion_charge == 0) | (ion_charge == candidates["charge"].to_numpy()[candidate])
+    kept = np.flatnonzero(is_near & has_the_charge)
+    kept = kept[np.argsort(np.abs(error_ppm[kept]), kind="stable")]
+    return _Agreements(candidate[kept], ion[kept], error_ppm[kept])
+
+
+def _first_of_each(values: Array, candidate: Array, n_candidates: int) -> Array:
+    found = np.full(n_candidates, np.nan, values.dtype)
+    present, firsts = np.unique(candidate, return_index=True)
+    found[present] = values[firsts]
+    return found
+
+
+def _adducts(ions: pd.DataFrame) -> Array:
+    adduct, charge = ions["adduct"].to_numpy(object), ions["ion_charge"].to_numpy()
+    is_the_ion_itself = (charge != 0) & np.isin(adduct, ["[M+H]+", "[M-H]-"])
+    return np.where(is_the_ion_itself, np.where(charge > 0, "[M]+", "[M]-"), adduct)
+
+
+def _n_distinct(values: Array, owner: Array, n_owners: int) -> Array:
+    n_values = values.max(initial=0) + 1
+    pairs = np.unique(owner * n_values + values)
+    return np.bincount(pairs // n_values, minlength=n_owners)
 
 
 def with_mass_agreement(pool: pd.DataFrame, masses: pd.DataFrame, tolerance_ppm: float) -> pd.DataFrame:
     """Add the smallest `mass_error_ppm`, the `adduct`, and `mass_support`: the share of spectra that point to it."""
-    keys = ["molecule", "mass_da"]
-    distinct = pool[[*keys, "charge"]].drop_duplicates(keys)
-    pairs = distinct.merge(with_permanent_ions(masses), on="molecule")
-    pairs["mass_error_ppm"] = 1e6 * (pairs["neutral_da"] - pairs["mass_da"]) / pairs["neutral_da"]
-    is_near = pairs["mass_error_ppm"].abs() <= tolerance_ppm * 1.001
-    has_the_charge = (pairs["ion_charge"] == 0) | (pairs["ion_charge"] == pairs["charge"])
-    pairs = pairs[is_near & has_the_charge].sort_values("mass_error_ppm", key=np.abs, kind="stable")
-    pool = pool.join(pairs.groupby(keys)["mass_error_ppm"].first(), on=keys)
-    pool = pool.join(pairs[pairs["stated"]].groupby(keys)["spectrum"].nunique().rename("mass_support"), on=keys)
-    likeliest = pairs.sort_values("stated", ascending=False, kind="stable").drop_duplicates(keys).set_index(keys)
-    as_a_permanent_ion = np.where(likeliest["ion_charge"] > 0, "[M]+", "[M]-")
-    is_the_ion_itself = (likeliest["ion_charge"] != 0) & likeliest["adduct"].isin(["[M+H]+", "[M-H]-"])
-    pool = pool.join(likeliest["adduct"].mask(is_the_ion_itself, as_a_permanent_ion), on=keys)
-    n_spectra = pool["molecule"].map(masses.groupby("molecule")["spectrum"].nunique())
-    return pool.assign(mass_support=(pool["mass_support"] / n_spectra).fillna(0.0))
+    # One candidate stands for all of its molecule and mass.
+    stand_in = pool.groupby(["molecule", "mass_da"], dropna=False).ngroup().to_numpy()
+    distinct = pool[["molecule", "mass_da", "charge"]].take(np.unique(stand_in, return_index=True)[1])
+    ions = with_permanent_ions(masses).sort_values("molecule", kind="stable")
+    candidate, ion, error_ppm = _agreements(distinct, ions, tolerance_ppm)
+
+    is_stated, spectrum = ions["stated"].to_numpy()[ion], ions["spectrum"].to_numpy()
+    stated_first = np.argsort(~is_stated, kind="stable")
+    adduct = _first_of_each(_adducts(ions)[ion[stated_first]], candidate[stated_first], len(distinct))
+    n_pointing = _n_distinct(spectrum[ion[is_stated]], candidate[is_stated], len(distinct))
+    molecule = pool["molecule"].to_numpy()
+    n_spectra = _n_distinct(spectrum, ions["molecule"].to_numpy(), molecule.max(initial=0) + 1)
+    return pool.assign(
+        mass_error_ppm=_first_of_each(error_ppm, candidate, len(distinct))[stand_in],
+        mass_support=n_pointing[stand_in] / n_spectra[molecule].clip(1),
+        adduct=pd.array(adduct[stand_in], "str"),
+    )

@@ -42,6 +42,8 @@ def _nearby_tautomers(smiles: str, most_transforms: int) -> tuple[frozenset[str]
 def _meet(first: str, second: str, most_transforms: int) -> bool | None:
     """Whether the two have a tautomer in common; None if that is still open."""
     near_first, first_complete = _nearby_tautomers(first, most_transforms)
+    if second in near_first:
+        return True
     near_second, second_complete = _nearby_tautomers(second, most_transforms)
     if not near_first.isdisjoint(near_second):
         return True

@@ -40,7 +40,7 @@ class Evidence:
         empty: dict[str, Array] = {"pool_row": np.zeros(0, np.int64), "blind": np.zeros(0, bool)}
         empty |= {name: np.zeros(0, np.float32) for name in readings}
         columns = {name: np.concatenate([part[name] for part in (empty, *parts)]) for name in empty}
-        return cls(pd.DataFrame(columns), readings, failures)
+        return cls(pd.DataFrame(columns, copy=False), readings, failures)
 
     @classmethod
     def load(cls, folder: Path) -> "Evidence":

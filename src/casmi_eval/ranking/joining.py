@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from casmi_eval.candidates.stored import DATABASE_ROWS_FILE, POOL_COLUMNS, POOL_FILE
@@ -12,6 +13,8 @@ from casmi_eval.evidence.stored import Evidence
 from casmi_eval.retrieval.failures import Failure, read_failures
 from casmi_eval.retrieval.priors import Priors
 from casmi_eval.retrieval.queries import BLIND
+
+_NO_ROW = -1
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,22 @@ class Joined:
 
 
 def _with_evidence(pool: pd.DataFrame, evidence: Mapping[str, Evidence], controlled: Sequence[int]) -> pd.DataFrame:
-    twins = pool[pool["molecule"].isin(controlled) & (pool["origin"] != "generated")]
-    twins = twins.assign(molecule=twins["molecule"] + BLIND)
-    table = pd.concat({False: pool, True: twins}, names=["blind", "pool_row"])
+    """The pool's rows, and then those of its blind twins."""
+    twins = np.flatnonzero(pool["molecule"].isin(controlled) & (pool["origin"] != "generated"))
+    table = pool.take(np.concatenate([np.arange(len(pool)), twins])).reset_index(drop=True)
+    columns = {"molecule": table["molecule"].to_numpy() + np.repeat([0, BLIND], [len(pool), len(twins)])}
+    twins_row = np.full(len(pool), _NO_ROW)
+    twins_row[twins] = len(pool) + np.arange(len(twins))
     for name in sorted(evidence):
-        columns = evidence[name].table.set_index(["blind", "pool_row"])
-        table = table.drop(columns=columns.columns, errors="ignore").join(columns)
-    return table
+        own = evidence[name].table
+        pool_row = own["pool_row"].to_numpy()
+        rows = np.where(own["blind"].to_numpy(), twins_row[pool_row], pool_row)
+        is_used = rows != _NO_ROW
+        for column in set(own.columns) - {"blind", "pool_row"}:
+            values = own[column].to_numpy()
+            columns[column] = np.full(len(table), np.nan, values.dtype)
+            columns[column][rows[is_used]] = values[is_used]
+    return pd.concat([table.drop(columns=list(columns), errors="ignore"), pd.DataFrame(columns)], axis=1)
 
 
 def join_shards(

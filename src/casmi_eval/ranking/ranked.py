@@ -14,7 +14,7 @@ from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, fallback_causes
 from casmi_eval.ranking.forecast import CLAIMS, Forecast, claims_of, forecast_of
 from casmi_eval.ranking.merging import Decision, Merger
 from casmi_eval.ranking.policy import Tuning
-from casmi_eval.ranking.repeats import repeated_rows
+from casmi_eval.ranking.repeats import repeated_rows, submitted_rows
 from casmi_eval.retrieval.failures import Failure
 from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.settings import Mix
@@ -38,13 +38,14 @@ class Ranked:
         self._chances = tuning.chances if tuning.chances and tuning.chances.holds_for_queries else None
 
     def without_repeats(self, k: int, identity: Identity, threads: int) -> "Ranked":
-        ranked, unchecked = self, self.table
-        while len(repeats := repeated_rows(unchecked, k, identity, threads)):
+        ranked, submitted = self, submitted_rows(self.table, k)
+        checked = submitted.index[:0]
+        while len(repeats := repeated_rows(submitted, checked, identity, threads)):
             # Others move up into their slots, and may be repeats in turn.
-            molecules, kept = ranked.table.loc[repeats, "molecule"], ranked.table.index.difference(repeats)
+            kept = ranked.table.index.difference(repeats)
             ranked = Ranked(self._scored.loc[kept], self._has_peaks, self._tuning, self.decision)
             ranked._repeats = self._scored.loc[self._scored.index.difference(kept), _CANDIDATE]
-            unchecked = ranked.table[ranked.table["molecule"].isin(molecules)]
+            checked, submitted = submitted.index, submitted_rows(ranked.table, k)
         return ranked
 
     def save(self, folder: Path) -> None:

@@ -26,7 +26,7 @@ class Matches:
     """A `match_table`, by molecule."""
 
     def __init__(self, table: pd.DataFrame) -> None:
-        self._molecule = table["molecule"].to_numpy()
+        self._molecule = table["molecule"].to_numpy(np.int64)  # Else each search would convert it all.
         self._hits = Hits(*(table[name].to_numpy() for name in Hits._fields))
 
     def of(self, molecule: int) -> Hits:

@@ -81,7 +81,7 @@ class QuerySet:
 
     def __init__(self, molecules: pa.Table, spectra: pa.Table) -> None:
         self.molecules, self.spectra = molecules, spectra.sort_by("molecule")
-        self.molecule_of = self.spectra["molecule"].to_numpy()
+        self.molecule_of = self.spectra["molecule"].to_numpy().astype(np.int64)
 
     @classmethod
     def of(cls, molecules: Iterable[dict[str, Any]], spectra: pa.Table) -> "QuerySet":

@@ -13,7 +13,7 @@ from casmi_eval.chem.twins import IfOpen, groups_of_pairs
 from casmi_eval.parallel import chunks, map_processes
 
 WITH_ANY = 0  # as a `likeness`: the structure is compared with all its look-alikes
-_GROUPS_AT_ONCE = 25
+_GROUPS_AT_ONCE = 10
 LookAlikes = tuple[tuple[str, int], ...]  # each one's SMILES and likeness
 
 
