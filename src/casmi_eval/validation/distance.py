@@ -61,18 +61,25 @@ class Withholding:
         ranks = np.argsort(np.argsort(nearest, kind="stable"), kind="stable")
         return np.quantile(self.target, (ranks + 0.5) / len(nearest))
 
+    def _analogs_above(self, queries: QuerySet, ceilings: Array) -> list[Array]:
+        """For each molecule, their structures."""
+        if (ceilings >= 1).all():
+            return [np.zeros(0, np.int64)] * len(ceilings)
+        found = other_analogs(queries, self.library, self.peaks, _WITHHELD_ANALOGS, ceilings)
+        return [hits.structure[hits.similarity > ceiling] for hits, ceiling in zip(found, ceilings, strict=True)]
+
     def apply(self, queries: QuerySet, structures: Array, classes: Array, rng: np.random.Generator) -> pa.Table:
         """The `molecules` of one purpose's set, given each one's structure and class."""
         rows = queries.molecules.to_pylist()
         if not rows:
             return queries.molecules
         ceilings = self._ceilings(queries, rows[0]["purpose"], rng)
-        analogs = other_analogs(queries, self.library, self.peaks, _WITHHELD_ANALOGS, ceilings)
+        above = self._analogs_above(queries, ceilings)
         sketches = sketches_of(self.library.descriptors.fingerprints["morgan"][self.library.descriptor_of])
         is_isolated = (classes == 3) & (rng.random(len(rows)) < _ISOLATED_SHARE)
         least_similarities = rng.uniform(*_ISOLATED_FROM, len(rows))
-        for number, (row, hits, structure) in enumerate(zip(rows, analogs, structures, strict=True)):
-            withheld = np.setdiff1d(hits.structure[hits.similarity > ceilings[number]], [structure])
+        for number, (row, analogs, structure) in enumerate(zip(rows, above, structures, strict=True)):
+            withheld = np.setdiff1d(analogs, [structure])
             if is_isolated[number]:
                 row["withheld_like"], row["withheld_from"] = sketches[structure].tolist(), least_similarities[number]
                 alike = tanimoto(sketches, sketches[structure, None])[:, 0]

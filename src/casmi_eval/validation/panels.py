@@ -207,7 +207,7 @@ def _warnings(one_source: bool, reported: ByClass, panel: Panel) -> list[str]:
     "fit",
     Resources(1500, per_library_mb=0.7),
     group="panels",
-    priority=2,
+    priority=4,  # Ahead of training, so that the steps on the panels can run beside that.
 )
 def build_panels(
     out: Path,
