@@ -112,7 +112,7 @@ def main() -> None:
     }
     config = {key: str(folder / name) for key, name in files.items()}
     config |= {"tune_like": str(arguments.practice / "test.parquet"), "outdir": str(arguments.outdir)}
-    run_config(config, "--quiet", "all", "--until", "rank", "find_answers")
+    run_config(config, "--quiet", "all", "--until", "rank")
     steps = Plan(load_config(config)).methods["default"].steps
     prediction, tuning = steps.sets.submitted, Tuning.load(make(steps.fit.policy))
     queries, answers = QuerySet.load(make(prediction.queries)), make(steps.judge.answers(prediction))
