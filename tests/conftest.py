@@ -14,6 +14,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes stay out of test ids: an archive holds the time, and all workers must collect the same ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def work_dir(tmp_path_factory):
     """Set TEST_WORK_DIR to keep the store between sessions."""
