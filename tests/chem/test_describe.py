@@ -111,3 +111,21 @@ def test_an_unusable_one_has_a_cause_and_no_mass():
     causes = ["unparseable SMILES", "unparseable SMILES", "structure with a wildcard atom", ""]
     assert [cause for _, cause in parents_and_causes(texts)] == causes
     assert np.isnan(describe_batch(texts)[0].mass_da).tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("drawn", "described"),
+    [
+        ("[NH3+]C(CCC(=O)O)C(=O)[O-]", "NC(CCC(=O)O)C(=O)O"),
+        ("C[NH+](C)NC(=O)CCC(=O)[O-]", "CN(C)NC(=O)CCC(=O)O"),
+        ("[NH3+]CCOP(=O)([O-])Oc1ccc([N+](=O)[O-])cc1", "NCCOP(=O)(O)Oc1ccc([N+](=O)[O-])cc1"),
+        ("C[N+](C)(C)CCCCC([NH3+])(C(=O)[O-])C(=O)[O-]", "C[N+](C)(C)CCCCC(N)(C(=O)O)C(=O)[O-]"),
+    ],
+)
+def test_a_zwitterion_is_described_as_its_neutral_form_and_keeps_its_spelling(drawn, described):
+    facts, arrays = describe_batch([drawn, described])
+    assert facts.smiles[0] == Chem.CanonSmiles(drawn)
+    assert facts.mass_da[0] == facts.mass_da[1] and facts.charge.tolist() == [0, 0]
+    for name in ("morgan", "pairs"):
+        assert np.array_equal(*arrays[name])
+    assert np.array_equal(*np.split(arrays["atoms"], 2))

@@ -14,7 +14,7 @@ from casmi_eval.chem.descriptors import ELEMENTS, FINGERPRINT_BITS, sketches_of
 from casmi_eval.chem.fingerprints import LONGEST_PAIR_BONDS, MORGAN_RADIUS, fingerprints_of
 from casmi_eval.chem.graphs import ELEMENT, HYDROGENS, Graphs, read_graphs
 from casmi_eval.chem.identity import stable_hash
-from casmi_eval.chem.parent import atoms_mass_da
+from casmi_eval.chem.parent import atoms_mass_da, without_zwitterion
 from casmi_eval.chem.skeletons import colours_of_graphs, skeleton_of, skeletons_of_graphs, sums_by_structure
 
 _GENERATORS = {
@@ -92,8 +92,9 @@ def _carbon_hydrogens(graphs: Graphs) -> Array:
 
 def weigh_parents(parents: Sequence[str]) -> tuple[Weights, Array]:
     """With their sketches. One that `read_graphs` leaves to RDKit gets an empty sketch."""
-    graphs = read_graphs(parents)
-    return _weights(graphs, _unusual_mols(parents, graphs)), sketches_of(fingerprints_of(graphs, "morgan"))
+    drawn = list(map(without_zwitterion, parents))
+    graphs = read_graphs(drawn)
+    return _weights(graphs, _unusual_mols(drawn, graphs)), sketches_of(fingerprints_of(graphs, "morgan"))
 
 
 def formulas_and_masses(graphs: Graphs) -> tuple[Array, Array]:
@@ -137,8 +138,9 @@ def _formula(charge: int, *counts: int) -> str:
 
 def describe_parents(parents: Sequence[str]) -> tuple[Facts, dict[str, Array]]:
     """Of structures as `parent_smiles` spells them: their facts, and the arrays of `Descriptors`."""
-    graphs = read_graphs(parents)
-    unusual = _unusual_mols(parents, graphs)
+    drawn = list(map(without_zwitterion, parents))
+    graphs = read_graphs(drawn)
+    unusual = _unusual_mols(drawn, graphs)
     weights, arrays = _weights(graphs, unusual), {name: fingerprints_of(graphs, name) for name in FINGERPRINT_BITS}
     blocks = {row: rdkit_graph(mol) for row, mol in unusual.items()}
     arrays["n_atoms"], arrays["atoms"] = _with_blocks(

@@ -19,6 +19,7 @@ _LARGEST = rdMolStandardize.LargestFragmentChooser(preferOrganic=True)
 _UNCHARGER = rdMolStandardize.Uncharger()
 _CARBON = Chem.MolFromSmarts("[#6]")
 _HYDROGENS_AND_CHARGE = re.compile(r"H(?![a-z])\d*|[+-]\d*$")
+_PROTONATED = re.compile(r"H\d?\+\]")
 _FEWEST_HEAVY_ATOMS = 4  # Below this are methanol, formate, cyanide and their like.
 
 
@@ -51,6 +52,17 @@ def parse_parent(smiles: str) -> Chem.Mol:
     if Chem.GetFormalCharge(mol):
         mol = _UNCHARGER.uncharge(mol)
     return mol
+
+
+def without_zwitterion(parent: str) -> str:
+    """With the protons back on the acid groups. Evidence must not depend on how a database drew an amino acid.
+
+    What is submitted keeps its spelling, since the contest's key can differ between the two.
+    """
+    if "-]" not in parent or not _PROTONATED.search(parent):
+        return parent
+    mol = Chem.MolFromSmiles(parent)
+    return parent if mol is None else str(Chem.MolToSmiles(_UNCHARGER.uncharge(mol)))
 
 
 def is_organic(mol: Chem.Mol) -> bool:
