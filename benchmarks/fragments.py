@@ -12,21 +12,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from rdkit import Chem
+from threadpoolctl import threadpool_limits
 
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.evidence.kernels.cleavage_likelihood import (
-    CLEAVAGE_SCORES,
-    N_MODES,
-    WEIGHT_ROWS,
-    cleavage_likelihood,
-)
-from casmi_eval.fragments.explained_shares import explained_shares
-from casmi_eval.fragments.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
+from casmi_eval.evidence.cleavage import Cleavage
+from casmi_eval.evidence.fragment_shares import FragmentShares
+from casmi_eval.evidence.kind import Candidates, Case
 from casmi_eval.io.spectra import read_spectra
+from casmi_eval.retrieval.conditions import Conditions
 from casmi_eval.retrieval.peaks import clean_spectra
+from casmi_eval.retrieval.query_spectra import QuerySpectra
 from casmi_eval.retrieval.skipped import ignore
 from casmi_eval.retrieval.structure_table import describe_structures, parents_of
-from casmi_eval.settings import Peaks
+from casmi_eval.settings import Peaks, Search
 
 N_CANDIDATES, N_SPECTRA, N_PEER_CANDIDATES = 5000, 20, 100
 
@@ -48,29 +46,26 @@ def main() -> None:
     arguments = parser.parse_args()
     spectra = clean_spectra(next(read_spectra(arguments.queries, role="queries", on_skip=ignore)), Peaks())
     smiles = pd.read_csv(arguments.structures)["canonical_smiles"].sample(N_CANDIDATES, random_state=0).tolist()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         facts = describe_structures(parents_of(smiles, 1)["smiles"].tolist(), Path(folder), 1)[0].dropna(
             subset="mass_da"
         )
-        graphs, rows = Descriptors.load(Path(folder)).graphs, facts["descriptor"].to_numpy(copy=True)
-        weights, scores = np.zeros((WEIGHT_ROWS, N_MODES), np.float32), np.zeros((len(rows), len(CLEAVAGE_SCORES)))
-        kernels = {
-            "Explained share": lambda own: explained_shares(graphs, rows, ELEMENT_DA, own, scores),
-            "Learned cleavages": lambda own: cleavage_likelihood(graphs, rows, ELEMENT_DA, own, weights, scores),
-        }
+        rows = facts["descriptor"].to_numpy(copy=True)
+        candidates = Candidates(facts["smiles"].to_numpy(), rows, Descriptors.load(Path(folder)), rows)
+        cleavage = Cleavage(Search(), Cleavage.feature_version)
+        model = cleavage.learner(np.random.default_rng(0)).model()
+        unstated = Conditions(np.array([""], object), np.zeros(1, int), np.full(1, np.nan))
+        queries = [QuerySpectra(row, spectra.take(np.array([row])), unstated) for row in range(N_SPECTRA)]
+        cases = [Case(query, candidates, None, None, model) for query in queries if len(query.usable)]
         peer = rdkit_rate(facts["smiles"].tolist()[:N_PEER_CANDIDATES])
-        print(f"RDKit, cutting alone: {peer:,.0f} candidates a second, of {len(graphs[1]) / len(rows):.0f} atoms")
-        for name, score in kernels.items():
-            n_modes = PLAIN_MODES if name == "Explained share" else len(MODES)
-            needs = [
-                next(needs_by_ion_type(spectra, np.array([row]), [""] * N_SPECTRA, 0.01, n_modes))
-                for row in range(N_SPECTRA)
-            ]
-            score(needs[0])
+        n_atoms = len(candidates.descriptors.graphs[1]) / len(rows)
+        print(f"RDKit, cutting alone: {peer:,.0f} candidates a second, of {n_atoms:.0f} atoms")
+        for name, kind in {"Explained share": FragmentShares(Search(), 1), "Learned cleavages": cleavage}.items():
+            kind.score(cases[0])
             start = time.perf_counter()
-            for own in needs:
-                score(own)
-            rate = len(rows) * len(needs) / (time.perf_counter() - start)
+            for case in cases:
+                kind.score(case)
+            rate = len(rows) * len(cases) / (time.perf_counter() - start)
             print(f"{name}: {rate:,.0f} candidates a second, {rate / peer:,.0f} times RDKit's rate")
 
 

@@ -5,11 +5,10 @@ import pytest
 from rdkit import Chem
 from spectra_tables import cleaned, descriptors_of
 
-from casmi_eval.evidence.kernels import cleavage_likelihood as cleavages
 from casmi_eval.evidence.kernels.shift_placement import place_shifts
 from casmi_eval.fragments import fragmenter
 from casmi_eval.fragments.explained_shares import explained_shares
-from casmi_eval.fragments.ions import ELEMENT_DA, MODES, PLAIN_MODES, needs_by_ion_type
+from casmi_eval.fragments.ions import ELEMENT_DA, PLAIN_MODES, needs_by_ion_type
 
 ESTER, ITS_ISOMER = "CCCCOC(=O)c1ccccc1", "CCCC(=O)OCc1ccccc1"
 BENZOYL_MZ, TROPYLIUM_MZ = 105.0335, 91.0542
@@ -79,18 +78,6 @@ def test_a_third_cut_takes_a_linked_side_group_from_a_ring_fragment(smiles, tmp_
     assert sorted(masks) == sorted(sum(1 << atom for atom in piece) for piece in expected)
 
 
-def test_a_fragment_loses_no_more_water_than_it_has_oxygen(tmp_path):
-    """Each candidate's whole molecule less two waters has the peak's mass."""
-    graphs = descriptors_of(["OCCCCCCCO", "OCCCCCCS"], tmp_path).graphs
-    weights, scores = np.zeros((cleavages.WEIGHT_ROWS, len(MODES)), np.float32), np.zeros((2, 1, 4))
-    for row, mz in enumerate([97.1012, 99.0627]):
-        needs = needs_for(mz, n_modes=len(MODES))
-        cleavages.cleavage_likelihood(graphs, np.array([row]), ELEMENT_DA, needs, weights, scores[row])
-    assert scores[0, 0, 0] > 0
-    assert scores[1, 0, 0] == 0
-    assert len(MODES) == cleavages.N_MODES
-
-
 def test_one_cut_explains_the_benzoyl_ion_of_the_benzoate_alone(tmp_path):
     graphs, shares = descriptors_of([ESTER, ITS_ISOMER], tmp_path).graphs, np.zeros((2, 2))
     explained_shares(graphs, np.arange(2), ELEMENT_DA, needs_for(BENZOYL_MZ, 99.9), shares)
@@ -102,25 +89,6 @@ def test_a_fragment_may_keep_the_adducts_sodium(tmp_path):
     for own, adduct in zip(shares, ("[M+Na]+", "[M+H]+"), strict=True):
         explained_shares(graphs, np.arange(1), ELEMENT_DA, needs_for(145.0260, adduct=adduct), own)
     assert shares[:, 0, 0].tolist() == [1, 0]
-
-
-def test_cleavages_learned_on_some_molecules_tell_other_isomers_apart(tmp_path):
-    """Both candidates can give C7H7+ by one cut, but only benzyl ethers did in training."""
-    graphs = descriptors_of(["COCc1ccccc1", "CCOCc1ccccc1", "CCCOCc1ccccc1", "CCCOc1ccc(C)cc1"], tmp_path).graphs
-    weights = np.zeros((cleavages.WEIGHT_ROWS, cleavages.N_MODES), np.float32)
-    squares, needs = np.full_like(weights, 0.02), needs_for(TROPYLIUM_MZ, n_modes=len(MODES))
-
-    def lead():
-        scores = np.zeros((2, len(cleavages.CLEAVAGE_SCORES)))
-        cleavages.cleavage_likelihood(graphs, np.array([2, 3]), ELEMENT_DA, needs, weights, scores)
-        return scores[0, 0] - scores[1, 0]
-
-    assert lead() < 0
-    for row in [0, 1] * 10:
-        cleavages.add_likelihood(
-            cleavages.ions_of(graphs, row, ELEMENT_DA, needs), needs, weights, squares, 0.1, np.zeros(4)
-        )
-    assert lead() > 1
 
 
 def test_a_shift_is_placed_on_the_part_that_differs(tmp_path):

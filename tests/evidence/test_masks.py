@@ -131,9 +131,9 @@ class MemorisingAStream(StreamingKind):
     def example(self, structure, spectra, conditions):
         return [mark(spectra, 0), mark(spectra, 1)]
 
-    def learner(self):
+    def learner(self, rng):
         seen = []
-        return SimpleNamespace(learn=seen.extend, model=lambda: {"spectra": np.ravel(seen)})
+        return SimpleNamespace(learn=lambda own, _: seen.extend(own), model=lambda: {"spectra": np.ravel(seen)})
 
     def score(self, case):
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress
+from itertools import compress, repeat
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ from casmi_eval.settings import Search
 
 MIN_TRAINING_STRUCTURES = 200
 MODELS = (FULL_MODEL, *range(N_FOLDS))
-_EXAMPLES_AT_ONCE = 50
+_EXAMPLES_AT_ONCE = 256
 
 
 def model_folder(folder: Path, model: int) -> Path:
@@ -53,7 +53,7 @@ def _train_together(
 ) -> Iterator[Model | None]:
     sampler = Sampler(library, spectra, np.random.default_rng(seed))
     total = min(kind.max_examples, kind.epochs * len(sampler.structures))
-    learners = {model: kind.learner() for model in MODELS}
+    learners = {model: kind.learner(np.random.default_rng([seed, MODELS.index(model)])) for model in MODELS}
 
     def prepare(batch: tuple[Array, Array]) -> list[list[object]]:
         """For each model, the examples that it may see."""
@@ -64,10 +64,14 @@ def _train_together(
         ]
         return [list(compress(examples, np.all(folds.seen_by(model, numbers), 1).tolist())) for model in MODELS]
 
-    batches = sampler.batches(total, _EXAMPLES_AT_ONCE, kind.spectra_an_example)
+    def learn(model: int, examples: list[object], share_done: float) -> None:
+        learners[model].learn(examples, share_done)
+
+    n_batches = -(-total // _EXAMPLES_AT_ONCE)
+    batches = map(prepare, sampler.batches(total, _EXAMPLES_AT_ONCE, kind.spectra_an_example))
     with ThreadPoolExecutor(threads) as pool:
-        for by_model in progress(map(prepare, batches), "Training evidence models", total // _EXAMPLES_AT_ONCE):
-            list(pool.map(lambda model, examples: learners[model].learn(examples), MODELS, by_model))
+        for number, by_model in enumerate(progress(batches, "Training evidence models", n_batches)):
+            list(pool.map(learn, MODELS, by_model, repeat(number / n_batches)))
     return (learner.model() for learner in learners.values())
 
 

@@ -42,7 +42,7 @@ def mix(first: int, second: int) -> int:
 
 
 @kernel
-def _depth_first(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
+def depth_first(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
     """Each atom's place, and for each bond the range under it and a signature of the rings through it."""
     head, link = np.full(n_atoms, -1), np.empty(2 * len(bonds), np.int64)
     for end in range(2 * len(bonds)):
@@ -106,7 +106,7 @@ def _put(
 @kernel
 def cut_bonds(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
     """The whole molecule and each connected piece that one or two cuts set free; and each atom's place."""
-    place, below = _depth_first(n_atoms, bonds)
+    place, below = depth_first(n_atoms, bonds)
     fragments = np.empty((len(bonds) * (len(bonds) + 1) + 1, _COLUMNS), np.int32)
     for column in range(_COLUMNS):
         fragments[0, column] = -1 if column in (BOND_A, BOND_B, LESS) else column == COMPLEMENT

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from rdkit.Chem import GetPeriodicTable
@@ -25,10 +26,30 @@ _LOSSES = {
     (0, 6, 0, 3): (-1, 0),
     (0, 3, 1, 0): (-1, 1),  # ammonia
 }
-MODES = np.array([(hydrogens, *loss) for loss, gains in _LOSSES.items() for hydrogens in gains])
+# Only the cleavage evidence tries these. They explain most of what the ones above leave.
+_RARER_LOSSES = {
+    (0, 0, 0, 0): (-5, -6, 3, 4),
+    (1, 3, 0, 0): (-2, -1, 0, 1),  # a methyl radical
+    (1, 1, 1, 0): (-2, -1, 0, 1),  # hydrogen cyanide
+    (2, 4, 0, 0): (-2, -1, 0, 1),  # ethene
+    (3, 6, 0, 0): (-1, 1),  # propene
+    (0, 3, 1, 0): (0, 2, -2),
+    (1, 5, 1, 0): (-1,),  # methylamine
+    (1, 3, 1, 1): (-1,),
+    (2, 2, 0, 1): (-1, 1),  # ketene
+    (2, 3, 0, 1): (-1, 0, 1),
+    (1, 4, 0, 2): (-1,),
+    (2, 0, 0, 2): (-1,),
+    (3, 0, 0, 3): (-1, 1),
+}
+MODES, _RARER_MODES = (
+    np.array([(hydrogens, *loss) for loss, gains in losses.items() for hydrogens in gains])
+    for losses in (_LOSSES, _RARER_LOSSES)
+)
+ALL_MODES = np.vstack([MODES, _RARER_MODES])
 PLAIN_MODES, COMMON_MODES = 5, 16  # the first ones: up to two hydrogens moved; and then water or CO lost
-_MODE_DA = MODES[:, 0] * ELEMENT_DA[1] - MODES[:, 1:] @ ELEMENT_DA[[6, 1, 7, 8]]
-_LOST = np.ascontiguousarray(MODES[:, 3:].T)
+_MODE_DA = ALL_MODES[:, 0] * ELEMENT_DA[1] - ALL_MODES[:, 1:] @ ELEMENT_DA[[6, 1, 7, 8]]
+_LOST = np.ascontiguousarray(ALL_MODES[:, 3:].T)
 
 
 @cache
@@ -39,10 +60,16 @@ def metal_shift_da(adduct: str) -> float:
     return next((float(ELEMENT_DA[number] - ELEMENT_DA[1]) for number in metals), 0.0)
 
 
-def needs_by_ion_type(
-    spectra: Spectra, rows: Array, adducts: Array, tolerance_da: float, n_modes: int = len(MODES)
-) -> Iterator[Needs]:
-    """Pool a molecule's spectra by polarity and metal. The weights of all their peaks sum to 1."""
+class _PooledPeaks(NamedTuple):
+    """Of a molecule's spectra of one polarity and metal. The weights of all its peaks sum to 1."""
+
+    mz: Array
+    weight: Array
+    polarity: int
+    metal_da: float
+
+
+def _by_ion_type(spectra: Spectra, rows: Array, adducts: Array) -> Iterator[_PooledPeaks]:
     spans: defaultdict[tuple[int, float], list[slice]] = defaultdict(list)
     for row in rows.tolist():
         spans[int(spectra.polarity[row]), metal_shift_da(adducts[row])].append(slice(*spectra.offsets[row : row + 2]))
@@ -50,11 +77,38 @@ def needs_by_ion_type(
         mz, weight = (
             np.concatenate([values[span] for span in own], dtype=float) for values in (spectra.mz, spectra.weight)
         )
-        gains_da = (
-            np.concatenate([_MODE_DA[:n_modes], _MODE_DA[:n_modes] + metal_da]) if metal_da else _MODE_DA[:n_modes]
-        )
-        mass_da = (mz - (gains_da + polarity * PROTON_DA)[:, None]).ravel()
-        order = mass_da.argsort(kind="stable")
-        gain, peak = np.divmod(order, len(mz))
-        context = 1 + (polarity > 0) + 2 * bool(metal_da)
-        yield Needs(mass_da[order], peak, gain % n_modes, weight / len(rows), tolerance_da, context, _LOST)
+        yield _PooledPeaks(mz, weight / len(rows), polarity, metal_da)
+
+
+def _needs(peaks: _PooledPeaks, tolerance_da: float, n_modes: int) -> Needs:
+    mz, weight, polarity, metal_da = peaks
+    gains_da = np.concatenate([_MODE_DA[:n_modes], _MODE_DA[:n_modes] + metal_da]) if metal_da else _MODE_DA[:n_modes]
+    mass_da = (mz - (gains_da + polarity * PROTON_DA)[:, None]).ravel()
+    order = mass_da.argsort(kind="stable")
+    gain, peak = np.divmod(order, len(mz))
+    context = 1 + (polarity > 0) + 2 * bool(metal_da)
+    return Needs(mass_da[order], peak, gain % n_modes, weight, tolerance_da, context, _LOST)
+
+
+def needs_by_ion_type(
+    spectra: Spectra, rows: Array, adducts: Array, tolerance_da: float, n_modes: int = len(MODES)
+) -> Iterator[Needs]:
+    """Pool a molecule's spectra by polarity and metal."""
+    return (_needs(peaks, tolerance_da, n_modes) for peaks in _by_ion_type(spectra, rows, adducts))
+
+
+def _merged(peaks: _PooledPeaks, tolerance_da: float) -> _PooledPeaks:
+    order = peaks.mz.argsort(kind="stable")
+    mz, weight = peaks.mz[order], peaks.weight[order]
+    starts = np.flatnonzero(np.diff(mz, prepend=-np.inf) > tolerance_da)
+    summed = np.add.reduceat(weight, starts)
+    mean_mz = np.add.reduceat(mz * weight, starts) / summed
+    # Weak peaks and heavy ones tell isomers apart better than their intensity says.
+    telling = np.sqrt(summed) * mean_mz
+    return peaks._replace(mz=mean_mz, weight=telling * (weight.sum() / telling.sum()))
+
+
+def merged_needs(spectra: Spectra, rows: Array, adducts: Array, tolerance_da: float) -> Iterator[Needs]:
+    """The same under `ALL_MODES`, with one peak for all the energies that show it."""
+    for peaks in _by_ion_type(spectra, rows, adducts):
+        yield _needs(_merged(peaks, tolerance_da), tolerance_da, len(ALL_MODES))

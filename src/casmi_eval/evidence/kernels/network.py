@@ -6,6 +6,7 @@ import numpy as np
 
 from casmi_eval.arrays import Array
 from casmi_eval.compiled import compiler
+from casmi_eval.evidence.kernels.adam import step_adam
 
 kernel = compiler(error_model="numpy", fastmath=True)
 
@@ -41,14 +42,6 @@ def _step_embedding(inputs: Sparse, gradient: Array, embedding: Array, squares: 
             step = np.float32(rate * value / np.sqrt(squares[features[entry]]))
             for unit in range(len(row)):
                 row[unit] -= step * own[unit]
-
-
-@kernel
-def _step_adam(weights: Array, gradient: Array, mean: Array, square: Array, rate: float) -> None:
-    for place in range(len(weights)):
-        mean[place] += np.float32(0.1) * (gradient[place] - mean[place])
-        square[place] += np.float32(0.01) * (gradient[place] * gradient[place] - square[place])
-        weights[place] -= np.float32(rate) * mean[place] / (np.sqrt(square[place]) + np.float32(1e-6))
 
 
 def _first_layer(inputs: Sparse, layers: Mapping[str, Array]) -> Array:
@@ -101,7 +94,7 @@ def train_network(
             "embedding_bias": at_first.sum(0),
         }
         for name, gradient in gradients.items():
-            _step_adam(layers[name].ravel(), gradient.ravel(), moments[name][0], moments[name][1], _RATE * pace)
+            step_adam(layers[name].ravel(), gradient.ravel(), moments[name][0], moments[name][1], _RATE * pace)
         _step_embedding(inputs, at_first, layers["embedding"], squares, _EMBEDDING_RATE * pace**0.5)
     return layers
 

@@ -1,20 +1,28 @@
 """Arithmetic on whole rows of 32 single-precision numbers, for kernels.
 
-The compiler leaves a loop that short mostly unvectorised, which makes it several times as slow. Each function here
-takes C-ordered matrices, each followed by a row's number, which is not checked.
+The compiler leaves a loop that short mostly unvectorised, which makes it several times as slow. Each function on
+rows takes C-ordered matrices, each followed by a row's number, which is not checked.
 """
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
+
+from casmi_eval.arrays import Array
+from casmi_eval.compiled import kernel
 
 ROW_LENGTH = 32
 _ROW = ir.VectorType(ir.FloatType(), ROW_LENGTH)
 _MATRIX = types.Array(types.float32, 2, "C")
+_LANE = ir.IntType(32)
+
+
+def _lanes(numbers: Sequence[int]) -> Any:
+    return ir.Constant(ir.VectorType(_LANE, len(numbers)), list(numbers))
 
 
 def _addresses(context: Any, builder: Any, arguments: Sequence[Any]) -> list[Any]:
@@ -40,26 +48,42 @@ add_row = _in_place(lambda builder, own, theirs: builder.fadd(own, theirs))
 multiply_row = _in_place(lambda builder, own, theirs: builder.fmul(own, theirs))
 
 
-def _adagrad_row(
-    typing_context: Any, weights: Any, row: Any, squares: Any, same_row: Any, gradients: Any, place: Any, rate: Any
-) -> Any:
-    """`squares += gradients ** 2`, then `weights += rate * gradients / sqrt(squares)`."""
-
+def _add_scaled_row(typing_context: Any, target: Any, row: Any, source: Any, other: Any, factor: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Sequence[Any]) -> None:
-        addresses = _addresses(context, builder, arguments[:-1])
-        weight, square, gradient = (builder.load(address, align=4) for address in addresses)
-        square = builder.fadd(square, builder.fmul(gradient, gradient))
-        root = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_ROW, [_ROW]), f"llvm.sqrt.v{ROW_LENGTH}f32"
-        )
-        in_first_lane = builder.insert_element(ir.Constant(_ROW, None), arguments[-1], ir.IntType(32)(0))
-        each_lane = ir.Constant(ir.VectorType(ir.IntType(32), ROW_LENGTH), None)
-        rates = builder.shuffle_vector(in_first_lane, in_first_lane, each_lane)
-        step = builder.fdiv(builder.fmul(rates, gradient), builder.call(root, [square]))
-        builder.store(builder.fadd(weight, step), addresses[0], align=4)
-        builder.store(square, addresses[1], align=4)
+        own, theirs = _addresses(context, builder, arguments[:-1])
+        in_first_lane = builder.insert_element(ir.Constant(_ROW, None), arguments[-1], _LANE(0))
+        factors = builder.shuffle_vector(in_first_lane, in_first_lane, _lanes([0] * ROW_LENGTH))
+        added = builder.fmul(factors, builder.load(theirs, align=4))
+        builder.store(builder.fadd(builder.load(own, align=4), added), own, align=4)
 
-    return types.void(*(_MATRIX, types.intp) * 3, types.float32), generate
+    return types.void(_MATRIX, types.intp, _MATRIX, types.intp, types.float32), generate
 
 
-adagrad_row: Any = intrinsic(_adagrad_row)
+def _squares_of_row(typing_context: Any, matrix: Any, row: Any) -> Any:
+    """Their sum, by halves, so that it is the same on every processor."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Sequence[Any]) -> Any:
+        values = builder.load(*_addresses(context, builder, arguments), align=4)
+        sums, half = builder.fmul(values, values), ROW_LENGTH // 2
+        while half:
+            low, high = (builder.shuffle_vector(sums, sums, _lanes(range(start, start + half))) for start in (0, half))
+            sums, half = builder.fadd(low, high), half // 2
+        return builder.extract_element(sums, _LANE(0))
+
+    return types.float32(_MATRIX, types.intp), generate
+
+
+add_scaled_row: Any = intrinsic(_add_scaled_row)
+squares_of_row: Any = intrinsic(_squares_of_row)
+
+
+@kernel
+def exponentiate(values: Array) -> None:
+    for place in range(len(values)):
+        value = values[place]
+        value = value if value < np.float32(40) else np.float32(40)
+        value = value if value > np.float32(-40) else np.float32(-40)
+        value = np.float32(1) + value * np.float32(1 / 256)
+        for _ in range(8):  # Near enough to the exponential.
+            value *= value
+        values[place] = value

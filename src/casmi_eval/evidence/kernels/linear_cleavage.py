@@ -1,10 +1,10 @@
-"""The likelihood of the peaks under a model of which bonds break, and its gradient."""
+"""Version 1 of the cleavage evidence, a linear model. It is kept for the frozen models that hold its weights."""
 
 import numpy as np
 
 from casmi_eval.arrays import Array
 from casmi_eval.compiled import kernel, wide
-from casmi_eval.evidence.kernels.rows import ROW_LENGTH, adagrad_row, add_row, multiply_row
+from casmi_eval.evidence.kernels.rows import ROW_LENGTH, add_row, exponentiate, multiply_row
 from casmi_eval.fragments.fragmenter import (
     BOND_A,
     KIND,
@@ -21,11 +21,9 @@ from casmi_eval.fragments.fragmenter import (
 
 N_MODES = ROW_LENGTH  # see `ions.MODES`
 WEIGHT_ROWS = 2**17
-CLEAVAGE_SCORES = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised", "cleavage_overlap")
-Ions = tuple[Array, Array, Array, Array, Array]  # what `_nodes` gives, and each fragment's range of the needs
 _FEATURES, _CLASSES, _SLOTS = 8, 128, 6
 _MOST_LOST = 3  # atoms of one element
-_NOISE = (1e-4, 3e-3)  # The probability below which a peak might as well be noise; training uses the first.
+_NOISE = (1e-4, 3e-3)  # The probability below which a peak might as well be noise.
 
 
 @kernel
@@ -94,18 +92,6 @@ def _nodes(
 
 
 @kernel
-def _exponentiate(values: Array) -> None:
-    for place in range(len(values)):
-        value = values[place]
-        value = value if value < np.float32(40) else np.float32(40)
-        value = value if value > np.float32(-40) else np.float32(-40)
-        value = np.float32(1) + value * np.float32(1 / 256)
-        for _ in range(8):  # Near enough to the exponential.
-            value *= value
-        values[place] = value
-
-
-@kernel
 def _possible_modes(needs: Needs) -> Array:
     """For each count of nitrogens and oxygens, up to the most that any mode loses: 1 if it has enough, else 0."""
     possible = np.zeros(((_MOST_LOST + 1) ** 2, N_MODES), np.float32)
@@ -128,7 +114,7 @@ def _ion_odds(nodes: Array, features: Array, pairs: Array, counts: Array, needs:
         for slot in range(_SLOTS):
             add_row(odds, fragment, logits, nodes[fragment, slot])
         add_row(odds, fragment, weights, pairs[fragment])
-    _exponentiate(odds.reshape(-1))
+    exponentiate(odds.reshape(-1))
     possible = _possible_modes(needs)
     for fragment in range(len(nodes)):
         kept = wide(counts[fragment])
@@ -138,57 +124,21 @@ def _ion_odds(nodes: Array, features: Array, pairs: Array, counts: Array, needs:
 
 
 @kernel
-def ions_of(graphs: Graphs, row: int, element_da: Array, needs: Needs) -> Ions:
-    atoms, bonds, fragments, place, spans = match_fragments(graphs, row, element_da, needs, wide(3))
-    nodes, features, pairs, counts = _nodes(atoms, bonds, fragments, place, needs.context)
-    return nodes, features, pairs, counts, spans
-
-
-@kernel
-def add_likelihood(ions: Ions, needs: Needs, weights: Array, squares: Array, rate: float, scores: Array) -> None:
-    """Add a structure's `CLEAVAGE_SCORES`; with a `rate`, take an Adagrad step towards a higher first one.
-
-    Each fragment and mode gets a probability by a softmax over the structure's ions. A peak's probability is the sum
-    over the ions of its mass. So an easy cleavage that left no peak counts against a candidate.
-    """
-    nodes, features, pairs, counts, spans = ions
-    odds = _ion_odds(nodes, features, pairs, counts, needs, weights)
-    mode_odds, peak_odds = np.zeros((1, N_MODES), np.float32), np.zeros(len(needs.weight))
-    for fragment in range(len(nodes)):
-        add_row(mode_odds, 0, odds, fragment)
-        for need in range(spans[fragment, 0], spans[fragment, 1]):
-            peak_odds[needs.peak[need]] += odds[fragment, needs.mode[need]]
-    total, explained = np.float64(mode_odds.sum()), 0.0
-    for peak in range(len(peak_odds)):
-        weight, probability = needs.weight[peak], peak_odds[peak] / total
-        scores[0] += weight * np.log1p(probability / _NOISE[0])
-        scores[1] += weight * np.log1p(probability / _NOISE[1])
-        scores[2] += weight * np.log1p(peak_odds[peak] / _NOISE[0] / 100)
-        scores[3] += np.sqrt(weight * probability)
-        explained += weight * probability / (probability + _NOISE[0])
-    if rate == 0:
-        return
-    gradients = np.zeros((len(features), N_MODES), np.float32)
-    own = odds * np.float32(-explained / total)
-    for fragment in range(len(nodes)):
-        for need in range(spans[fragment, 0], spans[fragment, 1]):
-            peak, mode = needs.peak[need], needs.mode[need]
-            own[fragment, mode] += odds[fragment, mode] * needs.weight[peak] / (peak_odds[peak] + _NOISE[0] * total)
-    for fragment in range(len(nodes)):
-        for slot in range(_SLOTS):
-            if nodes[fragment, slot]:
-                add_row(gradients, nodes[fragment, slot], own, fragment)
-        adagrad_row(weights, pairs[fragment], squares, pairs[fragment], own, fragment, rate)
-    for node in range(len(features)):
-        for view in range(_FEATURES):
-            if features[node, view] >= 0:
-                adagrad_row(weights, features[node, view], squares, features[node, view], gradients, node, rate)
-
-
-@kernel
-def cleavage_likelihood(
-    graphs: Graphs, rows: Array, element_da: Array, needs: Needs, weights: Array, scores: Array
-) -> None:
-    for candidate in range(len(rows)):
-        ions = ions_of(graphs, rows[candidate], element_da, needs)
-        add_likelihood(ions, needs, weights, weights, 0.0, scores[candidate])
+def add_scores(graphs: Graphs, element_da: Array, needs: Needs, weights: Array, scores: Array) -> None:
+    """Add to each structure's row of `scores`. A peak's probability is the sum over the ions of its mass."""
+    for row in range(len(scores)):
+        atoms, bonds, fragments, place, spans = match_fragments(graphs, row, element_da, needs, wide(3))
+        nodes, features, pairs, counts = _nodes(atoms, bonds, fragments, place, needs.context)
+        odds = _ion_odds(nodes, features, pairs, counts, needs, weights)
+        mode_odds, peak_odds = np.zeros((1, N_MODES), np.float32), np.zeros(len(needs.weight))
+        for fragment in range(len(nodes)):
+            add_row(mode_odds, 0, odds, fragment)
+            for need in range(spans[fragment, 0], spans[fragment, 1]):
+                peak_odds[needs.peak[need]] += odds[fragment, needs.mode[need]]
+        total = np.float64(mode_odds.sum())
+        for peak in range(len(peak_odds)):
+            weight, probability = needs.weight[peak], peak_odds[peak] / total
+            scores[row, 0] += weight * np.log1p(probability / _NOISE[0])
+            scores[row, 1] += weight * np.log1p(probability / _NOISE[1])
+            scores[row, 2] += weight * np.log1p(peak_odds[peak] / _NOISE[0] / 100)
+            scores[row, 3] += np.sqrt(weight * probability)

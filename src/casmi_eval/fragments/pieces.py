@@ -1,0 +1,154 @@
+"""The pieces that up to three cuts set free, each told by its cut bonds alone.
+
+An end is a cut bond with the atom that stays: 2 x bond + which of its atoms that is. With the atoms in depth-first
+order, each end has a range of atoms under its bond, and a sign. A sum over a piece is the signed sum over its ends'
+ranges, plus that over the molecule if the piece holds the first atom.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casmi_eval.arrays import Array
+from casmi_eval.compiled import kernel, wide
+from casmi_eval.fragments.fragmenter import depth_first
+
+# A chain bond is one in no ring. A link is a chain bond to a heteroatom that has other neighbours, as in an ether.
+WHOLE, CHAIN, TWO_CHAINS, RING, RING_AND_LINK, FUSED_RINGS = range(6)
+MOST_CUTS, NO_END = 3, -1
+KIND, HOLDS_FIRST, _COLUMNS = range(MOST_CUTS, MOST_CUTS + 3)  # A piece's row starts with its ends.
+_MAX_THIRD_CUTS = 10_000
+
+
+class Pieces(NamedTuple):
+    table: Array  # The first row is the whole molecule.
+    place: Array  # of each atom in depth-first order
+    ranges: Array  # for each end: the start and stop among the places, and the sign
+
+
+@kernel
+def _ranges(bonds: Array, place: Array, below: Array) -> Array:
+    ranges = np.zeros((2 * len(bonds), 3), np.int64)
+    for end in range(len(ranges)):
+        ranges[end, 0], ranges[end, 1] = below[end >> 1, 0], below[end >> 1, 1]
+        ranges[end, 2] = 1 if place[bonds[end >> 1, end & 1]] == ranges[end, 0] else -1
+    return ranges
+
+
+@kernel
+def _is_under(pieces: Pieces, bond: int, atom: int) -> bool:
+    return bool(pieces.ranges[2 * bond, 0] <= pieces.place[atom] < pieces.ranges[2 * bond, 1])
+
+
+@kernel
+def _put_sides(pieces: Pieces, bonds: Array, row: int, kind: int, cut: tuple[int, int, int]) -> int:
+    """Add both pieces of a cut that parts the molecule in two, and needs all its bonds for that."""
+    for slot in range(MOST_CUTS):
+        pieces.table[row, slot] = pieces.table[row + 1, slot] = NO_END
+        if cut[slot] != NO_END:
+            is_across = False  # from the first atom
+            for bond in cut:
+                is_across ^= bond != NO_END and _is_under(pieces, bond, wide(bonds[cut[slot], 0]))
+            end = 2 * cut[slot] + (1 if is_across else 0)
+            pieces.table[row, slot], pieces.table[row + 1, slot] = end, end ^ 1
+    pieces.table[row, KIND] = pieces.table[row + 1, KIND] = kind
+    pieces.table[row, HOLDS_FIRST], pieces.table[row + 1, HOLDS_FIRST] = 1, 0
+    return row + 2
+
+
+@kernel
+def _put_trimmed(pieces: Pieces, bonds: Array, row: int, kind: int, origin: int, chain_bond: int) -> int:
+    """Add a piece of one or two cuts without what hangs on this bond, if the bond is in it."""
+    table, slot = pieces.table, 1 if kind == TWO_CHAINS else 2
+    holds = table[origin, HOLDS_FIRST]
+    for earlier in range(slot):
+        end = wide(table[origin, earlier])
+        if _is_under(pieces, end >> 1, wide(bonds[chain_bond, 0])):
+            holds += pieces.ranges[end, 2]
+    if not holds:
+        return row
+    for column in range(_COLUMNS):
+        table[row, column] = table[origin, column]
+    stays_under = _is_under(pieces, chain_bond, wide(bonds[table[origin, 0] >> 1, 0]))
+    first_end_stays = stays_under == (pieces.ranges[2 * chain_bond, 2] > 0)
+    table[row, slot], table[row, KIND] = 2 * chain_bond + (0 if first_end_stays else 1), kind
+    if stays_under:
+        table[row, HOLDS_FIRST] = 0
+    return row + 1
+
+
+@kernel
+def _links(atoms: Array, bonds: Array, rings: Array) -> Array:
+    degree, is_link = np.zeros(len(atoms), np.int64), np.zeros(len(bonds), np.int64)
+    for end in range(2 * len(bonds)):
+        degree[bonds[end >> 1, end & 1]] += 1
+    for end in range(2 * len(bonds)):
+        atom = bonds[end >> 1, end & 1]
+        if rings[end >> 1] == 0 and atoms[atom, 0] != 6 and degree[atom] > 1:
+            is_link[end >> 1] = 1
+    return is_link
+
+
+@kernel
+def _put_third_cuts(pieces: Pieces, atoms: Array, bonds: Array, rings: Array, start: int) -> int:
+    """All of them or none, since the first ones would depend on the order of the atoms."""
+    count, limit, is_link = start, start + _MAX_THIRD_CUTS, _links(atoms, bonds, rings)
+    for origin in range(start):
+        for bond in range(len(bonds) if pieces.table[origin, KIND] == RING else 0):
+            if is_link[bond]:
+                count = _put_trimmed(pieces, bonds, count, wide(RING_AND_LINK), origin, bond)
+            if count > limit:
+                return start
+    for first in range(len(bonds)):
+        for second in range(first if rings[first] else 0):
+            if rings[second] == 0 or rings[second] == rings[first]:
+                continue
+            for third in range(second):
+                if rings[third] == rings[first] ^ rings[second]:  # Each ring is then cut twice or not at all.
+                    count = _put_sides(pieces, bonds, count, wide(FUSED_RINGS), (first, second, third))
+                    if count > limit:
+                        return start
+    return count
+
+
+@kernel
+def pieces_of(atoms: Array, bonds: Array) -> Pieces:
+    place, below = depth_first(len(atoms), bonds)
+    rings, none = below[:, 2], wide(NO_END)  # a signature of the rings through each bond
+    table = np.empty((len(bonds) * (len(bonds) + 1) + _MAX_THIRD_CUTS + 3, _COLUMNS), np.int32)
+    pieces, count = Pieces(table, place, _ranges(bonds, place, below)), wide(1)
+    for slot in range(MOST_CUTS):
+        table[0, slot] = NO_END
+    table[0, KIND], table[0, HOLDS_FIRST] = WHOLE, 1
+    for first in range(len(bonds)):
+        sides = count
+        if rings[first] == 0:
+            count = _put_sides(pieces, bonds, count, wide(CHAIN), (first, none, none))
+        for second in range(first):
+            if rings[second] != rings[first]:
+                continue
+            if rings[first]:
+                count = _put_sides(pieces, bonds, count, wide(RING), (first, second, none))
+            else:
+                for origin in range(sides, sides + 2):
+                    count = _put_trimmed(pieces, bonds, count, wide(TWO_CHAINS), origin, second)
+    count = _put_third_cuts(pieces, atoms, bonds, rings, count)
+    return Pieces(table[:count], place, pieces.ranges)
+
+
+@kernel
+def sum_over(pieces: Pieces, values: Array) -> Array:
+    """The sum of the atoms' integers in each piece. One that overflows is still the same for the same atoms."""
+    prefix, sums = np.zeros(len(values) + 1, np.int64), np.zeros(len(pieces.table), np.int64)
+    for atom in range(len(values)):
+        prefix[pieces.place[atom] + 1] = values[atom]
+    for atom in range(len(values)):
+        prefix[atom + 1] += prefix[atom]
+    by_end = np.zeros(len(pieces.ranges) + 1, np.int64)  # The last is that of `NO_END`.
+    for end in range(len(pieces.ranges)):
+        by_end[end] = pieces.ranges[end, 2] * (prefix[pieces.ranges[end, 1]] - prefix[pieces.ranges[end, 0]])
+    for row in range(len(sums)):
+        sums[row] = prefix[-1] * pieces.table[row, HOLDS_FIRST]
+        for slot in range(MOST_CUTS):
+            sums[row] += by_end[pieces.table[row, slot]]
+    return sums

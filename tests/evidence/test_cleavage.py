@@ -1,0 +1,122 @@
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from rdkit import Chem
+from spectra_tables import cleaned
+
+from casmi_eval.chem.describe import describe_parents
+from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.evidence.cleavage import Cleavage
+from casmi_eval.evidence.ion_network.inputs import batch_of
+from casmi_eval.evidence.ion_network.layers import embedded, ion_logits
+from casmi_eval.evidence.ion_network.learning import gradients_of
+from casmi_eval.evidence.ion_network.likelihood import fit_scores
+from casmi_eval.evidence.kernels.linear_cleavage import N_MODES, WEIGHT_ROWS
+from casmi_eval.evidence.kind import Candidates
+from casmi_eval.fragments.ions import merged_needs
+from casmi_eval.retrieval.conditions import Conditions
+from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.settings import Search
+
+SEARCH = Search(tolerance_da=0.005)
+TROPYLIUM_MZ, CRESOL_MZ = 91.0542, 109.0648
+TESTOSTERONE = "CC12CCC(=O)C=C1CCC1C2CCC2(C)C(O)CCC12"
+
+
+def described(*smiles):
+    return Descriptors(describe_parents(smiles)[1])
+
+
+def query_of(*mzs, adduct="[M+H]+"):
+    conditions = Conditions(np.array([adduct], object), np.zeros(1, int), np.full(1, np.nan))
+    return QuerySpectra(0, cleaned({"peaks": dict.fromkeys(mzs, 1.0)}), conditions)
+
+
+def example_of(smiles, query):
+    return Cleavage(SEARCH, 2).example(described(smiles), query.spectra, query.conditions)
+
+
+def new_learner():
+    return Cleavage(SEARCH, 2).learner(np.random.default_rng(0))
+
+
+def scores_of(smiles, query, model=None, version=2):
+    blank = {"weights": np.zeros((WEIGHT_ROWS, N_MODES), np.float32)} if version == 1 else new_learner().model()
+    rows = np.arange(len(smiles))
+    candidates = Candidates(np.array(smiles), rows, described(*smiles), rows)
+    case = SimpleNamespace(query=query, candidates=candidates, model=model or blank)
+    return Cleavage(SEARCH, version).score(case)["cleavage_score"]
+
+
+@pytest.fixture(scope="module")
+def benzyl_model():
+    learner, chains = new_learner(), ("C", "CC", "CCCC", "CC(C)", "CCCCC")
+    examples = [example_of(f"{chain}OCc1ccccc1", query_of(TROPYLIUM_MZ)) for chain in chains]
+    examples += [example_of(f"{chain}Oc1ccc(C)cc1", query_of(CRESOL_MZ)) for chain in chains]
+    for step in range(40):
+        learner.learn(examples, step / 40)
+    return learner.model()
+
+
+def test_cleavages_learned_on_some_molecules_tell_other_isomers_apart(benzyl_model):
+    """Both candidates can give C7H7+ by one cut, but only benzyl ethers did in training."""
+    isomers, query = ["CCCOCc1ccccc1", "CCCOc1ccc(C)cc1"], query_of(TROPYLIUM_MZ)
+    before, after = (np.subtract(*scores_of(isomers, query, model)) for model in (None, benzyl_model))
+    assert before < 0.3 and after > 1
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_fragment_loses_no_more_water_than_it_has_oxygen(version):
+    """Each candidate's whole molecule less two waters has the peak's mass."""
+    assert scores_of(["OCCCCCCCO"], query_of(97.1012), version=version) > 0
+    assert scores_of(["OCCCCCCS"], query_of(99.0627), version=version) == 0
+
+
+@pytest.mark.parametrize(
+    ("smiles", "mz"),
+    [
+        ("C1CCN2CCCCC2C1", 56.0495),  # C3H6N+ needs a cut through both rings
+        ("C1CCCCC1", 79.0542),  # C6H7+ has lost more hydrogens than version 1 allows
+    ],
+)
+def test_only_the_network_has_the_rarer_ions(smiles, mz):
+    assert scores_of([smiles], query_of(mz), version=2) > scores_of([smiles], query_of(mz), version=1) == 0
+
+
+def test_a_score_depends_neither_on_the_order_of_the_atoms_nor_on_the_other_candidates(benzyl_model):
+    query = query_of(97.0648, 109.0648, 253.1951, 271.2056)
+    spellings = list(Chem.MolToRandomSmilesVect(Chem.MolFromSmiles(TESTOSTERONE), 20, randomSeed=1))
+    alone = scores_of([TESTOSTERONE], query, benzyl_model)[0]
+    assert alone > 0
+    assert scores_of(["C", "CCO", *spellings], query, benzyl_model)[2:] == pytest.approx(alone, rel=1e-4)
+
+
+def test_a_zwitterion_scores_as_its_neutral_form(benzyl_model):
+    forms = ["[NH3+]C(Cc1ccccc1)C(=O)[O-]", "NC(Cc1ccccc1)C(=O)O"]
+    first, second = scores_of(forms, query_of(120.0808, 149.0597, TROPYLIUM_MZ), benzyl_model)
+    assert first == pytest.approx(second)
+
+
+def test_a_peak_that_several_energies_show_is_one_peak():
+    spectra = cleaned({"peaks": {100.0: 1.0, 200.0: 1.0}}, {"peaks": {100.002: 1.0}})
+    (needs,) = merged_needs(spectra, np.arange(2), ["[M+H]+"] * 2, 0.005)
+    telling = np.array([0.75**0.5 * 100, 0.25**0.5 * 200])
+    assert needs.weight == pytest.approx(telling / telling.sum(), rel=1e-4)
+
+
+def test_the_gradients_are_the_slopes_of_the_score():
+    model, query = new_learner().model(), query_of(TROPYLIUM_MZ, 97.0648, 109.0648)
+    batch = batch_of(example_of("CCCOCc1ccccc1", query) + example_of(TESTOSTERONE, query))
+    layers = dict(model) | embedded(model, batch)
+    for name, gradient in gradients_of(layers, batch).items():
+        step = 0.01 * gradient / np.linalg.norm(gradient)
+        up, down = (fit_scores(ion_logits(layers | {name: layers[name] + own}, batch), batch) for own in (step, -step))
+        assert (up - down)[:, 0].sum() / 2 == pytest.approx((gradient * step).sum(), rel=0.05), name
+
+
+def test_prediction_does_without_autograd():
+    code = "import sys, casmi_eval.evidence.cleavage; sys.exit('autograd' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
