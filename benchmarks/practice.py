@@ -18,7 +18,7 @@ from timed_run import run_config
 
 from casmi_eval.evaluation.scoring import score_submission
 from casmi_eval.evaluation.summary import summarise
-from casmi_eval.evidence.registry import KINDS
+from casmi_eval.evidence.registry import DEFAULT_KINDS
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.settings import USUAL_MIX
 
@@ -33,9 +33,10 @@ ABLATIONS = {
     "one_ranker": {"routing": False},
     **UNTRAINED,
     **{
-        f"no_{kind}": {"evidence": [other for other in KINDS if other != kind]}
-        for kind in ("analog", "formula", "fingerprint", "cleavage", "placement")
+        f"no_{kind}": {"evidence": [other for other in DEFAULT_KINDS if other != kind]}
+        for kind in ("analog", "formula", "fingerprint", "cleavage")
     },
+    "with_placement": {"evidence": [*DEFAULT_KINDS, "placement"]},
 }
 PARTS = ("default", "untrained", "threshold", "ablation", "noise", "prior", "casmi2016", "searches", "other_labs")
 

@@ -9,3 +9,5 @@ KINDS = {
     "cleavage": "casmi_eval.evidence.cleavage:Cleavage",
     "placement": "casmi_eval.evidence.placement:Placement",
 }
+# On panels, `placement` adds nothing to the others.
+DEFAULT_KINDS = [name for name in KINDS if name != "placement"]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from casmi_eval.errors import InputError
-from casmi_eval.evidence.registry import KINDS
+from casmi_eval.evidence.registry import DEFAULT_KINDS, KINDS
 from casmi_eval.settings import Generate, MzOffsets, Panel, Peaks, Pool, Prior, Search, Section, Share
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
@@ -50,7 +50,7 @@ class Shared(Section):
     search: Search = Search()
     pool: Pool = Pool()
     ranker: Literal["learned", "untrained"] = "learned"
-    evidence: Annotated[list[EvidenceKind], _ONE_OR_MORE] = Field(list(KINDS), min_length=1)
+    evidence: Annotated[list[EvidenceKind], _ONE_OR_MORE] = Field(DEFAULT_KINDS, min_length=1)
     routing: bool = True
     threshold: Share | None = None
     prior: Prior | None = None

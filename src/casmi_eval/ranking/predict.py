@@ -44,6 +44,7 @@ _LEADING = [
     *CLAIMS[1:],
 ]
 _INTERNAL = {*POOL_COLUMNS, "best_similarity", "within_tolerance", "class1_rank", "class2_rank", "known_rank"}
+_PROMISED = ("placement_best", "placement_score")  # Programs read them, so they are null without that evidence.
 
 
 class RankingFindings(TypedDict):
@@ -55,7 +56,8 @@ class RankingFindings(TypedDict):
 
 def evidence_columns(ranking: pd.DataFrame) -> list[str]:
     optional = [name for name in ("prior", "outside_score") if ranking[name].notna().any()]
-    return [name for name in ranking if name not in _INTERNAL and name not in _LEADING] + optional
+    own = [name for name in ranking if name not in _INTERNAL and name not in _LEADING]
+    return own + optional + [name for name in _PROMISED if name not in own]
 
 
 def public_ranking(ranking: pd.DataFrame, evidence: list[str]) -> pd.DataFrame:
