@@ -3,11 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import Booster
 
 from casmi_eval.arrays import load_arrays
 from casmi_eval.candidates.stored import POOL_COLUMNS
 from casmi_eval.engine.local import make
 from casmi_eval.errors import InputError
+from casmi_eval.evaluation.contributions import contributions, with_inputs
 from casmi_eval.evidence.training import model_folder
 from casmi_eval.ranking.ranker import RANKER_FILE, Ranker, features_of
 from casmi_eval.ranking.table import Groups
@@ -40,6 +42,42 @@ def test_a_fitting_molecule_is_scored_only_by_the_ranker_that_left_it_out(tmp_pa
         Ranker(tmp_path).scores(table.drop(columns="b"), {"a": "score"}, np.zeros(1500), 1)
 
 
+READINGS = {"a": "score", "library_similarity": "score"}
+
+
+def two_routes(folder, share):
+    """A table, and rankers of which that of class 2 learned from `a`, and that of class 1 from the library match."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"molecule": np.arange(1500) // 5, **{name: rng.random(1500) for name in READINGS}})
+    features, rankers = features_of(table, READINGS), {}
+    for route, name in zip(("class2", "class1"), READINGS, strict=True):
+        rows = table.assign(right=table[name] == table.groupby("molecule")[name].transform("max"))
+        rankers[route] = [{"left_out": 0, "model": _fit(*features, rows, 0)}]
+    record = {"evidence": list(READINGS), "rankers": rankers, "warnings": []}
+    (folder / RANKER_FILE).write_text(json.dumps(record | ({"class1_share": share} if share else {})))
+    return table, rankers
+
+
+@pytest.mark.parametrize("share", [0.25, None])
+def test_the_class_1_route_blends_the_rankers_or_in_older_models_takes_the_matches(tmp_path, share):
+    table, rankers = two_routes(tmp_path, share)
+    class1, class2 = Ranker(tmp_path).scores(table, READINGS, np.zeros(1500), 1)
+    alone = Booster(model_str=rankers["class1"][0]["model"]).predict(features_of(table, READINGS)[0].to_numpy())
+    older = np.where(table["library_similarity"] >= 0.1, (class2 + alone) / 2, np.nan)
+    assert class1 == pytest.approx(0.75 * class2 + 0.25 * alone if share else older, nan_ok=True)
+
+
+@pytest.mark.parametrize(("share", "scorer"), [(0.25, "learned blend"), (None, "learned match")])
+def test_the_class_1_routes_contributions_add_up_to_its_score(tmp_path, share, scorer):
+    table = two_routes(tmp_path, share)[0].assign(smiles=range(1500), route="class1")
+    ranker = Ranker(tmp_path)
+    table["score"] = ranker.scores(table, READINGS, np.zeros(1500), 1)[0]
+    shown = with_inputs(table, table, ranker, READINGS)[0].dropna(subset="score")
+    assert set(shown["scorer"]) == {scorer}
+    rest = shown["score"] - contributions(scorer, np.stack(shown["inputs"]), ranker).sum(axis=1)
+    assert np.ptp(rest) < 1e-4 < np.ptp(shown["score"])
+
+
 def test_each_fold_hides_a_key_from_one_model_and_each_of_its_sources_from_another(plan_of):
     plan = plan_of()
     library = Library(make(plan.prepared.catalog), make(plan.prepared.sources(plan.config).index))
@@ -57,7 +95,7 @@ def test_each_fold_hides_a_key_from_one_model_and_each_of_its_sources_from_anoth
 def test_trained_models_record_their_keys_and_the_ranker_sees_only_evidence(method_of, learned):
     method = method_of(**learned)
     record = json.loads((make(method.steps.fit.fitted.ranker) / RANKER_FILE).read_text())
-    assert {"cleavage_score", "fingerprint_score", "placement_score"} <= set(record["evidence"])
+    assert {"cleavage_score", "fingerprint_score"} <= set(record["evidence"])
     assert set(record["evidence"]).isdisjoint(POOL_COLUMNS)
     key_fold = load_arrays(method.prepared.folds.folder)["key_fold"]
     for step in method.steps.fit.fitted.models.values():

@@ -18,6 +18,7 @@ from casmi_eval.ranking.table import Groups, column
 
 # A fixed scorer's inputs are its contributions. A learned one's score is the mean of these rankers'.
 LEARNED_MATCH, FIXED_MATCH = "learned match", "fixed match"
+_LEARNED_BLEND = "learned blend"  # of the two routes' rankers, by `Ranker.class1_share`
 _RANKERS = {"learned": ("class2",), LEARNED_MATCH: ("class2", "class1"), "learned proposal": ("generated",)}
 _MOLECULES_AT_ONCE = 500  # Bounds the memory of the features.
 
@@ -40,8 +41,13 @@ def _inputs(scored: pd.DataFrame, ranker: Ranker | None, readings: Readings) -> 
     known, generated = scored[~is_generated(scored)], scored[is_generated(scored)]
     own = {name: readings[name] for name in ranker.evidence} if ranker else {}
     if len(known):
-        is_match = fusion.has_library_match(known) & (known["route"] == "class1").to_numpy(bool)
-        if ranker:
+        is_routed = (known["route"] == "class1").to_numpy(bool)
+        is_match = fusion.has_library_match(known) & is_routed
+        if ranker and ranker.class1_share:
+            features = features_of(known, own)[0]
+            yield _Inputs("learned", known[~is_routed], features[~is_routed])
+            yield _Inputs(_LEARNED_BLEND, known[is_routed], features[is_routed])
+        elif ranker:
             features = features_of(known, own)[0]
             yield _Inputs("learned", known[~is_match], features[~is_match])
             yield _Inputs(LEARNED_MATCH, known[is_match], features[is_match])
@@ -79,6 +85,8 @@ def with_inputs(
 
 def contributions(scorer: str, inputs: Array, ranker: Ranker | None) -> Array:
     """A row for each row of `inputs`. Its sum is the score, but for a constant and what was added after the ranker."""
+    if scorer == _LEARNED_BLEND and ranker and (share := ranker.class1_share):
+        return (1 - share) * ranker.contributions("class2", inputs) + share * ranker.contributions("class1", inputs)
     if scorer not in _RANKERS or ranker is None:
         return inputs.astype(float)
     return np.mean([ranker.contributions(name, inputs) for name in _RANKERS[scorer] if name in ranker.names], axis=0)

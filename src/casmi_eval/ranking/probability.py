@@ -5,6 +5,7 @@ import pandas as pd
 
 from casmi_eval.arrays import Array
 from casmi_eval.compiled import kernel
+from casmi_eval.ranking.fusion import has_library_match
 from casmi_eval.ranking.outcomes import GENERATED, logits_of
 from casmi_eval.ranking.policy import Chances
 from casmi_eval.ranking.table import Groups, column
@@ -20,7 +21,7 @@ def choice_features(table: pd.DataFrame) -> dict[str, Array]:
         "has_reference": (comparability > 0).astype(float),
         "is_comparable": (comparability == 4).astype(float),
         "similarity": similarity,
-        "has_match": np.isfinite(column(table, "class1_score", np.nan)).astype(float),
+        "has_match": has_library_match(table).astype(float),
     }
 
 

@@ -8,7 +8,7 @@ other, by them all.
 import json
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,8 @@ class RankerRecord(TypedDict):
     evidence: list[str]
     rankers: dict[str, list[FoldRanker]]  # by route, and "generated"; none if the library was too small
     warnings: list[str]
+    # The class-1 ranker's share of that route's score. Without it, the route puts library matches first.
+    class1_share: NotRequired[float]
 
 
 def features_of(table: pd.DataFrame, readings: Readings) -> tuple[pd.DataFrame, list[bool]]:
@@ -63,6 +65,7 @@ class Ranker:
         self._record: RankerRecord = json.loads((folder / RANKER_FILE).read_bytes())
         self.trained, self.warnings = bool(self._record["rankers"]), self._record["warnings"]
         self.evidence, self.names = self._record["evidence"], list(self._record["rankers"])
+        self.class1_share = self._record.get("class1_share")
 
     @cached_property
     def _boosters(self) -> dict[str, list[tuple[int, Any]]]:
@@ -95,7 +98,10 @@ class Ranker:
         return self._mean("generated", features[0].to_numpy(), folds, threads)
 
     def scores(self, table: pd.DataFrame, readings: Readings, folds: Array, threads: int) -> tuple[Array, Array]:
-        """Under the routes of classes 1 and 2. `folds` is NaN for a molecule that no ranker was fitted on."""
+        """Under the routes of classes 1 and 2. Class 1 puts those for which it gives NaN last.
+
+        `folds` is NaN for a molecule that no ranker was fitted on.
+        """
         names = self._record["evidence"]
         if missing := [name for name in names if name not in readings]:
             raise InputError(
@@ -104,7 +110,10 @@ class Ranker:
             )
         features = features_of(table, {name: readings[name] for name in names})[0].to_numpy()
         class2 = self._mean("class2", features, folds, threads)
-        class1, matched = class2.copy(), fusion.has_library_match(table)
+        if share := self.class1_share:
+            return (1 - share) * class2 + share * self._mean("class1", features, folds, threads), class2
+        matched = fusion.has_library_match(table)
+        class1 = np.where(matched, class2, np.nan)
         if "class1" in self._boosters:
             class1[matched] = (class2[matched] + self._mean("class1", features[matched], folds[matched], threads)) / 2
         return class1, class2

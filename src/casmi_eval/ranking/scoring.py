@@ -44,18 +44,19 @@ def _adjusted(table: pd.DataFrame, class1: Array, class2: Array, adjustments: Ad
 def scored_table(
     joined: Joined, queries: QuerySet, ranker: Ranker | None, adjustments: Adjustments, threads: int
 ) -> pd.DataFrame:
-    """Known and generated structures are each scored among their own. `class1_score` is NaN without a library match."""
+    """Known and generated structures are each scored among their own. Class 1 puts a `class1_score` of NaN last."""
     are_generated = is_generated(joined.table)
     known, generated = joined.table[~are_generated], joined.table[are_generated]
     ranker = ranker if ranker and ranker.trained else None
     if adjustments.outside_only:
-        class1 = class2 = column(known, "outside_score")
+        class2 = column(known, "outside_score")
+        class1 = np.where(fusion.has_library_match(known), class2, np.nan)
     elif ranker:
         class1, class2 = ranker.scores(known, joined.readings, queries.fitted_folds(known["molecule"]), threads)
     else:
-        class1 = fusion.untrained_library_score(known)
+        class1 = np.where(fusion.has_library_match(known), fusion.untrained_library_score(known), np.nan)
         class2 = fusion.untrained_score(known, Groups(known["molecule"].to_numpy()))
-    scores = [_adjusted(known, np.where(fusion.has_library_match(known), class1, np.nan), class2, adjustments)]
+    scores = [_adjusted(known, class1, class2, adjustments)]
     if len(generated):
         folds = queries.fitted_folds(generated["molecule"])
         learned = ranker.proposal_scores(generated, joined.readings, folds, threads) if ranker else None

@@ -24,6 +24,8 @@ from casmi_eval.validation.answer_tables import read_answers, with_judgements
 _MIN_MOLECULES = 100
 _MAX_DECOYS = 40
 _ROUNDS = 160
+# On panels, more gains class 1 little, and costs a misrouted molecule of class 2 much.
+_CLASS1_SHARE = 0.25
 _PARAMETERS = {
     "objective": "lambdarank",
     "learning_rate": 0.1,
@@ -122,7 +124,7 @@ def train_ranker(
     known = _lesson(table[~are_generated & ~of_class3], readings, "untrained_score")
     lessons = {
         "class2": known,
-        # This one learns which of several matches is the molecule and which its isomer.
+        # This one takes it as given that the answer has reference spectra.
         "class1": known._replace(rows=known.rows[known.rows["novelty_class"] == 1]),
         "generated": _lesson(table[are_generated & of_class3], proposal_readings(readings), "proposal_score"),
     }
@@ -138,4 +140,6 @@ def train_ranker(
         )
     else:
         record["rankers"] = _fit_all({name: own for name, own in lessons.items() if _is_enough(own)}, seed, threads)
+    if "class1" in record["rankers"]:
+        record["class1_share"] = _CLASS1_SHARE
     (out / RANKER_FILE).write_text(json.dumps(record), encoding="utf-8")
