@@ -67,6 +67,15 @@ def test_the_class_1_route_blends_the_rankers_or_in_older_models_takes_the_match
     assert class1 == pytest.approx(0.75 * class2 + 0.25 * alone if share else older, nan_ok=True)
 
 
+def test_a_molecule_without_a_library_match_has_one_order_under_both_routes(tmp_path):
+    """Else it could be called misrouted, though no threshold would send it the other way."""
+    table = two_routes(tmp_path, 0.25)[0]
+    is_unmatched = (table["molecule"] % 2 == 0).to_numpy()
+    table.loc[is_unmatched, "library_similarity"] = 0.0
+    class1, class2 = Ranker(tmp_path).scores(table, READINGS, np.zeros(1500), 1)
+    assert np.array_equal(class1 == class2, is_unmatched)
+
+
 @pytest.mark.parametrize(("share", "scorer"), [(0.25, "learned blend"), (None, "learned match")])
 def test_the_class_1_routes_contributions_add_up_to_its_score(tmp_path, share, scorer):
     table = two_routes(tmp_path, share)[0].assign(smiles=range(1500), route="class1")

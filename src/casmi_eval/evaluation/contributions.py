@@ -44,9 +44,9 @@ def _inputs(scored: pd.DataFrame, ranker: Ranker | None, readings: Readings) -> 
         is_routed = (known["route"] == "class1").to_numpy(bool)
         is_match = fusion.has_library_match(known) & is_routed
         if ranker and ranker.class1_share:
-            features = features_of(known, own)[0]
-            yield _Inputs("learned", known[~is_routed], features[~is_routed])
-            yield _Inputs(_LEARNED_BLEND, known[is_routed], features[is_routed])
+            features, is_blend = features_of(known, own)[0], fusion.pool_has_library_match(known) & is_routed
+            yield _Inputs("learned", known[~is_blend], features[~is_blend])
+            yield _Inputs(_LEARNED_BLEND, known[is_blend], features[is_blend])
         elif ranker:
             features = features_of(known, own)[0]
             yield _Inputs("learned", known[~is_match], features[~is_match])

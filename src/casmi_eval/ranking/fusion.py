@@ -29,6 +29,12 @@ def has_library_match(table: pd.DataFrame) -> Array:
     return column(table, "library_similarity") >= LEAST_LIBRARY_MATCH
 
 
+def pool_has_library_match(table: pd.DataFrame) -> Array:
+    """By row. Without one, the two routes give one order."""
+    molecule = table["molecule"].to_numpy()
+    return np.isin(molecule, molecule[has_library_match(table)])
+
+
 def untrained_library_score(table: pd.DataFrame) -> Array:
     return (column(table, "library_similarity") + column(table, "library_mean_similarity")) / 2
 

@@ -111,7 +111,10 @@ class Ranker:
         features = features_of(table, {name: readings[name] for name in names})[0].to_numpy()
         class2 = self._mean("class2", features, folds, threads)
         if share := self.class1_share:
-            return (1 - share) * class2 + share * self._mean("class1", features, folds, threads), class2
+            class1, rows = class2.copy(), fusion.pool_has_library_match(table)
+            alone = self._mean("class1", features[rows], folds[rows], threads)
+            class1[rows] = (1 - share) * class2[rows] + share * alone
+            return class1, class2
         matched = fusion.has_library_match(table)
         class1 = np.where(matched, class2, np.nan)
         if "class1" in self._boosters:
