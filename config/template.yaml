@@ -73,7 +73,7 @@ library: train.parquet
 
 # ranker: learned # or untrained, which is quicker
 # evidence: [library, analog, fragments, formula, fingerprint, cleavage]
-# routing: true # rank by library match where that passes the threshold
+# routing: true # trust library matches more where the best passes the threshold
 # threshold: 0.75 # example; by default it is tuned on a panel
 
 ## Propose structures that no source has, by editing known ones: true, false, or these settings. By default a learned
