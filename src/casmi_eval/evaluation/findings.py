@@ -1,4 +1,4 @@
-"""`findings.json`: all that a run found besides its scores. `docs/outputs.md` describes it."""
+"""`findings.json`: all that a run found besides its scores. `docs/formats.md` describes it."""
 
 from typing import Literal, NotRequired, TypedDict, cast
 

@@ -1,4 +1,4 @@
-"""`metrics.json`. `docs/outputs.md` describes it."""
+"""`metrics.json`. `docs/report.md` describes it."""
 
 from typing import TypedDict
 
