@@ -108,8 +108,12 @@ def test_rules_keep_their_names(surface):
 
 
 @pytest.mark.slow
-def test_a_result_keeps_its_files_columns_and_keys(released, result_of, learned):
-    old, new = released / "result", result_of(**learned, threshold=0.6)
+@pytest.mark.parametrize("with_released_evidence", [True, False])
+def test_a_result_keeps_its_files_columns_and_keys(released, result_of, learned, with_released_evidence):
+    old = released / "result"
+    evidence = {"evidence": record(old, "run")["config"]["evidence"]} if with_released_evidence else {}
+    new = result_of(**learned, **evidence, threshold=0.6)
+    rules_not_run = set() if with_released_evidence else {"/code/placement_evidence"}
     assert {path.name for path in old.glob("[!.]*.*")} <= {path.name for path in new.iterdir()}
     assert {path.name for path in (old / "views").iterdir()} <= {path.name for path in (new / "views").iterdir()}
     assert set(pd.read_parquet(old / "ranking.parquet")) <= set(pd.read_parquet(new / "ranking.parquet"))
@@ -118,7 +122,8 @@ def test_a_result_keeps_its_files_columns_and_keys(released, result_of, learned)
         assert list(pd.read_csv(new / name))[: len(columns)] == columns
     for name in ("run", "metrics", "findings"):
         lost = key_paths(record(old, name)) - key_paths(record(new, name))
-        assert {path for path in lost if not path.startswith("/by_slice/")} == set()  # Their levels are the data's.
+        lost = {path for path in lost if not path.startswith("/by_slice/")}  # Their levels are the data's.
+        assert lost <= rules_not_run
 
 
 @pytest.fixture
