@@ -50,8 +50,25 @@ def parse_parent(smiles: str) -> Chem.Mol:
     if "*" in smiles and any(atom.GetAtomicNum() == 0 for atom in mol.GetAtoms()):
         raise UnusableStructureError("structure with a wildcard atom")
     if Chem.GetFormalCharge(mol):
-        mol = _UNCHARGER.uncharge(mol)
+        mol = _neutralised(mol)
     return mol
+
+
+def _neutralised(ion: Chem.Mol) -> Chem.Mol:
+    """By moving protons. Where that cannot be done, the ion stays as drawn."""
+    drawn = Chem.Mol(ion)
+    Chem.Kekulize(drawn, clearAromaticFlags=True)  # A ring that gains a proton may cease to be aromatic.
+    neutral = Chem.MolFromSmiles(Chem.MolToSmiles(_UNCHARGER.uncharge(drawn)))
+    if neutral is None:
+        return ion
+    # RDKit also adds a hydride to a carbocation, which makes another molecule of it.
+    gained_hydrogens = _count_hydrogens(neutral) - _count_hydrogens(ion)
+    gained_charge = Chem.GetFormalCharge(neutral) - Chem.GetFormalCharge(ion)
+    return neutral if gained_hydrogens == gained_charge else ion
+
+
+def _count_hydrogens(mol: Chem.Mol) -> int:
+    return int(mol.GetNumAtoms(onlyExplicit=False) - mol.GetNumHeavyAtoms())
 
 
 def without_zwitterion(parent: str) -> str:
@@ -62,7 +79,7 @@ def without_zwitterion(parent: str) -> str:
     if "-]" not in parent or not _PROTONATED.search(parent):
         return parent
     mol = Chem.MolFromSmiles(parent)
-    return parent if mol is None else str(Chem.MolToSmiles(_UNCHARGER.uncharge(mol)))
+    return parent if mol is None else str(Chem.MolToSmiles(_neutralised(mol)))
 
 
 def is_organic(mol: Chem.Mol) -> bool:
