@@ -16,7 +16,7 @@ from casmi_eval.evidence.ion_network.learning import gradients_of
 from casmi_eval.evidence.ion_network.likelihood import fit_scores
 from casmi_eval.evidence.kernels.linear_cleavage import N_MODES, WEIGHT_ROWS
 from casmi_eval.evidence.kind import Candidates
-from casmi_eval.fragments.ions import merged_needs
+from casmi_eval.fragments.ions import MODES, merged_needs
 from casmi_eval.retrieval.conditions import Conditions
 from casmi_eval.retrieval.query_spectra import QuerySpectra
 from casmi_eval.settings import Search
@@ -73,6 +73,10 @@ def test_a_fragment_loses_no_more_water_than_it_has_oxygen(version):
     """Each candidate's whole molecule less two waters has the peak's mass."""
     assert scores_of(["OCCCCCCCO"], query_of(97.1012), version=version) > 0
     assert scores_of(["OCCCCCCS"], query_of(99.0627), version=version) == 0
+
+
+def test_the_linear_model_has_a_weight_for_each_mode():
+    assert len(MODES) == N_MODES
 
 
 @pytest.mark.parametrize(

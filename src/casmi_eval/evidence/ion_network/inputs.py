@@ -157,7 +157,7 @@ class Batch:
 
 
 def _starts(parts: Sequence[Array]) -> Array:
-    return np.array([0, *map(len, parts)]).cumsum()
+    return offsets_of(np.array([len(part) for part in parts]))
 
 
 def _joined(parts: Sequence[Array], target_starts: Array, source_starts: Array) -> Array:
