@@ -12,6 +12,12 @@ def test_twins_are_grouped_with_the_plausible_tautomer_first(if_open):
     assert twin_groups([enol, other, ketone], "inchikey14", if_open) == []
 
 
+@pytest.mark.parametrize("if_open", ["keys", "search", "apart", "together"])
+def test_an_ion_is_the_twin_of_the_neutral_form_that_has_its_key(if_open):
+    ion, neutral = "CC(=O)[O-]", "CC(=O)O"
+    assert [set(group) for group in twin_groups([ion, neutral], "contest", if_open)] == [{ion, neutral}]
+
+
 def test_a_scaffold_ignores_side_chains_and_tautomerism():
     assert scaffold_hash("Oc1ccccn1") == scaffold_hash("O=c1cccc[nH]1") == scaffold_hash("CCCc1ccncc1")
     assert len({scaffold_hash(text) for text in ("c1ccncc1", "c1ccccc1", "CCO", "CCCO")}) == 4

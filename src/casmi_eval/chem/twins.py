@@ -55,11 +55,18 @@ def _share_a_key(first: str, second: str, identity: Identity) -> bool:
     return key is not None and key == structure_key(second, identity)
 
 
+def _charge(smiles: str) -> int | None:
+    mol = Chem.MolFromSmiles(smiles, sanitize=False)
+    return None if mol is None else int(Chem.GetFormalCharge(mol))
+
+
 def _are_twins(first: str, second: str, identity: Identity, if_open: IfOpen) -> bool:
     if _share_a_key(first, second, "inchikey14"):
         return True
     if identity == "inchikey14":
         return False
+    if if_open in ("search", "apart") and _charge(first) != _charge(second):
+        return False  # No search leads from an ion to its neutral form.
     meet = _meet(first, second, _SHORT_SEARCH)
     if meet:
         return True
