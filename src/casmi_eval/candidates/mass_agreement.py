@@ -7,6 +7,7 @@ import pandas as pd
 
 from casmi_eval.arrays import Array, expand_ranges
 from casmi_eval.retrieval.masses import with_permanent_ions
+from casmi_eval.row_groups import group_numbers
 
 
 class _Agreements(NamedTuple):
@@ -17,14 +18,15 @@ class _Agreements(NamedTuple):
     error_ppm: Array
 
 
-def _agreements(candidates: pd.DataFrame, ions: pd.DataFrame, tolerance_ppm: float) -> _Agreements:
-    """`ions` are sorted by molecule."""
-    molecule, of_ions = candidates["molecule"].to_numpy(), ions["molecule"].to_numpy()
+def _agreements(pool: pd.DataFrame, rows: Array, ions: pd.DataFrame, tolerance_ppm: float) -> _Agreements:
+    """The candidates are these `rows` of the pool. `ions` are sorted by molecule."""
+    molecule, mass_da, charge = (pool[name].to_numpy()[rows] for name in ("molecule", "mass_da", "charge"))
+    of_ions = ions["molecule"].to_numpy()
     ion, candidate = expand_ranges(of_ions.searchsorted(molecule), of_ions.searchsorted(molecule, "right"))
     neutral_da, ion_charge = ions["neutral_da"].to_numpy()[ion], ions["ion_charge"].to_numpy()[ion]
-    error_ppm = 1e6 * (neutral_da - candidates["mass_da"].to_numpy()[candidate]) / neutral_da
+    error_ppm = 1e6 * (neutral_da - mass_da[candidate]) / neutral_da
     is_near = np.abs(error_ppm) <= tolerance_ppm * 1.001
-    has_the_charge = (ion_charge == 0) | (ion_charge == candidates["charge"].to_numpy()[candidate])
+    has_the_charge = (ion_charge == 0) | (ion_charge == charge[candidate])
     kept = np.flatnonzero(is_near & has_the_charge)
     kept = kept[np.argsort(np.abs(error_ppm[kept]), kind="stable")]
     return _Agreements(candidate[kept], ion[kept], error_ppm[kept])
@@ -51,17 +53,17 @@ def _n_distinct(values: Array, owner: Array, n_owners: int) -> Array:
 
 def with_mass_agreement(pool: pd.DataFrame, masses: pd.DataFrame, tolerance_ppm: float) -> pd.DataFrame:
     """Add the smallest `mass_error_ppm`, the `adduct`, and `mass_support`: the share of spectra that point to it."""
+    molecule = pool["molecule"].to_numpy()
     # One candidate stands for all of its molecule and mass.
-    stand_in = pool.groupby(["molecule", "mass_da"], dropna=False).ngroup().to_numpy()
-    distinct = pool[["molecule", "mass_da", "charge"]].take(np.unique(stand_in, return_index=True)[1])
-    ions = with_permanent_ions(masses).sort_values("molecule", kind="stable")
-    candidate, ion, error_ppm = _agreements(distinct, ions, tolerance_ppm)
+    stand_in = group_numbers(molecule, pool["mass_da"].to_numpy())
+    distinct = np.unique(stand_in, return_index=True)[1]
+    ions = with_permanent_ions(masses)
+    candidate, ion, error_ppm = _agreements(pool, distinct, ions, tolerance_ppm)
 
     is_stated, spectrum = ions["stated"].to_numpy()[ion], ions["spectrum"].to_numpy()
     stated_first = np.argsort(~is_stated, kind="stable")
     adduct = _first_of_each(_adducts(ions)[ion[stated_first]], candidate[stated_first], len(distinct))
     n_pointing = _n_distinct(spectrum[ion[is_stated]], candidate[is_stated], len(distinct))
-    molecule = pool["molecule"].to_numpy()
     n_spectra = _n_distinct(spectrum, ions["molecule"].to_numpy(), molecule.max(initial=0) + 1)
     return pool.assign(
         mass_error_ppm=_first_of_each(error_ppm, candidate, len(distinct))[stand_in],

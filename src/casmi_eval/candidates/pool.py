@@ -29,6 +29,7 @@ from casmi_eval.retrieval.queries import Query, QuerySet
 from casmi_eval.retrieval.query_spectra import CleanedQueries
 from casmi_eval.retrieval.skipped import ignore, skip_log
 from casmi_eval.retrieval.structure_table import describe_structures, parents_of
+from casmi_eval.row_groups import in_order
 from casmi_eval.settings import WHOLE, Generate, Peaks, Pool, Shard
 from casmi_eval.steps import Resources, step
 
@@ -90,7 +91,7 @@ def _described(
     offers = _with_parents(offer_table(offered.batches), threads)
     codes, parents = pd.factorize(offers["smiles"], sort=True)
     facts, descriptors = describe_structures(parents.tolist(), folder, threads)
-    offers = offers.join(facts.drop(columns="smiles").take(codes).set_axis(offers.index))
+    offers = pd.concat([offers, facts.drop(columns="smiles").take(codes).set_axis(offers.index)], axis=1)
     starts = np.cumsum([0, *(len(batch.structures) for _, batch in offered.batches)])
     is_usable = offers["mass_da"].notna().to_numpy()
     is_the_users = offers["proposal"].to_numpy() < 0  # A product that RDKit refuses is simply no candidate.
@@ -115,7 +116,7 @@ def _merged(
 
     parts, failures = split_outcomes(attempt_together("pool", list(queries), merged))
     table, rows = (pd.concat(tables) for tables in zip(*parts or [merged([])], strict=True))
-    return table.sort_values(["molecule", "tiebreak"], ignore_index=True), rows, failures
+    return in_order(table, "molecule", "tiebreak"), rows, failures
 
 
 class MadePools(NamedTuple):
@@ -152,6 +153,7 @@ def make_pools(
     "predict",
     Resources(2000, per_library_mb=0.6, per_database_mb=3, threads="all", minutes=240),
     group="evidence",
+    priority=2,  # The search for analogs takes one core, and fits better beside the evidence.
     plugins=SOURCES.values(),
 )
 def build_pools(

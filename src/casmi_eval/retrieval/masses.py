@@ -30,14 +30,14 @@ def masses_of_spectrum(
 
 def neutral_masses(conditions: pd.DataFrame, adducts: list[str]) -> pd.DataFrame:
     """`masses_of_spectrum` for all spectra of a query set."""
-    spectra = conditions[["molecule", "precursor_mz", "polarity", "adduct"]].itertuples(name=None)
+    columns = (conditions[name].tolist() for name in ("molecule", "precursor_mz", "polarity", "adduct"))
     rows = [
         (molecule, spectrum, *mass)
-        for spectrum, molecule, precursor_mz, polarity, own in spectra
+        for spectrum, molecule, precursor_mz, polarity, own in zip(conditions.index, *columns, strict=True)
         for mass in masses_of_spectrum(precursor_mz, polarity, own, adducts)
     ]
-    kinds = {"molecule": int, "spectrum": int, "neutral_da": float, "stated": bool, "adduct": str}
-    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
+    kinds = {"molecule": int, "spectrum": int, "neutral_da": float, "stated": bool, "adduct": object}
+    return pd.DataFrame(np.array(rows, list(kinds.items())))
 
 
 def typical_mass_da(masses: pd.DataFrame) -> pd.Series:
@@ -47,9 +47,11 @@ def typical_mass_da(masses: pd.DataFrame) -> pd.Series:
 
 
 def with_permanent_ions(masses: pd.DataFrame) -> pd.DataFrame:
-    """Add the masses that permanent ions would have."""
-    ions = (masses.assign(neutral_da=masses["neutral_da"] + z * HYDROGEN_DA, ion_charge=z) for z in _ION_CHARGES)
-    return pd.concat(ions, ignore_index=True)
+    """Add the masses that permanent ions would have, and sort by molecule."""
+    rows = np.tile(np.arange(len(masses)), len(_ION_CHARGES))
+    order = masses["molecule"].to_numpy()[rows].argsort(kind="stable")
+    ions, ion_charge = masses.take(rows[order]), _ION_CHARGES.repeat(len(masses))[order]
+    return ions.assign(neutral_da=ions["neutral_da"].to_numpy() + ion_charge * HYDROGEN_DA, ion_charge=ion_charge)
 
 
 def window_da(mass_da: Array, tolerance_ppm: float) -> tuple[Array, Array]:

@@ -144,8 +144,12 @@ class QuerySet:
     @cached_property
     def conditions(self) -> pd.DataFrame:
         """A row per spectrum: molecule, precursor_mz, polarity, adduct, instrument, energy_ev."""
-        columns = self.spectra.select(["molecule", "precursor_mz", "polarity"]).to_pandas()
-        return columns.join(conditions(self.spectra).to_pandas())
+        own = {name: self.spectra[name] for name in ("molecule", "precursor_mz", "polarity")}
+        measured = conditions(self.spectra)
+        table: pd.DataFrame = pa.table(
+            own | dict(zip(measured.column_names, measured.columns, strict=True))
+        ).to_pandas()
+        return table
 
     def cleaned(self, peaks: Peaks) -> Spectra:
         return clean_spectra(self.spectra, peaks)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from casmi_eval.arrays import Array
 from casmi_eval.chem.identity import Identity
 from casmi_eval.chem.tautomers import possible_tautomers
 from casmi_eval.chem.twins import IfOpen, groups_of_pairs
@@ -51,20 +52,27 @@ def _worth_comparing(likeness: dict[str, int]) -> LookAlikes:
 
 
 def find_twins(
-    rows: pd.DataFrame, within: list[str], identity: Identity, if_open: IfOpen, threads: int, *, families: bool = False
+    rows: pd.DataFrame,
+    within: list[str],
+    identity: Identity,
+    if_open: IfOpen,
+    threads: int,
+    *,
+    likeness: Array | None = None,
+    families: bool = False,
 ) -> pd.DataFrame:
     """The `Twin` of each row, among those that agree in `within`. Rows have smiles, skeleton and protons.
 
-    If they have a `likeness`, only those that share it are compared. With `families`, `family` joins all that the
+    Given each row's `likeness`, only those that share it are compared. With `families`, `family` joins all that the
     contest's rule might call one molecule.
     """
     smiles = rows["smiles"].tolist()
     scopes = list(zip(*(rows[name].tolist() for name in (*within, "skeleton", "protons")), strict=True))
-    likenesses = rows["likeness"].tolist() if "likeness" in rows else [WITH_ANY] * len(rows)
+    likenesses = [WITH_ANY] * len(rows) if likeness is None else likeness.tolist()
     members: defaultdict[tuple[int, ...], dict[str, int]] = defaultdict(dict)
-    for scope, text, likeness in zip(scopes, smiles, likenesses, strict=True):
+    for scope, text, own_likeness in zip(scopes, smiles, likenesses, strict=True):
         if members[scope].get(text) != WITH_ANY:
-            members[scope][text] = likeness
+            members[scope][text] = own_likeness
     asked = {scope: _worth_comparing(own) for scope, own in members.items() if len(own) > 1}
     # Sorted, so that a worker's cache meets the same structures again.
     distinct = sorted({question for question in asked.values() if len(question) > 1})
