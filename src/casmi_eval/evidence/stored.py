@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from casmi_eval.arrays import Array
 from casmi_eval.evidence.columns import Readings
@@ -29,9 +30,9 @@ def row_keys(rows: Array, query: Query) -> dict[str, Array]:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`table` has `row_keys` and every column of `readings`. A molecule without this evidence has no rows."""
+    """`columns` has `row_keys` and each of `readings`. A molecule without this evidence has no rows."""
 
-    table: pd.DataFrame
+    columns: dict[str, Array]
     readings: Readings
     failures: list[Failure]
 
@@ -40,14 +41,16 @@ class Evidence:
         empty: dict[str, Array] = {"pool_row": np.zeros(0, np.int64), "blind": np.zeros(0, bool)}
         empty |= {name: np.zeros(0, np.float32) for name in readings}
         columns = {name: np.concatenate([part[name] for part in (empty, *parts)]) for name in empty}
-        return cls(pd.DataFrame(columns, copy=False), readings, failures)
+        return cls(columns, readings, failures)
 
     @classmethod
     def load(cls, folder: Path) -> "Evidence":
         readings = json.loads((folder / _READINGS_FILE).read_bytes())
-        return cls(pd.read_parquet(folder / _TABLE_FILE), readings, read_failures(folder))
+        table = pq.read_table(folder / _TABLE_FILE)
+        columns = {name: table[name].to_numpy() for name in ("pool_row", "blind", *readings)}
+        return cls(columns, readings, read_failures(folder))
 
     def save(self, folder: Path) -> None:
-        self.table.to_parquet(folder / _TABLE_FILE)
+        pq.write_table(pa.table(self.columns), folder / _TABLE_FILE)
         (folder / _READINGS_FILE).write_text(json.dumps(dict(self.readings)), encoding="utf-8")
         write_failures(folder, self.failures)

@@ -10,9 +10,12 @@ import pandas as pd
 from casmi_eval.candidates.stored import DATABASE_ROWS_FILE, POOL_COLUMNS, POOL_FILE
 from casmi_eval.evidence.columns import OF_THE_POOL, Readings
 from casmi_eval.evidence.stored import Evidence
+from casmi_eval.ranking.routing import is_generated
+from casmi_eval.ranking.table import with_columns
 from casmi_eval.retrieval.failures import Failure, read_failures
 from casmi_eval.retrieval.priors import Priors
 from casmi_eval.retrieval.queries import BLIND
+from casmi_eval.row_groups import in_order
 
 _NO_ROW = -1
 
@@ -28,21 +31,21 @@ class Joined:
 
 def _with_evidence(pool: pd.DataFrame, evidence: Mapping[str, Evidence], controlled: Sequence[int]) -> pd.DataFrame:
     """The pool's rows, and then those of its blind twins."""
-    twins = np.flatnonzero(pool["molecule"].isin(controlled) & (pool["origin"] != "generated"))
+    molecule = pool["molecule"].to_numpy()
+    twins = np.flatnonzero(np.isin(molecule, controlled) & ~is_generated(pool))
     table = pool.take(np.concatenate([np.arange(len(pool)), twins])).reset_index(drop=True)
-    columns = {"molecule": table["molecule"].to_numpy() + np.repeat([0, BLIND], [len(pool), len(twins)])}
+    table["molecule"] = np.concatenate([molecule, molecule[twins] + BLIND])
     twins_row = np.full(len(pool), _NO_ROW)
     twins_row[twins] = len(pool) + np.arange(len(twins))
+    columns = {}
     for name in sorted(evidence):
-        own = evidence[name].table
-        pool_row = own["pool_row"].to_numpy()
-        rows = np.where(own["blind"].to_numpy(), twins_row[pool_row], pool_row)
+        own = evidence[name].columns
+        rows = np.where(own["blind"], twins_row[own["pool_row"]], own["pool_row"])
         is_used = rows != _NO_ROW
-        for column in set(own.columns) - {"blind", "pool_row"}:
-            values = own[column].to_numpy()
-            columns[column] = np.full(len(table), np.nan, values.dtype)
-            columns[column][rows[is_used]] = values[is_used]
-    return pd.concat([table.drop(columns=list(columns), errors="ignore"), pd.DataFrame(columns)], axis=1)
+        for column in evidence[name].readings:
+            columns[column] = np.full(len(table), np.nan, own[column].dtype)
+            columns[column][rows[is_used]] = own[column][is_used]
+    return with_columns(table, columns)
 
 
 def join_shards(
@@ -58,7 +61,7 @@ def join_shards(
             raise ValueError(f"two kinds of evidence declare the column {repeated[0]}")
         readings |= kind.readings
     failures = sorted({failure for own in evidence for kind in own.values() for failure in kind.failures})
-    return Joined(table[names].sort_values(["molecule", "tiebreak"], ignore_index=True), readings, failures)
+    return Joined(in_order(table[names], "molecule", "tiebreak"), readings, failures)
 
 
 def _read_pool(folder: Path, priors: Path | None) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from casmi_eval.ranking.outcomes import molecule_features
 from casmi_eval.ranking.policy import Policy, Tuning
 from casmi_eval.ranking.probability import given_each_outcome, likelihoods_of, never_rising
 from casmi_eval.ranking.routing import ROUTES, Router, goes_to_library
+from casmi_eval.ranking.table import with_columns
 from casmi_eval.ranking.threshold import curve_under
 from casmi_eval.settings import Mix
 
@@ -77,14 +78,17 @@ class Merger:
             probability = np.zeros(len(self.owner))
         (rank1, probability1), (rank2, probability2) = (self._merged(route, probability) for route in ROUTES)
         by_library = goes_to_library(known["best_similarity"], policy.threshold)
-        return router.scored.assign(
-            class1_rank=rank1,
-            class2_rank=rank2,
-            known_rank=np.where(by_library, known["class1_rank"], known["class2_rank"]),
-            best_similarity=known["best_similarity"],
-            within_tolerance=self._within,
-            route=np.where(by_library, "class1", "class2"),
-            rank=np.where(by_library, rank1, rank2),
-            score=np.where(by_library, router.scores["class1"], router.scores["class2"]),
-            probability=np.where(by_library, probability1, probability2) if decision.shares else np.nan,
-        )
+        columns = {
+            "class1_rank": rank1,
+            "class2_rank": rank2,
+            "known_rank": np.where(by_library, known["class1_rank"], known["class2_rank"]),
+            "best_similarity": known["best_similarity"],
+            "within_tolerance": self._within,
+            "route": np.where(by_library, "class1", "class2"),
+            "rank": np.where(by_library, rank1, rank2),
+            "score": np.where(by_library, router.scores["class1"], router.scores["class2"]),
+            "probability": np.where(by_library, probability1, probability2),
+        }
+        if not decision.shares:
+            columns["probability"] = np.full(len(self.owner), np.nan)
+        return with_columns(router.scored, columns)

@@ -43,7 +43,7 @@ class _Side:
         return spread
 
     def values(self, name: str) -> Array:
-        return column(self._table, name)[self._rows]
+        return column(self._table, name)[self._rows] if len(self._rows) else np.zeros(0)
 
     def of_best(self, name: str) -> Array:
         return self._spread(self.values(name)[self._best])
@@ -99,6 +99,7 @@ def molecule_features(table: pd.DataFrame, is_known: Array, is_generated: Array,
 def logits_of(features: pd.DataFrame, logits: Logits) -> Array:
     """By molecule and outcome. Summed a feature at a time, so that a molecule's does not depend on the others."""
     total = np.tile(logits.intercepts, (len(features), 1))
-    for values, slopes in zip(features[list(logits.slopes)].to_numpy().T, logits.slopes.values(), strict=True):
-        total += values[:, None] * slopes
+    values = dict(zip(features.columns.tolist(), features.to_numpy().T, strict=True))
+    for name, slopes in logits.slopes.items():
+        total += values[name][:, None] * slopes
     return total

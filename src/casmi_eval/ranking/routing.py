@@ -10,7 +10,7 @@ ROUTES = ("class1", "class2")
 
 
 def is_generated(table: pd.DataFrame) -> Array:
-    return (table["origin"] == "generated").to_numpy(bool) if "origin" in table else np.zeros(len(table), bool)
+    return np.asarray(table["origin"].array == "generated", bool) if "origin" in table else np.zeros(len(table), bool)
 
 
 class Router:

@@ -15,7 +15,7 @@ from casmi_eval.ranking.outside_weights import OutsideWeights
 from casmi_eval.ranking.ranker import Ranker
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.scored import RANKER_NOTE_FILE, SCORED_FILE
-from casmi_eval.ranking.table import Groups, column
+from casmi_eval.ranking.table import Groups, column, with_columns
 from casmi_eval.retrieval.failures import stop_if_many, write_failures
 from casmi_eval.retrieval.queries import BLIND, QuerySet
 from casmi_eval.steps import Resources, step
@@ -30,7 +30,7 @@ class Adjustments:
     outside_only: bool = False
 
 
-def _adjusted(table: pd.DataFrame, class1: Array, class2: Array, adjustments: Adjustments) -> pd.DataFrame:
+def _adjusted(table: pd.DataFrame, class1: Array, class2: Array, adjustments: Adjustments) -> tuple[Array, Array]:
     groups, added = Groups(table["molecule"].to_numpy()), []
     if adjustments.prior_weight:
         added.append((fusion.prior_score(table, groups), adjustments.prior_weight))
@@ -38,7 +38,7 @@ def _adjusted(table: pd.DataFrame, class1: Array, class2: Array, adjustments: Ad
         added.append((fusion.outside_scores(table, len(weights), groups) @ np.array(weights), 1.0))
     for other, weight in added:
         class1, class2 = (fusion.fused(score, other, weight, groups) for score in (class1, class2))
-    return pd.DataFrame({"class1_score": class1, "class2_score": class2}, table.index)
+    return class1, class2
 
 
 def scored_table(
@@ -46,7 +46,7 @@ def scored_table(
 ) -> pd.DataFrame:
     """Known and generated structures are each scored among their own. Class 1 puts a `class1_score` of NaN last."""
     are_generated = is_generated(joined.table)
-    known, generated = joined.table[~are_generated], joined.table[are_generated]
+    known = joined.table[~are_generated]
     ranker = ranker if ranker and ranker.trained else None
     if adjustments.outside_only:
         class2 = column(known, "outside_score")
@@ -56,20 +56,24 @@ def scored_table(
     else:
         class1 = np.where(fusion.has_library_match(known), fusion.untrained_library_score(known), np.nan)
         class2 = fusion.untrained_score(known, Groups(known["molecule"].to_numpy()))
-    scores = [_adjusted(known, class1, class2, adjustments)]
-    if len(generated):
+    scores = np.zeros((2, len(joined.table)))
+    scores[:, ~are_generated] = _adjusted(known, class1, class2, adjustments)
+    if are_generated.any():
+        generated = joined.table[are_generated]
         folds = queries.fitted_folds(generated["molecule"])
         learned = ranker.proposal_scores(generated, joined.readings, folds, threads) if ranker else None
         own = column(generated, "proposal_score") if learned is None else learned
-        scores.append(_adjusted(generated, np.full(len(own), np.nan), own, adjustments))
-    return joined.table.join(pd.concat(scores)).assign(first_stage_score=fusion.first_stage_score(joined.table))
+        scores[:, are_generated] = _adjusted(generated, np.full(len(own), np.nan), own, adjustments)
+    first_stage = fusion.first_stage_score(joined.table)
+    columns = {"class1_score": scores[0], "class2_score": scores[1], "first_stage_score": first_stage}
+    return with_columns(joined.table, columns)
 
 
 @step(
     "score",
     "Score the candidates under both routes.",
     "predict",
-    Resources(2500, per_database_mb=2, threads="quarter"),
+    Resources(2500, per_database_mb=2, threads="all"),
     group="ranking",
 )
 def score_candidates(

@@ -1,5 +1,7 @@
 """Columns of a table of candidates, and reductions over each molecule's rows."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,17 @@ from casmi_eval.arrays import Array
 
 def column(table: pd.DataFrame, name: str, missing: float = 0.0) -> Array:
     """A column's values; `missing` where there is none, or the method has no such evidence."""
-    return table[name].to_numpy(float, na_value=missing) if name in table else np.full(len(table), missing)
+    if name not in table:
+        return np.full(len(table), missing)
+    values = table[name].to_numpy(float)
+    return np.where(np.isnan(values), missing, values)
+
+
+def with_columns(table: pd.DataFrame, columns: Mapping[str, Array]) -> pd.DataFrame:
+    """These come last, in place of any of their names. Unlike `assign`, it takes no longer for many than for one."""
+    if replaced := [name for name in columns if name in table]:
+        table = table.drop(columns=replaced)
+    return pd.concat([table, pd.DataFrame(columns, table.index)], axis=1)
 
 
 class Groups:
