@@ -10,12 +10,12 @@ KETONE, ENOL, OTHER_ENOL, ALCOHOL, ETHER = "CCCCC(=O)CC", "CCCCC(O)=CC", "CCCC=C
 QUINONE, PHENOL = "CCCCCCC=CCCCCCCCCCC1=C(O)C(=O)C=C(OC)C1=O", "CCCCCCC=CCCCCCC=CCCc1c(O)c(O)cc(OC)c1O"
 
 
-def ranked(texts, k, identity="contest"):
+def ranked(texts, k, identity="contest", compared=None):
     table = pd.DataFrame(describe_batch(texts)[0]._asdict())
     scored = table.assign(text=texts, molecule=0, by_mass=False, origin="database", class2_score=-table.index)
     kept = (
         Ranked(scored, pd.Series([True]), Tuning(Policy(NEVER, 100, 10), {}), None)
-        .without_repeats(k, identity, 1)
+        .without_repeats(k, identity, 1, compared)
         .table
     )
     return kept.sort_values("rank")["text"].tolist()
@@ -30,3 +30,11 @@ def test_a_tautomer_of_a_better_guess_gives_up_its_slot_and_so_does_the_next():
 def test_those_past_k_and_under_the_plain_key_stay():
     assert ranked([ENOL, ALCOHOL, KETONE], 2) == [ENOL, ALCOHOL, KETONE]
     assert ranked([ENOL, KETONE], 2, "inchikey14") == [ENOL, KETONE]
+
+
+def test_what_was_compared_serves_another_order_and_more_guesses():
+    compared = {}
+    assert ranked([KETONE, ALCOHOL], 3, compared=compared) == [KETONE, ALCOHOL]
+    assert compared
+    assert ranked([KETONE, ALCOHOL, ENOL], 3, compared=compared) == [KETONE, ALCOHOL]
+    assert ranked([ENOL, ALCOHOL, KETONE], 3, compared=compared) == [ENOL, ALCOHOL]

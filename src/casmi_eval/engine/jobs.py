@@ -26,6 +26,7 @@ class Job:
     out: str | None = None  # the folder that a step fills
     log: str | None = None
     contents: dict[str, str] = field(default_factory=dict)  # each input file's hash when the job was planned
+    memos: dict[str, str] = field(default_factory=dict)  # further arguments, each the folder of a `store.Memo`
 
     def as_json(self) -> str:
         return json.dumps(asdict(self), default=str)
@@ -60,8 +61,9 @@ def _refuse_changed_inputs(job: Job, store_folder: Path) -> None:
     hashes.save()
 
 
-def _remove_older(newest: Path, settings: str) -> None:
+def _remove_older(newest: Path) -> None:
     """Those of older code or inputs are of no more use."""
+    settings = newest.name.split("-")[0]
     for other in newest.parent.glob(f"*{settings}-*"):
         if other != newest:
             remove(other)
@@ -72,7 +74,7 @@ def run_job(job: Job, threads: int) -> None:
     from pydantic import validate_call
     from threadpoolctl import threadpool_limits
 
-    function, arguments = job.load_function(), dict(job.arguments)
+    function, arguments = job.load_function(), job.arguments | job.memos
     if "threads" in inspect.signature(function).parameters:
         arguments["threads"] = threads
     if job.out is None:
@@ -90,6 +92,8 @@ def run_job(job: Job, threads: int) -> None:
             validate_call(function)(draft, **arguments)
             _refuse_changed_inputs(job, out.parents[1])
             write_manifest(draft)
-        _remove_older(out, settings)
+        _remove_older(out)
         if job.log:
-            _remove_older(Path(job.log), settings)
+            _remove_older(Path(job.log))
+        for memo in job.memos.values():
+            _remove_older(Path(memo))

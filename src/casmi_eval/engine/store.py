@@ -6,6 +6,7 @@ a fresh one.
 """
 
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
@@ -20,7 +21,7 @@ from casmi_eval.engine.jobs import Job
 from casmi_eval.engine.manifest import MANIFEST, STORE_FORMAT_VERSION
 from casmi_eval.steps import Declaration
 
-LOG_FOLDER = "logs"
+LOG_FOLDER, MEMO_FOLDER = "logs", "memos"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,16 @@ class Part:
 
     step: "Step"
     name: str
+
+
+@dataclass(frozen=True)
+class Memo:
+    """A folder in which a rule's steps leave each other what was slow to find out about `subject`.
+
+    It may only spare a step work, never change what the step writes. So it is no part of a step's name.
+    """
+
+    subject: "Step"
 
 
 Input: TypeAlias = "Step | Part | Path"
@@ -57,14 +68,21 @@ def path_of(source: Input) -> Path:
     return source if isinstance(source, Path) else source.folder
 
 
+def plain_spelling(path: Path) -> str:
+    """Absolute, and without `..`. Links stay, since a cluster's nodes may lead them to different places."""
+    return os.path.abspath(path)  # noqa: PTH100
+
+
 class Step:
     def __init__(self, store: "Store", declaration: Declaration, arguments: dict[str, Any]) -> None:
-        self.store, self.declaration, self.arguments = store, declaration, arguments
+        self.store, self.declaration = store, declaration
         self.rule = declaration.rule
+        self._memos = {name: value for name, value in arguments.items() if isinstance(value, Memo)}
+        self.arguments = {name: value for name, value in arguments.items() if name not in self._memos}
         self.before: list[Step] = []
         self.files: list[Path] = []
         self.code = code_hash(*declaration.modules)
-        self.settings: str = _digest([self.rule, _replace(arguments, self._note_input)])
+        self.settings: str = _digest([self.rule, _replace(self.arguments, self._note_input)])
         stamps_before = [step.stamp for step in self.before]
         contents = [store.content_of(path) for path in self.files]
         self.stamp: str = _digest([STORE_FORMAT_VERSION, store.environment, self.code, stamps_before, contents])
@@ -74,7 +92,7 @@ class Step:
         """What stands for the input among the settings."""
         if isinstance(source, Path):
             self.files.append(source)
-            return str(source.absolute())
+            return plain_spelling(source)
         step, name = (source.step, source.name) if isinstance(source, Part) else (source, None)
         self.before.append(step)
         return [step.settings, name]
@@ -82,6 +100,10 @@ class Step:
     @property
     def manifest(self) -> Path:
         return self.folder / MANIFEST
+
+    def _folder_of(self, memo: Memo) -> Path:
+        stamp = _digest([memo.subject.stamp, self.code])
+        return self.store.folder / MEMO_FOLDER / self.rule / f"{memo.subject.settings}-{stamp}"
 
     @property
     def job(self) -> Job:
@@ -91,6 +113,7 @@ class Step:
             out=str(self.folder),
             log=str(self.store.folder / LOG_FOLDER / self.rule / f"{self.folder.name}.log"),
             contents={str(path): self.store.content_of(path).sha256 for path in self.files},
+            memos={name: str(self._folder_of(memo)) for name, memo in self._memos.items()},
         )
 
     def lineage(self, seen: set[Path] | None = None) -> Iterator["Step"]:

@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from casmi_eval.engine.store import Step
+from casmi_eval.engine.store import Memo, Step
 from casmi_eval.errors import InputError
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.fit import Fit
@@ -60,4 +60,5 @@ class MethodSteps:
             peaks=method.peaks,
             mix=prepared.config.panel.given_mix,
             identity=prepared.config.identity,
+            memo=Memo(prepared.queries or prepared.panel),
         )

@@ -16,6 +16,7 @@ from casmi_eval.ranking.forecast import CLAIMS, Forecast
 from casmi_eval.ranking.mix import by_class
 from casmi_eval.ranking.policy import ThresholdCurve, Tuning
 from casmi_eval.ranking.ranked import Ranked
+from casmi_eval.ranking.repeats import note_compared, recall_compared
 from casmi_eval.ranking.scored import load_scored
 from casmi_eval.ranking.threshold import curve_under
 from casmi_eval.retrieval.failures import read_failures
@@ -86,6 +87,7 @@ def write_ranking(out: Path, public: pd.DataFrame, findings: RankingFindings, qu
     "predict",
     Resources(1500, per_database_mb=1, threads="all"),
     group="ranking",
+    priority=1,  # What else follows tuning takes one core, and fits better beside what follows this.
 )
 def rank_candidates(
     out: Path,
@@ -98,6 +100,7 @@ def rank_candidates(
     mix: Mix | None,
     identity: Identity,
     k: int,
+    memo: Path,
     threads: int = 1,
 ) -> None:
     molecules = QuerySet.load(queries).for_purpose(purpose)
@@ -108,7 +111,9 @@ def rank_candidates(
         )
     tuning, failures = Tuning.load(policy), read_failures(scored)
     ranked = Ranked(load_scored(scored, molecules), molecules.has_peaks(peaks), tuning, mix)
-    ranked = ranked.without_repeats(k, identity, threads)
+    compared = recall_compared(memo, identity)
+    ranked = ranked.without_repeats(k, identity, threads, compared)
+    note_compared(memo, identity, compared)
     ranked.save(out)
     findings: RankingFindings = {
         "errors": errors_of(failures, molecules),

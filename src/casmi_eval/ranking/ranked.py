@@ -14,9 +14,10 @@ from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, fallback_causes
 from casmi_eval.ranking.forecast import CLAIMS, Forecast, claims_of, forecast_of
 from casmi_eval.ranking.merging import Decision, Merger
 from casmi_eval.ranking.policy import Tuning
-from casmi_eval.ranking.repeats import repeated_rows, submitted_rows
+from casmi_eval.ranking.repeats import Compared, repeated_rows
 from casmi_eval.retrieval.failures import Failure
 from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.row_groups import in_order
 from casmi_eval.settings import Mix
 
 _DECISION_FILE, _REPEATS_FILE = "decision.json", "repeats.parquet"
@@ -34,24 +35,24 @@ class Ranked:
         self._merger = Merger(scored, has_peaks, tuning)
         self.decision = choice if isinstance(choice, Decision) else self._merger.decide(choice)
         self.table = self._merger.rank(self.decision)
-        self._scored, self._repeats = scored, scored.loc[[], _CANDIDATE]
+        self._scored = self._with_repeats = scored
         self._chances = tuning.chances if tuning.chances and tuning.chances.holds_for_queries else None
 
-    def without_repeats(self, k: int, identity: Identity, threads: int) -> "Ranked":
-        ranked, submitted = self, submitted_rows(self.table, k)
-        checked = submitted.index[:0]
-        while len(repeats := repeated_rows(submitted, checked, identity, threads)):
+    def without_repeats(self, k: int, identity: Identity, threads: int, compared: Compared | None = None) -> "Ranked":
+        """`compared` spares it what an earlier ranking found, and gets what this one finds."""
+        ranked, compared = self, {} if compared is None else compared
+        while len(repeats := repeated_rows(ranked.table, k, compared, identity, threads)):
             # Others move up into their slots, and may be repeats in turn.
             kept = ranked.table.index.difference(repeats)
             ranked = Ranked(self._scored.loc[kept], self._has_peaks, self._tuning, self.decision)
-            ranked._repeats = self._scored.loc[self._scored.index.difference(kept), _CANDIDATE]
-            checked, submitted = submitted.index, submitted_rows(ranked.table, k)
+            ranked._with_repeats = self._scored
         return ranked
 
     def save(self, folder: Path) -> None:
         """What `as_submitted` needs."""
         (folder / _DECISION_FILE).write_bytes(TypeAdapter(Decision).dump_json(self.decision))
-        self._repeats.to_parquet(folder / _REPEATS_FILE, index=False)
+        repeats = self._with_repeats[_CANDIDATE].drop(self._scored.index)
+        repeats.to_parquet(folder / _REPEATS_FILE, index=False)
 
     @classmethod
     def as_submitted(cls, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, folder: Path) -> "Ranked":
@@ -91,10 +92,11 @@ class Ranked:
             table = pd.concat([kept, pd.DataFrame({"molecule": empty, **placeholder})])
         else:
             table = kept
-        table = table.sort_values(["molecule", "rank"], ignore_index=True)
+        table = in_order(table, "molecule", "rank")
         of_molecules = self._claims.assign(
             molecule_id=pd.array(queries.molecules["molecule_id"].to_pylist(), "str"),
             fallback=fallback_causes(self._has_peaks, kept["molecule"], failures),
         )
-        table = table.join(of_molecules, on="molecule")
+        owners = molecules.get_indexer(pd.Index(table["molecule"]))
+        table = pd.concat([table, of_molecules.take(owners).set_axis(table.index)], axis=1)
         return table if self._chances else table.assign(probability=np.nan)
