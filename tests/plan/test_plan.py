@@ -1,6 +1,8 @@
 """Which steps a config leads to. Nothing runs here."""
 
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from runs import new_rules, rules
@@ -91,6 +93,14 @@ def test_a_changed_input_file_reruns_what_reads_it(method_of, tmp_path):
     solution.write_text("ab")
     expected = {"read_solution", "find_answers", "audit", "assess", "annotate", "hash_input", "report"}
     assert new_rules(old, method_of(solution=solution).result) == expected
+
+
+@pytest.mark.parametrize("key", ["library", "structures", "queries"])
+def test_another_spelling_of_a_path_fits_and_ranks_nothing_again(method_of, key):
+    own = Path(OWN_FILE)
+    spellings = [own, os.path.relpath(own), own.parent / ".." / own.parent.name / own.name]
+    methods = [method_of(ranker="learned", **{key: spelling}) for spelling in spellings]
+    assert len({(method.ranking.folder, method.model.folder) for method in methods}) == 1
 
 
 @pytest.fixture

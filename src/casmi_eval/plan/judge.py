@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from casmi_eval.engine.store import Step
+from casmi_eval.engine.store import Step, plain_spelling
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.inputs import Source
 from casmi_eval.plan.predict import Folder, Prediction
@@ -27,6 +27,11 @@ class Judge:
             identity=prepared.config.identity,
         )
 
+    def _plain_library_names(self) -> list[str]:
+        """Training waits for a panel's audit, and must not be run again for another spelling of a path."""
+        named = zip(self.prepared.config.library, self.prepared.library, strict=True)
+        return [plain_spelling(source) if isinstance(source, Path) else text for text, source in named]
+
     def audit(
         self,
         prediction: Prediction,
@@ -44,7 +49,7 @@ class Judge:
             queries=prediction.queries,
             answers=self.answers(prediction),
             pools=prediction.pools,
-            library_names=prepared.config.library,
+            library_names=self._plain_library_names() if on_panel else prepared.config.library,
             catalog=prepared.catalog,
             index=prepared.sources(settings).index,
             peaks=settings.peaks,
