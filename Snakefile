@@ -9,6 +9,7 @@ from snakemake.utils import min_version
 from casmi_eval.errors import InputError
 from casmi_eval.plan.dag import Dag
 from casmi_eval.engine.terminal import Terminal
+from casmi_eval.engine.timers import cancel_timers
 
 min_version("9.0")
 
@@ -19,6 +20,10 @@ STANDALONE = workflow.modifier.is_main_snakefile()
 try:
     PLAN = Dag(config, workflow.overwrite_configfiles, timeless=ancient)
     if workflow.is_main_process:
+        if workflow.non_local_exec:
+            PLAN.forgo_warm_process()
+        elif STANDALONE and not DRY_RUN:
+            PLAN.start_warm_process()  # It imports while the inputs are checked.
         PLAN.prepare(lock=STANDALONE and not DRY_RUN)
 except (InputError, OSError) as error:
     print(f"error: {error}", file=sys.stderr)
@@ -43,15 +48,12 @@ rule all:
         mem_mb=100,
 
 
-onstart:
-    if STANDALONE and not workflow.non_local_exec:
-        PLAN.start_warm_process()
-
-
 onsuccess:
     PLAN.close()
     TERMINAL.close()
     print(PLAN.summary(), flush=True)
+    if STANDALONE:
+        cancel_timers()
 
 
 onerror:

@@ -3,9 +3,12 @@
 import os
 import re
 import shutil
+import sys
 import time
+from contextlib import suppress
 from importlib.util import find_spec
 
+import psutil
 import pytest
 
 from casmi_eval.atomic import remove
@@ -36,6 +39,20 @@ def test_a_run_prints_its_summary_and_the_next_does_nothing(project, clean_submi
 
     again = project.run("--configfile", "casmi-eval.yaml", program=SNAKEMAKE)
     assert again.splitlines()[-2:] == ["Nothing to be done: all is up to date.", report]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there do jobs share a warm process")
+def test_a_run_has_one_warm_process_which_ends_with_it(project):
+    project.warm()
+    warm = set()
+    with project.start() as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                children = psutil.Process(process.pid).children()
+                warm |= {child for child in children if "casmi_eval.engine.warm" in child.cmdline()}
+            time.sleep(0.05)
+        process.communicate(timeout=60)  # The warm process holds the pipe until it ends.
+    assert (process.returncode, len(warm)) == (0, 1)
 
 
 def test_a_dry_run_of_the_bare_example_lists_the_work_and_writes_nothing(project, tmp_path):

@@ -13,8 +13,12 @@ from casmi_eval.locations import OWN_CONFIG, WORKFLOW_ROOT
 from casmi_eval.plan.config import merged
 from casmi_eval.plan.config_files import given_or_own, read_keys
 from casmi_eval.plan.dag import Dag
+from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.warming import warm_process_for
 
 _ONLY_CORES = re.compile(r"((--cores|-c|--jobs|-j)[ =]?\w+)?")
+# With no other options than these, jobs are sure to run.
+_PLAIN_OPTION = re.compile(r"[^-].*|--(cores|jobs|quiet|config)(=.*)?|-[cj](\d*|all)|-q")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +51,12 @@ def execute(arguments: argparse.Namespace) -> int:
     if _ONLY_CORES.fullmatch(" ".join(arguments.snakemake_options)) and (reports := _finished_reports(keys, files)):
         print(f"{UP_TO_DATE}\n{reports}", file=sys.stderr)
         return 0
+    is_plain = arguments.workflow_profile == "default" and all(
+        map(_PLAIN_OPTION.fullmatch, arguments.snakemake_options)
+    )
+    # It imports while Snakemake starts, which takes as long.
+    if is_plain and (warm := warm_process_for(declarations().steps.values())):
+        warm.keep_across_exec()
     # By its path, or Snakemake would take any folder here of that name, such as a method's results.
     shipped = {path.name: str(path) for path in (WORKFLOW_ROOT / "profiles").iterdir()}
     profile = shipped.get(arguments.workflow_profile, arguments.workflow_profile)

@@ -34,6 +34,11 @@ class WarmProcess:
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
         os.environ[SOCKET_VARIABLE] = address
 
+    def keep_across_exec(self) -> None:
+        """It then serves the program that this process becomes, and ends when that does."""
+        if self._process.stdin:
+            os.set_inheritable(self._process.stdin.fileno(), True)
+
     def close(self) -> None:
         del os.environ[SOCKET_VARIABLE]
         self._process.kill()

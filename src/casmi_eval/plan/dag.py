@@ -1,31 +1,29 @@
 """A plan in Snakemake's terms: what the Snakefile needs of it. It does not import Snakemake."""
 
-import re
+import atexit
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from casmi_eval.atomic import remove
-from casmi_eval.code_hashes import modules_behind, source_of
 from casmi_eval.engine.locks import locked
 from casmi_eval.engine.manifest import damaged_file
 from casmi_eval.engine.publishing import is_complete, message_of
 from casmi_eval.engine.rules import Rules, shell_command
 from casmi_eval.engine.store import Step
-from casmi_eval.engine.warm import WarmProcess
+from casmi_eval.engine.warm import SOCKET_VARIABLE
 from casmi_eval.plan.config_files import whole_config
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.preflight import check_inputs, check_outputs
 from casmi_eval.plan.publish import Publications
 from casmi_eval.plan.sizing import Sizing
+from casmi_eval.plan.warming import warm_process_for
 from casmi_eval.steps import Declaration, Stage
 
-# The large libraries that functions import only when they are called.
-_LATE_IMPORT = re.compile(r"^ +(?:from|import) ((?:lightgbm|sklearn)[\w.]*)", re.MULTILINE)
-_EVERY_JOB = ("pydantic", "threadpoolctl", "casmi_eval.plan.publish", "casmi_eval.evaluation.result_folders")
 _LOCK_FILE = ".casmi-eval.lock"
 _REPORT = {"Report": "report.html"}
 _FILES_TO_OPEN = {"Submission": "submission.csv", "Annotations": "annotations.csv", **_REPORT}
@@ -92,14 +90,15 @@ class Dag:
         self._marked_before = self._marked()
 
     def start_warm_process(self) -> None:
-        """For jobs on this machine. Only on Linux is a fork safe, and without one each job starts by itself."""
         lasts = [step for method in self.plan.methods.values() for step in (method.result, method.model)]
         steps = [step for last in lasts if isinstance(last, Step) for step in last.lineage()]
-        modules = {module for step in steps if not step.manifest.exists() for module in step.declaration.modules}
-        libraries = {name for module in modules_behind(*modules) for name in _LATE_IMPORT.findall(source_of(module))}
-        if sys.platform == "linux":
-            with suppress(OSError):  # Such as a temporary folder whose path is too long for a socket.
-                self._until_the_end.callback(WarmProcess([*_EVERY_JOB, *sorted(modules), *sorted(libraries)]).close)
+        if process := warm_process_for(step.declaration for step in steps if not step.manifest.exists()):
+            self._until_the_end.callback(process.close)
+            atexit.register(self.close)  # Snakemake calls no handler if it runs no job.
+
+    def forgo_warm_process(self) -> None:
+        """A cluster's jobs inherit the environment, but cannot reach a process on this machine."""
+        os.environ.pop(SOCKET_VARIABLE, None)
 
     def close(self) -> None:
         self._until_the_end.close()

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from casmi_eval.chem.identity import Identity
 from casmi_eval.engine.store import Part, Step, Store
 from casmi_eval.plan.config import UNTRAINED_EVIDENCE, Method
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.settings import Generate, Pool, Search
+
+if TYPE_CHECKING:  # Planning has no other use for RDKit.
+    from casmi_eval.chem.identity import Identity
 
 Folder = Step | Part | Path
 
@@ -91,7 +94,7 @@ class Prediction:
         method: Method,
         queries: Folder,
         *,
-        identity: Identity,
+        identity: "Identity",
         shards: int = 1,
         candidates: list[Folder] | None = None,
         compares_all_keys: bool = False,

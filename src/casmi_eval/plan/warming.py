@@ -1,0 +1,26 @@
+"""Start the warm process of a run on this machine, with the imports that its steps need."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+
+from casmi_eval.code_hashes import modules_behind, source_of
+from casmi_eval.engine.warm import SOCKET_VARIABLE, WarmProcess
+from casmi_eval.steps import Declaration
+
+# The large libraries that functions import only when they are called.
+_LATE_IMPORT = re.compile(r"^ +(?:from|import) ((?:lightgbm|sklearn)[\w.]*)", re.MULTILINE)
+_EVERY_JOB = ("pydantic", "threadpoolctl", "casmi_eval.plan.publish", "casmi_eval.evaluation.result_folders")
+
+
+def warm_process_for(steps: Iterable[Declaration]) -> WarmProcess | None:
+    """None if there is one already, or can be none. Only on Linux is a fork safe; elsewhere a job starts by itself."""
+    if sys.platform != "linux" or SOCKET_VARIABLE in os.environ:
+        return None
+    modules = {module for step in steps for module in step.modules}
+    libraries = {name for module in modules_behind(*modules) for name in _LATE_IMPORT.findall(source_of(module))}
+    with suppress(OSError):  # Such as a temporary folder whose path is too long for a socket.
+        return WarmProcess([*_EVERY_JOB, *sorted(modules), *sorted(libraries)])
+    return None
