@@ -59,6 +59,10 @@ def allow_forking() -> None:
     _may_fork = sys.platform == "linux"
 
 
+def workers_start_at_once() -> bool:
+    return _may_fork
+
+
 def end_after(wait: Callable[[], object]) -> None:
     """End this process as soon as `wait` has returned."""
 

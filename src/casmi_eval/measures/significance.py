@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 N_RESAMPLES = 10_000
-_CELLS_PER_BATCH = 2_000_000
+_CELLS_PER_BATCH = 250_000
 # Many reciprocal ranks have few distinct values. To draw how often each occurs is then the same, and far quicker.
 _MIN_VALUES_TO_TALLY = 2_000
 _MIN_MEAN_TALLY = 10

@@ -47,7 +47,10 @@ def _add_kind(found: Declarations, name: str, path: str) -> None:
     plugins = (kind.__module__,)
     summary = (inspect.getdoc(kind) or "").partition("\n")[0]
     scoring = path_of_function(score_kind)
-    steps = [Declaration(f"{name}_evidence", summary, "predict", scoring, kind.resources, "evidence", plugins=plugins)]
+    trains = issubclass(kind, LearningKind)
+    priority = 1 if trains else 0  # These take longest, so the others run beside them.
+    rule = f"{name}_evidence"
+    steps = [Declaration(rule, summary, "predict", scoring, kind.resources, "evidence", priority, plugins=plugins)]
     if issubclass(kind, LearningKind):
         training = path_of_function(train_kind)
         resources = kind.training_resources
@@ -55,7 +58,6 @@ def _add_kind(found: Declarations, name: str, path: str) -> None:
             Declaration(f"train_{name}", kind.training_summary, "fit", training, resources, priority=3, plugins=plugins)
         )
     found.steps.update({step.rule: step for step in steps})
-    trains = issubclass(kind, LearningKind)
     found.kinds[name] = KindDeclaration(path, kind.feature_version, trains, kind.uses_analogs, kind.search_keys)
 
 

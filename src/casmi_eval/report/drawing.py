@@ -8,11 +8,11 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import rdDepictor
 
 from casmi_eval import limits
-from casmi_eval.parallel import chunks, map_processes
+from casmi_eval.parallel import chunks, map_processes, workers_start_at_once
 
 _UNITS_PER_ANGSTROM = 10
 _MAX_PEAKS = 120
-# Fewer are drawn sooner than worker processes start.
+# Fewer are drawn sooner than worker processes start, unless those are forks.
 _MIN_STRUCTURES_FOR_WORKERS = 3000
 # Every atom but a plain carbon inside the skeleton.
 _LABELLED = Chem.MolFromSmarts("[!#6,!+0,D0,!0*]")
@@ -57,7 +57,8 @@ def _depict_each(structures: Sequence[str]) -> list[list[Any] | None]:
 def depictions(structures: Iterable[object], threads: int = 1) -> list[tuple[str, list[Any] | None]]:
     """Each distinct SMILES with its drawing. Missing values are passed over."""
     distinct = sorted({smiles for smiles in structures if isinstance(smiles, str)})
-    workers = threads if len(distinct) >= _MIN_STRUCTURES_FOR_WORKERS else 1
+    are_worth_starting = workers_start_at_once() or len(distinct) >= _MIN_STRUCTURES_FOR_WORKERS
+    workers = threads if are_worth_starting else 1
     batches = map_processes(_depict_each, chunks(distinct, 200), workers, "drawing structures")
     return list(zip(distinct, (drawing for batch in batches for drawing in batch), strict=True))
 

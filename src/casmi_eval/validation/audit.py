@@ -160,7 +160,7 @@ def _stop(leaks: list[Found], answers: pd.DataFrame, fix: str) -> None:
         )
 
 
-@step("audit", "Look for leaks.", "evaluate", Resources(per_library_mb=0.6, threads="quarter"), group="ranking")
+@step("audit", "Look for leaks.", "evaluate", Resources(per_library_mb=0.6, threads="all"), group="ranking")
 def audit_leaks(
     out: Path,
     *,
