@@ -83,7 +83,7 @@ def test_the_smallest_cutoff_holds_and_a_leak_is_named(tmp_path, compare):
     (tmp_path / "short" / "findings.json").write_text(json.dumps(made_up.findings()))
     board = compare("good", "short")
     assert (board["k"], board["runs"][1]["mrr"], board["runs"][0]["n_leaked"]) == (2, 8 / 12, 1)
-    assert any(note.startswith("short: 1 molecules leak") for note in board["notes"])
+    assert any(note.startswith("short: 1 molecule leaks,") for note in board["notes"])
 
 
 @pytest.mark.parametrize(

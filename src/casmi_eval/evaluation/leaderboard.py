@@ -15,6 +15,7 @@ from casmi_eval.evaluation.leaderboard_records import FORMAT_VERSION, BestChoice
 from casmi_eval.evaluation.near_miss_summary import summarise_near_misses
 from casmi_eval.evaluation.pairing import line_up
 from casmi_eval.evaluation.slices import slice_levels
+from casmi_eval.evaluation.submission import molecules_leak
 from casmi_eval.evaluation.summary import lost_by_category, numbers, scores_of
 from casmi_eval.evaluation.verdict import ALPHA, verdict
 from casmi_eval.measures.leaders import detectable_gain, first_place_shares
@@ -144,7 +145,7 @@ def _typical_detectable_gain(values: np.ndarray, alpha: float) -> float | None:
 
 def _cautions(runs: list[Standing], n_pairs: int) -> list[str]:
     notes = [
-        f"{run['name']}: {run['n_leaked']} molecules leak, so its score may be too high. See its report."
+        f"{run['name']}: {molecules_leak(run['n_leaked'])}, so its score may be too high. See its report."
         for run in runs
         if run["n_leaked"]
     ]

@@ -113,6 +113,10 @@ def accepted_guesses(source: PathOrTable, k: int, role: str) -> dict[str, list[s
     return guesses
 
 
+def molecules_leak(count: int) -> str:
+    return "1 molecule leaks" if count == 1 else f"{count} molecules leak"
+
+
 def some_of(texts: list[str], limit: int = 5) -> str:
     """The first few of a user's ids, for a message."""
     return ", ".join(map(quoted, texts[:limit])) + (f" and {len(texts) - limit} more" if len(texts) > limit else "")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from casmi_eval.evaluation.findings import Findings
 from casmi_eval.evaluation.metrics import Metrics
-from casmi_eval.evaluation.submission import some_of
+from casmi_eval.evaluation.submission import molecules_leak, some_of
 from casmi_eval.evaluation.summary import format_summary
 from casmi_eval.io.schema import KEPT
 from casmi_eval.report.forecast_text import forecast_lines
@@ -53,7 +53,7 @@ def run_summary(run: dict[str, Any], metrics: Metrics | None, findings: Findings
         basis = "no answers given, so " + ("this is the panel's estimate" if metrics else "no score")
     lines = [*_scores(run, metrics, findings), *_losses(findings, annotations)]
     if leaking := {leak["molecule_id"] for leak in findings.get("leaks", [])}:
-        lines.append(f"Warning: {len(leaking)} molecules leak; see the report")
+        lines.append(f"Warning: {molecules_leak(len(leaking))}; see the report")
     lines += [f"Warning: {warning}" for warning in findings["warnings"]]
     caveat = " (SIMULATED data: says nothing of real accuracy)" if run["simulated"] else ""
     return "\n  ".join([f"{run['method']}: {basis}{caveat}", *lines])
