@@ -10,13 +10,14 @@ from spectra_tables import cleaned
 from casmi_eval.chem.describe import describe_parents
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.evidence.cleavage import Cleavage
+from casmi_eval.evidence.ion_network.credibility import credible_weights
 from casmi_eval.evidence.ion_network.inputs import batch_of
 from casmi_eval.evidence.ion_network.layers import embedded, ion_logits
 from casmi_eval.evidence.ion_network.learning import gradients_of
 from casmi_eval.evidence.ion_network.likelihood import fit_scores
 from casmi_eval.evidence.kernels.linear_cleavage import N_MODES, WEIGHT_ROWS
 from casmi_eval.evidence.kind import Candidates
-from casmi_eval.fragments.ions import MODES, merged_needs
+from casmi_eval.fragments.ions import MODES, PooledPeaks, merged_peaks, telling_weights
 from casmi_eval.retrieval.conditions import Conditions
 from casmi_eval.retrieval.query_spectra import QuerySpectra
 from casmi_eval.settings import Search
@@ -106,9 +107,37 @@ def test_a_zwitterion_scores_as_its_neutral_form(benzyl_model):
 
 def test_a_peak_that_several_energies_show_is_one_peak():
     spectra = cleaned({"peaks": {100.0: 1.0, 200.0: 1.0}}, {"peaks": {100.002: 1.0}})
-    (needs,) = merged_needs(spectra, np.arange(2), ["[M+H]+"] * 2, 0.005)
+    (peaks,) = merged_peaks(spectra, np.arange(2), ["[M+H]+"] * 2, 0.005)
     telling = np.array([0.75**0.5 * 100, 0.25**0.5 * 200])
-    assert needs.weight == pytest.approx(telling / telling.sum(), rel=1e-4)
+    assert telling_weights(peaks) == pytest.approx(telling / telling.sum(), rel=1e-4)
+
+
+def credible(peaks):
+    """The weights and their count under benzyl propyl ether."""
+    mz, weight = np.array(list(peaks.items())).T
+    weights, counts = credible_weights(
+        PooledPeaks(mz, weight / weight.sum(), 1, 0.0), described("CCCOCc1ccccc1").formulas, 0.005
+    )
+    return weights[0], counts[0]
+
+
+def test_weak_noise_takes_only_the_root_of_its_intensity_from_the_real_peaks():
+    real = {TROPYLIUM_MZ: 0.54, CRESOL_MZ: 0.27}
+    (alone, n_alone), (noisy, n_noisy) = credible(real), credible(real | dict.fromkeys(np.arange(60.5, 79), 0.01))
+    assert alone.sum() == pytest.approx(1)
+    assert noisy == pytest.approx([*0.9 * alone, *[0] * 19])
+    assert n_noisy == n_alone == 2
+
+
+def test_a_peak_with_a_formula_counts_little_if_those_as_strong_have_none():
+    weights, count = credible({TROPYLIUM_MZ: 1.0, CRESOL_MZ: 0.01} | dict.fromkeys(np.arange(60.5, 78), 0.01))
+    assert count == pytest.approx(1 + (2 / 20) ** 2)
+    assert 0 < weights[1] < 0.002 * weights[0]
+
+
+def test_a_formula_that_explains_no_peak_gives_them_no_weight():
+    weights, count = credible({60.5: 1.0})
+    assert weights.tolist() == [0] and count == 0
 
 
 def test_the_gradients_are_the_slopes_of_the_score():

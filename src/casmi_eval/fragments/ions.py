@@ -60,7 +60,7 @@ def metal_shift_da(adduct: str) -> float:
     return next((float(ELEMENT_DA[number] - ELEMENT_DA[1]) for number in metals), 0.0)
 
 
-class _PooledPeaks(NamedTuple):
+class PooledPeaks(NamedTuple):
     """Of a molecule's spectra of one polarity and metal. The weights of all its peaks sum to 1."""
 
     mz: Array
@@ -69,7 +69,7 @@ class _PooledPeaks(NamedTuple):
     metal_da: float
 
 
-def _by_ion_type(spectra: Spectra, rows: Array, adducts: Array) -> Iterator[_PooledPeaks]:
+def _by_ion_type(spectra: Spectra, rows: Array, adducts: Array) -> Iterator[PooledPeaks]:
     spans: defaultdict[tuple[int, float], list[slice]] = defaultdict(list)
     for row in rows.tolist():
         spans[int(spectra.polarity[row]), metal_shift_da(adducts[row])].append(slice(*spectra.offsets[row : row + 2]))
@@ -77,10 +77,10 @@ def _by_ion_type(spectra: Spectra, rows: Array, adducts: Array) -> Iterator[_Poo
         mz, weight = (
             np.concatenate([values[span] for span in own], dtype=float) for values in (spectra.mz, spectra.weight)
         )
-        yield _PooledPeaks(mz, weight / len(rows), polarity, metal_da)
+        yield PooledPeaks(mz, weight / len(rows), polarity, metal_da)
 
 
-def _needs(peaks: _PooledPeaks, tolerance_da: float, n_modes: int) -> Needs:
+def _needs(peaks: PooledPeaks, tolerance_da: float, n_modes: int) -> Needs:
     mz, weight, polarity, metal_da = peaks
     gains_da = np.concatenate([_MODE_DA[:n_modes], _MODE_DA[:n_modes] + metal_da]) if metal_da else _MODE_DA[:n_modes]
     mass_da = (mz - (gains_da + polarity * PROTON_DA)[:, None]).ravel()
@@ -97,18 +97,25 @@ def needs_by_ion_type(
     return (_needs(peaks, tolerance_da, n_modes) for peaks in _by_ion_type(spectra, rows, adducts))
 
 
-def _merged(peaks: _PooledPeaks, tolerance_da: float) -> _PooledPeaks:
+def _merged(peaks: PooledPeaks, tolerance_da: float) -> PooledPeaks:
     order = peaks.mz.argsort(kind="stable")
     mz, weight = peaks.mz[order], peaks.weight[order]
     starts = np.flatnonzero(np.diff(mz, prepend=-np.inf) > tolerance_da)
     summed = np.add.reduceat(weight, starts)
-    mean_mz = np.add.reduceat(mz * weight, starts) / summed
-    # Weak peaks and heavy ones tell isomers apart better than their intensity says.
-    telling = np.sqrt(summed) * mean_mz
-    return peaks._replace(mz=mean_mz, weight=telling * (weight.sum() / telling.sum()))
+    return peaks._replace(mz=np.add.reduceat(mz * weight, starts) / summed, weight=summed)
 
 
-def merged_needs(spectra: Spectra, rows: Array, adducts: Array, tolerance_da: float) -> Iterator[Needs]:
-    """The same under `ALL_MODES`, with one peak for all the energies that show it."""
-    for peaks in _by_ion_type(spectra, rows, adducts):
-        yield _needs(_merged(peaks, tolerance_da), tolerance_da, len(ALL_MODES))
+def merged_peaks(spectra: Spectra, rows: Array, adducts: Array, tolerance_da: float) -> Iterator[PooledPeaks]:
+    """By polarity and metal, with one peak for all the energies that show it."""
+    return (_merged(peaks, tolerance_da) for peaks in _by_ion_type(spectra, rows, adducts))
+
+
+def telling_weights(peaks: PooledPeaks) -> Array:
+    """Weak peaks and heavy ones tell isomers apart better than their intensity says."""
+    telling = np.sqrt(peaks.weight) * peaks.mz
+    return telling * (peaks.weight.sum() / telling.sum())
+
+
+def telling_needs(peaks: PooledPeaks, tolerance_da: float) -> Needs:
+    """Under `ALL_MODES`."""
+    return _needs(peaks._replace(weight=telling_weights(peaks)), tolerance_da, len(ALL_MODES))
