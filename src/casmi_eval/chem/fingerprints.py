@@ -11,7 +11,7 @@ from casmi_eval.chem.graphs import AROMATIC, ELEMENT, HYDROGENS, IN_RING, Graphs
 from casmi_eval.compiled import kernel, wide
 
 MORGAN_RADIUS, LONGEST_PAIR_BONDS = 2, 12
-_BITS_A_FEATURE = 4
+BITS_A_FEATURE = 4
 _PAIR_ELEMENTS = (5, 6, 7, 8, 9, 14, 15, 16, 17, 33, 34, 35, 51, 52, 53)
 _PAIR_TYPE = np.array([_PAIR_ELEMENTS.index(n) if n in _PAIR_ELEMENTS else len(_PAIR_ELEMENTS) for n in range(119)])
 _RDKIT_AROMATIC = 12
@@ -25,12 +25,12 @@ def _combined(seed: int, value: int) -> int:
 
 
 @kernel
-def _count(code: int, counts: Array, packed: Array) -> None:
+def count_feature(code: int, counts: Array, packed: Array) -> None:
     feature = code % len(counts)
     counts[feature] += 1
-    for level in range(_BITS_A_FEATURE):
+    for level in range(BITS_A_FEATURE):
         if counts[feature] == 1 << level:
-            bit = _BITS_A_FEATURE * feature + level
+            bit = BITS_A_FEATURE * feature + level
             packed[bit >> 3] |= 128 >> (bit & 7)
 
 
@@ -91,11 +91,11 @@ def _bond_set(atom: int, layer: int, lists: tuple[Array, Array, Array], marks: A
 @kernel
 def morgan(atoms: Array, bonds: Array, charges: Array, packed: Array) -> None:
     """Set the bits of `packed`, which are bytes. Of the environments that span the same bonds, only one counts."""
-    n_atoms, counts = len(atoms), np.zeros(8 * len(packed) // _BITS_A_FEATURE, np.int16)
+    n_atoms, counts = len(atoms), np.zeros(8 * len(packed) // BITS_A_FEATURE, np.int16)
     lists = neighbour_lists(n_atoms, bonds)
     codes = _atom_codes(atoms, charges, lists[0])
     for atom in range(n_atoms):
-        _count(codes[atom], counts, packed)
+        count_feature(codes[atom], counts, packed)
     if not len(bonds):
         return
     spans, wider = np.zeros(MORGAN_RADIUS * n_atoms, np.int64), np.zeros(MORGAN_RADIUS * n_atoms, np.int64)
@@ -113,7 +113,7 @@ def morgan(atoms: Array, bonds: Array, charges: Array, packed: Array) -> None:
                     is_done[atom] = True
                     break
             if not is_done[atom]:
-                _count(wider[own], counts, packed)
+                count_feature(wider[own], counts, packed)
         codes = wider[first : first + n_atoms]
 
 
@@ -139,7 +139,7 @@ def _pair_codes(atoms: Array, bonds: Array, charges: Array, starts: Array) -> Ar
 
 @kernel
 def atom_pairs(atoms: Array, bonds: Array, charges: Array, packed: Array) -> None:
-    counts = np.zeros(8 * len(packed) // _BITS_A_FEATURE, np.int16)
+    counts = np.zeros(8 * len(packed) // BITS_A_FEATURE, np.int16)
     starts, neighbours, _ = neighbour_lists(len(atoms), bonds)
     codes = _pair_codes(atoms, bonds, charges, starts)
     queue, distance, reached_from = (
@@ -159,7 +159,9 @@ def atom_pairs(atoms: Array, bonds: Array, charges: Array, packed: Array) -> Non
                     tail += 1
                     if other > origin:
                         low, high = min(codes[origin], codes[other]), max(codes[origin], codes[other])
-                        _count(_combined(_combined(_combined(wide(0), low), distance[other]), high), counts, packed)
+                        count_feature(
+                            _combined(_combined(_combined(wide(0), low), distance[other]), high), counts, packed
+                        )
 
 
 @kernel

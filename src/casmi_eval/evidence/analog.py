@@ -5,9 +5,10 @@ from typing import ClassVar
 import numpy as np
 
 from casmi_eval.arrays import Array
-from casmi_eval.chem.descriptors import FINGERPRINT_BITS
+from casmi_eval.chem.descriptors import FINGERPRINT_BITS, Descriptors
 from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.kernels.outline import outlines_of
 from casmi_eval.evidence.kind import Case, Columns, Kind, first_of_each
 from casmi_eval.retrieval.peaks import Spectra
 from casmi_eval.retrieval.search import pair_similarities
@@ -15,6 +16,11 @@ from casmi_eval.retrieval.search import pair_similarities
 _NEIGHBOURS = {1: 100, 2: 64}  # by feature version
 _RIDGE = 1.0
 _SCORES = ("best", "best_other", "close", "mean", "regression", "sharp_regression")
+_OF_OUTLINES = ("close", "regression", "sharp_regression")
+_FIRST_COLUMNS: Readings = {
+    "analog_top_similarity": "context",
+    **{f"analog_{fingerprint}_{score}": "score" for fingerprint in FINGERPRINT_BITS for score in _SCORES},
+}
 
 
 def ridge_weights(gram: Array, targets: Array) -> Array:
@@ -27,16 +33,21 @@ def ridge_weights(gram: Array, targets: Array) -> Array:
     return vectors @ (vectors.T @ targets / np.maximum(values, _RIDGE))
 
 
+def _fingerprints(structures: Descriptors) -> dict[str, Array]:
+    return structures.fingerprints | {"outline": outlines_of(structures.graphs)}
+
+
 class Analog(Kind):
     """Compare each candidate with the analogs' structures."""
 
-    columns: ClassVar[Readings] = {
-        "analog_top_similarity": "context",
-        **{f"analog_{fingerprint}_{score}": "score" for fingerprint in FINGERPRINT_BITS for score in _SCORES},
-    }
+    columns: ClassVar[Readings] = {**_FIRST_COLUMNS, **{f"analog_outline_{score}": "score" for score in _OF_OUTLINES}}
     feature_version = 2  # In version 1 the regression could be singular, or its weights explode.
     search_keys = ("similarity", "tolerance_da")
     uses_analogs = True
+
+    @property
+    def readings(self) -> Readings:
+        return _FIRST_COLUMNS if self.version == 1 else self.columns
 
     def score(self, case: Case) -> Columns | None:
         hits, candidates = case.analogs, case.candidates
@@ -48,9 +59,10 @@ class Analog(Kind):
         similarity = hits.similarity.astype(float)
         weights = self._regression_weights(case.library.peaks(hits.hit), similarity)
         others = candidates.structure[:, None] != hits.structure
-        theirs = case.library.fingerprints(hits.structure)
+        ours = _fingerprints(candidates.descriptors)
+        theirs = _fingerprints(case.library.descriptors(hits.structure))
         columns = {"analog_top_similarity": np.full(len(candidates), similarity[0])}
-        for name, words in candidates.descriptors.fingerprints.items():
+        for name, words in ours.items():
             alike = tanimoto(words, theirs[name])
             columns |= {
                 f"analog_{name}_best": (alike * similarity**2).max(1),
@@ -60,7 +72,7 @@ class Analog(Kind):
                 f"analog_{name}_regression": (alike * weights).sum(1),
                 f"analog_{name}_sharp_regression": (alike**2 * weights).sum(1),
             }
-        return columns
+        return {name: columns[name] for name in self.readings}
 
     def _regression_weights(self, hits: Spectra, similarity: Array) -> Array:
         """Kernel ridge regression on the hits alone, so that it obeys the query's mask and needs no training.
