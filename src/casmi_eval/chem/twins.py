@@ -55,6 +55,7 @@ def _share_a_key(first: str, second: str, identity: Identity) -> bool:
     return key is not None and key == structure_key(second, identity)
 
 
+@lru_cache(maxsize=4096)
 def _charge(smiles: str) -> int | None:
     mol = Chem.MolFromSmiles(smiles, sanitize=False)
     return None if mol is None else int(Chem.GetFormalCharge(mol))
