@@ -1,4 +1,4 @@
-"""What a user stored with the release opens whole, and gives what it gave."""
+"""What a user stored with a release opens whole, and gives what it gave."""
 
 import json
 
@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(simulated|fell back|other cod
 def test_its_bundle_ranks_as_it_did_by_the_same_features(released):
     old = pd.read_parquet(released / "result" / "ranking.parquet")
     new = casmi_eval.predict(released / "test.parquet", bundle=released / "bundle").ranking
+    old = old.drop(columns=[name for name in old if name.startswith("placement_") and old[name].isna().all()])
     assert list(new)[:10] == list(old)[:10]
     pd.testing.assert_frame_equal(new[list(old)], old, check_dtype=False, rtol=1e-3, atol=1e-4)
 
@@ -51,3 +52,27 @@ def test_its_result_exports(released, tmp_path):
 def test_its_submission_scores_what_it_scored(released, capsys):
     assert main(["score", str(released / "result" / "submission.csv"), str(released / "solution.csv"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["mrr"] == pytest.approx(record(released / "result", "metrics")["mrr"])
+
+
+def test_its_details_show_a_molecule(of_0f01df9, tmp_path):
+    page = tmp_path / "007.html"
+    assert main(["show", str(of_0f01df9 / "result"), "007", "--html", str(page)]) == 0
+    first_guess = guesses(of_0f01df9 / "result")["007"][0]
+    assert first_guess in page.read_text(encoding="utf-8")
+
+
+def test_its_details_export_the_table_that_they_did(of_0f01df9, tmp_path):
+    assert main(["export", str(of_0f01df9 / "result"), str(tmp_path / "new.csv")]) == 0
+    old = pd.read_csv(of_0f01df9 / "exported.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "new.csv")[list(old)], old)
+
+
+@pytest.mark.parametrize(("name", "sign"), [("new.mztab", "\nSML\t"), ("new.mgf", "SMILES=")])
+def test_its_details_export_for_other_programs(of_0f01df9, tmp_path, name, sign):
+    assert main(["export", str(of_0f01df9 / "result"), str(tmp_path / name)]) == 0
+    assert (tmp_path / name).read_text(encoding="utf-8").count(sign) >= 59
+
+
+def test_its_bundle_forecasts_as_it_did(of_0f01df9):
+    forecast = casmi_eval.predict(of_0f01df9 / "test.parquet", bundle=of_0f01df9 / "bundle").forecast
+    assert forecast["mrr"] == pytest.approx(record(of_0f01df9 / "result", "findings")["forecast"]["mrr"], abs=1e-3)

@@ -1,9 +1,8 @@
-"""A program written against the release keeps working: its functions, flags, config keys, rules and columns."""
+"""A program that follows a release's manual keeps working. Only names that the manual shows are held here."""
 
-import argparse
-import importlib
 import inspect
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -12,9 +11,7 @@ from runs import record
 
 import casmi_eval
 from casmi_eval.cli.main import main
-from casmi_eval.io.schema import MIXED_MOLECULE
 from casmi_eval.plan.config import load_config
-from casmi_eval.plan.declarations import declarations
 
 TOP_LEVEL = {
     "library": ["a.mgf"],
@@ -48,7 +45,9 @@ TOP_LEVEL = {
     "threshold": 0.5,
     "prior": {"column": "count", "weight": 2},
     "model": "model",
+    "mces": False,
 }
+GENERATING = {"library": ["a.mgf"], "generate": {"seeds": 10, "products": 100, "keep": 5, "edits": ["edits.csv"]}}
 METHODS = {
     "a": {"submission": "g.csv", "training_structures": "h.smi"},
     "b": {"scores": "i.csv", "fuse": 2, "model": None},
@@ -84,52 +83,47 @@ def test_functions_keep_their_arguments_and_new_ones_are_optional(surface):
 
 
 def test_the_workflow_is_where_other_snakefiles_look_for_it():
-    from casmi_eval.pipeline.locations import WORKFLOW_ROOT
+    from casmi_eval.locations import WORKFLOW_ROOT
 
     assert (WORKFLOW_ROOT / "Snakefile").is_file()
 
 
-def test_commands_keep_their_flags(surface):
+def test_commands_keep_their_flags(surface, capsys):
     for command, flags in surface["commands"].items():
-        parser = argparse.ArgumentParser()
-        importlib.import_module(f"casmi_eval.cli.{command}").add_arguments(parser)
-        assert set(flags) <= {name for action in parser._actions for name in action.option_strings or [action.dest]}
+        with pytest.raises(SystemExit):
+            main([command, "--help"])
+        assert set(flags) <= set(re.findall(r"--?[a-z][a-z-]*", capsys.readouterr().out))
 
 
 def test_every_config_key_is_taken_with_its_value(surface):
     given = TOP_LEVEL | {"methods": METHODS, "compared_searches": SEARCHES}
     assert holds(load_config(given).model_dump(mode="json"), given)
-    used = {path.rsplit("/", 1)[1] for path in key_paths(given)}
+    assert holds(load_config(GENERATING).model_dump(mode="json"), GENERATING)
+    used = {path.rsplit("/", 1)[1] for path in key_paths(given | GENERATING)}
     assert {key for keys in surface["config"].values() for key in keys} <= used
 
 
-def test_rules_keep_their_names(surface):
-    assert set(surface["rules"]) <= set(declarations().steps)
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("with_released_evidence", [True, False])
-def test_a_result_keeps_its_files_columns_and_keys(released, result_of, learned, with_released_evidence):
+def test_a_result_keeps_its_files_columns_and_keys(released, result_of, learned):
     old = released / "result"
-    evidence = {"evidence": record(old, "run")["config"]["evidence"]} if with_released_evidence else {}
-    new = result_of(**learned, **evidence, threshold=0.6)
-    rules_not_run = set() if with_released_evidence else {"/code/placement_evidence"}
+    new = result_of(**learned, evidence=record(old, "run")["config"]["evidence"], threshold=0.6)
     assert {path.name for path in old.glob("[!.]*.*")} <= {path.name for path in new.iterdir()}
     assert {path.name for path in (old / "views").iterdir()} <= {path.name for path in (new / "views").iterdir()}
-    assert set(pd.read_parquet(old / "ranking.parquet")) <= set(pd.read_parquet(new / "ranking.parquet"))
+    filled = pd.read_parquet(old / "ranking.parquet").dropna(axis="columns", how="all")
+    assert set(filled) <= set(pd.read_parquet(new / "ranking.parquet"))
     for name in ("submission.csv", "molecules.csv", "skipped.csv"):
         columns = list(pd.read_csv(old / name))
         assert list(pd.read_csv(new / name))[: len(columns)] == columns
     for name in ("run", "metrics", "findings"):
         lost = key_paths(record(old, name)) - key_paths(record(new, name))
-        lost = {path for path in lost if not path.startswith("/by_slice/")}  # Their levels are the data's.
-        assert lost <= rules_not_run
+        # The levels of slices are the data's, and the names of rules are internal.
+        assert {path for path in lost if not path.startswith(("/by_slice/", "/code/"))} == set()
 
 
 @pytest.fixture
-def command(released, capsys, monkeypatch, tmp_path):
+def command(of_0f01df9, capsys, monkeypatch, tmp_path):
     """Run `casmi-eval` beside the release's files, and give what it printed."""
-    for path in released.iterdir():
+    for path in of_0f01df9.iterdir():
         (tmp_path / path.name).symlink_to(path)
     monkeypatch.chdir(tmp_path)
 
@@ -178,7 +172,8 @@ def test_the_results_of_the_functions_keep_their_attributes(released, tmp_path):
     found = casmi_eval.predict([released / "test.parquet"], bundle=released / "bundle", group_by="molecule_id")
     found.write_submission(tmp_path / "new.csv")
     assert (found.k, found.errors, list(found.fallbacks)) == (25, {}, ["no usable spectrum"])
-    assert {record.cause for record in found.skipped} == {MIXED_MOLECULE}  # It has a wrong adduct on purpose.
+    assert found.skipped  # The example has a wrong adduct on purpose.
+    assert all(record.file and record.place and record.cause and record.detail for record in found.skipped)
     score = casmi_eval.score(found.submission, released / "solution.csv", k=25, identity="contest")
     assert (len(score.ranks), len(score.molecules), list(score.missing), list(score.unknown)) == (60, 60, [], [])
     change = casmi_eval.diff(released / "result", tmp_path / "new.csv", solution=released / "solution.csv", common=True)

@@ -1,28 +1,22 @@
-"""How tests/data/stored/version1/learned_*.tar.xz and surface.json were written. Never write them anew.
+"""How tests/data/stored/version1/learned_*.tar.xz were written. Never write them anew.
 
 Run with the Python of release 8929eec, in an empty folder. Only the models' sizes are changed, and only for training.
 """
 
-import argparse
-import importlib
-import inspect
 import json
 import shutil
 import tarfile
 from pathlib import Path
 
 import pandas as pd
-from casmi_eval.pipeline.config import Config, load_config
+from casmi_eval.pipeline.config import load_config
 from casmi_eval.pipeline.dag import Dag
 from casmi_eval.pipeline.local import make
 from casmi_eval.pipeline.plan import Plan
 from casmi_eval.pipeline.runner import run_job
-from casmi_eval.pipeline.steps import FUNCTIONS
 
-import casmi_eval
 from casmi_eval.bundle import wheels
 from casmi_eval.bundle.write import write_bundle
-from casmi_eval.cli.main import COMMANDS
 from casmi_eval.ranking import cleavage, fingerprint, network, ranker
 
 network.HIDDEN = 16
@@ -74,24 +68,3 @@ for stem, members in ARCHIVES.items():
     with tarfile.open(f"learned_{stem}.tar.xz", "w:xz", preset=9) as archive:
         for name, path in members.items():
             archive.add(path, name, filter=anonymous)
-
-
-def options(command):
-    parser = argparse.ArgumentParser()
-    importlib.import_module(f"casmi_eval.cli.{command}").add_arguments(parser)
-    return [name for action in parser._actions for name in action.option_strings or [action.dest]]
-
-
-def parameters(function):
-    found = inspect.signature(function).parameters.values()
-    return [[each.name, each.kind.name, None if each.default is each.empty else repr(each.default)] for each in found]
-
-
-schema = Config.model_json_schema()
-surface = {
-    "functions": {name: parameters(getattr(casmi_eval, name)) for name in casmi_eval.__all__ if name != "InputError"},
-    "commands": {command: options(command) for command in COMMANDS},
-    "config": {name: list(model["properties"]) for name, model in {"Config": schema, **schema["$defs"]}.items()},
-    "rules": list(FUNCTIONS),
-}
-Path("surface.json").write_text(json.dumps(surface, indent=1) + "\n")
