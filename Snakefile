@@ -6,7 +6,7 @@ import sys
 
 from snakemake.utils import min_version
 
-from casmi_eval.errors import InputError
+from casmi_eval.support.errors import InputError
 from casmi_eval.plan.dag import Dag
 from casmi_eval.engine.terminal import Terminal
 from casmi_eval.engine.timers import cancel_timers

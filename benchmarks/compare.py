@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from made_up_structures import cost_of, isomer_families
 
-from casmi_eval.evaluation.result_folders import write_molecules
 from casmi_eval.io.contest import write_submission
+from casmi_eval.results.folders import write_molecules
 
 K, POOL_SIZE = 25, 40
 

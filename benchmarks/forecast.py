@@ -17,14 +17,14 @@ from timed_run import run_config
 from casmi_eval.chem.canonical import parents_and_causes
 from casmi_eval.chem.describe import weigh_parents
 from casmi_eval.engine.local import make
+from casmi_eval.panels.answer_tables import read_answers, with_judgements
 from casmi_eval.plan.config import load_config
 from casmi_eval.plan.plan import Plan
+from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.policy import Tuning
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.scored import load_scored
-from casmi_eval.retrieval.queries import QuerySet
 from casmi_eval.settings import Peaks
-from casmi_eval.validation.answer_tables import read_answers, with_judgements
 
 N_SOURCES, MOLECULES_A_SOURCE, SPECTRA_A_MOLECULE = 5, 300, 3
 CLASS3_SHARES, SAMPLE_SIZE, N_SAMPLES, K = (0.0, 0.15, 0.4, 0.7, 0.95), 100, 6, 25

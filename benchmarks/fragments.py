@@ -15,15 +15,15 @@ from rdkit import Chem
 from threadpoolctl import threadpool_limits
 
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.evidence.cleavage import Cleavage
-from casmi_eval.evidence.fragment_shares import FragmentShares
 from casmi_eval.evidence.kind import Candidates, Case
-from casmi_eval.io.spectra import read_spectra
-from casmi_eval.retrieval.conditions import Conditions
-from casmi_eval.retrieval.peaks import clean_spectra
-from casmi_eval.retrieval.query_spectra import QuerySpectra
-from casmi_eval.retrieval.skipped import ignore
-from casmi_eval.retrieval.structure_table import describe_structures, parents_of
+from casmi_eval.evidence.kinds.cleavage.kind import Cleavage
+from casmi_eval.evidence.kinds.fragment_shares import FragmentShares
+from casmi_eval.io.spectra.reading import read_spectra
+from casmi_eval.library.conditions import Conditions
+from casmi_eval.library.peaks import clean_spectra
+from casmi_eval.library.skipped import ignore
+from casmi_eval.library.structure_table import describe_structures, parents_of
+from casmi_eval.queries.query_spectra import QuerySpectra
 from casmi_eval.settings import Peaks, Search
 
 N_CANDIDATES, N_SPECTRA, N_PEER_CANDIDATES = 5000, 20, 100

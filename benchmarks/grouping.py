@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from casmi_eval.chem.canonical import parent_smiles
-from casmi_eval.chem.twins import twin_groups
+from casmi_eval.chem.identity.twins import twin_groups
 
 N_CARBONS, N_DOUBLE_BONDS = 34, 4
 

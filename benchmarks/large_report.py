@@ -12,10 +12,10 @@ from pathlib import Path
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
-from casmi_eval.evaluation import details
-from casmi_eval.evaluation.result_folders import load_result, read_findings
-from casmi_eval.evaluation.summary import summarise
-from casmi_eval.report.page import write_report
+from casmi_eval.assessment.summary import summarise
+from casmi_eval.report.result.page import write_report
+from casmi_eval.results import details
+from casmi_eval.results.folders import load_result, read_findings
 
 
 def repeated(table: pd.DataFrame, copies: pd.DataFrame) -> pd.DataFrame:

@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from timed_run import run_config
 
-from casmi_eval.evaluation.scoring import score_submission
-from casmi_eval.evaluation.summary import summarise
+from casmi_eval.assessment.summary import summarise
+from casmi_eval.contest.scorer import score_submission
 from casmi_eval.evidence.registry import DEFAULT_KINDS
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.settings import USUAL_MIX

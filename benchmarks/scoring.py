@@ -15,8 +15,8 @@ from rdkit import Chem
 from rdkit.Chem.MolStandardize import rdMolStandardize
 from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 
-from casmi_eval.chem import identity
-from casmi_eval.evaluation.scoring import score_submission
+from casmi_eval.chem.identity import keys as identity
+from casmi_eval.contest.scorer import score_submission
 
 N_GUESSES = 25
 TAUTOMERS = rdMolStandardize.TautomerEnumerator()

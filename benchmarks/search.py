@@ -103,17 +103,17 @@ def run_matchms(folder: Path) -> float:
 
 
 def write_index(folder: Path, batches) -> None:
-    from casmi_eval.arrays import save_arrays
-    from casmi_eval.retrieval.search import spectra_arrays, write_postings
+    from casmi_eval.library.inverted_index import spectra_arrays, write_postings
+    from casmi_eval.support.arrays import save_arrays
 
     save_arrays(folder, map(spectra_arrays, batches))
     write_postings(folder)
 
 
 def build_own(library: Path, folder: Path) -> dict:
-    from casmi_eval.io.spectra import read_spectra
-    from casmi_eval.retrieval.peaks import clean_spectra
-    from casmi_eval.retrieval.skipped import ignore
+    from casmi_eval.io.spectra.reading import read_spectra
+    from casmi_eval.library.peaks import clean_spectra
+    from casmi_eval.library.skipped import ignore
 
     def batches():
         for table in read_spectra(library, role="library", on_skip=ignore):
@@ -127,9 +127,9 @@ def build_own(library: Path, folder: Path) -> dict:
 
 
 def search_own(folder: Path) -> dict:
-    from casmi_eval.parallel import map_threads
-    from casmi_eval.retrieval.peaks import clean_spectra
-    from casmi_eval.retrieval.search import InvertedIndex
+    from casmi_eval.library.inverted_index import InvertedIndex
+    from casmi_eval.library.peaks import clean_spectra
+    from casmi_eval.support.parallel import map_threads
 
     def load(name: str):
         stored = dict(np.load(folder / name))

@@ -12,10 +12,10 @@ import pandas as pd
 from rdkit import Chem, RDLogger
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
-from casmi_eval.chem.identity import has_key
-from casmi_eval.chem.tautomer_ceiling import tautomer_ceiling
-from casmi_eval.chem.tautomers import hydrogen_map, may_be_tautomers
-from casmi_eval.parallel import map_processes
+from casmi_eval.chem.identity.keys import has_key
+from casmi_eval.chem.identity.tautomer_ceiling import tautomer_ceiling
+from casmi_eval.chem.identity.tautomers import hydrogen_map, may_be_tautomers
+from casmi_eval.support.parallel import map_processes
 
 
 def outcome_of(smiles: str) -> dict[str, int]:

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 
 from casmi_eval.engine.local import make
-from casmi_eval.io.spreadsheet import read_spreadsheet
+from casmi_eval.io.files.spreadsheet import read_spreadsheet
 
 # Other queries then meet the panels that the session has made already.
 SAME_PANELS = {"tune_like": "example:test.parquet"}

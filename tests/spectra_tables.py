@@ -3,14 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
-from casmi_eval.arrays import save_arrays
 from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.io.schema import SPECTRA
-from casmi_eval.retrieval.peaks import clean_spectra
-from casmi_eval.retrieval.search import InvertedIndex, spectra_arrays, write_postings
-from casmi_eval.retrieval.structure_table import describe_structures
+from casmi_eval.library.inverted_index import InvertedIndex, spectra_arrays, write_postings
+from casmi_eval.library.peaks import clean_spectra
+from casmi_eval.library.structure_table import describe_structures
 from casmi_eval.settings import Peaks
+from casmi_eval.support.arrays import save_arrays
 
 
 def table_of(*spectra):

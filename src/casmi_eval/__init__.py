@@ -21,16 +21,16 @@ __all__ = [
 
 if TYPE_CHECKING:
     from casmi_eval.api import diff, evaluate, predict, score
-    from casmi_eval.bundle.predictor import Predictor
-    from casmi_eval.errors import InputError
-    from casmi_eval.evaluation.run_metrics import judgement_pool, metrics
+    from casmi_eval.comparison.run_metrics import judgement_pool, metrics
     from casmi_eval.measures.recall_level import RecallLevelMetric
+    from casmi_eval.predictor.predictor import Predictor
+    from casmi_eval.support.errors import InputError
 else:
     _MODULES = {
         **dict.fromkeys(("diff", "evaluate", "predict", "score"), "api"),
-        **dict.fromkeys(("judgement_pool", "metrics"), "evaluation.run_metrics"),
-        "InputError": "errors",
-        "Predictor": "bundle.predictor",
+        **dict.fromkeys(("judgement_pool", "metrics"), "comparison.run_metrics"),
+        "InputError": "support.errors",
+        "Predictor": "predictor.predictor",
         "RecallLevelMetric": "measures.recall_level",
     }
 

@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from casmi_eval.chem.identity import Identity
-from casmi_eval.evaluation.diff import Diff, diff_results
-from casmi_eval.evaluation.scoring import Score, score_submission
-from casmi_eval.evaluation.submission import PathOrTable
+from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.comparison.diff import Diff, diff_results
+from casmi_eval.contest.scorer import Score, score_submission
+from casmi_eval.contest.submission import PathOrTable
 
 if TYPE_CHECKING:
-    from casmi_eval.bundle.predictions import Predictions
-    from casmi_eval.bundle.predictor import Files, Spectra
-    from casmi_eval.report.evaluation import Evaluation
+    from casmi_eval.predictor.predictions import Predictions
+    from casmi_eval.predictor.predictor import Files, Spectra
+    from casmi_eval.report.result.evaluation import Evaluation
 
 
 def score(submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest") -> Score:
@@ -45,7 +45,7 @@ def evaluate(
     `ranked` is a submission, as for `score`, or has a row for each candidate: `molecule_id, smiles`, and `score` or
     `rank`. Candidates past k count for recall. `mces` adds MCES distances, which are slow and need the extra `mces`.
     """
-    from casmi_eval.report.evaluation import evaluate_ranking
+    from casmi_eval.report.result.evaluation import evaluate_ranking
 
     result = evaluate_ranking(ranked, solution, k=k, identity=identity, mces=mces, seed=seed, threads=threads)
     for warning in result.warnings:
@@ -69,7 +69,7 @@ def diff(
     are for submissions. With `common`, different query sets are compared on what they share. `mces` is as for
     `evaluate`.
     """
-    from casmi_eval.evaluation.sides import open_sides
+    from casmi_eval.comparison.sides import open_sides
 
     found: list[str] = []
     sides = open_sides(
@@ -94,8 +94,8 @@ def predict(
 
     Spectra are files, a DataFrame or matchms `Spectrum` objects. Without a `model`, one is fitted for these queries.
     """
-    from casmi_eval.bundle.given_spectra import GivenSpectra
-    from casmi_eval.bundle.predictor import Predictor
+    from casmi_eval.predictor.given_spectra import GivenSpectra
+    from casmi_eval.predictor.predictor import Predictor
 
     if library is None:
         return Predictor(bundle, structures=structures, model=model, config=config).predict(queries, group_by=group_by)

@@ -10,13 +10,13 @@ from made_up_results import HOSTILE
 from playwright.sync_api import sync_playwright
 
 import casmi_eval
+from casmi_eval.assessment.summary import summarise
 from casmi_eval.cli.main import main
-from casmi_eval.evaluation.summary import summarise
-from casmi_eval.io.spreadsheet import read_spreadsheet
-from casmi_eval.report.diff_page import write_method_diffs
-from casmi_eval.report.leaderboard_page import write_method_leaderboard
-from casmi_eval.report.page import write_report
-from casmi_eval.report.search_page import write_search_comparison
+from casmi_eval.io.files.spreadsheet import read_spreadsheet
+from casmi_eval.report.diff.page import write_method_diffs
+from casmi_eval.report.leaderboard.page import write_method_leaderboard
+from casmi_eval.report.result.page import write_report
+from casmi_eval.report.searches.page import write_search_comparison
 
 MARKUP = "</script>" + HOSTILE[1]
 

@@ -70,6 +70,6 @@ def test_bad_arguments(queries, arguments, message):
 
 
 def test_the_api_is_imported_only_when_used(tmp_path):
-    call(sys.executable, "-c", "import sys, casmi_eval.errors; assert 'numpy' not in sys.modules", cwd=tmp_path)
+    call(sys.executable, "-c", "import sys, casmi_eval.support.errors; assert 'numpy' not in sys.modules", cwd=tmp_path)
     assert all(callable(getattr(casmi_eval, name)) for name in casmi_eval.__all__)
     assert not hasattr(casmi_eval, "unknown")

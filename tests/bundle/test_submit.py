@@ -4,12 +4,12 @@ import shutil
 import pandas as pd
 import pytest
 
-from casmi_eval import limits
 from casmi_eval.bundle import submit
 from casmi_eval.cli.main import main
 from casmi_eval.engine.local import make
+from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.ranking import fallbacks
-from casmi_eval.retrieval.query_spectra import CleanedQueries
+from casmi_eval.support import limits
 
 
 @pytest.fixture

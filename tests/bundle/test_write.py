@@ -6,11 +6,11 @@ import pytest
 import yaml
 
 from casmi_eval.bundle import notebook_cells, wheels
-from casmi_eval.bundle.folder import SIMULATED, open_bundle
 from casmi_eval.cli.main import main
-from casmi_eval.errors import InputError
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.config_files import read_config
+from casmi_eval.predictor.bundle_folder import SIMULATED, open_bundle
+from casmi_eval.support.errors import InputError
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from casmi_eval.assessment.reach import is_one_edit_away
 from casmi_eval.candidates.generation.edit_book import EditBook
 from casmi_eval.candidates.generation.edit_table import BUILT_IN, read_edits
 from casmi_eval.candidates.generation.editing import apply_edits
@@ -12,10 +13,9 @@ from casmi_eval.candidates.generation.routes import MOVE, ONE_EDIT, TWO_EDITS, E
 from casmi_eval.candidates.generation.seeds import Seeds
 from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.describe import describe_batch, formulas_and_masses
-from casmi_eval.chem.graphs import read_graphs
-from casmi_eval.chem.spelling import smiles_of
-from casmi_eval.errors import InputError
-from casmi_eval.evaluation.reach import is_one_edit_away
+from casmi_eval.chem.graphs.reading import read_graphs
+from casmi_eval.chem.graphs.spelling import smiles_of
+from casmi_eval.support.errors import InputError
 
 CORES = ["c1ccccc1CC(=O)NCC", "c1ccccc1CCOCCN", "c1ccccc1CC1CCCCC1O", "c1ccccc1CCOCCCC"]
 # Each core is known bare, with a nitrile and with a hydroxyl, always on its ring.

@@ -3,11 +3,11 @@ import pytest
 from rdkit import Chem
 from rdkit.Chem.Descriptors import ExactMolWt
 
-from casmi_eval import limits
 from casmi_eval.chem.adducts import parse_adduct
 from casmi_eval.engine.local import make
-from casmi_eval.retrieval.failures import read_failures
-from casmi_eval.retrieval.library import Library
+from casmi_eval.library.library import Library
+from casmi_eval.queries.failures import read_failures
+from casmi_eval.support import limits
 
 DIKETONE, ENOL, ISOMER = "CC(=O)CC(=O)c1ccccc1", "CC(O)=CC(=O)c1ccccc1", "CC(=O)c1ccc(C(C)=O)cc1"
 CAFFEINE, METFORMIN, CHOLINE = "Cn1c(=O)c2c(ncn2C)n(C)c1=O", "CN(C)C(=N)NC(=N)N", "C[N+](C)(C)CCO"

@@ -11,9 +11,9 @@ from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 from casmi_eval.chem.canonical import parent_smiles, parents_and_causes
 from casmi_eval.chem.describe import describe_batch, rdkit_fingerprint, rdkit_graph
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.chem.graphs import read_graphs
+from casmi_eval.chem.graphs.reading import read_graphs
+from casmi_eval.chem.identity.skeletons import skeleton_of
 from casmi_eval.chem.parent import atoms_mass_da, parse_parent
-from casmi_eval.chem.skeletons import skeleton_of
 
 PLAIN = [
     *(

@@ -1,7 +1,7 @@
 import pytest
 from rdkit import Chem
 
-from casmi_eval.chem.skeletons import skeleton_of, skeletons_of
+from casmi_eval.chem.identity.skeletons import skeleton_of, skeletons_of
 
 DIFFERENT = ["C", "O", "CCO", "COC", "CCCCCCCCC(O)CCCCCCCC(=O)O", "CCCCCCCC(O)CCCCCCCCC(=O)O", "C1CCCCC1", "CC1CCCC1"]
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from rdkit import Chem
 from rdkit.Chem.MolStandardize.rdMolStandardize import TautomerEnumerator
 
-from casmi_eval.chem.identity import structure_key
-from casmi_eval.chem.tautomer_ceiling import tautomer_ceiling
-from casmi_eval.chem.tautomers import hydrogen_map, may_be_tautomers, possible_tautomers
+from casmi_eval.chem.identity.keys import structure_key
+from casmi_eval.chem.identity.tautomer_ceiling import tautomer_ceiling
+from casmi_eval.chem.identity.tautomers import hydrogen_map, may_be_tautomers, possible_tautomers
 
 LINKS = [
     "C",

@@ -11,7 +11,7 @@ from made_up_results import CAFFEINE, SALICYLIC_ACID
 import casmi_eval
 from casmi_eval.cli.main import main
 from casmi_eval.report.comparisons import diff_methods
-from casmi_eval.report.latex import escaped
+from casmi_eval.report.leaderboard.latex import escaped
 
 RANKS = {
     "weak": [2] * 8 + [None, 3, 30, None],

@@ -5,7 +5,7 @@ import pytest
 from made_up_results import CAFFEINE, HOSTILE, molecules, write_folder
 
 from casmi_eval.cli.main import main
-from casmi_eval.evaluation.result_folders import archive_version
+from casmi_eval.results.folders import archive_version
 
 DATA = Path(__file__).parents[1] / "data" / "scoring"
 SUBMISSION, SOLUTION = DATA / "submission.csv", DATA / "solution.csv"

@@ -10,7 +10,7 @@ from runs import record
 from casmi_eval.engine import input_files
 from casmi_eval.engine.input_files import InputHashes
 from casmi_eval.engine.local import make
-from casmi_eval.errors import InputError
+from casmi_eval.support.errors import InputError
 
 
 def content(store, path):

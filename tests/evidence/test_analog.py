@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from casmi_eval.evidence.analog import ridge_weights
+from casmi_eval.evidence.kinds.analog import ridge_weights
 
 
 def test_a_singular_matrix_gives_bounded_weights():

@@ -9,17 +9,17 @@ from spectra_tables import cleaned
 
 from casmi_eval.chem.describe import describe_parents
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.evidence.cleavage import Cleavage
-from casmi_eval.evidence.ion_network.credibility import credible_weights
-from casmi_eval.evidence.ion_network.inputs import batch_of
-from casmi_eval.evidence.ion_network.layers import embedded, ion_logits
-from casmi_eval.evidence.ion_network.learning import gradients_of
-from casmi_eval.evidence.ion_network.likelihood import fit_scores
-from casmi_eval.evidence.kernels.linear_cleavage import N_MODES, WEIGHT_ROWS
 from casmi_eval.evidence.kind import Candidates
+from casmi_eval.evidence.kinds.cleavage.credibility import credible_weights
+from casmi_eval.evidence.kinds.cleavage.inputs import batch_of
+from casmi_eval.evidence.kinds.cleavage.kind import Cleavage
+from casmi_eval.evidence.kinds.cleavage.layers import embedded, ion_logits
+from casmi_eval.evidence.kinds.cleavage.learning import gradients_of
+from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores
+from casmi_eval.evidence.kinds.cleavage.linear_cleavage import N_MODES, WEIGHT_ROWS
 from casmi_eval.fragments.ions import MODES, PooledPeaks, merged_peaks, telling_weights
-from casmi_eval.retrieval.conditions import Conditions
-from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.library.conditions import Conditions
+from casmi_eval.queries.query_spectra import QuerySpectra
 from casmi_eval.settings import Search
 
 SEARCH = Search(tolerance_da=0.005)
@@ -151,5 +151,5 @@ def test_the_gradients_are_the_slopes_of_the_score():
 
 
 def test_prediction_does_without_autograd():
-    code = "import sys, casmi_eval.evidence.cleavage; sys.exit('autograd' in sys.modules)"
+    code = "import sys, casmi_eval.evidence.kinds.cleavage.kind; sys.exit('autograd' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

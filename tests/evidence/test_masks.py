@@ -12,20 +12,20 @@ from casmi_eval.candidates import pool as pool_building
 from casmi_eval.candidates.source import Offers, Request, Source
 from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.database.database import Database
 from casmi_eval.engine.local import make
 from casmi_eval.evidence import training
+from casmi_eval.evidence.applying import Pools, score_pools
 from casmi_eval.evidence.kind import Kind
-from casmi_eval.evidence.scoring import Pools, score_pools
 from casmi_eval.evidence.trained_kind import StreamingKind, TrainedKind
-from casmi_eval.retrieval.database import Database
-from casmi_eval.retrieval.library import Library
-from casmi_eval.retrieval.masked import HiddenError, MaskedLibrary
-from casmi_eval.retrieval.masses import MassWindows
-from casmi_eval.retrieval.matches import Matches
-from casmi_eval.retrieval.queries import BLIND, FULL_MODEL, QuerySet
-from casmi_eval.retrieval.query_spectra import CleanedQueries
+from casmi_eval.library.library import Library
+from casmi_eval.library.masses import MassWindows
+from casmi_eval.panels.answer_tables import read_answers
+from casmi_eval.queries.query_set import BLIND, FULL_MODEL, QuerySet
+from casmi_eval.queries.query_spectra import CleanedQueries
+from casmi_eval.search.masked import HiddenError, MaskedLibrary
+from casmi_eval.search.matches import Matches
 from casmi_eval.settings import Peaks, Pool, Search
-from casmi_eval.validation.answer_tables import read_answers
 
 ANY_MASS = MassWindows(np.array([0.0]), np.array([1e6]), np.array([0]))
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from casmi_eval.evidence.kernels.network import predict_logits, train_network
+from casmi_eval.evidence.kinds.fingerprint.network import predict_logits, train_network
 
 
 def examples(count, rng):

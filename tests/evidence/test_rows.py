@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from casmi_eval.evidence.kernels.rows import ROW_LENGTH, add_row, add_scaled_row, multiply_row, squares_of_row
+from casmi_eval.evidence.kinds.cleavage.rows import ROW_LENGTH, add_row, add_scaled_row, multiply_row, squares_of_row
 
 
 def test_rows_are_changed_as_numpy_would_and_no_others():

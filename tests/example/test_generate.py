@@ -13,7 +13,7 @@ from ms_entropy import calculate_entropy_similarity, clean_spectrum
 from rdkit import Chem
 
 from casmi_eval.chem.adducts import parse_adduct
-from casmi_eval.chem.identity import same_structure, skeleton
+from casmi_eval.chem.identity.keys import same_structure, skeleton
 from casmi_eval.chem.parent import atoms_mass_da, parse_parent
 from casmi_eval.example.generate import write_example
 

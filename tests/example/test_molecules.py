@@ -3,7 +3,7 @@ from collections import Counter
 from rdkit import Chem
 from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 
-from casmi_eval.chem.identity import same_structure, skeleton, structure_key
+from casmi_eval.chem.identity.keys import same_structure, skeleton, structure_key
 from casmi_eval.chem.parent import parse_parent
 from casmi_eval.example.molecules import TWINS, load_molecules
 

@@ -1,7 +1,7 @@
 import pytest
 
-from casmi_eval.io.spectra import read_spectra
-from casmi_eval.io.structures import read_structures
+from casmi_eval.io.spectra.reading import read_spectra
+from casmi_eval.io.structures.reading import read_structures
 
 
 @pytest.fixture(scope="session")

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casmi_eval.errors import InputError
 from casmi_eval.io.contest import read_solution, read_submission, write_challenge_files, write_submission
-from casmi_eval.io.spreadsheet import read_spreadsheet, write_spreadsheet
+from casmi_eval.io.files.spreadsheet import read_spreadsheet, write_spreadsheet
+from casmi_eval.support.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pandas as pd
 import pytest
 
-from casmi_eval.errors import InputError
-from casmi_eval.io.download import download
+from casmi_eval.io.files.download import download
+from casmi_eval.support.errors import InputError
 
 TABLE = b"name,smiles\n" + b"".join(b"m%d,CCO\n" % number for number in range(2000))
 PAGE = b"<!DOCTYPE html>\n<html><body><form>Sign in</form></body></html>"

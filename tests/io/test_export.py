@@ -2,8 +2,8 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casmi_eval.io.export import write_spectra
 from casmi_eval.io.schema import MIXED_MOLECULE, SPECTRA
+from casmi_eval.io.writers.spectra import write_spectra
 
 TEXTS = st.text('ab1 =:;,#"\u03b2', max_size=6).map("x{}x".format)
 

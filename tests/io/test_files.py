@@ -13,9 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casmi_eval.errors import InputError
 from casmi_eval.io import schema
-from casmi_eval.io.spectra import check_spectra_file
+from casmi_eval.io.spectra.reading import check_spectra_file
+from casmi_eval.support.errors import InputError
 
 INPUTS = Path(__file__).parents[1] / "data" / "inputs"
 MGF = (INPUTS / "adduct_bare.mgf").read_bytes()

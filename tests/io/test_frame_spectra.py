@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from casmi_eval.errors import InputError
-from casmi_eval.io import frame_spectra, schema
-from casmi_eval.io.frame_spectra import frame_table
+from casmi_eval.io import schema
+from casmi_eval.io.spectra import frame_spectra
+from casmi_eval.io.spectra.frame_spectra import frame_table
+from casmi_eval.support.errors import InputError
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from casmi_eval.io import schema
-from casmi_eval.io.candidates import read_candidates
 from casmi_eval.io.queries import read_queries
+from casmi_eval.io.rankings.candidates import read_candidates
 
 PROTONATED = "PEPMASS=195.0877\nADDUCT=M+H"
 ONE_MOLECULE = [

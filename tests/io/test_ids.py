@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from casmi_eval.errors import InputError
-from casmi_eval.io.ids import Spellings, normal_id, normal_ids
+from casmi_eval.io.fields.ids import Spellings, normal_id, normal_ids
+from casmi_eval.support.errors import InputError
 
 
 @pytest.mark.parametrize(

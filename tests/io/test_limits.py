@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from casmi_eval import limits
-from casmi_eval.errors import InputError
+from casmi_eval.support import limits
+from casmi_eval.support.errors import InputError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory with Linux's RLIMIT_DATA")
 
@@ -24,9 +24,9 @@ READER = """
 import json, resource, sys
 from pathlib import Path
 import pandas
-from casmi_eval.errors import InputError
-from casmi_eval.io.spectra import read_spectra
-from casmi_eval.io.structures import read_structures
+from casmi_eval.support.errors import InputError
+from casmi_eval.io.spectra.reading import read_spectra
+from casmi_eval.io.structures.reading import read_structures
 
 used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_DATA, (used + 300 * 2**20,) * 2)

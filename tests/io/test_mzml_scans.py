@@ -2,9 +2,9 @@
 
 import pytest
 
-from casmi_eval.errors import InputError
 from casmi_eval.io import schema
 from casmi_eval.io.queries import read_queries
+from casmi_eval.support.errors import InputError
 
 
 def term(accession, value="", unit=""):

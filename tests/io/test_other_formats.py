@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from casmi_eval.errors import InputError
-from casmi_eval.io import formats, schema
-from casmi_eval.io.record import TextRecord
-from casmi_eval.io.spectra import check_spectra_file, spectra_format
+from casmi_eval.io import schema
+from casmi_eval.io.spectra import formats
+from casmi_eval.io.spectra.reading import check_spectra_file, spectra_format
+from casmi_eval.io.spectra.record import TextRecord
+from casmi_eval.support.errors import InputError
 
 EXPORTS = Path(__file__).parents[1] / "data" / "exports"
 PEAKS = ([83.06, 110.07], [120.0, 340.0])

@@ -4,9 +4,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from casmi_eval.errors import InputError
 from casmi_eval.io import schema
-from casmi_eval.io.spectra import check_spectra_file, count_parts, read_spectra
+from casmi_eval.io.spectra.reading import check_spectra_file, count_parts, read_spectra
+from casmi_eval.support.errors import InputError
 
 GOOD = {
     "molecule_id": "007",

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from casmi_eval.errors import InputError
-from casmi_eval.evaluation.run_metrics import metrics
-from casmi_eval.io.ranked_lists import named_runs, read_qrels, read_run
+from casmi_eval.comparison.run_metrics import metrics
+from casmi_eval.io.rankings.ranked_lists import named_runs, read_qrels, read_run
+from casmi_eval.support.errors import InputError
 
 ROWS = [("007", "NA", 2.5), ("007", "é", -0.125), ("q2", "NA", 1000.0)]
 TREC = "007 Q0 NA 1 2.5 t\n007 Q0 é 2 -0.125 t\nq2 Q0 NA 1 1e3 t\n"

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casmi_eval.errors import InputError
 from casmi_eval.io import schema
-from casmi_eval.io.matchms_spectra import spectra_table
+from casmi_eval.io.spectra.matchms_spectra import spectra_table
+from casmi_eval.support.errors import InputError
 
 INPUTS = Path(__file__).parents[1] / "data" / "inputs"
 MASSBANK_SAMPLE = Path(__file__).parents[3] / "shared" / "benchmarks" / "massbank_sample.tar.gz"

@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rdkit import Chem
 
-from casmi_eval.errors import InputError
-from casmi_eval.io import files, schema
-from casmi_eval.io.candidates import read_candidates, read_scores
-from casmi_eval.io.delimited import EXTRA_FIELDS
-from casmi_eval.io.structures import check_structures_file, read_structures
+from casmi_eval.io import schema
+from casmi_eval.io.files import members as files
+from casmi_eval.io.files.delimited import EXTRA_FIELDS
+from casmi_eval.io.rankings.candidates import read_candidates, read_scores
+from casmi_eval.io.structures.reading import check_structures_file, read_structures
+from casmi_eval.support.errors import InputError
 
 INCHI = "InChI=1S/C2H6O/c1-2-3/h3H,2H2,1H3"
 MOLFILE = Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))

@@ -2,8 +2,8 @@
 
 import pytest
 
-from casmi_eval.errors import InputError
 from casmi_eval.io import schema
+from casmi_eval.support.errors import InputError
 
 PEAKS = ([83.06, 110.07], [120.0, 340.0])
 

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from casmi_eval.errors import InputError
 from casmi_eval.measures.catalogue import measure_named
 from casmi_eval.measures.rankings import Rankings
+from casmi_eval.support.errors import InputError
 
 
 @pytest.mark.parametrize(

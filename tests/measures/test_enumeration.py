@@ -6,7 +6,7 @@ from math import comb, inf, log2
 import numpy as np
 import pytest
 
-from casmi_eval.evaluation.run_metrics import metrics
+from casmi_eval.comparison.run_metrics import metrics
 from casmi_eval.measures import recall_level
 from casmi_eval.measures.catalogue import Measure, measure_named
 from casmi_eval.measures.preferences import leximin, lexirecall

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sklearn
 
-from casmi_eval.evaluation.run_metrics import metrics
+from casmi_eval.comparison.run_metrics import metrics
 from casmi_eval.measures import relevant_ranks
-from casmi_eval.measures.curves import Curve
+from casmi_eval.measures.precision_recall import Curve
 
 TREC_NAMES = {
     "map": "map",

@@ -5,9 +5,9 @@ import pytest
 import yaml
 from pydantic import BaseModel
 
-from casmi_eval.errors import InputError
 from casmi_eval.plan.config import Config, Method, load_config
 from casmi_eval.settings import Generate, Prior
+from casmi_eval.support.errors import InputError
 
 BASE = {"library": "a.mgf", "queries": "b.mgf", "structures": "c.csv"}
 

@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from runs import record, rules, saved, submission, warned
 
+from casmi_eval.database.database import Database
 from casmi_eval.engine.local import make
 from casmi_eval.engine.manifest import write_manifest
-from casmi_eval.errors import InputError
+from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.plan.config import load_config
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.publish import publish_result
-from casmi_eval.retrieval.database import Database
-from casmi_eval.validation.database_drift import database_warnings
+from casmi_eval.support.errors import InputError
 
 FIT_RULES = {"folds", "panels", "train_fingerprint", "train_cleavage", "train_ranker", "tune", "freeze"}
 

@@ -8,12 +8,12 @@ import pytest
 from runs import molecules, record, rules, submission
 
 from casmi_eval.candidates.generation.mining import mine_edits
-from casmi_eval.chem.identity import structure_key
+from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.engine.jobs import run_job
 from casmi_eval.engine.local import make
-from casmi_eval.errors import InputError
-from casmi_eval.retrieval.queries import QuerySet
-from casmi_eval.validation.answer_tables import read_answers
+from casmi_eval.panels.answer_tables import read_answers
+from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.support.errors import InputError
 
 GENERATING = {"generate": {"keep": 8, "products": 300}}
 

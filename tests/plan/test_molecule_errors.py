@@ -5,10 +5,10 @@ import pytest
 from runs import contest, guesses, molecules, record
 
 from casmi_eval.engine.local import make
-from casmi_eval.errors import InputError
-from casmi_eval.evidence.analog import Analog
+from casmi_eval.evidence.kinds.analog import Analog
+from casmi_eval.queries.failures import Failure, stop_if_many
 from casmi_eval.ranking.fallbacks import PART_FAILED
-from casmi_eval.retrieval.failures import Failure, stop_if_many
+from casmi_eval.support.errors import InputError
 
 
 def test_a_molecule_is_ranked_by_the_evidence_that_worked(method_of, result_of, example_tables, tmp_path, monkeypatch):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from runs import new_rules, rules
 
-from casmi_eval import code_hashes as code
 from casmi_eval.plan.declarations import declarations
+from casmi_eval.support import code_hashes as code
 
 FROM_TUNE_ON = {"tune", "rank", "assess", "annotate", "report"}
 OWN_FILE = __file__  # Planning only needs a file to exist.
@@ -139,5 +139,5 @@ def test_an_edit_reruns_the_steps_that_import_it(method_of, edited, name, expect
 
 
 def test_imports_are_followed_to_any_depth_and_within_functions():
-    assert "casmi_eval.retrieval.kernels" in code.modules_behind("casmi_eval.report.comparisons")
-    assert "casmi_eval.validation.panels" not in code.modules_behind(*declarations().steps["index"].modules)
+    assert "casmi_eval.library.search_kernels" in code.modules_behind("casmi_eval.report.comparisons")
+    assert "casmi_eval.panels.drawing" not in code.modules_behind(*declarations().steps["index"].modules)

@@ -7,15 +7,15 @@ import pandas as pd
 import pytest
 from runs import SAME_PANELS, contest, guesses, molecules, record, saved, submission, warned
 
+from casmi_eval.assessment.molecules import COLUMNS
+from casmi_eval.contest.checker import check_submission
+from casmi_eval.contest.scorer import score_submission
 from casmi_eval.engine.local import make
-from casmi_eval.errors import InputError
-from casmi_eval.evaluation.check import check_submission
-from casmi_eval.evaluation.molecules import COLUMNS
-from casmi_eval.evaluation.scoring import score_submission
-from casmi_eval.io.export import write_spectra
 from casmi_eval.io.schema import MIXED_MOLECULE
-from casmi_eval.io.spectra import read_spectra
-from casmi_eval.retrieval.skipped import ignore
+from casmi_eval.io.spectra.reading import read_spectra
+from casmi_eval.io.writers.spectra import write_spectra
+from casmi_eval.library.skipped import ignore
+from casmi_eval.support.errors import InputError
 
 
 def assert_agrees_with_the_scorer(folder, solution, **rule):

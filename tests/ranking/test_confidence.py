@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from casmi_eval.ranking.confidence import confidence
+from casmi_eval.ranking.confidence.version1 import confidence
 from casmi_eval.ranking.policy import Calibration
 
 

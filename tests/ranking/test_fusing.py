@@ -4,8 +4,8 @@ import pytest
 from runs import guesses, molecules, record, saved, warned
 
 from casmi_eval.engine.local import make
-from casmi_eval.errors import InputError
-from casmi_eval.validation.weighing import best_weights
+from casmi_eval.fit.weighing import best_weights
+from casmi_eval.support.errors import InputError
 
 # The built-in side gets weak evidence, so that there is something to gain.
 WEAK = {"evidence": ["library"], "panel": {"size": 60, "fit_size": 120}}
@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from casmi_eval.chem.identity import skeleton
+from casmi_eval.chem.identity.keys import skeleton
 
 LIBRARY = pd.read_parquet(Path(__file__).with_name("library.parquet"))
 KNOWN = {skeleton(text) for text in LIBRARY["normalized_smiles"]}

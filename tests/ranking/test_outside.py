@@ -3,7 +3,7 @@ import pytest
 from runs import guesses, molecules, record, rules, saved, table, warned
 
 from casmi_eval.engine.local import make
-from casmi_eval.errors import InputError
+from casmi_eval.support.errors import InputError
 
 LONGEST_FIRST = """
 def score(spectra, candidates):

@@ -5,17 +5,17 @@ import pandas as pd
 import pytest
 from lightgbm import Booster
 
-from casmi_eval.arrays import load_arrays
-from casmi_eval.candidates.stored import POOL_COLUMNS
+from casmi_eval.candidates.tables import POOL_COLUMNS
 from casmi_eval.engine.local import make
-from casmi_eval.errors import InputError
-from casmi_eval.evaluation.contributions import contributions, with_inputs
 from casmi_eval.evidence.training import model_folder
+from casmi_eval.fit.ranker_training import _fit
+from casmi_eval.library.folds import N_FOLDS, Folds
+from casmi_eval.library.library import Library
 from casmi_eval.ranking.ranker import RANKER_FILE, Ranker, features_of
 from casmi_eval.ranking.table import Groups
-from casmi_eval.retrieval.folds import N_FOLDS, Folds
-from casmi_eval.retrieval.library import Library
-from casmi_eval.validation.ranker_training import _fit
+from casmi_eval.results.contributions import contributions, with_inputs
+from casmi_eval.support.arrays import load_arrays
+from casmi_eval.support.errors import InputError
 
 
 def test_ranks_count_only_kept_rows_and_ties_keep_their_order():

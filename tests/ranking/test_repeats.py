@@ -1,7 +1,7 @@
 import pandas as pd
 
 from casmi_eval.chem.describe import describe_batch
-from casmi_eval.chem.identity import structure_key
+from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.ranking.policy import NEVER, Policy, Tuning
 from casmi_eval.ranking.ranked import Ranked
 

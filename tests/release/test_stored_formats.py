@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from runs import guesses, record
 
-from casmi_eval.evaluation.diff import diff_results
-from casmi_eval.evaluation.result_folders import load_result
-from casmi_eval.io.export import read_ranking
+from casmi_eval.comparison.diff import diff_results
+from casmi_eval.io.writers.spectra import read_ranking
+from casmi_eval.results.folders import load_result
 
 STORED = Path(__file__).parents[1] / "data" / "stored" / "version1"
 

@@ -4,13 +4,13 @@ import re
 import made_up_results as made_up
 import pytest
 
-from casmi_eval.evaluation.summary import summarise
-from casmi_eval.report.diff_page import write_method_diffs
+from casmi_eval.assessment.summary import summarise
+from casmi_eval.report.diff.page import write_method_diffs
 from casmi_eval.report.drawing import compact_peaks, depict
-from casmi_eval.report.page import write_report
 from casmi_eval.report.plots import BOTTOM, LEFT, RIGHT, TOP, Line, line_plot
 from casmi_eval.report.render import write_page
-from casmi_eval.report.search_page import write_search_comparison
+from casmi_eval.report.result.page import write_report
+from casmi_eval.report.searches.page import write_search_comparison
 
 
 @pytest.fixture

@@ -12,13 +12,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from casmi_eval.atomic import remove, replacing
 from casmi_eval.engine.jobs import Job, run_job
 from casmi_eval.engine.local import make
 from casmi_eval.engine.manifest import damaged_file
-from casmi_eval.errors import InputError
 from casmi_eval.plan import publish
 from casmi_eval.plan.preflight import check_outputs
+from casmi_eval.support.atomic import remove, replacing
+from casmi_eval.support.errors import InputError
 
 
 def wait_until(condition, seconds=120):
@@ -62,7 +62,7 @@ def test_an_interrupted_replacement_leaves_the_old_folder_and_no_draft(tmp_path)
 
 def test_workers_end_with_a_killed_job(tmp_path):
     code = (
-        "import time; from casmi_eval.parallel import map_processes\n"
+        "import time; from casmi_eval.support.parallel import map_processes\n"
         "for _ in map_processes(time.sleep, [0, 600, 600, 600], 2, 'sleeping'): print(flush=True)"
     )
     process = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)

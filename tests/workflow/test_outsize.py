@@ -12,14 +12,14 @@ import pytest
 from rdkit import Chem
 from rdkit.Chem.Descriptors import ExactMolWt
 
-from casmi_eval import limits
 from casmi_eval.engine.local import make
+from casmi_eval.support import limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory with Linux's RLIMIT_DATA")
 
 CAPPED = """
 import json, resource, sys, time
-from casmi_eval.errors import InputError
+from casmi_eval.support.errors import InputError
 from casmi_eval.plan.dag import Dag
 from casmi_eval.plan.predict import Fitted
 from casmi_eval.engine.local import make

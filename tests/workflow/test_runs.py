@@ -11,10 +11,10 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from casmi_eval.atomic import remove
 from casmi_eval.locations import WORKFLOW_ROOT
 from casmi_eval.plan.dag import Dag
 from casmi_eval.plan.declarations import declarations
+from casmi_eval.support.atomic import remove
 
 SNAKEMAKE = ("snakemake", "--snakefile", str(WORKFLOW_ROOT / "Snakefile"))
 

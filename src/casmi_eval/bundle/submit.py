@@ -3,13 +3,13 @@
 import sys
 from pathlib import Path
 
-from casmi_eval.bundle.folder import open_bundle
-from casmi_eval.bundle.given_spectra import GivenSpectra
-from casmi_eval.bundle.predictions import account
-from casmi_eval.bundle.predictor import predict_with
-from casmi_eval.errors import InputError
 from casmi_eval.io.problems import printable
-from casmi_eval.report.forecast_text import forecast_lines
+from casmi_eval.predictor.bundle_folder import open_bundle
+from casmi_eval.predictor.given_spectra import GivenSpectra
+from casmi_eval.predictor.predictions import account
+from casmi_eval.predictor.predictor import predict_with
+from casmi_eval.report.result.forecast_text import forecast_lines
+from casmi_eval.support.errors import InputError
 
 
 def main(folder: str, submission: str, *files: str) -> int:

@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from casmi_eval.errors import InputError
 from casmi_eval.locations import PACKAGE
 from casmi_eval.plan.config import Method
+from casmi_eval.support.errors import InputError
 
 DEFAULT_PYTHONS = ("3.12", "3.13")  # Kaggle's pinned older images, and its present one
 _ALWAYS_NEEDED = (

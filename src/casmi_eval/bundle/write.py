@@ -7,37 +7,23 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from casmi_eval.atomic import replacing
-from casmi_eval.bundle import folder as layout
 from casmi_eval.bundle.notebook import NOTEBOOK_FILE, write_notebook
 from casmi_eval.bundle.wheels import write_wheels
 from casmi_eval.engine.local import finished
 from casmi_eval.engine.manifest import write_manifest
 from casmi_eval.engine.store import path_of
-from casmi_eval.errors import InputError
+from casmi_eval.library.skipped import SKIPPED_FILE
 from casmi_eval.plan.config import Config
-from casmi_eval.plan.evaluate import Evaluation
+from casmi_eval.plan.evaluate import Evaluation, frozen_model_of
 from casmi_eval.plan.inputs import EXAMPLE
 from casmi_eval.plan.plan import Plan
-from casmi_eval.plan.predict import Folder
 from casmi_eval.plan.preflight import check_inputs
-from casmi_eval.retrieval.skipped import SKIPPED_FILE
-from casmi_eval.stored_formats import MANIFEST, MODEL_FILE
+from casmi_eval.predictor import bundle_folder as layout
+from casmi_eval.support.atomic import replacing
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.formats import MANIFEST, MODEL_FILE
 
 _CONTEST_QUERIES = "test.parquet"
-
-
-def frozen_model_of(method: Evaluation) -> Folder:
-    if method.model is None:
-        raise InputError(
-            f"config: the method {method.name!r} uses an outside model, which cannot be frozen. Choose another method."
-        )
-    if method.config.candidates:
-        raise InputError(
-            "config: `candidates` lists those of known queries, so it cannot serve new ones. Remove it, and give "
-            "`structures`."
-        )
-    return method.model
 
 
 def choose_method(plan: Plan, name: str | None) -> Evaluation:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from casmi_eval.candidates.source import Offers, Source
-from casmi_eval.retrieval.masked import MaskedView
-from casmi_eval.retrieval.masses import MassWindows
-from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.library.masses import MassWindows
+from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.search.masked import MaskedView
 
 
 class ByMass(Source):

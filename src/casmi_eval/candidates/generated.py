@@ -6,10 +6,10 @@ import numpy as np
 
 from casmi_eval.candidates.generation.proposing import Proposer
 from casmi_eval.candidates.source import Offers, Proposals, Request, Source
-from casmi_eval.candidates.stored import PROPOSAL_FEATURES
-from casmi_eval.retrieval.masked import MaskedView
-from casmi_eval.retrieval.query_spectra import QuerySpectra
-from casmi_eval.retrieval.structures import Structures
+from casmi_eval.candidates.tables import PROPOSAL_FEATURES
+from casmi_eval.library.structures import Structures
+from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.search.masked import MaskedView
 
 
 class Generated(Source):

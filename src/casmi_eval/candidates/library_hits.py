@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from casmi_eval.candidates.source import Offers, Source
-from casmi_eval.retrieval.masked import MaskedView
-from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.search.masked import MaskedView
 from casmi_eval.settings import Search
 
 _SEARCH = Search(similarity="entropy", tolerance_da=0.01)

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from casmi_eval import limits
-from casmi_eval.arrays import Array
 from casmi_eval.candidates.source import Request
-from casmi_eval.errors import InputError
-from casmi_eval.io.candidates import read_candidates
+from casmi_eval.io.rankings.candidates import read_candidates
 from casmi_eval.io.schema import Skipped
-from casmi_eval.retrieval.skipped import place_name
-from casmi_eval.retrieval.structures import Structures
+from casmi_eval.library.skipped import place_name
+from casmi_eval.library.structures import Structures
+from casmi_eval.support import limits
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.errors import InputError
 
 
 class CandidateList(NamedTuple):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array, expand_ranges
-from casmi_eval.retrieval.masses import with_permanent_ions
-from casmi_eval.row_groups import group_numbers
+from casmi_eval.library.masses import with_permanent_ions
+from casmi_eval.support.arrays import Array, expand_ranges
+from casmi_eval.support.row_groups import group_numbers
 
 
 class _Agreements(NamedTuple):

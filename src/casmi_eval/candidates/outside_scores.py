@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from casmi_eval.candidates.lists import Lists
 from casmi_eval.candidates.source import Offers, Request, Source
-from casmi_eval.retrieval.masked import MaskedView
-from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.search.masked import MaskedView
 
 
 class OutsideScores(Source):

@@ -11,27 +11,27 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.candidates.mass_agreement import with_mass_agreement
-from casmi_eval.candidates.merging import offer_table, one_per_key, with_library_links, with_proposals
+from casmi_eval.candidates.one_per_key import offer_table, one_per_key, with_library_links, with_proposals
 from casmi_eval.candidates.registry import SOURCES
 from casmi_eval.candidates.source import Offers, Request, Source
-from casmi_eval.candidates.stored import DATABASE_ROWS_FILE, DESCRIPTORS_FOLDER, POOL_FILE
+from casmi_eval.candidates.tables import DATABASE_ROWS_FILE, DESCRIPTORS_FOLDER, POOL_FILE
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.chem.identity import Identity
+from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.chem.parent import UNPARSEABLE
+from casmi_eval.database.database import Database
 from casmi_eval.io.schema import OnSkip, Skipped
-from casmi_eval.parallel import map_threads
-from casmi_eval.retrieval.database import Database
-from casmi_eval.retrieval.failures import Failure, attempt, attempt_together, split_outcomes, write_failures
-from casmi_eval.retrieval.library import Library
-from casmi_eval.retrieval.masked import MaskedView
-from casmi_eval.retrieval.masses import neutral_masses
-from casmi_eval.retrieval.queries import Query, QuerySet
-from casmi_eval.retrieval.query_spectra import CleanedQueries
-from casmi_eval.retrieval.skipped import ignore, skip_log
-from casmi_eval.retrieval.structure_table import describe_structures, parents_of
-from casmi_eval.row_groups import in_order
+from casmi_eval.library.library import Library
+from casmi_eval.library.masses import neutral_masses
+from casmi_eval.library.skipped import ignore, skip_log
+from casmi_eval.library.structure_table import describe_structures, parents_of
+from casmi_eval.queries.failures import Failure, attempt, attempt_together, split_outcomes, write_failures
+from casmi_eval.queries.query_set import Query, QuerySet
+from casmi_eval.queries.query_spectra import CleanedQueries
+from casmi_eval.search.masked import MaskedView
 from casmi_eval.settings import WHOLE, Generate, Peaks, Pool, Shard
-from casmi_eval.steps import Resources, step
+from casmi_eval.support.parallel import map_threads
+from casmi_eval.support.row_groups import in_order
+from casmi_eval.support.steps import Resources, step
 
 
 @dataclass(frozen=True)

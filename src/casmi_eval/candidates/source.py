@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple
 
-from casmi_eval.arrays import Array
-from casmi_eval.chem.identity import Identity
+from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.io.schema import OnSkip
-from casmi_eval.retrieval.masked import MaskedView
-from casmi_eval.retrieval.query_spectra import QuerySpectra
-from casmi_eval.retrieval.skipped import ignore
-from casmi_eval.retrieval.structures import Structures
+from casmi_eval.library.skipped import ignore
+from casmi_eval.library.structures import Structures
+from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.search.masked import MaskedView
 from casmi_eval.settings import Generate, Pool
+from casmi_eval.support.arrays import Array
 
 # A structure that several sources offer has the first of these that applies.
 Origin = Literal["listed", "library", "database", "outside", "generated"]

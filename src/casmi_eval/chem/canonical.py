@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from rdkit import Chem
 
-from casmi_eval import limits
 from casmi_eval.chem.parent import UnusableStructureError, parse_parent
+from casmi_eval.support import limits
 
 _WITHOUT_STEREO = str.maketrans("", "", "@/\\")
 # Anything but one neutral molecule without isotopes, atom maps, hydrogens as atoms, or a name after it.

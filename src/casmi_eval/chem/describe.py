@@ -8,14 +8,14 @@ import numpy as np
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
-from casmi_eval.arrays import Array, expand_ranges, offsets_of
 from casmi_eval.chem.canonical import parents_and_causes
 from casmi_eval.chem.descriptors import ELEMENTS, FINGERPRINT_BITS, sketches_of
-from casmi_eval.chem.fingerprints import LONGEST_PAIR_BONDS, MORGAN_RADIUS, fingerprints_of
-from casmi_eval.chem.graphs import ELEMENT, HYDROGENS, Graphs, read_graphs
-from casmi_eval.chem.identity import stable_hash
+from casmi_eval.chem.graphs.fingerprints import LONGEST_PAIR_BONDS, MORGAN_RADIUS, fingerprints_of
+from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS, Graphs, read_graphs
+from casmi_eval.chem.identity.keys import stable_hash
+from casmi_eval.chem.identity.skeletons import colours_of_graphs, skeleton_of, skeletons_of_graphs, sums_by_structure
 from casmi_eval.chem.parent import atoms_mass_da, without_zwitterion
-from casmi_eval.chem.skeletons import colours_of_graphs, skeleton_of, skeletons_of_graphs, sums_by_structure
+from casmi_eval.support.arrays import Array, expand_ranges, offsets_of
 
 _GENERATORS = {
     "morgan": rdFingerprintGenerator.GetMorganGenerator(

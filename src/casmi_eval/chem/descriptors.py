@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from casmi_eval.arrays import Array, expand_ranges, load_arrays, offsets_of
+from casmi_eval.support.arrays import Array, expand_ranges, load_arrays, offsets_of
 
 ELEMENTS = ("C", "H", "N", "O", "S", "P", "F", "Cl", "Br", "I", "Si", "Na", "K")
 FINGERPRINT_BITS = {"morgan": 4096, "pairs": 4096}

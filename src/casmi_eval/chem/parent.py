@@ -8,9 +8,9 @@ from rdkit import Chem, RDLogger
 from rdkit.Chem import rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
-from casmi_eval import limits
 from casmi_eval.chem import counter_ions
 from casmi_eval.chem.adducts import ELECTRON_DA
+from casmi_eval.support import limits
 
 RDLogger.DisableLog("rdApp.*")
 

@@ -2,7 +2,7 @@
 
 from rdkit import Chem
 
-from casmi_eval.chem.skeletons import skeleton_of
+from casmi_eval.chem.identity.skeletons import skeleton_of
 
 _TERMINAL = Chem.MolFromSmarts("[D1,D0]")
 

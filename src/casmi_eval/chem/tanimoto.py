@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from casmi_eval.arrays import Array
-from casmi_eval.compiled import kernel, wide
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel, wide
 
 _PAIRS, _FOURS, _BYTES, _SUM = (np.uint64(int(digits * 8, 16)) for digits in ("55", "33", "0f", "01"))
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from casmi_eval.cli.score import add_common_arguments
-from casmi_eval.evaluation.check import check_submission
-from casmi_eval.io.values import quoted
+from casmi_eval.contest.checker import check_submission
+from casmi_eval.io.fields.values import quoted
 
 EXIT_REJECTED = 1
 _MAX_LINES = 20

@@ -4,14 +4,14 @@ import argparse
 from pathlib import Path
 
 from casmi_eval.cli.score import add_common_arguments, add_near_miss_arguments, check_outputs, print_warning
-from casmi_eval.evaluation.leaderboard import Entrant, rank_runs
-from casmi_eval.evaluation.leaderboard_text import format_leaderboard
-from casmi_eval.evaluation.result_folders import leaked_ids
-from casmi_eval.evaluation.sides import Options, open_runs
-from casmi_eval.io.spreadsheet import write_spreadsheet
-from casmi_eval.report.latex import latex_table
-from casmi_eval.report.leaderboard_page import as_json, write_leaderboard_page, write_text
-from casmi_eval.report.leaderboard_tables import molecules_table, runs_table
+from casmi_eval.comparison.leaderboard import Entrant, rank_runs
+from casmi_eval.comparison.leaderboard_text import format_leaderboard
+from casmi_eval.comparison.sides import Options, open_runs
+from casmi_eval.io.files.spreadsheet import write_spreadsheet
+from casmi_eval.report.leaderboard.latex import latex_table
+from casmi_eval.report.leaderboard.page import as_json, write_leaderboard_page, write_text
+from casmi_eval.report.leaderboard.tables import molecules_table, runs_table
+from casmi_eval.results.folders import leaked_ids
 
 
 def _seed(text: str) -> int:

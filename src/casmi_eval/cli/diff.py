@@ -5,12 +5,12 @@ import json
 from pathlib import Path
 
 from casmi_eval.cli.score import add_common_arguments, add_near_miss_arguments, check_outputs, print_warning
-from casmi_eval.errors import InputError
-from casmi_eval.evaluation.diff import diff_results
-from casmi_eval.evaluation.diff_text import format_diff
-from casmi_eval.evaluation.sides import open_sides
-from casmi_eval.io.spreadsheet import write_spreadsheet
-from casmi_eval.report.diff_page import write_diff_page
+from casmi_eval.comparison.diff import diff_results
+from casmi_eval.comparison.diff_text import format_diff
+from casmi_eval.comparison.sides import open_sides
+from casmi_eval.io.files.spreadsheet import write_spreadsheet
+from casmi_eval.report.diff.page import write_diff_page
+from casmi_eval.support.errors import InputError
 
 EXIT_REGRESSION = 1
 

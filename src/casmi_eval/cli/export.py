@@ -3,14 +3,14 @@
 import argparse
 from pathlib import Path
 
-from casmi_eval.errors import InputError
-from casmi_eval.evaluation import annotation_export
-from casmi_eval.evaluation.details import DETAILS_FOLDER, Details
 from casmi_eval.io.contest import write_challenge_files
-from casmi_eval.io.export import is_spectra_target, read_ranking, write_spectra
+from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.io.problems import ProblemLog
-from casmi_eval.io.spectra import read_spectra, spectra_format
-from casmi_eval.io.spreadsheet import write_spreadsheet
+from casmi_eval.io.spectra.reading import read_spectra, spectra_format
+from casmi_eval.io.writers.spectra import is_spectra_target, read_ranking, write_spectra
+from casmi_eval.results import annotation_export
+from casmi_eval.results.details import DETAILS_FOLDER, Details
+from casmi_eval.support.errors import InputError
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _MZTAB = ".mztab"

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from casmi_eval.cli.score import print_warning
-from casmi_eval.io.benchmark_folder import import_benchmark
+from casmi_eval.io.benchmarks.folder import import_benchmark
 from casmi_eval.io.problems import printable
 from casmi_eval.locations import OWN_CONFIG
 

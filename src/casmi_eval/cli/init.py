@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from casmi_eval.atomic import replacing
-from casmi_eval.errors import InputError
 from casmi_eval.locations import OWN_CONFIG, WORKFLOW_ROOT
+from casmi_eval.support.atomic import replacing
+from casmi_eval.support.errors import InputError
 
 _INPUTS = {
     "library": "reference spectra with structures",

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from casmi_eval.errors import InputError
 from casmi_eval.io.inspection import Reading, spectrum_readings, structure_readings
 from casmi_eval.io.problems import ProblemLog, printable
-from casmi_eval.io.spectra import place_unit, spectra_format
+from casmi_eval.io.spectra.reading import place_unit, spectra_format
+from casmi_eval.support.errors import InputError
 
 _COLUMN_WIDTH = 15
 

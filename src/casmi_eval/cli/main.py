@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from casmi_eval.errors import InputError
+from casmi_eval.support.errors import InputError
 
 # Each is a module of this package with `add_arguments(parser)` and `execute(arguments) -> exit code`.
 COMMANDS = {

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from casmi_eval.evaluation.run_metrics import DEFAULT_MEASURES, Metrics, metrics
+from casmi_eval.comparison.run_metrics import DEFAULT_MEASURES, Metrics, metrics
 from casmi_eval.measures.catalogue import NAMES
 from casmi_eval.measures.relevant_ranks import Ties
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from casmi_eval.chem.identity import Identity
-from casmi_eval.errors import InputError
-from casmi_eval.evaluation.scoring import score_submission
-from casmi_eval.evaluation.summary import format_summary, summarise
+from casmi_eval.assessment.summary import format_summary, summarise
+from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.contest.scorer import score_submission
+from casmi_eval.support.errors import InputError
 
 _JSON_FIELDS = ("mrr", "ranks", "missing", "unknown")
 _READ_FROM_A_RESULT = ("submission.csv", "molecules.csv", "run.json", "metrics.json", "findings.json")
@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
-    from casmi_eval.report.evaluation import evaluate_ranking  # The bare score starts sooner without it.
+    from casmi_eval.report.result.evaluation import evaluate_ranking  # The bare score starts sooner without it.
 
     check_outputs([arguments.report], [arguments.submission, arguments.solution])
     options = {name: getattr(arguments, name) for name in ("k", "identity", "mces", "threads")}

@@ -4,8 +4,8 @@ import argparse
 import re
 from pathlib import Path
 
-from casmi_eval.errors import InputError
-from casmi_eval.report.molecule_page import write_molecule_page
+from casmi_eval.report.molecule.page import write_molecule_page
+from casmi_eval.support.errors import InputError
 
 _MAX_NAME_CHARACTERS = 60
 

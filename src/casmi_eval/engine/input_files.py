@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from casmi_eval.atomic import write_at_once
-from casmi_eval.errors import InputError
+from casmi_eval.support.atomic import write_at_once
+from casmi_eval.support.errors import InputError
 
 _HASH_FOLDER = "input_hashes"
 # A file system's clock may tick this slowly, so a second change within it would leave the same times.

@@ -12,11 +12,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from casmi_eval.atomic import remove, replacing, write_at_once
 from casmi_eval.engine.input_files import InputHashes
 from casmi_eval.engine.locks import locked
 from casmi_eval.engine.manifest import damaged_file, write_manifest
-from casmi_eval.errors import InputError
+from casmi_eval.support.atomic import remove, replacing, write_at_once
+from casmi_eval.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from casmi_eval.engine.jobs import run_job
 from casmi_eval.engine.manifest import damaged_file
 from casmi_eval.engine.store import Input, Part, Step, path_of
-from casmi_eval.parallel import progress
+from casmi_eval.support.parallel import progress
 
 
 def make(step: Step, threads: int = 1) -> Path:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from casmi_eval.engine.input_files import files_under
-from casmi_eval.errors import InputError
-from casmi_eval.stored_formats import MANIFEST
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.formats import MANIFEST
 
 STORE_FORMAT_VERSION = 1
 

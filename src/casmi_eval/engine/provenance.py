@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from casmi_eval.engine.input_files import InputHashes
-from casmi_eval.steps import Resources, step
-from casmi_eval.stored_formats import INPUT_HASHES_FILE
+from casmi_eval.support.formats import INPUT_HASHES_FILE
+from casmi_eval.support.steps import Resources, step
 
 
 class InputRecord(TypedDict):

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from casmi_eval.atomic import remove, replacing
 from casmi_eval.engine.input_files import files_under
 from casmi_eval.engine.jobs import Job
 from casmi_eval.engine.manifest import MANIFEST
 from casmi_eval.engine.store import Step
-from casmi_eval.errors import InputError
-from casmi_eval.steps import SUMMARY_FILE, path_of_function
+from casmi_eval.support.atomic import remove, replacing
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.steps import SUMMARY_FILE, path_of_function
 
 _OURS = ".casmi-eval"  # in each folder that a run has published to
 _MARKER_FORMAT_VERSION = 1

@@ -9,7 +9,7 @@ from typing import Any
 
 from casmi_eval.engine.manifest import MANIFEST
 from casmi_eval.engine.store import LOG_FOLDER, Step, Store
-from casmi_eval.errors import InputError
+from casmi_eval.support.errors import InputError
 
 _KEY = "{key,[0-9a-f]+-[0-9a-f]+}"
 

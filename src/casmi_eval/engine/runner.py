@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from casmi_eval.engine.jobs import Job, run_job
-from casmi_eval.errors import InputError
-from casmi_eval.parallel import allow_forking, end_with_parent
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.parallel import allow_forking, end_with_parent
 
 _KEPT = "and run again; finished steps are kept."
 
@@ -40,8 +40,8 @@ def import_quickly(modules: Iterable[str]) -> None:
     try:
         for module in modules:
             importlib.import_module(module)
-        if "casmi_eval.compiled" in sys.modules:
-            sys.modules["casmi_eval.compiled"].start_numba()
+        if "casmi_eval.support.compiled" in sys.modules:
+            sys.modules["casmi_eval.support.compiled"].start_numba()
     finally:
         gc.freeze()
         gc.enable()

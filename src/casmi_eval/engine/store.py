@@ -15,11 +15,11 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
-from casmi_eval.code_hashes import code_hash
 from casmi_eval.engine.input_files import Content, InputHashes
 from casmi_eval.engine.jobs import Job
 from casmi_eval.engine.manifest import MANIFEST, STORE_FORMAT_VERSION
-from casmi_eval.steps import Declaration
+from casmi_eval.support.code_hashes import code_hash
+from casmi_eval.support.steps import Declaration
 
 LOG_FOLDER, MEMO_FOLDER = "logs", "memos"
 

@@ -48,7 +48,7 @@ class WarmProcess:
 
 def _run_job(connection: socket.socket) -> NoReturn:
     from casmi_eval.engine import runner
-    from casmi_eval.parallel import end_after
+    from casmi_eval.support.parallel import end_after
 
     code = 2
     try:
@@ -67,7 +67,7 @@ def _run_job(connection: socket.socket) -> NoReturn:
 
 def _serve(listener: socket.socket, modules: list[str]) -> None:
     from casmi_eval.engine import runner
-    from casmi_eval.parallel import end_with_parent
+    from casmi_eval.support.parallel import end_with_parent
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Ended jobs need no waiting for.

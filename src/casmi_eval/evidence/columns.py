@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from casmi_eval.candidates.stored import PROPOSAL_FEATURES
+from casmi_eval.candidates.tables import PROPOSAL_FEATURES
 
 # More of a score is better: the ranker never lowers a candidate for it, and also sees it relative to the pool.
 # Context describes a match or a molecule, and may count either way.

@@ -9,14 +9,14 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from casmi_eval.arrays import Array
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.errors import InputError
 from casmi_eval.evidence.columns import Readings
-from casmi_eval.retrieval.masked import Hits, MaskedLibrary
-from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.search.masked import Hits, MaskedLibrary
 from casmi_eval.settings import Search
-from casmi_eval.steps import Resources
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.steps import Resources
 
 Columns = Mapping[str, Array]
 Model = Mapping[str, Array]

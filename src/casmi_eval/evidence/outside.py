@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
-from casmi_eval.candidates.stored import POOL_FILE
-from casmi_eval.errors import InputError
+from casmi_eval.candidates.tables import POOL_FILE
 from casmi_eval.evidence.columns import outside_column
-from casmi_eval.evidence.stored import Evidence, pool_rows, row_keys
-from casmi_eval.parallel import progress
-from casmi_eval.retrieval.failures import attempt, split_outcomes
-from casmi_eval.retrieval.queries import BLIND, Query, QuerySet
+from casmi_eval.evidence.tables import Evidence, pool_rows, row_keys
+from casmi_eval.queries.failures import attempt, split_outcomes
+from casmi_eval.queries.query_set import BLIND, Query, QuerySet
 from casmi_eval.settings import WHOLE, Shard
-from casmi_eval.steps import Resources, step
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.parallel import progress
+from casmi_eval.support.steps import Resources, step
 
 UNSEEN_FILE = "unseen.npy"
 _SPECTRUM_COLUMNS = ["precursor_mz", "adduct", "polarity", "instrument", "collision_energy_ev", "mzs", "intensities"]

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from casmi_eval.arrays import Array, offsets_of
-from casmi_eval.retrieval.instruments import FAMILIES
-from casmi_eval.retrieval.library import Library
+from casmi_eval.library.instruments import FAMILIES
+from casmi_eval.library.library import Library
+from casmi_eval.support.arrays import Array, offsets_of
 
 _MAX_PRECURSOR_ERROR_PPM = 3000  # Rounding passes; a wrong label or adduct does not.
 

@@ -6,16 +6,16 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from casmi_eval.arrays import Array, expand_ranges, offsets_of
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.evidence.kind import Kind, Model
 from casmi_eval.evidence.sampler import Sampler
-from casmi_eval.parallel import map_threads
-from casmi_eval.retrieval.conditions import Conditions
-from casmi_eval.retrieval.library import Library
-from casmi_eval.retrieval.masked import MaskedLibrary
-from casmi_eval.retrieval.peaks import Spectra
-from casmi_eval.steps import Resources
+from casmi_eval.library.conditions import Conditions
+from casmi_eval.library.library import Library
+from casmi_eval.library.peaks import Spectra
+from casmi_eval.search.masked import MaskedLibrary
+from casmi_eval.support.arrays import Array, expand_ranges, offsets_of
+from casmi_eval.support.parallel import map_threads
+from casmi_eval.support.steps import Resources
 
 _SPECTRA_AT_ONCE = 5000
 # For each spectrum the start of its features, then all features' codes and values.

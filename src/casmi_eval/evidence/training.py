@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from casmi_eval.arrays import Array, load_arrays, save_arrays
 from casmi_eval.evidence.kind import Model, open_kind
 from casmi_eval.evidence.sampler import Sampler, thinned, trainable_spectra
 from casmi_eval.evidence.trained_kind import SharedFeatures, StreamingKind, TrainedKind, Training
-from casmi_eval.parallel import map_threads, progress
-from casmi_eval.retrieval.folds import N_FOLDS, Folds
-from casmi_eval.retrieval.library import Library
-from casmi_eval.retrieval.masked import MaskedLibrary
-from casmi_eval.retrieval.queries import FULL_MODEL
+from casmi_eval.library.folds import N_FOLDS, Folds
+from casmi_eval.library.library import Library
+from casmi_eval.queries.query_set import FULL_MODEL
+from casmi_eval.search.masked import MaskedLibrary
 from casmi_eval.settings import Search
+from casmi_eval.support.arrays import Array, load_arrays, save_arrays
+from casmi_eval.support.parallel import map_threads, progress
 
 MIN_TRAINING_STRUCTURES = 200
 MODELS = (FULL_MODEL, *range(N_FOLDS))

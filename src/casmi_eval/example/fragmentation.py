@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rdkit import Chem
 
 from casmi_eval.chem.adducts import HYDROGEN_DA
-from casmi_eval.chem.identity import stable_hash
+from casmi_eval.chem.identity.keys import stable_hash
 
 _SMALLEST_PIECE_DA = 40.0
 _FIRST_PIECES = 24

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from rdkit import Chem
 
-from casmi_eval.atomic import replacing
 from casmi_eval.example.fragmentation import Fragmenter
 from casmi_eval.example.measurement import ORBITRAP, QTOF, Laboratory, Sample, Spectrum
 from casmi_eval.example.molecules import TWINS, UNPARSEABLE_SMILES, Molecule, load_molecules
-from casmi_eval.steps import Resources, step
+from casmi_eval.support.atomic import replacing
+from casmi_eval.support.steps import Resources, step
 
 _LIBRARY_SOURCES = (
     Laboratory("simulated_qtof_a", QTOF, (10, 20, 40), 1.0),

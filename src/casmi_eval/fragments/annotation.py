@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from casmi_eval.arrays import Array
 from casmi_eval.chem.adducts import HYDROGEN_DA, PROTON_DA
-from casmi_eval.compiled import kernel
-from casmi_eval.retrieval.peaks import Spectra
+from casmi_eval.library.peaks import Spectra
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel
 
 # In the order of `descriptors.ELEMENTS`, from nitrogen to iodine and silicon.
 _HETERO_DA = np.array(

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from casmi_eval.arrays import Array
-from casmi_eval.compiled import kernel, wide
 from casmi_eval.fragments.fragmenter import (
     KIND,
     ONE_CUT,
@@ -11,6 +9,8 @@ from casmi_eval.fragments.fragmenter import (
     Needs,
     match_fragments,
 )
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel, wide
 
 
 @kernel

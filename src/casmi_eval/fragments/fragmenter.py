@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casmi_eval.arrays import Array
 from casmi_eval.chem.adducts import HYDROGEN_DA
-from casmi_eval.compiled import kernel, wide
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel, wide
 
 WHOLE_MOLECULE, ONE_CUT, TWO_CUTS, RING_CUT = range(4)
 # A fragment's row: its kind, its cut bonds (each as 2 x bond + which end it keeps), its atoms, and the row of the

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from rdkit.Chem import GetPeriodicTable
 
-from casmi_eval.arrays import Array
 from casmi_eval.chem.adducts import PROTON_DA, parse_adduct
 from casmi_eval.fragments.fragmenter import Needs
-from casmi_eval.retrieval.peaks import Spectra
+from casmi_eval.library.peaks import Spectra
+from casmi_eval.support.arrays import Array
 
 ELEMENT_DA = np.array([0.0] + [GetPeriodicTable().GetMostCommonIsotopeMass(number) for number in range(1, 119)])
 # The C, H, N and O that a fragment may go on to lose, each with the hydrogens that it may have gained before.

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casmi_eval.arrays import Array
-from casmi_eval.compiled import kernel, wide
 from casmi_eval.fragments.fragmenter import depth_first
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel, wide
 
 # A chain bond is one in no ring. A link is a chain bond to a heteroatom that has other neighbours, as in an ether.
 WHOLE, CHAIN, TWO_CHAINS, RING, RING_AND_LINK, FUSED_RINGS = range(6)

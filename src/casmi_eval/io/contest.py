@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from casmi_eval.atomic import replacing
-from casmi_eval.errors import InputError
-from casmi_eval.io.columns import filled, read_rows
-from casmi_eval.io.delimited import find_column
-from casmi_eval.io.files import members
-from casmi_eval.io.ids import normal_id
-from casmi_eval.io.parquet import open_parquet
-from casmi_eval.io.values import key_of, parse_number, quoted, stated
+from casmi_eval.io.fields.ids import normal_id
+from casmi_eval.io.fields.values import key_of, parse_number, quoted, stated
+from casmi_eval.io.files.delimited import find_column
+from casmi_eval.io.files.members import members
+from casmi_eval.io.files.parquet import open_parquet
+from casmi_eval.io.files.small_tables import filled, read_rows
+from casmi_eval.support.atomic import replacing
+from casmi_eval.support.errors import InputError
 
 _UNSAFE_IN_FILE_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 _MAX_FILE_NAME_BYTES = 240

@@ -10,11 +10,11 @@ from rdkit import Chem, rdBase
 
 from casmi_eval.chem.adducts import parse_adduct
 from casmi_eval.chem.parent import UnusableStructureError, atoms_mass_da, parse_parent
-from casmi_eval.io.modes import MODE_NAMES
+from casmi_eval.io.fields.modes import MODE_NAMES
+from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.schema import OnSkip, Skipped
-from casmi_eval.io.spectra import read_spectra
-from casmi_eval.io.structures import read_structures
-from casmi_eval.io.values import quoted
+from casmi_eval.io.spectra.reading import read_spectra
+from casmi_eval.io.structures.reading import read_structures
 
 _MASS_DECIMALS = 6
 

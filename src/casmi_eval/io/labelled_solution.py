@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from casmi_eval.chem.identity import same_structure
-from casmi_eval.errors import InputError
+from casmi_eval.chem.identity.keys import same_structure
 from casmi_eval.io.contest import read_solution
+from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.schema import Skipped
-from casmi_eval.io.spectra import read_spectra, spectra_format
-from casmi_eval.io.values import quoted
+from casmi_eval.io.spectra.reading import read_spectra, spectra_format
+from casmi_eval.support.errors import InputError
 
 
 def _labels(path: Path, group_by: str | None, skipped: list[Skipped]) -> dict[str, str]:

@@ -5,10 +5,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casmi_eval.errors import InputError
-from casmi_eval.io.one_molecule import GivenMolecules, Sighting
+from casmi_eval.io.fields.one_molecule import GivenMolecules, Sighting
 from casmi_eval.io.schema import KEPT, LEFT_OUT, UNEQUAL_ARRAYS, Skipped, describe
-from casmi_eval.io.spectra import place_unit, read_spectra
+from casmi_eval.io.spectra.reading import place_unit, read_spectra
+from casmi_eval.support.errors import InputError
 
 _PRECURSOR_ISOTOPES_DA = 1.6
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from casmi_eval.errors import InputError
 from casmi_eval.measures import classic, recall_level
 from casmi_eval.measures.preferences import PREFERENCES
 from casmi_eval.measures.rankings import Floats, Rankings
 from casmi_eval.measures.recall_level import RecallLevelMetric
+from casmi_eval.support.errors import InputError
 
 PerQuery = Callable[[Rankings], Floats]
 

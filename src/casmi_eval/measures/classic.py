@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from casmi_eval.errors import InputError
 from casmi_eval.measures.rankings import Floats, Rankings, ratio
 from casmi_eval.measures.recall_level import RecallLevelMetric, logarithmic
+from casmi_eval.support.errors import InputError
 
 
 def _hits(rankings: Rankings, k: float | NDArray) -> Floats:

@@ -5,9 +5,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from casmi_eval.errors import InputError
 from casmi_eval.measures.records import Records
 from casmi_eval.measures.relevant_ranks import top_documents
+from casmi_eval.support.errors import InputError
 
 Pooling = Literal["union", "intersection", "sample"]
 

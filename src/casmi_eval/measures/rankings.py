@@ -8,7 +8,7 @@ from math import lgamma
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from casmi_eval.errors import InputError
+from casmi_eval.support.errors import InputError
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

@@ -10,8 +10,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from casmi_eval.errors import InputError
 from casmi_eval.measures.rankings import Floats, Integers, Rankings
+from casmi_eval.support.errors import InputError
 
 MAX_ITEMS_TO_ENUMERATE = 14
 

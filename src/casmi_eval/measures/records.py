@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casmi_eval.errors import InputError
 from casmi_eval.measures.rankings import Floats
+from casmi_eval.support.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casmi_eval.errors import InputError
 from casmi_eval.measures.rankings import Floats, Integers, Rankings
 from casmi_eval.measures.records import Records
+from casmi_eval.support.errors import InputError
 
 Ties = Literal["trec", "expected", "worst", "best"]
 _ROWS_PER_BATCH = 30_000

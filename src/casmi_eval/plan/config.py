@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
-from casmi_eval.errors import InputError
 from casmi_eval.evidence.registry import DEFAULT_KINDS, KINDS
 from casmi_eval.settings import Generate, MzOffsets, Panel, Peaks, Pool, Prior, Search, Section, Share
+from casmi_eval.support.errors import InputError
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
 Paths = Annotated[list[Annotated[str, Field(min_length=1)]], _ONE_OR_MORE]

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from casmi_eval.errors import InputError
 from casmi_eval.locations import OWN_CONFIG, WORKFLOW_ROOT
 from casmi_eval.plan.config import Config, load_config, merged
+from casmi_eval.support.errors import InputError
 
 
 def _parse(text: str, source: object, language: str = "YAML") -> Any:

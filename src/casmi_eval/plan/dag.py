@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from casmi_eval.atomic import remove
 from casmi_eval.engine.locks import locked
 from casmi_eval.engine.manifest import damaged_file
 from casmi_eval.engine.publishing import is_complete, message_of
@@ -22,7 +21,8 @@ from casmi_eval.plan.preflight import check_inputs, check_outputs
 from casmi_eval.plan.publish import Publications
 from casmi_eval.plan.sizing import Sizing
 from casmi_eval.plan.warming import warm_process_for
-from casmi_eval.steps import Declaration, Stage
+from casmi_eval.support.atomic import remove
+from casmi_eval.support.steps import Declaration, Stage
 
 _LOCK_FILE = ".casmi-eval.lock"
 _REPORT = {"Report": "report.html"}

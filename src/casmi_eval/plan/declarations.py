@@ -13,11 +13,11 @@ from functools import cache
 
 from pydantic import TypeAdapter, ValidationError
 
-from casmi_eval.atomic import write_at_once
-from casmi_eval.caches import cache_folder
-from casmi_eval.code_hashes import all_modules, package_hash, source_of
 from casmi_eval.evidence.registry import KINDS
-from casmi_eval.steps import DECLARED, Declaration, path_of_function
+from casmi_eval.support.atomic import write_at_once
+from casmi_eval.support.caches import cache_folder
+from casmi_eval.support.code_hashes import all_modules, package_hash, source_of
+from casmi_eval.support.steps import DECLARED, Declaration, path_of_function
 
 _DECLARES_A_STEP = re.compile(r"^@step\(", re.MULTILINE)
 
@@ -38,8 +38,8 @@ class Declarations:
 
 
 def _add_kind(found: Declarations, name: str, path: str) -> None:
+    from casmi_eval.evidence.applying import score_kind
     from casmi_eval.evidence.kind import kind_at
-    from casmi_eval.evidence.scoring import score_kind
     from casmi_eval.evidence.trained_kind import LearningKind
     from casmi_eval.evidence.training import train_kind
 

@@ -10,6 +10,7 @@ from casmi_eval.plan.frozen_model import idle_settings
 from casmi_eval.plan.inputs import Source
 from casmi_eval.plan.method import MethodSteps
 from casmi_eval.plan.predict import Folder, Prediction, evidence_kinds
+from casmi_eval.support.errors import InputError
 
 _WITHOUT_EFFECT_ON_A_RESULT = {"methods", "outdir", "work_dir", "shards", "compared_searches"}
 
@@ -165,3 +166,16 @@ class Evaluation:
             hashes=[prepared.input_hashes, self._own_hashes()],
             code=dict(sorted(code.items())),
         )
+
+
+def frozen_model_of(method: Evaluation) -> Folder:
+    if method.model is None:
+        raise InputError(
+            f"config: the method {method.name!r} uses an outside model, which cannot be frozen. Choose another method."
+        )
+    if method.config.candidates:
+        raise InputError(
+            "config: `candidates` lists those of known queries, so it cannot serve new ones. Remove it, and give "
+            "`structures`."
+        )
+    return method.model

@@ -6,12 +6,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from casmi_eval.engine.manifest import read_record
-from casmi_eval.errors import InputError
 from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.predict import Fitted, Generation, evidence_kinds
 from casmi_eval.settings import Generate, Panel
-from casmi_eval.stored_formats import EDITS_FOLDER, MODEL_FILE, MODEL_FORMAT_VERSION
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.formats import EDITS_FOLDER, MODEL_FILE, MODEL_FORMAT_VERSION
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from casmi_eval.engine.store import Part, Store
-from casmi_eval.errors import InputError
+from casmi_eval.support.errors import InputError
 
 EXAMPLE = "example:"
 _EXAMPLE_FILES = ("train.parquet", "test.parquet", "solution.csv", "structures.csv.gz")

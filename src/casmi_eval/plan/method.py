@@ -4,13 +4,13 @@ from functools import cached_property
 from pathlib import Path
 
 from casmi_eval.engine.store import Memo, Step
-from casmi_eval.errors import InputError
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.fit import Fit
 from casmi_eval.plan.frozen_model import FrozenModel, open_model
 from casmi_eval.plan.judge import Judge
 from casmi_eval.plan.prepare import Prepared
 from casmi_eval.plan.query_sets import QuerySets
+from casmi_eval.support.errors import InputError
 
 
 def _frozen_model(prepared: Prepared, method: Method) -> FrozenModel | None:

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from casmi_eval.engine.store import Step
-from casmi_eval.errors import InputError
 from casmi_eval.plan.config import Config, Method
 from casmi_eval.plan.evaluate import Evaluation
 from casmi_eval.plan.method import MethodSteps
 from casmi_eval.plan.predict import Fitted
 from casmi_eval.plan.prepare import Prepared
+from casmi_eval.support.errors import InputError
 
 
 class Plan:

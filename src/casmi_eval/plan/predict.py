@@ -11,7 +11,7 @@ from casmi_eval.plan.declarations import declarations
 from casmi_eval.settings import Generate, Pool, Search
 
 if TYPE_CHECKING:  # Planning has no other use for RDKit.
-    from casmi_eval.chem.identity import Identity
+    from casmi_eval.chem.identity.keys import Identity
 
 Folder = Step | Part | Path
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from casmi_eval.engine.publishing import check_targets
 from casmi_eval.engine.store import Step
-from casmi_eval.errors import InputError
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.publish import EVALUATED, SUBMITTED
+from casmi_eval.support.errors import InputError
 
 _CHECKED_RULES = ("catalog", "read_queries", "database", "priors", "read_solution")
 
@@ -15,8 +15,8 @@ def _check(step: Step) -> None:
     # Imported here, since a run whose inputs have been read before needs none of it.
     from casmi_eval.io.labelled_solution import read_any_solution
     from casmi_eval.io.queries import read_queries
-    from casmi_eval.io.spectra import check_spectra_file
-    from casmi_eval.io.structures import check_structures_file
+    from casmi_eval.io.spectra.reading import check_spectra_file
+    from casmi_eval.io.structures.reading import check_structures_file
 
     files: list[Path] = step.files
     if step.rule == "read_queries" and not step.before:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from casmi_eval.atomic import remove
+from casmi_eval.assessment.near_misses.mces import require_mces
 from casmi_eval.engine.publishing import Publication, claim, copy_out, mark, publication, publish_folder, unmark
-from casmi_eval.evaluation.mces import require_mces
 from casmi_eval.plan.plan import Plan
-from casmi_eval.steps import SUMMARY_FILE
+from casmi_eval.support.atomic import remove
+from casmi_eval.support.steps import SUMMARY_FILE
 
 SUBMITTED = ("submission.csv", "ranking.parquet")
 EVALUATED = (
@@ -84,7 +84,8 @@ def publish_submission(*, ranking: Path, marker: Path) -> None:
 
 
 def publish_result(*, result: Path, model: Path | None, marker: Path) -> None:
-    from casmi_eval.evaluation.result_folders import archive_version, what_moved
+    from casmi_eval.comparison.versions import what_moved
+    from casmi_eval.results.folders import archive_version
 
     folder = marker.parent
     claim(folder)

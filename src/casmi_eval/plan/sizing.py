@@ -6,7 +6,7 @@ from pathlib import Path
 from casmi_eval.engine.store import path_of
 from casmi_eval.plan.inputs import Source
 from casmi_eval.plan.prepare import Prepared
-from casmi_eval.steps import Resources
+from casmi_eval.support.steps import Resources
 
 _SMALL_INPUT_MB = 2
 _MOST_THREADS = 16  # More would keep a cluster job waiting for little gain.

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
-from casmi_eval.code_hashes import modules_behind, source_of
 from casmi_eval.engine.warm import SOCKET_VARIABLE, WarmProcess
-from casmi_eval.steps import Declaration
+from casmi_eval.support.code_hashes import modules_behind, source_of
+from casmi_eval.support.steps import Declaration
 
 # The large libraries that functions import only when they are called.
 _LATE_IMPORT = re.compile(r"^ +(?:from|import) ((?:lightgbm|sklearn)[\w.]*)", re.MULTILINE)
-_EVERY_JOB = ("pydantic", "threadpoolctl", "casmi_eval.plan.publish", "casmi_eval.evaluation.result_folders")
+_EVERY_JOB = ("pydantic", "threadpoolctl", "casmi_eval.plan.publish", "casmi_eval.comparison.versions")
 
 
 def warm_process_for(steps: Iterable[Declaration]) -> WarmProcess | None:

@@ -6,8 +6,8 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from casmi_eval.retrieval.failures import Failure
-from casmi_eval.retrieval.queries import QuerySet
+from casmi_eval.queries.failures import Failure
+from casmi_eval.queries.query_set import QuerySet
 
 PLACEHOLDER_SMILES = "C"  # The contest rejects a whole file for one row without a guess.
 NO_SPECTRUM = "no usable spectrum"

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
 from casmi_eval.evidence.columns import outside_column
 from casmi_eval.ranking.table import Groups, column
+from casmi_eval.support.arrays import Array
 
 # Chosen on the practice library's fitting panel.
 _WEIGHTS = {"analog_morgan_sharp_regression": 1.0, "analog_pairs_best_other": 0.5, "fragment_score": 0.8}

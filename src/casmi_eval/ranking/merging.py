@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
-from casmi_eval.ranking.mix import by_class, inferred_shares, posteriors, shares_of_mix
-from casmi_eval.ranking.outcomes import molecule_features
+from casmi_eval.ranking.confidence.mix import by_class, inferred_shares, posteriors, shares_of_mix
+from casmi_eval.ranking.confidence.outcomes import molecule_features
+from casmi_eval.ranking.confidence.probability import given_each_outcome, likelihoods_of, never_rising
 from casmi_eval.ranking.policy import Policy, Tuning
-from casmi_eval.ranking.probability import given_each_outcome, likelihoods_of, never_rising
 from casmi_eval.ranking.routing import ROUTES, Router, goes_to_library
 from casmi_eval.ranking.table import with_columns
 from casmi_eval.ranking.threshold import curve_under
 from casmi_eval.settings import Mix
+from casmi_eval.support.arrays import Array
 
 
 @dataclass(frozen=True)

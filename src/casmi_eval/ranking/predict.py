@@ -7,22 +7,22 @@ from typing import NotRequired, TypedDict
 import numpy as np
 import pandas as pd
 
-from casmi_eval.candidates.stored import POOL_COLUMNS
-from casmi_eval.chem.identity import Identity
-from casmi_eval.errors import InputError
+from casmi_eval.candidates.tables import POOL_COLUMNS
+from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.io.contest import write_submission
+from casmi_eval.queries.failures import read_failures
+from casmi_eval.queries.query_set import SPELLINGS_FILE, QuerySet
+from casmi_eval.ranking.confidence.forecast import CLAIMS, Forecast
+from casmi_eval.ranking.confidence.mix import by_class
 from casmi_eval.ranking.fallbacks import MoleculeError, errors_of
-from casmi_eval.ranking.forecast import CLAIMS, Forecast
-from casmi_eval.ranking.mix import by_class
 from casmi_eval.ranking.policy import ThresholdCurve, Tuning
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.repeats import note_compared, recall_compared
 from casmi_eval.ranking.scored import load_scored
 from casmi_eval.ranking.threshold import curve_under
-from casmi_eval.retrieval.failures import read_failures
-from casmi_eval.retrieval.queries import SPELLINGS_FILE, QuerySet
 from casmi_eval.settings import Mix, Peaks
-from casmi_eval.steps import Resources, step
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.steps import Resources, step
 
 RANKING_FORMAT_VERSION = 1
 FINDINGS_FILE = "findings.json"

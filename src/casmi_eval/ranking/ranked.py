@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
-from casmi_eval.chem.identity import Identity
-from casmi_eval.ranking.confidence import confidence
+from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.queries.failures import Failure
+from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.ranking.confidence.forecast import CLAIMS, Forecast, claims_of, forecast_of
+from casmi_eval.ranking.confidence.version1 import confidence
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, fallback_causes
-from casmi_eval.ranking.forecast import CLAIMS, Forecast, claims_of, forecast_of
 from casmi_eval.ranking.merging import Decision, Merger
 from casmi_eval.ranking.policy import Tuning
 from casmi_eval.ranking.repeats import Compared, repeated_rows
-from casmi_eval.retrieval.failures import Failure
-from casmi_eval.retrieval.queries import QuerySet
-from casmi_eval.row_groups import in_order
 from casmi_eval.settings import Mix
+from casmi_eval.support.row_groups import in_order
 
 _DECISION_FILE, _REPEATS_FILE = "decision.json", "repeats.parquet"
 _CANDIDATE = ["molecule", "tiebreak"]

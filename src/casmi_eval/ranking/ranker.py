@@ -13,11 +13,11 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
-from casmi_eval.errors import InputError
 from casmi_eval.evidence.columns import OF_A_PROPOSAL, Readings
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.table import Groups, column
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.errors import InputError
 
 RANKER_FILE = "ranker.json"
 

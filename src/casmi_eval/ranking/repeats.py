@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from casmi_eval.atomic import write_at_once
-from casmi_eval.chem.identity import Identity
+from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.library.twin_table import find_twins
 from casmi_eval.ranking.routing import is_generated
-from casmi_eval.retrieval.twin_table import find_twins
-from casmi_eval.row_groups import group_numbers
+from casmi_eval.support.atomic import write_at_once
+from casmi_eval.support.row_groups import group_numbers
 
 # For each set of look-alikes that was compared, by `_name_of` it: its members' keys, by SMILES.
 Compared = dict[str, dict[str, str]]

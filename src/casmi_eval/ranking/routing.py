@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
 from casmi_eval.ranking.table import Groups, column
+from casmi_eval.support.arrays import Array
 
 ROUTES = ("class1", "class2")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from casmi_eval.retrieval.queries import BLIND, QuerySet
+from casmi_eval.queries.query_set import BLIND, QuerySet
 
 SCORED_FILE, RANKER_NOTE_FILE = "scored.parquet", "ranker.json"
 

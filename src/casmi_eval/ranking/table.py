@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
+from casmi_eval.support.arrays import Array
 
 
 def column(table: pd.DataFrame, name: str, missing: float = 0.0) -> Array:

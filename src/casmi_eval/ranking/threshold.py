@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from casmi_eval.arrays import Array
 from casmi_eval.ranking.policy import RouteCurves, ThresholdCurve
+from casmi_eval.support.arrays import Array
 
 THRESHOLDS = np.round(np.linspace(0, 1, 51), 2)
 _SMOOTHING = 0.05  # in similarity: the best threshold of one panel is mostly noise

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from casmi_eval.evaluation.result_folders import FORMAT_VERSION
-from casmi_eval.report.diff_page import write_method_diffs
-from casmi_eval.report.leaderboard_page import write_method_leaderboard
-from casmi_eval.report.search_page import write_search_comparison
+from casmi_eval.report.diff.page import write_method_diffs
+from casmi_eval.report.leaderboard.page import write_method_leaderboard
+from casmi_eval.report.searches.page import write_search_comparison
+from casmi_eval.results.folders import FORMAT_VERSION
 from casmi_eval.settings import Peaks, Pool
-from casmi_eval.steps import SUMMARY_FILE, Resources, step
+from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
 
 
 @step("diff", "Compare the methods, and diff each against the first.", "evaluate", Resources(), group="reports")
@@ -39,10 +39,10 @@ def write_compared_searches(
     k: int,
 ) -> None:
     # Imported here to spare each diff the search kernels' start-up.
-    from casmi_eval.evaluation.search_comparison import compare_searches
+    from casmi_eval.assessment.search_comparison import compare_searches
+    from casmi_eval.database.database import Database
+    from casmi_eval.library.library import Library
     from casmi_eval.ranking.policy import NEVER, Policy
-    from casmi_eval.retrieval.database import Database
-    from casmi_eval.retrieval.library import Library
 
     policy = Policy(NEVER, max(pool.sizes), max(pool.tolerances_ppm))
     sources = Library(catalog, index), Database(database)

@@ -7,8 +7,8 @@ import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDepictor
 
-from casmi_eval import limits
-from casmi_eval.parallel import chunks, map_processes, workers_start_at_once
+from casmi_eval.support import limits
+from casmi_eval.support.parallel import chunks, map_processes, workers_start_at_once
 
 _UNITS_PER_ANGSTROM = 10
 _MAX_PEAKS = 120

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, FileSystemLoader
 
-from casmi_eval.atomic import replacing
-from casmi_eval.evaluation.near_miss_summary import MEASURES, bounds_in_words
-from casmi_eval.report.fusion_text import fusion_lines
+from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
 from casmi_eval.report.packing import packed
+from casmi_eval.report.result.fusion_text import fusion_lines
+from casmi_eval.support.atomic import replacing
 
 _MISSING = "\N{EN DASH}"
 
@@ -42,9 +42,8 @@ def _number(value: Any, layout: str = ".3f") -> str:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("casmi_eval.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
+    folders = sorted(Path(__file__).parent.rglob("templates"))
+    environment = Environment(loader=FileSystemLoader(folders), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(
         packed=packed,

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from casmi_eval.arrays import Array, load_arrays, save_arrays
 from casmi_eval.candidates.generation.edit_table import ANCHOR, HYDROGEN, Edit
 from casmi_eval.chem.describe import formulas_and_masses
-from casmi_eval.chem.graphs import Graphs, graph_at, read_graphs
-from casmi_eval.chem.surgery import add_graph, part_of, room_for, rooted_hash
-from casmi_eval.compiled import kernel, wide
+from casmi_eval.chem.graphs.reading import Graphs, graph_at, read_graphs
+from casmi_eval.chem.graphs.surgery import add_graph, part_of, room_for, rooted_hash
+from casmi_eval.support.arrays import Array, load_arrays, save_arrays
+from casmi_eval.support.compiled import kernel, wide
 
 _EDITS_FILE, _MINED_FILE = "edits.json", "mined.parquet"
 REPLACE, SATURATE, DESATURATE = range(3)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from rdkit import Chem
 
-from casmi_eval.chem.graphs import read_graphs
-from casmi_eval.errors import InputError
-from casmi_eval.io.columns import filled, read_rows
+from casmi_eval.chem.graphs.reading import read_graphs
+from casmi_eval.io.files.small_tables import filled, read_rows
+from casmi_eval.support.errors import InputError
 
 BUILT_IN = Path(__file__).with_name("biotransformations.csv")
 HYDROGEN = "*[H]"

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casmi_eval.arrays import Array
 from casmi_eval.candidates.generation.edit_book import HYDROGEN_HASH, REPLACE, SATURATE, Compiled, Counts
-from casmi_eval.chem.graphs import DOUBLE, ELEMENT, HYDROGENS, SINGLE, Graphs, graph_at
-from casmi_eval.chem.surgery import (
+from casmi_eval.chem.graphs.reading import DOUBLE, ELEMENT, HYDROGENS, SINGLE, Graphs, graph_at
+from casmi_eval.chem.graphs.surgery import (
     BOND,
     LEAVES,
     ROUNDS,
@@ -26,7 +25,8 @@ from casmi_eval.chem.surgery import (
     rooted_hash,
     stir,
 )
-from casmi_eval.compiled import kernel, wide
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel, wide
 
 CONTEXTS = 3  # A site's context is its surroundings out to 0, 1 and 2 bonds.
 _LARGEST_GROWTH = 40  # atoms

@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array
 from casmi_eval.candidates.generation.edit_book import HYDROGEN_HASH, Counts, groups_of, save_book
 from casmi_eval.candidates.generation.edit_table import BUILT_IN, HYDROGEN, Edit, mined_edit, read_edits, spelt_group
 from casmi_eval.candidates.generation.editing import CONTEXTS, is_first_of_its_colour, pair_slot, site_bit, site_slot
-from casmi_eval.chem.graphs import HYDROGENS, Graphs, graph_at, read_graphs
-from casmi_eval.chem.spelling import smiles_of
-from casmi_eval.chem.surgery import (
+from casmi_eval.chem.graphs.reading import HYDROGENS, Graphs, graph_at, read_graphs
+from casmi_eval.chem.graphs.spelling import smiles_of
+from casmi_eval.chem.graphs.surgery import (
     BOND,
     LEAVES,
     ROUNDS,
@@ -28,11 +27,12 @@ from casmi_eval.chem.surgery import (
     rooted_hash,
     stir,
 )
-from casmi_eval.compiled import kernel, wide
-from casmi_eval.parallel import map_threads
-from casmi_eval.retrieval.database import Database
-from casmi_eval.retrieval.queries import QuerySet
-from casmi_eval.steps import Resources, step
+from casmi_eval.database.database import Database
+from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel, wide
+from casmi_eval.support.parallel import map_threads
+from casmi_eval.support.steps import Resources, step
 
 _MOST_STRUCTURES, _AT_ONCE = 100_000, 2000
 _LARGEST_GROUP, _MOST_CUTS = 14, 24  # atoms; and the cuts of a batch, for each structure

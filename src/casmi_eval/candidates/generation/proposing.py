@@ -8,23 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from casmi_eval.arrays import Array
 from casmi_eval.candidates.generation.edit_book import EditBook
 from casmi_eval.candidates.generation.editing import survey
 from casmi_eval.candidates.generation.routes import JOIN, MOVE, ONE_EDIT, TWO_EDITS, Editor, Made
 from casmi_eval.candidates.generation.seeds import Analogs, Seeds, seeds_of
 from casmi_eval.chem.describe import formulas_and_masses
-from casmi_eval.chem.fingerprints import fingerprints_of
-from casmi_eval.chem.graphs import Graphs, read_graphs
-from casmi_eval.chem.spelling import smiles_of
+from casmi_eval.chem.graphs.fingerprints import fingerprints_of
+from casmi_eval.chem.graphs.reading import Graphs, read_graphs
+from casmi_eval.chem.graphs.spelling import smiles_of
 from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.fragments.annotation import annotate
 from casmi_eval.fragments.explained_shares import explained_shares
 from casmi_eval.fragments.ions import ELEMENT_DA, PLAIN_MODES, metal_shift_da, needs_by_ion_type
-from casmi_eval.retrieval.masked import MaskedView
-from casmi_eval.retrieval.masses import window_da
-from casmi_eval.retrieval.query_spectra import QuerySpectra
+from casmi_eval.library.masses import window_da
+from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.search.masked import MaskedView
 from casmi_eval.settings import Generate, Pool
+from casmi_eval.support.arrays import Array
 
 _TOLERANCE_DA = 0.01
 _MOST_KNOWN, _MOST_MASSES = 2000, 3

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casmi_eval.arrays import Array, expand_ranges
 from casmi_eval.candidates.generation.edit_book import DESATURATE, SATURATE, EditBook
 from casmi_eval.candidates.generation.edit_table import HYDROGEN
 from casmi_eval.candidates.generation.editing import apply_edits
-from casmi_eval.candidates.generation.joining import join_parts
+from casmi_eval.candidates.generation.recombining import join_parts
 from casmi_eval.candidates.generation.seeds import Seeds
-from casmi_eval.chem.graphs import Graphs
+from casmi_eval.chem.graphs.reading import Graphs
+from casmi_eval.support.arrays import Array, expand_ranges
 
 ONE_EDIT, MOVE, TWO_EDITS, JOIN = range(4)
 NO_EDIT = -1

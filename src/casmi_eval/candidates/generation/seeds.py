@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from casmi_eval.arrays import Array, offsets_of
 from casmi_eval.chem.describe import formulas_and_masses
 from casmi_eval.chem.descriptors import sketches_of
-from casmi_eval.chem.graphs import Graphs, read_graphs
+from casmi_eval.chem.graphs.reading import Graphs, read_graphs
 from casmi_eval.chem.tanimoto import tanimoto
-from casmi_eval.retrieval.masked import MaskedDatabase, MaskedLibrary
-from casmi_eval.retrieval.peaks import Spectra
+from casmi_eval.library.peaks import Spectra
+from casmi_eval.search.masked import MaskedDatabase, MaskedLibrary
 from casmi_eval.settings import Search
+from casmi_eval.support.arrays import Array, offsets_of
 
 _SEARCH = Search(similarity="entropy", tolerance_da=0.01)
 _ANALOGS = 30

@@ -1,0 +1,1 @@
+"""How good a ranking is, and why it fails: categories, slices and near misses."""

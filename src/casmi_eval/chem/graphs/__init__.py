@@ -1,0 +1,1 @@
+"""Structures as graphs, for kernels that RDKit would be too slow for."""

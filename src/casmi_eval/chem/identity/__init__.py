@@ -1,0 +1,1 @@
+"""When two structures are the same molecule: keys, skeletons and tautomers."""

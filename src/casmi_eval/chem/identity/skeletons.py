@@ -1,0 +1,73 @@
+"""A quick hash of a structure's heavy-atom graph. Structures of one key share it, under either identity rule.
+
+It refines each atom's colour by its neighbours'. A canonical SMILES would not do: RDKit's depends on the order of the
+atoms in some symmetric cages. A few different graphs share a hash, so it can only tell structures apart.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from rdkit import Chem
+
+from casmi_eval.support import limits
+from casmi_eval.support.arrays import Array, offsets_of
+
+_NONMETALS = frozenset((0, 1, 2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54))
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_ROUNDS = 10
+_NO_BONDS = np.zeros(0, np.int64)
+
+
+def _scrambled(values: Array) -> Array:
+    """So that different neighbours do not add up to one sum."""
+    values = values * _ODD_MULTIPLIER
+    return (values ^ values >> 32) * _ODD_MULTIPLIER >> 1
+
+
+def atom_colours(elements: Array | list[int], first: Array, second: Array) -> Array:
+    """A hash of each atom's place in its graph, which symmetric atoms share. Each bond is listed both ways."""
+    colours = _scrambled(np.array(elements, np.uint64) + 1)
+    for _ in range(_ROUNDS):
+        around = colours * 7
+        np.add.at(around, first, colours[second])
+        colours = _scrambled(around)
+    return colours
+
+
+def skeletons_of(mols: Iterable[Chem.Mol]) -> Array:
+    """Many at once are much quicker than each alone. The molecules need not be sanitised."""
+    elements: list[int] = []
+    sizes, firsts, seconds = [], [_NO_BONDS], [_NO_BONDS]
+    for mol in mols:
+        if mol.GetNumAtoms() > mol.GetNumHeavyAtoms():
+            mol = Chem.RemoveAllHs(mol, sanitize=False)
+        numbers = [atom.GetAtomicNum() for atom in map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))]
+        # InChI disconnects metals, so only the atoms are certain to agree.
+        if _NONMETALS.issuperset(numbers) and 1 < len(numbers) <= limits.MAX_HEAVY_ATOMS:
+            first, second = Chem.GetAdjacencyMatrix(mol, force=True).nonzero()
+            firsts.append(first + len(elements))
+            seconds.append(second + len(elements))
+        elements += numbers
+        sizes.append(len(numbers))
+    return sums_by_structure(
+        atom_colours(elements, np.concatenate(firsts), np.concatenate(seconds)), offsets_of(np.array(sizes))
+    )
+
+
+def sums_by_structure(colours: Array, starts: Array) -> Array:
+    totals = np.concatenate([np.zeros(1, np.uint64), colours.cumsum()])
+    return np.diff(totals[starts]).view(np.int64)
+
+
+def colours_of_graphs(atom_starts: Array, elements: Array, bond_starts: Array, bonds: Array) -> Array:
+    """`atom_colours` of graphs that lie end to end, and have neither a metal nor a hydrogen as an atom."""
+    ends = bonds[:, :2] + atom_starts[:-1].repeat(np.diff(bond_starts))[:, None]
+    return atom_colours(elements, ends.ravel(), ends[:, ::-1].ravel())
+
+
+def skeletons_of_graphs(atom_starts: Array, elements: Array, bond_starts: Array, bonds: Array) -> Array:
+    return sums_by_structure(colours_of_graphs(atom_starts, elements, bond_starts, bonds), atom_starts)
+
+
+def skeleton_of(mol: Chem.Mol) -> int:
+    return int(skeletons_of([mol])[0])

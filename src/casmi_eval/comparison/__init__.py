@@ -1,0 +1,1 @@
+"""Runs side by side: the diff and the leaderboard."""

@@ -1,0 +1,193 @@
+"""What changed between two results, and whether it is more than noise."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.assessment.near_misses.means import MEASURES, near_miss_changes, summarise_near_misses
+from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK
+from casmi_eval.assessment.summary import numbers, two_stages
+from casmi_eval.chem.identity.keys import same_structure
+from casmi_eval.comparison.changes import run_changes
+from casmi_eval.comparison.pairing import Pair, pair_up, shared_slices
+from casmi_eval.comparison.verdict import WORSE, concentration, slice_p_values, verdict
+from casmi_eval.measures.preferences import leximin, lexirecall
+from casmi_eval.measures.significance import bootstrap_interval, holm, randomisation_p_value, sign_test_p_value
+from casmi_eval.results.result import Result
+
+FORMAT_VERSION = 1
+_WINNER = {1: "new", 0: "tie", -1: "old"}
+
+
+@dataclass(frozen=True)
+class Diff:
+    summary: dict[str, Any]  # diff.json
+    molecules: pd.DataFrame  # diff.csv
+
+
+def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 0) -> Diff:
+    """Compare two results. Unless both have answers, only first guesses and routes are compared."""
+    pair = pair_up(old, new, common=common)
+    scored = old.has_answers and new.has_answers
+    table = _table(pair, scored)
+    rerouted = table["old_route"].notna() & table["new_route"].notna() & (table["old_route"] != table["new_route"])
+    summary: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "old": old.name,
+        "new": new.name,
+        "n": len(table),
+        "k": pair.k,
+        "has_answers": scored,
+        "notes": pair.notes,
+        "first_guesses_changed": int(table["first_guess_changed"].sum()),
+        "routes_changed": int(rerouted.sum()),
+        "changes": run_changes(old.run, new.run),
+    }
+    if scored:
+        summary.update(_scores(pair, seed))
+        summary["reference_lexirecall"] = _reference_lexirecall(old, new, table["molecule_id"])
+        _conclude(summary, summary["p_value"], 1)
+    return Diff(summary, table)
+
+
+def correct_among(diffs: Sequence[Diff]) -> None:
+    """Revise the verdicts of several comparisons by Holm's correction."""
+    summaries = [diff.summary for diff in diffs if diff.summary["has_answers"]]
+    for summary, corrected in zip(summaries, holm([summary["p_value"] for summary in summaries]), strict=True):
+        _conclude(summary, corrected, len(summaries))
+
+
+def _conclude(summary: dict[str, Any], p_value: float, n_comparisons: int) -> None:
+    outcome = verdict(summary["delta"], p_value)
+    regressed = [f"{row['variable']}: {row['level']}" for row in summary["slices"] if row["verdict"] == WORSE]
+    summary.update(
+        p_value_corrected=p_value,
+        n_comparisons=n_comparisons,
+        verdict=outcome,
+        regressed_slices=regressed,
+        regression=outcome == WORSE or bool(regressed),
+    )
+
+
+def _changes(pair: Pair) -> np.ndarray:
+    return numbers(pair.new, "reciprocal_rank") - numbers(pair.old, "reciprocal_rank")
+
+
+def _table(pair: Pair, scored: bool) -> pd.DataFrame:
+    table = pair.new[["molecule_id"]].copy()
+    if scored:
+        table["delta"] = _changes(pair)
+        table["outcome"] = np.select([table["delta"] > 0, table["delta"] < 0], ["improved", "worsened"], "unchanged")
+    for column in ("rank", "route", "category", "top_smiles") if scored else ("route", "top_smiles"):
+        table[f"old_{column}"], table[f"new_{column}"] = pair.old.get(column), pair.new.get(column)
+    # By the plain InChIKey14, since canonical tautomers would take longer than the whole diff.
+    guesses = table[["old_top_smiles", "new_top_smiles"]].fillna("").itertuples(index=False)
+    table["first_guess_changed"] = [a != b and not same_structure(a, b, "inchikey14") for a, b in guesses]
+    if not scored:
+        return table.sort_values("first_guess_changed", ascending=False, kind="stable", ignore_index=True)
+    for column in ("novelty_class", "answer_smiles"):
+        known = [side[column] for side in (pair.new, pair.old) if column in side and side[column].notna().any()]
+        table[column] = known[0] if known else None
+    for column in ("isomer_kind", *MEASURES, "top_mces_status", "best_of_ten_mces_status"):
+        if column in pair.old and column in pair.new:
+            table[f"old_{column}"], table[f"new_{column}"] = pair.old[column], pair.new[column]
+    return table.sort_values("delta", key=np.abs, ascending=False, kind="stable", ignore_index=True)
+
+
+def _movement(changes: np.ndarray, seed: int) -> dict[str, Any]:
+    return {
+        "delta": float(changes.mean()),
+        "delta_interval": list(bootstrap_interval(changes, seed=seed)),
+        "improved": int((changes > 0).sum()),
+        "worsened": int((changes < 0).sum()),
+        "unchanged": int((changes == 0).sum()),
+    }
+
+
+def _scores(pair: Pair, seed: int) -> dict[str, Any]:
+    changes = _changes(pair)
+    old_ranks, new_ranks = numbers(pair.old, "rank"), numbers(pair.new, "rank")
+    in_both_pools = ~np.isnan(old_ranks) & ~np.isnan(new_ranks)
+    slices = _slices(pair, changes, seed)
+    return {
+        **_movement(changes, seed),
+        "p_value": randomisation_p_value(changes, seed=seed),
+        "old_scores": two_stages(pair.old),
+        "new_scores": two_stages(pair.new),
+        "delta_from_recall": float(changes[~in_both_pools].sum()) / len(changes),
+        "delta_from_ranking": float(changes[in_both_pools].sum()) / len(changes),
+        "first_places_gained": int(((new_ranks == 1) & (old_ranks != 1)).sum()),
+        "first_places_lost": int(((old_ranks == 1) & (new_ranks != 1)).sum()),
+        "concentration": concentration(changes, seed),
+        "category_moves": _category_moves(pair, changes),
+        "slices": slices,
+        "slice_leximin": _slice_leximin(slices),
+        "near_miss_changes": near_miss_changes(pair.old, pair.new, seed),
+        "old_near_misses": summarise_near_misses(pair.old),
+        "new_near_misses": summarise_near_misses(pair.new),
+    }
+
+
+def _slices(pair: Pair, changes: np.ndarray, seed: int) -> list[dict[str, Any]]:
+    masks = shared_slices(pair)
+    p_values = slice_p_values(changes, list(masks.values()), seed)
+    return [
+        {
+            "variable": variable,
+            "level": level,
+            "n": int(mask.sum()),
+            "old_mrr": two_stages(pair.old[mask])["mrr"],
+            "new_mrr": two_stages(pair.new[mask])["mrr"],
+            **_movement(changes[mask], seed),
+            "p_value_corrected": p_value,
+            "verdict": verdict(changes[mask].mean(), p_value),
+        }
+        for ((variable, level), mask), p_value in zip(masks.items(), p_values, strict=True)
+    ]
+
+
+def _slice_leximin(slices: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """Which side serves its worst slice better, and the first pair of slices that differ."""
+    large = [row for row in slices if row["n"] >= MIN_MOLECULES_TO_RANK]
+    if not large:
+        return None
+    # Rounded, so that equal means summed in another order still tie.
+    old, new = (
+        sorted((round(row[f"{side}_mrr"], 9), f"{row['variable']}: {row['level']}") for row in large)
+        for side in ("old", "new")
+    )
+    deciding = (
+        {"old_slice": before[1], "old_mrr": before[0], "new_slice": after[1], "new_mrr": after[0]}
+        for before, after in zip(old, new, strict=True)
+        if before[0] != after[0]
+    )
+    preference = leximin([mrr for mrr, _ in new], [mrr for mrr, _ in old])
+    return {"winner": _WINNER[preference], "n_slices": len(large), "decided_by": next(deciding, None)}
+
+
+def _category_moves(pair: Pair, changes: np.ndarray) -> list[dict[str, Any]]:
+    table = pd.DataFrame({"old": pair.old["category"], "new": pair.new["category"], "change": changes})
+    moves: list[dict[str, Any]] = [
+        {"old": old, "new": new, "n": len(group), "delta": float(group["change"].sum()) / len(table)}
+        for (old, new), group in table.groupby(["old", "new"], observed=True)
+        if old != new
+    ]
+    return sorted(moves, key=lambda move: -move["n"])
+
+
+def _reference_lexirecall(old: Result, new: Result, ids: pd.Series) -> dict[str, Any] | None:
+    """Wins are the new side's. A molecule counts only if both sides had as many reference spectra to find."""
+    before, after = old.reference_ranks or {}, new.reference_ranks or {}
+    outcomes = Counter(
+        lexirecall(after[name]["ranks"], before[name]["ranks"])
+        for name in ids
+        if name in before and name in after and before[name]["n_relevant"] == after[name]["n_relevant"]
+    )
+    if not outcomes:
+        return None
+    wins, ties, losses = outcomes[1], outcomes[0], outcomes[-1]
+    return {"wins": wins, "ties": ties, "losses": losses, "p_value": sign_test_p_value(wins, losses)}

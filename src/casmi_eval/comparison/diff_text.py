@@ -1,0 +1,93 @@
+"""A diff in words, for the terminal and the page."""
+
+from typing import Any
+
+from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
+from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE
+
+
+def format_p_value(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
+
+
+def verdict_sentence(summary: dict[str, Any]) -> str:
+    link = "from" if summary["verdict"] == NOT_DISTINGUISHABLE else "than"
+    regressed = "; ".join(summary["regressed_slices"])
+    slices = f"Regressed in {regressed}." if regressed else "No slice is significantly worse."
+    return f"{summary['new']} is {summary['verdict']} {link} {summary['old']}. {slices if summary['slices'] else ''}"
+
+
+def leximin_sentence(leximin: dict[str, Any]) -> str:
+    if leximin["decided_by"] is None:
+        return f"a tie over {leximin['n_slices']} slices"
+    pair = leximin["decided_by"]
+    return (
+        f"favours the {leximin['winner']} run. Counting up from the worst of {leximin['n_slices']} slices, the first "
+        f"to differ are {pair['old_mrr']:.3f} (old, {pair['old_slice']}) and {pair['new_mrr']:.3f} "
+        f"(new, {pair['new_slice']})"
+    )
+
+
+def format_changes(changes: list[dict[str, str]] | None, limit: int) -> list[str]:
+    """A line for each kind of change, naming at most `limit` of each."""
+    if changes is None:
+        return []
+    lines = []
+    for kind in dict.fromkeys(change["kind"] for change in changes):
+        items = [
+            change["name"] if kind in ("code", "inputs") else "{name} {old} -> {new}".format(**change)
+            for change in changes
+            if change["kind"] == kind
+        ]
+        more = f", and {len(items) - limit} more" if len(items) > limit else ""
+        lines.append(f"{kind} changed: {', '.join(items[:limit])}{more}")
+    return lines or ["config, code and inputs are the same"]
+
+
+def _details(summary: dict[str, Any]) -> list[str]:
+    lines = ["from recall {delta_from_recall:+.3f}, from ranking {delta_from_ranking:+.3f}".format(**summary)]
+    lines += [
+        "{variable} {level}: {old_mrr:.3f} -> {new_mrr:.3f} ({delta:+.3f}, n = {n}), {verdict}".format(**row)
+        for row in summary["slices"]
+        if row["variable"] == "class" or row["verdict"] != NOT_DISTINGUISHABLE
+    ]
+    if moves := summary["category_moves"][:4]:
+        lines.append("commonest moves: " + ", ".join("{old} -> {new} {n}".format(**move) for move in moves))
+    if changes := summary["near_miss_changes"]:
+        moved = (f"{MEASURES[row['measure']].label} {row['old']:.3f} -> {row['new']:.3f}" for row in changes)
+        lines.append(f"near misses: {', '.join(moved)}")
+        bounds = {side: bounds_in_words(summary[f"{side}_near_misses"]) for side in ("old", "new")}
+        lines += [f"not exact in the {side} run: {words}" for side, words in bounds.items() if words]
+    for row in summary["concentration"]:
+        outcome = "still significant" if row["survives"] else "not significant"
+        lines.append(
+            "top {top}: {share:.0%} of the change; the rest give {delta_without:+.3f}, ".format(**row) + outcome
+        )
+    if references := summary["reference_lexirecall"]:
+        counts = "{wins} wins, {ties} ties, {losses} losses".format(**references)
+        lines.append(f"lexirecall on reference spectra: {counts}, p {format_p_value(references['p_value'])}")
+    if summary["slice_leximin"]:
+        lines.append(f"leximin of slices: {leximin_sentence(summary['slice_leximin'])}")
+    return lines
+
+
+def format_diff(summary: dict[str, Any], *, brief: bool = False) -> str:
+    """Terminal lines that end with the verdict."""
+    title = f"{summary['old']} -> {summary['new']}"
+    context = [*format_changes(summary["changes"], 4 if brief else 12), *(f"note: {note}" for note in summary["notes"])]
+    if not summary["has_answers"]:
+        counts = "{first_guesses_changed} of {n} first guesses and {routes_changed} routes changed".format(**summary)
+        return "\n  ".join([f"{title}: {counts}; without answers there is no verdict", *context])
+    low, high = summary["delta_interval"]
+    correction = f", Holm-corrected among {summary['n_comparisons']}" if summary["n_comparisons"] > 1 else ""
+    lines = [
+        f"{title}: MRR@{summary['k']} {summary['old_scores']['mrr']:.3f} -> {summary['new_scores']['mrr']:.3f}",
+        f"change {summary['delta']:+.3f} (95% interval {low:+.3f} to {high:+.3f}, "
+        f"p {format_p_value(summary['p_value_corrected'])}{correction})",
+        "{improved} improved, {worsened} worsened, {unchanged} unchanged; "
+        "first places: {first_places_gained} gained, {first_places_lost} lost".format(**summary),
+        *([] if brief else _details(summary)),
+        *context,
+        f"verdict: {verdict_sentence(summary).strip()}",
+    ]
+    return "\n  ".join(lines)

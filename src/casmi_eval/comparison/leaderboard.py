@@ -1,0 +1,154 @@
+"""Any number of runs side by side: their order, whether it is more than noise, and what each adds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.assessment.near_misses.means import summarise_near_misses
+from casmi_eval.assessment.slices import slice_levels
+from casmi_eval.assessment.summary import lost_by_category, numbers, scores_of
+from casmi_eval.comparison.leaderboard_records import FORMAT_VERSION, BestChoice, PairTest, Standing, Summary
+from casmi_eval.comparison.pairing import line_up
+from casmi_eval.comparison.verdict import ALPHA, verdict
+from casmi_eval.contest.submission import molecules_leak
+from casmi_eval.measures.leaders import detectable_gain, first_place_shares
+from casmi_eval.measures.significance import N_RESAMPLES, bootstrap_interval, holm, randomisation_p_value
+from casmi_eval.results.result import Result
+from casmi_eval.support.errors import InputError
+
+_EQUAL_DIGITS = 12  # Equal means, summed in another order, must still tie.
+
+
+class Entrant(NamedTuple):
+    path: str
+    result: Result
+    leaked_ids: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    summary: Summary
+    molecules: pd.DataFrame  # a row for each: its id, class and answer, and how many runs solve it
+    tables: list[pd.DataFrame]  # each run's own rows for those molecules, in the order of the summary's runs
+
+
+def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 0) -> Leaderboard:
+    for entrant in entrants:
+        if not entrant.result.has_answers:
+            raise InputError(f"{entrant.path} was run without answers. Add --solution F.")
+    lineup = line_up([entrant.result for entrant in entrants], common=common)
+    mrrs = [round(float(table["reciprocal_rank"].mean()), _EQUAL_DIGITS) for table in lineup.tables]
+    order = sorted(range(len(entrants)), key=lambda run: (-mrrs[run], entrants[run].result.name))
+    entrants, tables = [entrants[run] for run in order], [lineup.tables[run] for run in order]
+    values = np.array([numbers(table, "reciprocal_rank") for table in tables])
+    molecules = _molecules(tables, values)
+    pairs = _pair_tests([entrant.result.name for entrant in entrants], values, seed)
+    against_first = [None, *(verdict(-pair["delta"], pair["p_value_corrected"]) for pair in pairs)]
+    first_shares = first_place_shares(values, seed=seed)
+    classes = slice_levels(molecules).get("class")
+    runs: list[Standing] = []
+    for run, (entrant, table) in enumerate(zip(entrants, tables, strict=True)):
+        groups = [] if classes is None else table.groupby(classes, observed=True)
+        is_only_solver = (values[run] > 0) & (molecules["n_runs_solved"] == 1)
+        runs.append(
+            {
+                "name": entrant.result.name,
+                "path": entrant.path,
+                "place": 1 + sum(mrr > mrrs[order[run]] for mrr in mrrs),
+                **scores_of(table, lineup.k, seed),
+                "against_first": against_first[run],
+                "first_share": first_shares[run],
+                "only_solved": molecules.loc[is_only_solver, "molecule_id"].tolist(),
+                "n_only_first": int(((values[run] == 1) & (molecules["n_runs_first"] == 1)).sum()),
+                "n_leaked": len(entrant.leaked_ids.intersection(molecules["molecule_id"])),
+                "by_class": {str(level): scores_of(rows, lineup.k, seed) for level, rows in groups},
+                "lost_by_category": lost_by_category(table),
+                "near_misses": summarise_near_misses(table),
+            }
+        )
+    summary: Summary = {
+        "format_version": FORMAT_VERSION,
+        "n": len(molecules),
+        "k": lineup.k,
+        "seed": seed,
+        "notes": [*lineup.notes, *_cautions(runs, len(pairs))],
+        "runs": runs,
+        "pairs": pairs,
+        "never_solved": molecules.loc[molecules["n_runs_solved"] == 0, "molecule_id"].tolist(),
+        "best_choice": _best_choice(values, seed),
+        "detectable_gain": _typical_detectable_gain(values, ALPHA),
+        "detectable_gain_corrected": _typical_detectable_gain(values, ALPHA / max(1, len(pairs))),
+    }
+    return Leaderboard(summary, molecules, tables)
+
+
+def _molecules(tables: list[pd.DataFrame], values: np.ndarray) -> pd.DataFrame:
+    """A molecule has a class only if the runs that know one agree: each derives it from its own library."""
+    classes = pd.DataFrame([numbers(table, "novelty_class") for table in tables])
+    agreed = classes.min().where(classes.min() == classes.max())
+    answers = next((table["answer_smiles"] for table in tables if "answer_smiles" in table), None)
+    return tables[0][["molecule_id"]].assign(
+        novelty_class=agreed.astype("Int64"),
+        answer_smiles=answers,
+        n_runs_solved=(values > 0).sum(axis=0),
+        n_runs_first=(values == 1).sum(axis=0),
+    )
+
+
+def _pair_tests(names: list[str], values: np.ndarray, seed: int) -> list[PairTest]:
+    """The first run's pairs come first."""
+    sides = list(combinations(range(len(names)), 2))
+    p_values = [randomisation_p_value(values[first] - values[second], seed=seed) for first, second in sides]
+    pairs: list[PairTest] = []
+    for (first, second), p_value, corrected in zip(sides, p_values, holm(p_values), strict=True):
+        lead = values[first] - values[second]
+        pairs.append(
+            {
+                "first": names[first],
+                "second": names[second],
+                "delta": float(lead.mean()),
+                "delta_interval": list(bootstrap_interval(lead, seed=seed)),
+                "wins": int((lead > 0).sum()),
+                "ties": int((lead == 0).sum()),
+                "losses": int((lead < 0).sum()),
+                "p_value": p_value,
+                "p_value_corrected": corrected,
+                "verdict": verdict(float(lead.mean()), corrected),
+                "best_choice_mrr": float(np.maximum(values[first], values[second]).mean()),
+                "detectable_gain": detectable_gain(lead, ALPHA),
+            }
+        )
+    return pairs
+
+
+def _best_choice(values: np.ndarray, seed: int) -> BestChoice:
+    best = values.max(axis=0)
+    gains = best - values[0]
+    return {
+        "mrr": float(best.mean()),
+        "mrr_interval": list(bootstrap_interval(best, seed=seed)),
+        "gain": float(gains.mean()),
+        "gain_interval": list(bootstrap_interval(gains, seed=seed)),
+    }
+
+
+def _typical_detectable_gain(values: np.ndarray, alpha: float) -> float | None:
+    gains = [detectable_gain(first - second, alpha) for first, second in combinations(values, 2)]
+    known = [gain for gain in gains if gain is not None]
+    return median(known) if known else None
+
+
+def _cautions(runs: list[Standing], n_pairs: int) -> list[str]:
+    notes = [
+        f"{run['name']}: {molecules_leak(run['n_leaked'])}, so its score may be too high. See its report."
+        for run in runs
+        if run["n_leaked"]
+    ]
+    if n_pairs / (N_RESAMPLES + 1) >= ALPHA:
+        notes.append(f"Among {n_pairs} pairs no corrected p-value can fall below {ALPHA}. Compare fewer runs to test.")
+    return notes

@@ -1,0 +1,122 @@
+"""A leaderboard in words, for the terminal and the page."""
+
+from collections.abc import Sequence
+
+from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
+from casmi_eval.comparison.leaderboard_records import Standing, Summary
+from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE
+from casmi_eval.io.problems import printable
+
+_USUAL_CUTOFFS = ("1", "5", "20")
+
+
+def shown_cutoffs(summary: Summary) -> list[str]:
+    return [cutoff for cutoff in _USUAL_CUTOFFS if cutoff in summary["runs"][0]["hit_at"]]
+
+
+def near_miss_means(run: Standing) -> dict[str, float]:
+    return run["near_misses"]["means"] if run["near_misses"] else {}
+
+
+def near_miss_columns(summary: Summary) -> list[str]:
+    """Those that any run has."""
+    return [column for column in MEASURES if any(column in near_miss_means(run) for run in summary["runs"])]
+
+
+def bound_notes(summary: Summary) -> list[str]:
+    bounds = {run["name"]: bounds_in_words(run["near_misses"]) for run in summary["runs"] if run["near_misses"]}
+    return [f"Not exact in {name}: {words}." for name, words in bounds.items() if words]
+
+
+def verdict_sentence(summary: Summary) -> str:
+    first, *others = summary["runs"]
+    if not others:
+        return f"{first['name']} is the only run."
+    rivals = [run["name"] for run in others if run["against_first"] == NOT_DISTINGUISHABLE]
+    if not rivals:
+        return f"{first['name']} is better than every other run."
+    lead = "shares the highest MRR" if others[0]["place"] == 1 else "has the highest MRR"
+    return f"{first['name']} {lead}, but is not distinguishable from {', '.join(rivals)}."
+
+
+def best_choice_sentence(summary: Summary) -> str:
+    best = summary["best_choice"]
+    low, high = best["gain_interval"]
+    return (
+        f"The best run for each molecule would give {best['mrr']:.3f}, {best['gain']:+.3f} over the first "
+        f"(95% interval {low:+.3f} to {high:+.3f}). Molecules that none solves: {len(summary['never_solved'])}."
+    )
+
+
+def sensitivity_sentence(summary: Summary) -> str:
+    gain, corrected = summary["detectable_gain"], summary["detectable_gain_corrected"]
+    if gain is None:
+        return "These runs do not vary enough to tell how small a gain could be detected."
+    n_pairs = len(summary["pairs"])
+    among = f", or {corrected:.4f} when corrected among {n_pairs} pairs" if n_pairs > 1 else ""
+    return f"Between runs like these, {summary['n']} molecules can detect a gain of {gain:.4f}{among}."
+
+
+def _aligned(rows: Sequence[Sequence[str]], n_text_columns: int = 1) -> str:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, column: int) -> str:
+        return cell.ljust(widths[column]) if column < n_text_columns else cell.rjust(widths[column])
+
+    return "\n".join("  ".join(padded(cell, column) for column, cell in enumerate(row)).rstrip() for row in cells)
+
+
+def _interval(bounds: Sequence[float], layout: str = ".3f") -> str:
+    return " to ".join(format(bound, layout) for bound in bounds)
+
+
+def _standings(summary: Summary) -> str:
+    cutoffs = shown_cutoffs(summary)
+    hits = [f"Hit@{cutoff}" for cutoff in cutoffs]
+    rows = [["#", "Run", f"MRR@{summary['k']}", "95% interval", *hits, "Recall", "Stays first", "Alone solves"]]
+    for run in summary["runs"]:
+        shares = [f"{run['hit_at'][cutoff]:.3f}" for cutoff in cutoffs]
+        score = [f"{run['mrr']:.3f}", _interval(run["mrr_interval"]), *shares, f"{run['recall']:.3f}"]
+        rows.append([str(run["place"]), run["name"], *score, f"{run['first_share']:.0%}", str(len(run["only_solved"]))])
+    return _aligned(rows, 2)
+
+
+def _classes(summary: Summary) -> str:
+    classes = summary["runs"][0]["by_class"]
+    rows = [["Run", *(f"Class {level} (n = {scores['n']})" for level, scores in classes.items())]]
+    for run in summary["runs"]:
+        cells = [f"{scores['mrr']:.3f} ({_interval(scores['mrr_interval'])})" for scores in run["by_class"].values()]
+        rows.append([run["name"], *cells])
+    return _aligned(rows) if classes else ""
+
+
+def _near_misses(summary: Summary) -> str:
+    columns = near_miss_columns(summary)
+    rows = [["Run", *(MEASURES[column].label for column in columns)]]
+    for run in summary["runs"]:
+        means = near_miss_means(run)
+        cells = [format(means[column], MEASURES[column].layout) if column in means else "-" for column in columns]
+        rows.append([run["name"], *cells])
+    return "\n".join([_aligned(rows), *map(printable, bound_notes(summary))]) if columns else ""
+
+
+def _pairs(summary: Summary) -> str:
+    rows = [["Run", "Against", "Lead", "95% interval", "Wins", "Ties", "Losses", "p (Holm)", "Verdict"]]
+    for pair in summary["pairs"]:
+        lead = [f"{pair['delta']:+.3f}", _interval(pair["delta_interval"], "+.3f")]
+        tally = [str(pair["wins"]), str(pair["ties"]), str(pair["losses"])]
+        rows.append([pair["first"], pair["second"], *lead, *tally, f"{pair['p_value_corrected']:.4f}", pair["verdict"]])
+    return _aligned(rows, 2) if summary["pairs"] else ""
+
+
+def format_leaderboard(summary: Summary, *, brief: bool = False) -> str:
+    """Tables for the terminal, which end with the verdict."""
+    details = [] if brief else [_classes(summary), _near_misses(summary), _pairs(summary)]
+    sentences = [
+        *(f"note: {note}" for note in summary["notes"]),
+        best_choice_sentence(summary),
+        sensitivity_sentence(summary),
+        f"verdict: {verdict_sentence(summary)}",
+    ]
+    return "\n\n".join(filter(None, [_standings(summary), *details, "\n".join(map(printable, sentences))]))

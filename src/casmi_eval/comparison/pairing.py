@@ -1,0 +1,192 @@
+"""Line up results molecule by molecule, or refuse to."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.assessment.near_misses.means import N_BEST
+from casmi_eval.assessment.slices import METHOD_DEPENDENT, slice_levels
+from casmi_eval.assessment.summary import numbers
+from casmi_eval.chem.identity.keys import same_structure
+from casmi_eval.io.fields.ids import normal_id
+from casmi_eval.results.result import Result
+from casmi_eval.support.errors import InputError
+
+_RESPELT = "ids_were_respelt"
+_OTHER_SPELLINGS = "The ids were stored in two spellings, so the query spectra could not be compared."
+_OTHER_IDENTITY = "The identity rules differ, so a rank can change although the guesses do not."
+_SIMULATED = "The spectra are simulated: these figures say nothing about accuracy on real ones."
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The same molecules, in the same order, at the same cut-off."""
+
+    old: pd.DataFrame
+    new: pd.DataFrame
+    k: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """As a `Pair`, of any number of results."""
+
+    tables: list[pd.DataFrame]
+    k: int
+    notes: list[str]
+
+
+def same_answers(first: str, second: str) -> bool:
+    """Whether two lists of accepted answers, joined by commas, accept the same structures."""
+
+    def covers(these: str, those: str) -> bool:
+        return all(any(same_structure(this, that) for this in these.split(",")) for that in those.split(","))
+
+    return first == second or (covers(first, second) and covers(second, first))
+
+
+def with_normal_ids(result: Result) -> Result:
+    """A stored result may hold its ids as they were typed. Those that the rule would merge or empty stay apart."""
+    normal = {stored: normal_id(stored) for stored in result.molecules["molecule_id"]}
+    counts = Counter(normal.values())
+    changed = {stored: name for stored, name in normal.items() if name not in (None, stored) and counts[name] == 1}
+    if not changed:
+        return result
+    molecules = result.molecules.assign(molecule_id=result.molecules["molecule_id"].replace(changed))
+    references = result.reference_ranks
+    if references is not None:
+        references = {changed.get(stored) or stored: ranks for stored, ranks in references.items()}
+    return replace(result, molecules=molecules, reference_ranks=references, run=result.run | {_RESPELT: True})
+
+
+def _spelt_alike(old: Result, new: Result) -> bool:
+    """The digest of the queries covers their ids as stored, so only then does it compare the spectra."""
+    return old.run.get(_RESPELT) == new.run.get(_RESPELT)
+
+
+def _answers(result: Result) -> dict[str, str | None]:
+    table = with_normal_ids(result).molecules.reindex(columns=["molecule_id", "answer_smiles"])
+    return {name: None if pd.isna(answer) else answer for name, answer in table.itertuples(index=False)}
+
+
+def common_ids(old: Result, new: Result) -> list[str]:
+    """The molecules of both. Two panels may give one id to different molecules, so known answers must agree too."""
+    before = _answers(old)
+    return [
+        name
+        for name, answer in _answers(new).items()
+        if name in before and (answer is None or (other := before[name]) is None or same_answers(answer, other))
+    ]
+
+
+def _difference(old: Result, new: Result, n_common: int) -> str | None:
+    if not n_common == len(old.molecules) == len(new.molecules):
+        return (
+            f"they have {len(old.molecules)} and {len(new.molecules)} molecules, "
+            f"and {n_common} with the same id and answer"
+        )
+    digests = {result.run.get("queries_digest") for result in (old, new)} - {None}
+    return "the ids agree, but the spectra do not" if len(digests) > 1 and _spelt_alike(old, new) else None
+
+
+def _at_cutoff(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
+    if k < N_BEST:  # The best of ten would count guesses past the cut-off.
+        molecules = molecules.drop(columns=[name for name in molecules if name.startswith("best_of_ten")])
+    beyond = numbers(molecules, "rank") > k
+    outranked = molecules["category"].str.startswith("outranked")
+    return molecules.assign(
+        reciprocal_rank=molecules["reciprocal_rank"].mask(beyond, 0.0),
+        category=molecules["category"].mask(beyond & outranked, "beyond_cutoff"),
+    )
+
+
+def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
+    """Refuses results on different queries, unless `common`."""
+    old, new = with_normal_ids(old), with_normal_ids(new)
+    ids = common_ids(old, new)
+    if not ids:
+        raise InputError(f"{old.name} and {new.name} have no molecule in common. Compare runs on the same queries.")
+    notes = [*old.notes, *new.notes]
+    if difference := _difference(old, new, len(ids)):
+        if not common:
+            raise InputError(
+                f"{old.name} and {new.name} were run on different queries: {difference}. "
+                f"Add --common to compare the {len(ids)} molecules that they share."
+            )
+        notes.append(f"The queries differ: {difference}. The {len(ids)} common molecules are compared.")
+    if not _spelt_alike(old, new):
+        notes.append(_OTHER_SPELLINGS)
+    tables = [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in (old, new)]
+    cutoffs = [result.run["k"] for result in (old, new)]
+    if cutoffs[0] != cutoffs[1] and old.has_answers and new.has_answers:
+        tables = [_at_cutoff(table, min(cutoffs)) for table in tables]
+        notes.append(f"The cut-offs are {cutoffs[0]} and {cutoffs[1]}. Both are compared at {min(cutoffs)}.")
+    if old.run.get("identity") != new.run.get("identity"):
+        notes.append(_OTHER_IDENTITY)
+    if old.run.get("simulated") or new.run.get("simulated"):
+        notes.append(_SIMULATED)
+    return Pair(tables[0], tables[1], min(cutoffs), notes)
+
+
+def _reference(results: Sequence[Result]) -> Result:
+    """The one to hold the others against. A submission does not know its spectra, so a folder is better."""
+    return next((result for result in results if result.run.get("queries_digest")), results[0])
+
+
+def ids_of_all(results: Sequence[Result]) -> list[str]:
+    """Sorted, so that the order of the results changes nothing."""
+    reference = _reference(results)
+    return sorted(set.intersection(*(set(common_ids(reference, result)) for result in results)))
+
+
+def line_up(results: Sequence[Result], *, common: bool) -> Lineup:
+    """Of results with answers. Refuses those on different queries, unless `common`."""
+    results = [with_normal_ids(result) for result in results]
+    reference, ids = _reference(results), ids_of_all(results)
+    if not ids:
+        names = ", ".join(result.name for result in results)
+        raise InputError(f"{names} have no molecule in common. Compare runs on the same queries.")
+    notes = [note for result in results for note in result.notes]
+    for result in results:
+        if difference := _difference(reference, result, len(common_ids(reference, result))):
+            fault = f"{reference.name} and {result.name} were run on different queries: {difference}."
+            if not common:
+                raise InputError(f"{fault} Add --common to compare the {len(ids)} molecules that all runs share.")
+            notes.append(f"{fault} The {len(ids)} molecules that all runs share are compared.")
+    tables = [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in results]
+    k = min(result.run["k"] for result in results)
+    if any(result.run["k"] != k for result in results):
+        tables = [_at_cutoff(table, k) for table in tables]
+        notes.append(f"The cut-offs differ. All runs are compared at {k}.")
+    applies = {
+        _OTHER_SPELLINGS: not all(_spelt_alike(reference, result) for result in results),
+        _OTHER_IDENTITY: len({result.run.get("identity") for result in results}) > 1,
+        _SIMULATED: any(result.run.get("simulated") for result in results),
+        "A file's pool is only what it lists, so its recall and categories do not mean the same as a folder's.": (
+            len({result.metrics is None for result in results}) > 1
+        ),
+    }
+    return Lineup(tables, k, [*notes, *(note for note, holds in applies.items() if holds)])
+
+
+def shared_slices(pair: Pair) -> dict[tuple[str, str], np.ndarray]:
+    """A mask for each variable and level.
+
+    Slicing by one side's route would pick that side's luck, and make the other look worse by regression to the mean.
+    So a molecule has a level only where both sides agree on it.
+    """
+    before, after = slice_levels(pair.old), slice_levels(pair.new)
+    masks = {}
+    for variable in {**before, **after}:
+        sides = [levels[variable] for levels in (before, after) if variable in levels]
+        if len(sides) == 1 and variable in METHOD_DEPENDENT:
+            continue
+        first, second = sides[0].astype(str).to_numpy(), sides[-1].astype(str).to_numpy()
+        levels = {level: (first == level) & (second == level) for level in sides[0].cat.categories}
+        levels["differs between runs"] = first != second
+        masks.update({(variable, level): mask for level, mask in levels.items() if 0 < mask.sum() < len(mask)})
+    return masks

@@ -1,0 +1,213 @@
+"""Open the things to compare: result folders, submissions and tables of scores."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from casmi_eval.assessment.judged_guesses import judge_guesses
+from casmi_eval.assessment.near_misses.columns import Guessed, submitted, with_near_misses
+from casmi_eval.assessment.near_misses.mces import require_mces
+from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.comparison.pairing import same_answers, with_normal_ids
+from casmi_eval.contest.ranked_guesses import read_ranked
+from casmi_eval.contest.scorer import Score, load_answers, solution_table
+from casmi_eval.contest.submission import PathOrTable, as_path, source_name
+from casmi_eval.results.folders import load_result, previous_version
+from casmi_eval.results.result import Result
+from casmi_eval.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Options:
+    """A file's cut-off and identity rule default to those of the first folder, else to the contest's."""
+
+    solution: PathOrTable | None = None
+    k: int | None = None
+    identity: Identity | None = None
+    common: bool = False
+    mces: bool = False
+    threads: int = 1
+    on_warning: Callable[[str], None] | None = None  # It gets the files' warnings, which are among the notes too.
+
+
+class _Rule(NamedTuple):
+    k: int
+    identity: Identity
+
+
+@dataclass(frozen=True)
+class _Side:
+    source: PathOrTable
+    role: str
+    folder: Result | None
+
+    @property
+    def name(self) -> str:
+        return source_name(self.source, self.role)
+
+    @property
+    def ranking(self) -> PathOrTable:
+        return self.source if self.folder is None else Path(self.source) / "submission.csv"
+
+
+class _Opened(NamedTuple):
+    result: Result
+    guessed: Guessed | None  # None unless its near misses are still to be measured
+
+
+def open_sides(
+    old: PathOrTable,
+    new: PathOrTable | None = None,
+    *,
+    solution: PathOrTable | None = None,
+    k: int | None = None,
+    identity: Identity | None = None,
+    common: bool = False,
+    mces: bool = False,
+    threads: int = 1,
+    on_warning: Callable[[str], None] | None = None,
+) -> tuple[Result, Result]:
+    """Given one folder, its previous version and itself."""
+    if new is None:
+        old, new = _with_previous(old)
+    sides = [_open(old, "old submission"), _open(new, "new submission")]
+    first, second = _results(sides, Options(solution, k, identity, common, mces, threads, on_warning))
+    if (first.metrics is None) != (second.metrics is None) and first.has_answers and second.has_answers:
+        note = "A submission's pool is only its guesses, so recall and categories do not mean the same on both sides."
+        second = replace(second, notes=[*second.notes, note])
+    return first, second
+
+
+def open_runs(paths: Sequence[Path], options: Options) -> list[Result]:
+    """A file is scored against the solution, else against the answers in the first folder that has them."""
+    for path, count in Counter(path.resolve() for path in paths).items():
+        if count > 1:
+            raise InputError(f"{path} is given {count} times. Give each run once.")
+    return _results([_open(path, "run") for path in paths], options)
+
+
+def _results(sides: list[_Side], options: Options) -> list[Result]:
+    if options.mces:
+        require_mces()
+    folders = [side.folder for side in sides if side.folder is not None]
+    if len(folders) == len(sides) and (options.k is not None or options.identity is not None):
+        raise InputError(
+            "--k and --identity are for submission files: a result folder records its own. Leave them out."
+        )
+    solution = None if options.solution is None else solution_table(options.solution)
+    opened: dict[int, _Opened] = {}
+    unscored: dict[_Rule, dict[int, _Side]] = {}
+    for place, side in enumerate(sides):
+        if side.folder is not None and (solution is None or _holds_answers(side.folder, solution)):
+            opened[place] = _Opened(side.folder, _unmeasured(side.folder, Path(side.source), options.mces))
+        else:
+            unscored.setdefault(_rule(side, folders, options), {})[place] = side
+    for rule, group in unscored.items():
+        opened.update(zip(group, _scored(list(group.values()), rule, folders, options), strict=True))
+    results = _measured([opened[place] for place in range(len(sides))], options)
+    if len({result.name for result in results}) < len(results):
+        return [replace(result, name=side.name) for result, side in zip(results, sides, strict=True)]
+    return results
+
+
+def _rule(side: _Side, folders: list[Result], options: Options) -> _Rule:
+    """A folder's submission is scored by the folder's own rule."""
+    if side.folder is not None:
+        return _Rule(side.folder.run["k"], side.folder.run["identity"])
+    recorded = folders[0].run if folders else {}
+    return _Rule(
+        recorded.get("k", 25) if options.k is None else options.k,
+        recorded.get("identity", "contest") if options.identity is None else options.identity,
+    )
+
+
+def _unmeasured(result: Result, folder: Path, mces: bool) -> Guessed | None:
+    """A result of an earlier release has no near misses, and most results have no MCES."""
+    molecules = result.molecules
+    if ("top_mces" if mces else "top_tanimoto") in molecules or not (folder / "submission.csv").exists():
+        return None
+    if "answer_smiles" not in molecules or molecules["answer_smiles"].isna().any():
+        return None
+    return submitted(molecules, folder, result.run["k"])
+
+
+def _measured(opened: list[_Opened], options: Options) -> list[Result]:
+    waiting = [each.guessed for each in opened if each.guessed is not None]
+    tables = iter(with_near_misses(waiting, mces=options.mces, threads=options.threads))
+    return [result if guessed is None else replace(result, molecules=next(tables)) for result, guessed in opened]
+
+
+def _open(source: PathOrTable, role: str) -> _Side:
+    if isinstance(source, pd.DataFrame):
+        return _Side(source, role, None)
+    path = as_path(source, role)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give a result folder or a submission file.")
+    return _Side(path, role, with_normal_ids(load_result(path)) if path.is_dir() else None)
+
+
+def _with_previous(source: PathOrTable) -> tuple[Path, Path]:
+    if isinstance(source, pd.DataFrame):
+        raise InputError("a DataFrame has no previous version. Give both `old` and `new`.")
+    folder = as_path(source, "result folder")
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a result folder, so it has no previous version. Give both OLD and NEW.")
+    load_result(folder)
+    previous = previous_version(folder)
+    if previous is None:
+        raise InputError(f"{folder} has no previous version yet. Change a setting and run again, or give OLD and NEW.")
+    return previous, folder
+
+
+def _recorded_answers(results: list[Result]) -> pd.DataFrame | None:
+    for result in results:
+        if "answer_smiles" in result.molecules:
+            columns = result.molecules.reindex(columns=["molecule_id", "answer_smiles", "novelty_class"])
+            return columns.rename(columns={"answer_smiles": "smiles"})
+    return None
+
+
+def _holds_answers(result: Result, solution: pd.DataFrame) -> bool:
+    recorded = _recorded_answers([result])
+    if recorded is None:
+        return False
+    both = recorded.merge(solution, on="molecule_id", how="outer")[["smiles_x", "smiles_y"]]
+    return bool(both.notna().all(axis=None)) and all(same_answers(*pair) for pair in both.itertuples(index=False))
+
+
+def _scored(sides: list[_Side], rule: _Rule, folders: list[Result], options: Options) -> list[_Opened]:
+    solution = _recorded_answers(folders) if options.solution is None else options.solution
+    if solution is None:
+        raise InputError(f"{sides[0].name} is a submission, and there are no answers to score it by. Add --solution F.")
+    runs = [read_ranked(side.ranking, rule.k, side.role) for side in sides]
+    scores = judge_guesses(runs, load_answers(solution), k=rule.k, identity=rule.identity, threads=options.threads)
+    results = [_as_result(side, score, rule, options) for side, score in zip(sides, scores, strict=True)]
+    return [
+        _Opened(result, Guessed(result.molecules, run.guesses, rule.k))
+        for result, run in zip(results, runs, strict=True)
+    ]
+
+
+def _as_result(side: _Side, score: Score, rule: _Rule, options: Options) -> Result:
+    where = source_name(side.ranking, side.role)
+    if len(score.missing) == len(score.ranks):
+        raise InputError(f"{where} has none of the molecules that have answers. Compare runs on the same queries.")
+    if score.missing and score.unknown and not options.common:
+        raise InputError(
+            f"{where} is of different queries than the answers ({'; '.join(score.warnings)}). "
+            "Add --common to compare the molecules that they share."
+        )
+    molecules = score.molecules.drop(columns="pool_size")  # The number of guesses makes no meaningful slice.
+    if options.common:
+        molecules = molecules[~molecules["molecule_id"].isin(score.missing)]
+        score = replace(score, missing=[], unknown=[])
+    name, run = (side.name, rule._asdict()) if side.folder is None else (side.folder.name, side.folder.run)
+    notes = [f"{name}: {warning}." for warning in score.warnings]
+    if options.on_warning is not None:
+        for note in notes:
+            options.on_warning(note)
+    return Result(name, molecules, run, notes=notes)

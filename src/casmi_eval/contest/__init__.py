@@ -1,0 +1,1 @@
+"""The contest's rules: the scorer and the checker."""

@@ -1,0 +1,1 @@
+"""The structure database, sorted by mass."""

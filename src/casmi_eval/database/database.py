@@ -1,0 +1,133 @@
+"""The structure database, as memory-mapped runs sorted by mass."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from casmi_eval.chem.descriptors import SKETCH_WORDS
+from casmi_eval.database.row_mask import RowMask
+from casmi_eval.io.schema import STRUCTURES
+from casmi_eval.library.masses import MassWindows
+from casmi_eval.library.structures import Structures
+from casmi_eval.support.arrays import Array, expand_ranges
+
+COMPUTED = {
+    "row": pa.int64(),
+    "mass_da": pa.float64(),
+    "charge": pa.int8(),
+    "skeleton": pa.int64(),
+    "parent": pa.string(),
+    "sketch": pa.binary(8 * SKETCH_WORDS),
+}
+
+
+def row_numbers(file: int, places: Array) -> Array:
+    """The file's number above the place in it: the same under any sharding."""
+    return file << 40 | places
+
+
+def _structures(run: pa.Table, places: Array) -> Structures:
+    """A run of a bundle of format 1 has no parents, and has its prior within."""
+    has_parents = "parent" in run.column_names
+    names = ["name", "database_id", "row"] if has_parents else ["name", "database_id", "row", "prior"]
+    found = run.select(["parent" if has_parents else "smiles", *names]).take(places)
+    smiles, *columns = (column.to_numpy() for column in found.columns)
+    return Structures.of(smiles, **dict(zip(names, columns, strict=True)), is_parent=np.full(len(smiles), has_parents))
+
+
+def _sketches_of(run: pa.Table) -> Array:
+    if "sketch" not in run.column_names:  # in a bundle of format 1, which has no use for them
+        return np.zeros((0, SKETCH_WORDS), np.uint64)
+    return np.frombuffer(run["sketch"].chunk(0).buffers()[1], np.uint64).reshape(-1, SKETCH_WORDS)
+
+
+class Sketched(NamedTuple):
+    """Rows of the database, before their texts are fetched."""
+
+    run: Array
+    place: Array  # within the run
+    window: Array
+    row: Array
+    sketch: Array
+
+    def take(self, chosen: Array) -> "Sketched":
+        return Sketched(*(column[chosen] for column in self))
+
+
+class Database:
+    def __init__(self, shards: list[Path]) -> None:
+        paths = [path for folder in shards for path in sorted(folder.glob("run-*.arrow"))]
+        self.runs = [pa.ipc.open_file(pa.memory_map(str(path))).read_all() for path in paths]
+        self._masses = [run["mass_da"].to_numpy() for run in self.runs]
+        self._charges = [run["charge"].to_numpy() for run in self.runs]
+        self._rows = [run["row"].to_numpy() for run in self.runs]
+        self._sketches = [_sketches_of(run) for run in self.runs]
+        self.n_structures = sum(map(len, self.runs))
+
+    def _hides(self, mask: RowMask, run: int, places: Array) -> Array:
+        return mask.hides(self._rows[run], places, self._sketches[run])
+
+    def _windows(self, low_da: Array, high_da: Array) -> Iterator[tuple[Array, Array]]:
+        return ((masses.searchsorted(low_da), masses.searchsorted(high_da, "right")) for masses in self._masses)
+
+    def count(self, low_da: Array, high_da: Array) -> Array:
+        return sum((stops - starts for starts, stops in self._windows(low_da, high_da)), np.zeros(len(low_da), int))
+
+    def _gather(self, picks: list[tuple[Array, Array]], names: list[str]) -> pd.DataFrame:
+        """The picked rows of each run, with the `owner` that asked for each."""
+        empty = STRUCTURES.empty_table()
+        for name, kind in COMPUTED.items():
+            empty = empty.append_column(name, pa.array([], kind))
+        empty = empty.select(names).append_column("owner", pa.array([], pa.int64()))
+        tables = [
+            run.select(names).take(rows).append_column("owner", pa.array(owners, pa.int64()))
+            for run, (rows, owners) in zip(self.runs, picks, strict=True)
+        ]
+        return pa.concat_tables([empty, *tables]).to_pandas().sort_values(["owner", "row"], ignore_index=True)
+
+    def within(self, low_da: Array, high_da: Array) -> pd.DataFrame:
+        """The `row`, `mass_da` and `parent` within each window; `owner` is the window's number."""
+        return self._gather(
+            [expand_ranges(starts, stops) for starts, stops in self._windows(low_da, high_da)],
+            ["row", "mass_da", "parent"],
+        )
+
+    def structures_within(self, windows: MassWindows, mask: RowMask) -> Structures:
+        parts = []
+        for run, table in enumerate(self.runs):
+            places = windows.places(self._masses[run], self._charges[run])
+            parts.append(_structures(table, places[~self._hides(mask, run, places)]))
+        return Structures.joined(parts)
+
+    def sketches_within(self, low_da: Array, high_da: Array, most: int, mask: RowMask) -> Sketched:
+        """The uncharged rows of each window. Where one has over `most`, a part that does not depend on the shards."""
+        every = np.maximum(1, -(-self.count(low_da, high_da) // most))
+        parts = [(*np.zeros((4, 0), np.int64), np.zeros((0, SKETCH_WORDS), np.uint64))]
+        for run, (starts, stops) in enumerate(self._windows(low_da, high_da)):
+            places, window = expand_ranges(starts, stops)
+            rows = self._rows[run][places]
+            kept = (rows % every[window] == 0) & (self._charges[run][places] == 0) & ~self._hides(mask, run, places)
+            sketches = self._sketches[run]
+            parts.append(
+                (np.full(kept.sum(), run), places[kept], window[kept], rows[kept], sketches.take(places[kept], 0))
+            )
+        return Sketched(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def parents_at(self, found: Sketched, mask: RowMask) -> Array:
+        parents = np.empty(len(found.run), object)
+        for run in np.unique(found.run):
+            places = found.place[found.run == run]
+            if self._hides(mask, run, places).any():
+                raise LookupError("take rows from `sketches_within`")
+            parents[found.run == run] = self.runs[run]["parent"].take(places).to_numpy()
+        return parents
+
+    def with_skeletons(self, skeletons: Array, texts: Sequence[str] = ("parent",)) -> pd.DataFrame:
+        picks = [np.flatnonzero(pd.Index(run["skeleton"].to_numpy()).isin(skeletons)) for run in self.runs]
+        return self._gather([(rows, np.zeros_like(rows)) for rows in picks], ["row", "skeleton", *texts]).drop(
+            columns="owner"
+        )

@@ -1,1 +1,0 @@
-"""Contest scoring, failure categories and diffs."""

@@ -1,0 +1,133 @@
+"""Let a kind of evidence score each molecule's pool, behind that molecule's mask."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.candidates.tables import DESCRIPTORS_FOLDER, POOL_FILE
+from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.evidence.kind import Candidates, Case, Columns, Kind, Model, WithReferences, open_kind
+from casmi_eval.evidence.tables import Evidence, pool_rows, row_keys
+from casmi_eval.evidence.trained_kind import LearningKind
+from casmi_eval.evidence.training import load_models
+from casmi_eval.library.library import Library
+from casmi_eval.queries.failures import Failure, attempt, read_failures, split_outcomes
+from casmi_eval.queries.query_set import Query, QuerySet
+from casmi_eval.queries.query_spectra import CleanedQueries
+from casmi_eval.search.masked import Hits, MaskedLibrary
+from casmi_eval.search.matches import HITS_FILE, REFERENCES_FILE, Matches, match_table
+from casmi_eval.settings import WHOLE, Peaks, Search, Shard
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.parallel import map_threads
+
+_NO_HITS = Matches(match_table({})).of(0)
+
+
+@dataclass
+class Pools:
+    """A query set with its candidates, and its analogs if they were searched for."""
+
+    queries: QuerySet
+    cleaned: CleanedQueries
+    library: Library
+    table: pd.DataFrame
+    descriptors: Descriptors
+    analogs: Matches | None = None
+    search_failures: list[Failure] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._is_generated = (self.table["origin"] == "generated").to_numpy(bool)
+        self._molecule, self._smiles, self._structure, self._descriptor = (
+            self.table[name].to_numpy() for name in ("molecule", "smiles", "structure", "descriptor")
+        )
+
+    def rows_of(self, query: Query) -> Array:
+        return pool_rows(self._molecule, self._is_generated, query)
+
+    def case_of(self, query: Query, kind: Kind, model: Model) -> Case | None:
+        """None for a molecule without a candidate or a peak."""
+        rows, spectra = self.rows_of(query), self.cleaned.of(query)
+        if not len(rows) or not len(spectra.usable):
+            return None
+        library = MaskedLibrary.of(self.library, query)
+        # A control hides more than its pool was built behind.
+        structures = library.known(self._structure[rows])
+        candidates = Candidates(self._smiles[rows], structures, self.descriptors, self._descriptor[rows])
+        analogs = self.analogs.of(query.molecule) if kind.uses_analogs and self.analogs else _NO_HITS
+        return Case(spectra, candidates, library, analogs, model)
+
+
+def _as_declared(columns: Columns, kind: Kind, n_candidates: int) -> dict[str, Array]:
+    if set(columns) != set(kind.readings):
+        raise ValueError(f"it declares the columns {sorted(kind.readings)}, but gave {sorted(columns)}")
+    values = {name: np.asarray(column, np.float32) for name, column in columns.items()}
+    for name, column in values.items():
+        if column.shape != (n_candidates,) or np.isinf(column).any():
+            raise ValueError(f"{name} needs a finite number or NaN for each of the {n_candidates} candidates")
+    return values
+
+
+def score_pools(
+    name: str, kind: Kind, pools: Pools, models: Mapping[int, Model], threads: int
+) -> tuple[Evidence, dict[int, Hits]]:
+    """The evidence, and by molecule the references that the kind named."""
+    references: dict[int, Hits] = {}
+
+    def score(query: Query) -> dict[str, Array]:
+        if isinstance(kind, LearningKind) and query.model not in models:
+            return {}
+        case = pools.case_of(query, kind, models.get(query.model, {}))
+        columns = kind.score(case) if case else None
+        if columns is None:
+            return {}
+        if isinstance(columns, WithReferences):
+            references[query.molecule] = columns.references
+            columns = columns.columns
+        rows = pools.rows_of(query)
+        return row_keys(rows, query) | _as_declared(columns, kind, len(rows))
+
+    def attempted(query: Query) -> dict[str, Array] | Failure:
+        return attempt(f"{name} evidence", query, lambda: score(query))
+
+    workers = threads if kind.is_thread_safe else 1
+    parts, failures = split_outcomes(map_threads(attempted, list(pools.queries), workers, f"Scoring {name} evidence"))
+    if kind.uses_analogs:
+        failures += pools.search_failures
+    return Evidence.of([part for part in parts if part], kind.readings, failures), references
+
+
+def score_kind(
+    out: Path,
+    *,
+    name: str,
+    kind: str,
+    version: int,
+    queries: Path,
+    pool: Path,
+    catalog: Path,
+    index: Path,
+    peaks: Peaks,
+    search: Search,
+    hits: Path | None = None,
+    models: Path | None = None,
+    shard: Shard = WHOLE,
+    threads: int = 1,
+) -> None:
+    """The step of every kind's rule, `<name>_evidence`. `kind` is its entry in the registry."""
+    molecules = QuerySet.load(queries, shard)
+    pools = Pools(
+        molecules,
+        CleanedQueries(molecules, peaks),
+        Library(catalog, index),
+        pd.read_parquet(pool / POOL_FILE, columns=["molecule", "smiles", "structure", "descriptor", "origin"]),
+        Descriptors.load(pool / DESCRIPTORS_FOLDER),
+        Matches(pd.read_parquet(hits / HITS_FILE)) if hits else None,
+        read_failures(hits) if hits else [],
+    )
+    opened = open_kind(name, kind, search, version)
+    evidence, references = score_pools(name, opened, pools, load_models(models) if models else {}, threads)
+    evidence.save(out)
+    match_table(references).to_parquet(out / REFERENCES_FILE)

@@ -1,1 +1,0 @@
-"""The compiled code behind the kinds of evidence."""

@@ -1,0 +1,1 @@
+"""The kinds of evidence. One that has a network has a folder."""

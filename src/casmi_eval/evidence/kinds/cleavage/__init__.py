@@ -1,0 +1,1 @@
+"""The cleavage evidence, and its network of ion intensities."""

@@ -1,0 +1,194 @@
+"""Structures and peaks as the network takes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS
+from casmi_eval.evidence.kinds.cleavage import codes
+from casmi_eval.evidence.kinds.cleavage.links import put_link, shift_links
+from casmi_eval.fragments.fragmenter import Graphs, Needs
+from casmi_eval.fragments.ions import ALL_MODES, ELEMENT_DA
+from casmi_eval.fragments.pieces import CHAIN, HOLDS_FIRST, KIND, MOST_CUTS, NO_END, RING, Pieces, pieces_of, sum_over
+from casmi_eval.support.arrays import Array, offsets_of
+from casmi_eval.support.compiled import kernel, wide
+
+N_MODES = len(ALL_MODES)
+_MOST_LOST = 3  # atoms of one element
+# By a piece's stock of nitrogens and oxygens: 1 for the modes that lose no more than that, else 0.
+POSSIBLE_MODES = np.array(
+    [(ALL_MODES[:, 3:] <= stock).all(axis=1) for stock in np.ndindex(_MOST_LOST + 1, _MOST_LOST + 1)], np.float32
+)
+_NANODALTON = 1e-9
+_ELEMENT_NDA = np.round(ELEMENT_DA / _NANODALTON).astype(np.int64)
+_BINS_PER_DA = 4
+
+
+class Structure(NamedTuple):
+    """One structure against one set of peaks. Each end has two rows of most layers, told apart below."""
+
+    atom_codes: Array
+    end_codes: Array
+    piece_codes: Array
+    end_atoms: Array  # to an atom's first row where it stays, and to its second where it leaves
+    end_ranges: Array  # to the atoms under the end's bond
+    piece_ends: Array  # to an end's first row in a single cut of a chain or ring, and else to its second
+    matches: Array  # of an ion, numbered piece x `N_MODES` + mode, with a peak
+    signs: Array  # by end
+    holds_first: Array  # by piece
+    stocks: Array  # by piece, its row of `POSSIBLE_MODES`
+    weights: Array  # by peak
+    n_atoms: int
+
+
+@kernel
+def _end_links(bonds: Array, pieces: Pieces) -> tuple[Array, Array, Array]:
+    atom_at = np.zeros(len(pieces.place), np.int64)
+    for atom in range(len(atom_at)):
+        atom_at[pieces.place[atom]] = atom
+    own, under = np.empty((4 * len(bonds), 2), np.int32), np.empty((2 * len(bonds) * len(atom_at), 2), np.int32)
+    signs, count = np.zeros((2 * len(bonds), 1), np.float32), wide(0)
+    for end in range(2 * len(bonds)):
+        put_link(own, 2 * end, end, 2 * wide(bonds[end >> 1, end & 1]))
+        put_link(own, 2 * end + 1, end, 2 * wide(bonds[end >> 1, 1 - (end & 1)]) + 1)
+        signs[end, 0] = pieces.ranges[end, 2]
+        for place in range(pieces.ranges[end, 0], pieces.ranges[end, 1]):
+            count = put_link(under, count, end, atom_at[place])
+    return own, under[:count], signs
+
+
+@kernel
+def _piece_links(table: Array, counts: Array) -> tuple[Array, Array, Array]:
+    links, count = np.empty((MOST_CUTS * len(table), 2), np.int32), wide(0)
+    holds_first, stocks = np.empty(len(table), np.int32), np.empty(len(table), np.int32)
+    for piece in range(len(table)):
+        role = 0 if table[piece, KIND] == CHAIN or table[piece, KIND] == RING else 1
+        for slot in range(MOST_CUTS):
+            if table[piece, slot] != NO_END:
+                count = put_link(links, count, piece, 2 * wide(table[piece, slot]) + role)
+        nitrogens = min(codes.count_of(counts[piece], wide(codes.NITROGENS)), _MOST_LOST)
+        oxygens = min(codes.count_of(counts[piece], wide(codes.OXYGENS)), _MOST_LOST)
+        holds_first[piece], stocks[piece] = table[piece, HOLDS_FIRST], (_MOST_LOST + 1) * nitrogens + oxygens
+    return links[:count], holds_first, stocks
+
+
+@kernel
+def _matches(atoms: Array, pieces: Pieces, needs: Needs, bin_starts: Array) -> Array:
+    atom_nda, spans = np.zeros(len(atoms), np.int64), np.zeros((len(pieces.table), 2), np.int64)
+    for atom in range(len(atoms)):
+        atom_nda[atom] = _ELEMENT_NDA[atoms[atom, ELEMENT]] + _ELEMENT_NDA[1] * wide(atoms[atom, HYDROGENS])
+    mass_nda, total = sum_over(pieces, atom_nda), 0
+    for piece in range(len(spans)):
+        low_da = mass_nda[piece] * _NANODALTON - needs.tolerance_da
+        start = bin_starts[min(max(0, int(_BINS_PER_DA * low_da)), len(bin_starts) - 1)]
+        while start < len(needs.mass_da) and needs.mass_da[start] < low_da:
+            start += 1
+        stop = start
+        while stop < len(needs.mass_da) and needs.mass_da[stop] <= low_da + 2 * needs.tolerance_da:
+            stop += 1
+        spans[piece, 0], spans[piece, 1] = start, stop
+        total += stop - start
+    links, count = np.empty((total, 2), np.int32), wide(0)
+    for piece in range(len(spans)):
+        for need in range(spans[piece, 0], spans[piece, 1]):
+            count = put_link(links, count, piece * N_MODES + needs.mode[need], needs.peak[need])
+    return links
+
+
+@kernel
+def _structure(graphs: Graphs, row: int, needs: Needs, bin_starts: Array) -> Structure:
+    atoms, bonds = graphs[1][graphs[0][row] : graphs[0][row + 1]], graphs[3][graphs[2][row] : graphs[2][row + 1]]
+    found, pieces = codes.surroundings_of(atoms, bonds), pieces_of(atoms, bonds)
+    counts = codes.packed_counts(found, pieces)
+    end_atoms, end_ranges, signs = _end_links(bonds, pieces)
+    piece_ends, holds_first, stocks = _piece_links(pieces.table, counts)
+    return Structure(
+        codes.atom_codes(found, needs.context),
+        codes.end_codes(found, needs.context),
+        codes.piece_codes(found, pieces, counts, needs.context),
+        end_atoms,
+        end_ranges,
+        piece_ends,
+        _matches(atoms, pieces, needs, bin_starts),
+        signs,
+        holds_first,
+        stocks,
+        needs.weight,
+        len(atoms),
+    )
+
+
+@kernel
+def _bin_starts(mass_da: Array) -> Array:
+    """Where each bin's needs start. Those under 0 Da count as the first bin's."""
+    starts, need = np.zeros(max(1, int(_BINS_PER_DA * min(mass_da[-1], 5000.0))), np.int64), 0
+    for number in range(1, len(starts)):
+        while _BINS_PER_DA * mass_da[need] < number:
+            need += 1
+        starts[number] = need
+    return starts
+
+
+def structures_against(graphs: Graphs, rows: range, needs: Needs) -> list[Structure]:
+    bin_starts = _bin_starts(needs.mass_da)
+    return [_structure(graphs, row, needs, bin_starts) for row in rows]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Several structures, with their atoms, ends, pieces and peaks numbered across all."""
+
+    codes: dict[str, Array]  # by table
+    sizes: dict[str, int]  # by table: of atoms, ends and pieces
+    end_atoms: Array
+    end_ranges: Array
+    # To a piece's ends, and to one of its structure's two rows, which follow all ends': the second if it holds the
+    # first atom.
+    piece_parts: Array
+    matches: Array
+    structure_atoms: Array
+    signs: Array
+    stocks: Array
+    weights: Array
+    n_atoms: Array  # a column, by structure
+    starts: Array  # by structure and one more: of its pieces, matches and peaks
+
+
+def _starts(parts: Sequence[Array]) -> Array:
+    return offsets_of(np.array([len(part) for part in parts]))
+
+
+def _joined(parts: Sequence[Array], target_starts: Array, source_starts: Array) -> Array:
+    links = np.concatenate(parts)
+    shift_links(links, np.array([len(part) for part in parts]), target_starts, source_starts)
+    return links
+
+
+def batch_of(structures: Sequence[Structure]) -> Batch:
+    each: Any = Structure._make(zip(*structures, strict=True))  # Each field holds all structures' values.
+    n_atoms = np.array(each.n_atoms)
+    atoms, ends, pieces = offsets_of(n_atoms), _starts(each.signs), _starts(each.stocks)
+    matches, peaks = _starts(each.matches), _starts(each.weights)
+    unshifted, numbers = np.zeros_like(atoms), np.arange(len(structures), dtype=np.int32)
+    wholes = 2 * (int(ends[-1]) + numbers).repeat(np.diff(pieces)) + np.concatenate(each.holds_first)
+    piece_wholes = np.column_stack([np.arange(pieces[-1], dtype=np.int32), wholes])
+    return Batch(
+        codes={
+            "atom": _joined(each.atom_codes, atoms, unshifted),
+            "end": _joined(each.end_codes, ends, unshifted),
+            "piece": _joined(each.piece_codes, pieces, unshifted),
+        },
+        sizes={"atom": atoms[-1], "end": ends[-1], "piece": pieces[-1]},
+        end_atoms=_joined(each.end_atoms, ends, 2 * atoms),
+        end_ranges=_joined(each.end_ranges, ends, atoms),
+        piece_parts=np.concatenate([_joined(each.piece_ends, pieces, 2 * ends), piece_wholes]),
+        matches=_joined(each.matches, N_MODES * pieces, peaks),
+        structure_atoms=np.column_stack([numbers.repeat(n_atoms), np.arange(atoms[-1], dtype=np.int32)]),
+        signs=np.concatenate(each.signs),
+        stocks=np.concatenate(each.stocks),
+        weights=np.concatenate(each.weights),
+        n_atoms=n_atoms.astype(np.float32)[:, None],
+        starts=np.column_stack([pieces, matches, peaks]),
+    )

@@ -1,0 +1,86 @@
+"""Fragment evidence that learns from the library which bonds break, and which side keeps the charge."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.kind import Case, Columns, Model
+from casmi_eval.evidence.kinds.cleavage import linear_cleavage
+from casmi_eval.evidence.kinds.cleavage.credibility import credible_weights
+from casmi_eval.evidence.kinds.cleavage.inputs import Structure, batch_of, structures_against
+from casmi_eval.evidence.kinds.cleavage.layers import embedded, ion_logits
+from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores
+from casmi_eval.evidence.trained_kind import Learner, StreamingKind
+from casmi_eval.fragments.fragmenter import Needs
+from casmi_eval.fragments.ions import ELEMENT_DA, merged_peaks, needs_by_ion_type, telling_needs
+from casmi_eval.library.conditions import Conditions
+from casmi_eval.library.peaks import Spectra
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.steps import Resources
+
+_SCORES = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised", "cleavage_overlap")
+_CANDIDATES_AT_ONCE = 16
+
+
+def _fit_of(model: Model, candidates: Descriptors, needs: Needs, weights: Array) -> Array:
+    """`_SCORES` by candidate. `weights` is by candidate and peak."""
+    scores = []
+    for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
+        stop = min(len(candidates), start + _CANDIDATES_AT_ONCE)
+        batch = batch_of(structures_against(candidates.graphs, range(start, stop), needs))
+        logits = ion_logits({**model, **embedded(model, batch)}, batch)
+        scores.append(fit_scores(logits, replace(batch, weights=weights[start:stop].ravel())))
+    return np.concatenate(scores)
+
+
+class Cleavage(StreamingKind):
+    """Score the peaks by learned cleavages."""
+
+    columns: ClassVar[Readings] = dict.fromkeys((*_SCORES, "cleavage_total"), "score")
+    feature_version = 2  # Version 1 is a linear model of fewer ions.
+    training_summary = "Learn which bonds break."
+    training_resources = Resources(1500, per_library_mb=0.4, threads="half", minutes=240)
+    epochs, max_examples, spectra_an_example = 4, 200_000, 3
+
+    @property
+    def readings(self) -> Readings:
+        return dict.fromkeys(_SCORES, "score") if self.version == 1 else self.columns
+
+    def example(self, structure: Descriptors, spectra: Spectra, conditions: Conditions) -> list[Structure]:
+        """The structure once for each type of ion."""
+        rows, tolerance_da = np.arange(len(spectra.polarity)), self.search.tolerance_da
+        ion_types = merged_peaks(spectra, rows, conditions.adduct, tolerance_da)
+        all_needs = [telling_needs(peaks, tolerance_da) for peaks in ion_types]
+        return [own for needs in all_needs for own in structures_against(structure.graphs, range(1), needs)]
+
+    def learner(self, rng: np.random.Generator) -> Learner:
+        from casmi_eval.evidence.kinds.cleavage.learning import IonLearner  # A bundle lacks autograd.
+
+        return IonLearner(rng)
+
+    def score(self, case: Case) -> Columns:
+        scores = self._linear_scores(case) if self.version == 1 else self._network_scores(case)
+        return dict(zip(self.readings, scores.T, strict=True))
+
+    def _network_scores(self, case: Case) -> Array:
+        query, descriptors, tolerance_da = case.query, case.candidates.descriptors, self.search.tolerance_da
+        formulas, formula_of = np.unique(descriptors.formulas, axis=0, return_inverse=True)
+        shares, totals = np.zeros((len(descriptors), len(_SCORES))), np.zeros(len(descriptors))
+        for peaks in merged_peaks(query.spectra, query.usable, query.conditions.adduct, tolerance_da):
+            needs = telling_needs(peaks, tolerance_da)
+            weights, n_credible = credible_weights(peaks, formulas, tolerance_da)
+            own = _fit_of(case.model, descriptors, needs, weights[formula_of])
+            shares += own
+            # A good fit to many peaks says more than one to few.
+            totals += own[:, _SCORES.index("cleavage_score")] * np.log1p(n_credible[formula_of])
+        return np.column_stack([shares, totals])
+
+    def _linear_scores(self, case: Case) -> Array:
+        query, graphs = case.query, case.candidates.descriptors.graphs
+        scores = np.zeros((len(case.candidates), len(_SCORES)))
+        for needs in needs_by_ion_type(query.spectra, query.usable, query.conditions.adduct, self.search.tolerance_da):
+            linear_cleavage.add_scores(graphs, ELEMENT_DA, needs, case.model["weights"], scores)
+        return scores

@@ -1,0 +1,1 @@
+"""The fingerprint evidence, and its network."""

@@ -1,0 +1,98 @@
+"""Evidence from a fingerprint predicted for the spectra. Training time grows with the library, up to a cap."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.kind import Case, Columns, Model
+from casmi_eval.evidence.kinds.fingerprint.network import Sparse, predict_logits, sigmoid, train_network
+from casmi_eval.evidence.kinds.fingerprint.spectrum_features import merged, spectrum_features
+from casmi_eval.evidence.trained_kind import Features, TrainedKind, Training
+from casmi_eval.library.conditions import Conditions
+from casmi_eval.library.peaks import Spectra
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.steps import Resources
+
+_EPOCHS, _MAX_EXAMPLES, _BATCH = 10, 300_000, 128
+_SPECTRA_AN_EXAMPLE = 3
+_MAX_FEATURES = 40_000
+_BITS, _SURVEY = 1024, 40_000
+
+
+def _cosines(first: Array, second: Array) -> Array:
+    return (first * second).sum(1) / np.sqrt((first**2).sum(1) * (second**2).sum(1)).clip(1e-9)
+
+
+class Fingerprint(TrainedKind):
+    """Compare each candidate with the predicted fingerprint."""
+
+    columns: ClassVar[Readings] = {
+        "fingerprint_score": "score",
+        "fingerprint_rare_bits": "score",
+        "fingerprint_likelihood": "score",
+        "fingerprint_likelihood_ratio": "score",
+    }
+    resources = Resources(1500, per_library_mb=0.3, threads="quarter")
+    training_summary = "Train the spectrum-to-fingerprint networks."
+    max_training_spectra = _MAX_EXAMPLES
+
+    def features(self, spectra: Spectra, conditions: Conditions, formulas: Array) -> Features:
+        rows = np.arange(len(formulas))
+        return spectrum_features(spectra, rows, formulas, conditions.adduct, self.search.tolerance_da)
+
+    def train(self, training: Training) -> Model:
+        surveyed, examples = next(training.batches(1, min(_SURVEY, training.n_structures), 1))
+        _, all_codes, _ = training.features(examples[:, 0])
+        codes, counts = np.unique(all_codes, return_counts=True)
+        common = np.argsort(-counts, kind="stable")[:_MAX_FEATURES]
+        vocabulary = pd.Index(np.sort(codes[common[counts[common] >= 2]]))
+        frequency = (training.library.descriptors(surveyed).bits().sum(0) + 0.5) / (len(surveyed) + 1)
+        bits = np.sort(np.argsort(np.abs(frequency - 0.5), kind="stable")[:_BITS])
+        total = min(_MAX_EXAMPLES, _EPOCHS * training.n_structures)
+
+        def batches() -> Iterator[tuple[Sparse, Array]]:
+            for structures, spectra in training.batches(total, _BATCH, _SPECTRA_AN_EXAMPLE):
+                groups = np.arange(spectra.size).reshape(spectra.shape)
+                inputs = merged(training.features(spectra.ravel()), groups, vocabulary)
+                yield inputs, training.library.descriptors(structures).bits().take(bits, 1)
+
+        n_steps = -(-total // _BATCH)
+        layers = train_network(batches(), n_steps, len(vocabulary), frequency[bits], training.rng)
+        return layers | {
+            "vocabulary": vocabulary.to_numpy(),
+            "bits": bits,
+            "frequency": frequency[bits].astype(np.float32),
+        }
+
+    def _logits(self, case: Case, formulas: Array) -> Array:
+        """Of each bit, under each formula."""
+        query, rows = case.query, case.query.usable
+        repeated = np.tile(rows, len(formulas))
+        adducts = query.conditions.adduct[repeated]
+        features = spectrum_features(
+            query.spectra, repeated, formulas.repeat(len(rows), 0), adducts, self.search.tolerance_da
+        )
+        vocabulary = case.model["vocabulary"]
+        places, polarity = np.arange(len(repeated)).reshape(len(formulas), -1), query.spectra.polarity[rows]
+        # The network learns from one polarity at a time mostly, so each gets its own prediction.
+        inputs = [merged(features, places[:, polarity == sign], vocabulary) for sign in np.unique(polarity)]
+        return np.mean([predict_logits(each, case.model) for each in inputs], 0)
+
+    def score(self, case: Case) -> Columns:
+        descriptors = case.candidates.descriptors
+        formulas, formula_of = np.unique(descriptors.formulas, axis=0, return_inverse=True)
+        logits = self._logits(case, formulas)
+        expected, usual = sigmoid(logits), case.model["frequency"]
+        bits = descriptors.bits().take(case.model["bits"], 1).astype(np.float32)
+        likelihood = (bits * logits[formula_of]).sum(1) - np.logaddexp(0, logits).sum(1)[formula_of]
+        chance = (bits * np.log(usual / (1 - usual))).sum(1) + np.log1p(-usual).sum()
+        spread = np.sqrt(usual * (1 - usual))
+        return {
+            "fingerprint_score": _cosines(bits - usual, (expected - usual)[formula_of]),
+            "fingerprint_rare_bits": _cosines((bits - usual) / spread, ((expected - usual) / spread)[formula_of]),
+            "fingerprint_likelihood": likelihood / 100,
+            "fingerprint_likelihood_ratio": (likelihood - chance) / 100,
+        }

@@ -1,0 +1,103 @@
+"""A small network from sparse features to fingerprint bits, trained on one thread so that it repeats exactly."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from casmi_eval.evidence.kinds.adam import step_adam
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import compiler
+
+kernel = compiler(error_model="numpy", fastmath=True)
+
+# For each example the start of its features, then all features' rows of the embedding and their values.
+Sparse = tuple[Array, Array, Array]
+
+HIDDEN = 256
+_DROPOUT, _FEATURE_DROPOUT = 0.2, 0.15
+_RATE, _EMBEDDING_RATE = 4e-3, 0.06
+
+
+@kernel
+def _embed(inputs: Sparse, embedding: Array, hidden: Array) -> None:
+    starts, features, values = inputs
+    for example in range(len(hidden)):
+        for entry in range(starts[example], starts[example + 1]):
+            row, value = embedding[features[entry]], values[entry]
+            for unit in range(len(row)):
+                hidden[example, unit] += value * row[unit]
+
+
+@kernel
+def _step_embedding(inputs: Sparse, gradient: Array, embedding: Array, squares: Array, rate: float) -> None:
+    """Adagrad with one accumulator a row, touching only the rows in use."""
+    starts, features, values = inputs
+    for example in range(len(gradient)):
+        own, energy = gradient[example], np.float32(0)
+        for unit in range(len(own)):
+            energy += own[unit] * own[unit]
+        for entry in range(starts[example], starts[example + 1]):
+            row, value = embedding[features[entry]], values[entry]
+            squares[features[entry]] += value * value * energy / len(own)
+            step = np.float32(rate * value / np.sqrt(squares[features[entry]]))
+            for unit in range(len(row)):
+                row[unit] -= step * own[unit]
+
+
+def _first_layer(inputs: Sparse, layers: Mapping[str, Array]) -> Array:
+    hidden = np.tile(layers["embedding_bias"], (len(inputs[0]) - 1, 1))
+    _embed(inputs, layers["embedding"], hidden)
+    return np.maximum(hidden, 0)
+
+
+def predict_logits(inputs: Sparse, layers: Mapping[str, Array]) -> Array:
+    first = _first_layer(inputs, layers)
+    second = first + np.maximum(first @ layers["middle"] + layers["middle_bias"], 0)
+    return second @ layers["output"] + layers["output_bias"]
+
+
+def sigmoid(logits: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+
+
+def train_network(
+    batches: Iterable[tuple[Sparse, Array]], n_steps: int, n_features: int, frequency: Array, rng: np.random.Generator
+) -> dict[str, Array]:
+    """Minimise the cross-entropy of each batch's bits, starting from their `frequency`."""
+    layers = {
+        "embedding": 0.02 * rng.standard_normal((n_features, HIDDEN), np.float32),
+        "embedding_bias": np.zeros(HIDDEN, np.float32),
+        "middle": HIDDEN**-0.5 * rng.standard_normal((HIDDEN, HIDDEN), np.float32),
+        "middle_bias": np.zeros(HIDDEN, np.float32),
+        "output": 0.01 * rng.standard_normal((HIDDEN, len(frequency)), np.float32),
+        "output_bias": np.log(frequency / (1 - frequency)).astype(np.float32),
+    }
+    moments = {name: np.zeros((2, values.size), np.float32) for name, values in layers.items() if name != "embedding"}
+    squares = np.full(n_features, 0.1, np.float32)
+    for step, ((starts, features, values), bits) in enumerate(batches):
+        pace = min((step + 1) / 20, 1 - step / n_steps)
+        inputs = (starts, features, values * _dropout(values.shape, _FEATURE_DROPOUT, rng))
+        first = _first_layer(inputs, layers)
+        first_kept, second_kept = (_dropout(first.shape, _DROPOUT, rng) for _ in range(2))
+        first *= first_kept
+        middle = np.maximum(first @ layers["middle"] + layers["middle_bias"], 0)
+        second = (first + middle) * second_kept
+        at_output = sigmoid(second @ layers["output"] + layers["output_bias"]) - bits
+        at_second = at_output @ layers["output"].T * second_kept
+        at_middle = at_second * (middle > 0)
+        at_first = (at_second + at_middle @ layers["middle"].T) * first_kept * (first > 0)
+        gradients = {
+            "output": second.T @ at_output,
+            "output_bias": at_output.sum(0),
+            "middle": first.T @ at_middle,
+            "middle_bias": at_middle.sum(0),
+            "embedding_bias": at_first.sum(0),
+        }
+        for name, gradient in gradients.items():
+            step_adam(layers[name].ravel(), gradient.ravel(), moments[name][0], moments[name][1], _RATE * pace)
+        _step_embedding(inputs, at_first, layers["embedding"], squares, _EMBEDDING_RATE * pace**0.5)
+    return layers
+
+
+def _dropout(shape: tuple[int, ...], share: float, rng: np.random.Generator) -> Array:
+    return (rng.random(shape, np.float32) >= share) * np.float32(1 / (1 - share))

@@ -1,0 +1,56 @@
+"""The table of one kind of evidence for a set of pools."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from casmi_eval.evidence.columns import Readings
+from casmi_eval.queries.failures import Failure, read_failures, write_failures
+from casmi_eval.queries.query_set import BLIND, Query
+from casmi_eval.support.arrays import Array
+
+_TABLE_FILE, _READINGS_FILE = "evidence.parquet", "columns.json"
+
+
+def pool_rows(molecules: Array, is_generated: Array, query: Query) -> Array:
+    """A control has its molecule's pool, less what was generated: that was made to fit the molecule's own spectra."""
+    number = query.molecule % BLIND
+    rows = np.arange(*molecules.searchsorted([number, number + 1]))
+    return rows[~is_generated[rows]] if query.molecule >= BLIND else rows
+
+
+def row_keys(rows: Array, query: Query) -> dict[str, Array]:
+    return {"pool_row": rows, "blind": np.full(len(rows), query.molecule >= BLIND)}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`columns` has `row_keys` and each of `readings`. A molecule without this evidence has no rows."""
+
+    columns: dict[str, Array]
+    readings: Readings
+    failures: list[Failure]
+
+    @classmethod
+    def of(cls, parts: Sequence[dict[str, Array]], readings: Readings, failures: list[Failure]) -> "Evidence":
+        empty: dict[str, Array] = {"pool_row": np.zeros(0, np.int64), "blind": np.zeros(0, bool)}
+        empty |= {name: np.zeros(0, np.float32) for name in readings}
+        columns = {name: np.concatenate([part[name] for part in (empty, *parts)]) for name in empty}
+        return cls(columns, readings, failures)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Evidence":
+        readings = json.loads((folder / _READINGS_FILE).read_bytes())
+        table = pq.read_table(folder / _TABLE_FILE)
+        columns = {name: table[name].to_numpy() for name in ("pool_row", "blind", *readings)}
+        return cls(columns, readings, read_failures(folder))
+
+    def save(self, folder: Path) -> None:
+        pq.write_table(pa.table(self.columns), folder / _TABLE_FILE)
+        (folder / _READINGS_FILE).write_text(json.dumps(dict(self.readings)), encoding="utf-8")
+        write_failures(folder, self.failures)

@@ -1,0 +1,145 @@
+"""Train the rankers on the fitting panels."""
+
+import json
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.training import MIN_TRAINING_STRUCTURES
+from casmi_eval.library.folds import N_FOLDS
+from casmi_eval.panels.answer_tables import read_answers, with_judgements
+from casmi_eval.queries.failures import stop_if_many
+from casmi_eval.queries.query_set import FITTED_PURPOSES
+from casmi_eval.ranking.candidate_table import join_evidence
+from casmi_eval.ranking.ranker import RANKER_FILE, FoldRanker, RankerRecord, features_of, proposal_readings
+from casmi_eval.ranking.routing import is_generated
+from casmi_eval.ranking.table import Groups
+from casmi_eval.support.parallel import map_threads
+from casmi_eval.support.steps import Resources, step
+
+_MIN_MOLECULES = 100
+_MAX_DECOYS = 40
+_ROUNDS = 160
+# On panels, more gains class 1 little, and costs a misrouted molecule of class 2 much.
+_CLASS1_SHARE = 0.25
+_PARAMETERS = {
+    "objective": "lambdarank",
+    "learning_rate": 0.1,
+    "lambdarank_truncation_level": 12,
+    "num_leaves": 12,
+    "min_data_in_leaf": 50,
+    "lambda_l2": 10.0,
+    "feature_fraction": 0.3,
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "max_bin": 63,
+    "extra_trees": True,
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+}
+
+
+def _fit(features: pd.DataFrame, more_is_better: list[bool], rows: pd.DataFrame, seed: int) -> str:
+    import lightgbm
+
+    data = lightgbm.Dataset(features.loc[rows.index], rows["right"], group=rows.groupby("molecule").size())
+    parameters = _PARAMETERS | {"seed": seed, "monotone_constraints": list(map(int, more_is_better))}
+    return lightgbm.train(parameters, data, _ROUNDS).model_to_string()
+
+
+def _instructive(table: pd.DataFrame, first_score: pd.Series) -> pd.DataFrame:
+    """The answer and the best decoys of each molecule that has both."""
+    groups = Groups(table["molecule"].to_numpy())
+    rank = groups.ranks(groups.order(first_score.to_numpy()), np.ones(len(table), bool))
+    rows = table.loc[table["right"] | (rank <= _MAX_DECOYS), ["molecule", "right", "fold", "novelty_class"]]
+    return rows[rows.groupby("molecule")["right"].transform("nunique") == 2]
+
+
+class _Lesson(NamedTuple):
+    features: pd.DataFrame
+    more_is_better: list[bool]
+    rows: pd.DataFrame  # the instructive ones
+
+
+def _lesson(table: pd.DataFrame, readings: Readings, first_order: str) -> _Lesson:
+    table = table.reset_index(drop=True)
+    features, more_is_better = features_of(table, readings)
+    return _Lesson(features, more_is_better, _instructive(table, features[first_order]))
+
+
+def _is_enough(lesson: _Lesson) -> bool:
+    return bool(lesson.rows["molecule"].nunique() >= _MIN_MOLECULES and lesson.rows["fold"].nunique() > 1)
+
+
+def _fit_all(lessons: dict[str, _Lesson], seed: int, threads: int) -> dict[str, list[FoldRanker]]:
+    jobs = list(product(lessons, range(N_FOLDS)))
+
+    def fit(job: tuple[str, int]) -> FoldRanker:
+        (features, more_is_better, rows), fold = lessons[job[0]], job[1]
+        return {
+            "left_out": fold,
+            "model": _fit(features, more_is_better, rows[rows["fold"] != fold], seed * N_FOLDS + fold),
+        }
+
+    rankers: dict[str, list[FoldRanker]] = {name: [] for name in lessons}
+    for (name, _), ranker in zip(jobs, map_threads(fit, jobs, threads, "Training rankers"), strict=True):
+        rankers[name].append(ranker)
+    return rankers
+
+
+@step(
+    "train_ranker",
+    "Train the rankers on the fitting panels.",
+    "fit",
+    Resources(3000, per_database_mb=2, threads="all"),
+    group="ranking",
+)
+def train_ranker(
+    out: Path,
+    *,
+    pools: list[Path],
+    evidence: dict[str, list[Path]],
+    answers: Path,
+    audit: Path,
+    catalog: Path,
+    seed: int,
+    threads: int = 1,
+) -> None:
+    """`audit` is taken only so that a leaking panel stops the run before anything learns from it."""
+    everyone, joined = read_answers(answers), join_evidence(pools, evidence)
+    stop_if_many(joined.failures, len(everyone), is_panel=True)
+    fitted = everyone[everyone["purpose"].isin(FITTED_PURPOSES)]
+    table = with_judgements(joined.table[joined.table["molecule"].isin(fitted.index)], answers)
+    table = table.join(fitted[["fold", "novelty_class"]], on="molecule")
+    are_generated, of_class3 = is_generated(table), (table["novelty_class"] == 3).to_numpy()
+    # A kind that the library was too small to train has no values, and is not part of the model.
+    readings = {name: joined.readings[name] for name in sorted(joined.readings) if table[name].notna().any()}
+    del joined
+    known = _lesson(table[~are_generated & ~of_class3], readings, "untrained_score")
+    lessons = {
+        "class2": known,
+        # This one takes it as given that the answer has reference spectra.
+        "class1": known._replace(rows=known.rows[known.rows["novelty_class"] == 1]),
+        "generated": _lesson(table[are_generated & of_class3], proposal_readings(readings), "proposal_score"),
+    }
+    del table
+    n_structures = len(pd.read_parquet(catalog / "structures.parquet", columns=["charge"]))
+    n_molecules = known.rows["molecule"].nunique()
+    record: RankerRecord = {"evidence": list(readings), "rankers": {}, "warnings": []}
+    if n_structures < MIN_TRAINING_STRUCTURES or not _is_enough(known):
+        record["warnings"].append(
+            f"The library is too small to train on, so the untrained method was used. Training needs "
+            f"{MIN_TRAINING_STRUCTURES} structures and {_MIN_MOLECULES} panel molecules with a decoy; "
+            f"there are {n_structures} and {n_molecules}."
+        )
+    else:
+        record["rankers"] = _fit_all({name: own for name, own in lessons.items() if _is_enough(own)}, seed, threads)
+    if "class1" in record["rankers"]:
+        record["class1_share"] = _CLASS1_SHARE
+    (out / RANKER_FILE).write_text(json.dumps(record), encoding="utf-8")

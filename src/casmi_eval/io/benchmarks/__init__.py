@@ -1,0 +1,1 @@
+"""MassSpecGym-style benchmarks, imported as contest folders."""

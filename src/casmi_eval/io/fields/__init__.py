@@ -1,0 +1,1 @@
+"""What a record's fields mean in any format: polarity, energy, time, ids and grouping."""

@@ -1,0 +1,45 @@
+"""Spectra in a pandas DataFrame, read as the same table in a Parquet file would be."""
+
+import pandas as pd
+import pyarrow as pa
+
+from casmi_eval.io import schema
+from casmi_eval.io.fields.ids import normal_id
+from casmi_eval.io.files.parquet import BATCH_ROWS
+from casmi_eval.io.schema import OnSkip, Role
+from casmi_eval.io.spectra.parquet_spectra import check_peak_columns, name_columns
+from casmi_eval.io.spectra.spectra_columns import ColumnSettler
+from casmi_eval.support.errors import InputError
+
+_NAME = "DataFrame"
+
+
+def frame_table(frame: pd.DataFrame, *, role: Role, on_skip: OnSkip, group_by: str | None = None) -> pa.Table:
+    """One table of `schema.SPECTRA`. `place` is the position in `frame`, from 1. A named index counts as a column."""
+    index_names = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if index_names:
+        frame = frame.reset_index(index_names)
+    frame = frame.rename(columns=str)
+    columns = name_columns(_NAME, list(frame.columns), role, group_by)
+    if frame.empty:
+        return schema.SPECTRA.empty_table()
+    # Only the columns in use are converted, since the others may hold any object.
+    id_names = (columns.get("molecule_id"), columns.get("feature_id"))
+    arrays = {name: _array(frame[name], is_id=name in id_names) for name in columns.values()}
+    table = pa.table(arrays)
+    check_peak_columns(_NAME, table.schema, columns)
+    settler = ColumnSettler(_NAME, role, on_skip)
+    tables, rows_before = [], 0
+    for batch in table.to_batches(BATCH_ROWS):
+        tables.append(settler.settle(_NAME, batch, columns, rows_before))
+        rows_before += len(batch)
+    return pa.concat_tables(tables)
+
+
+def _array(column: pd.Series, *, is_id: bool) -> pa.Array:
+    if is_id and column.dtype == object:  # It may mix text with numbers.
+        return pa.array([normal_id(value) for value in column], pa.string())
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError) as error:
+        raise InputError(f"{_NAME}: column {column.name!r} must hold values of one type ({error}).") from error

@@ -1,0 +1,192 @@
+"""The one step from the records of any format to rows of `schema.SPECTRA`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from casmi_eval.io import schema
+from casmi_eval.io.fields import keys as fields
+from casmi_eval.io.fields.energies import energies_ev
+from casmi_eval.io.fields.grouping import Grouping, Origin
+from casmi_eval.io.fields.labels import fit_to_precursor
+from casmi_eval.io.fields.one_molecule import GivenMolecules, Sighting
+from casmi_eval.io.fields.peaks import check_peaks
+from casmi_eval.io.fields.values import quoted
+from casmi_eval.io.files.parquet import BATCH_ROWS, BATCH_VALUES
+from casmi_eval.io.schema import BadRecordError, Note, OnSkip, Role, Skipped
+from casmi_eval.io.spectra.record import Record
+from casmi_eval.support.errors import InputError
+
+_NO_PEAKS = np.empty(0)
+_STATE_A_PRECURSOR = "state one above 0, as PEPMASS or PRECURSORMZ"
+
+
+class Settler:
+    """Settles the records of one input, which may span many files."""
+
+    def __init__(self, source: str, *, role: Role, on_skip: OnSkip, group_by: str | None, peaks: bool = True) -> None:
+        self._source, self._role, self._on_skip, self._group_by, self._peaks = source, role, on_skip, group_by, peaks
+        self._grouping = Grouping(group_by)
+        self.given_molecules = GivenMolecules()
+        self.place = 0
+        self._has_group = False
+        self._keys_seen: list[str] = []
+        self._notes: list[Note] = []  # on the record at hand
+        self.record_count = 0
+
+    def rows(self, records: Iterable[Record], origin: Origin) -> Iterator[tuple[Any, ...]]:
+        for number, record in enumerate(records, 1):
+            self.record_count += 1
+            # Where records share a line or lie in several files, places still rise.
+            self.place = max(record.line, self.place + 1)
+            self._notes = []
+            molecule_id = row = None
+            try:
+                fields.check_wanted(record)
+                time_s = self._retention_time_s(record)
+                molecule_id = self._molecule_id(record, origin, number, time_s)
+                row = self._row(record, molecule_id, time_s)
+            except BadRecordError as error:
+                self._notes = [Note(error.cause, error.detail)]
+            for note in self._notes:
+                title = _title(record, number, molecule_id)
+                detail = f"{title}: {note.detail}" if note.detail else title
+                owner = molecule_id if self._role == "queries" or note.cause == schema.MIXED_MOLECULE else None
+                self._on_skip(Skipped(origin.name, f"{origin.unit} {record.line}", note.cause, detail, owner))
+            if row is not None:
+                yield row
+
+    def check_grouped(self) -> None:
+        if self._group_by is not None and self._keys_seen and not self._has_group:
+            raise InputError(
+                f"{self._source}: no spectrum has the field {self._group_by!r} to group by. "
+                f"Name one of: file, {', '.join(self._keys_seen[:40])}."
+            )
+
+    def _retention_time_s(self, record: Record) -> float | None:
+        try:
+            return fields.retention_time_s_of(record)
+        except BadRecordError as error:
+            if self._role != "library":  # No step uses a library's times.
+                self._notes.append(Note(error.cause, error.detail))
+            return None
+
+    def _molecule_id(self, record: Record, origin: Origin, number: int, time_s: float | None) -> str | None:
+        if self._role == "library":
+            return None
+        self._keys_seen = self._keys_seen or list(record.fields)
+        sighting = _sighting(record, time_s)
+        given_id = self._grouping.given_id(record, origin)
+        if given_id is not None:
+            self._has_group = True
+            if sighting and (doubt := self.given_molecules.doubt(given_id, sighting)):
+                self._notes.append(doubt)
+        if given_id is not None or self._group_by is not None:
+            return given_id
+        feature_id = self._grouping.feature_id(record, origin, sighting)
+        if feature_id is None and self._role == "queries":
+            return self._grouping.derived_id(record, origin, number, sighting)
+        return feature_id
+
+    def _row(self, record: Record, molecule_id: str | None, time_s: float | None) -> tuple[Any, ...]:
+        if record.fault is not None:
+            raise record.fault
+        mzs, intensities = record.peaks() if self._peaks else (_NO_PEAKS, _NO_PEAKS)
+        check_peaks(mzs, intensities)
+        if self._role == "queries" and molecule_id is None:
+            raise BadRecordError(schema.NO_MOLECULE_ID, f"it has no field {self._group_by!r}")
+        smiles = self._label(record)
+        precursor_mz = self._precursor_mz(record, is_labelled=smiles is not None)
+        ion = fields.ion_of(record)
+        if smiles is not None and precursor_mz is not None:
+            smiles, ion = fit_to_precursor(smiles, precursor_mz, ion, self._role)
+        if ion.doubt is not None:
+            self._notes.append(ion.doubt)
+        return (
+            self.place,
+            molecule_id,
+            fields.spectrum_id_of(record),
+            record.get(fields.NAME_KEYS),
+            fields.source_of(record) or self._source,
+            smiles,
+            ion.adduct,
+            ion.polarity,
+            precursor_mz,
+            fields.instrument_of(record),
+            energies_ev(fields.energy_text_of(record), precursor_mz),
+            time_s,
+            fields.feature_id_of(record),
+            mzs,
+            intensities,
+        )
+
+    def _label(self, record: Record) -> str | None:
+        smiles, fault = fields.label_of(record)
+        if self._role == "library" and smiles is None:
+            raise fault or BadRecordError(schema.NO_LABEL)
+        if self._role == "any" and fault is not None:
+            self._notes.append(Note(fault.cause, fault.detail))
+        return smiles
+
+    def _precursor_mz(self, record: Record, *, is_labelled: bool) -> float | None:
+        try:
+            precursor_mz = fields.precursor_mz_of(record)
+        except BadRecordError as error:
+            if self._role == "queries":
+                raise
+            if self._role == "library":
+                self._notes.append(Note(schema.BAD_LIBRARY_PRECURSOR, error.detail))
+            else:
+                self._notes.append(Note(error.cause, f"{error.detail} ({schema.LIBRARY_ONLY})"))
+            return None
+        if precursor_mz is None and self._role == "queries":
+            raise BadRecordError(schema.NO_PRECURSOR, _STATE_A_PRECURSOR)
+        if precursor_mz is None and self._role == "any":
+            self._notes.append(
+                Note(schema.LIBRARY_SPECTRUM if is_labelled else schema.NO_PRECURSOR, _STATE_A_PRECURSOR)
+            )
+        return precursor_mz
+
+
+def _sighting(record: Record, time_s: float | None) -> Sighting | None:
+    """None for a record whose precursor or polarity is at fault, which `_row` reports."""
+    try:
+        precursor_mz, ion = fields.precursor_mz_of(record), fields.ion_of(record)
+    except BadRecordError:
+        return None
+    if precursor_mz is None:
+        return None
+    return Sighting(precursor_mz, ion.polarity, ion.adduct, time_s)
+
+
+def _title(record: Record, number: int, molecule_id: str | None) -> str:
+    name = record.get(fields.NAME_KEYS) or fields.spectrum_id_of(record) or (molecule_id and f"id {molecule_id}")
+    return f"record {number} ({quoted(name)[1:-1]})" if name else f"record {number}"
+
+
+def batches(rows: Iterable[tuple[Any, ...]]) -> Iterator[pa.Table]:
+    batch: list[tuple[Any, ...]] = []
+    peak_count = 0
+    fault = None
+    try:
+        for row in rows:
+            batch.append(row)
+            peak_count += len(row[-1])
+            if len(batch) == BATCH_ROWS or peak_count >= BATCH_VALUES:
+                yield _table(batch)
+                batch, peak_count = [], 0
+    except InputError as error:
+        fault = error  # Raised after the rows before it, so that `inspect` shows how far a file is sound.
+    if batch:
+        yield _table(batch)
+    if fault is not None:
+        raise fault
+
+
+def _table(rows: list[tuple[Any, ...]]) -> pa.Table:
+    *columns, mzs, intensities = zip(*rows, strict=True)
+    offsets = np.cumsum([0, *map(len, mzs)], dtype=np.int32)
+    peaks = [pa.ListArray.from_arrays(offsets, np.concatenate(arrays)) for arrays in (mzs, intensities)]
+    return pa.table([*map(list, columns), *peaks], schema=schema.SPECTRA)

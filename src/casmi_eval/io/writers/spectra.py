@@ -1,0 +1,127 @@
+"""Spectra written as MGF or MSP, and rankings read for writing in other forms."""
+
+import gzip
+import io
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from casmi_eval.chem.adducts import parse_adduct
+from casmi_eval.io.fields.modes import MODE_NAMES
+from casmi_eval.io.fields.values import quoted
+from casmi_eval.io.files.small_tables import filled, read_rows
+from casmi_eval.support.atomic import replacing
+from casmi_eval.support.errors import InputError
+
+
+def is_spectra_target(path: Path) -> bool:
+    return _suffix(path) in _WRITERS
+
+
+def write_spectra(tables: Iterable[pa.Table], target: Path, more_fields: Sequence[str] = ()) -> int:
+    """Write batches of `schema.SPECTRA` to a `.mgf` or `.msp` file, gzipped under `.gz`. Gives their number.
+
+    `more_fields` are further columns, written under their own names.
+    """
+    if not is_spectra_target(target):
+        raise InputError(f"{target}: spectra can be written as .mgf or .msp, with or without .gz.")
+    lines_of = _WRITERS[_suffix(target)]
+    count = 0
+    with replacing(target) as draft, draft.open("wb") as raw:
+        # With no name and no time in its header, a gzip file is the same each time.
+        packed: Any = gzip.GzipFile("", "wb", 6, raw, mtime=0) if target.suffix.lower() == ".gz" else raw
+        with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as file:
+            for table in tables:
+                for spectrum in table.to_pylist():
+                    file.write("\n".join(lines_of(spectrum, {key: spectrum[key] for key in more_fields})) + "\n\n")
+                count += len(table)
+        if count == 0:
+            raise InputError(f"{target} was not written: no spectrum could be read.")
+    return count
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _mgf_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
+    size = abs(parse_adduct(spectrum["adduct"]).charge) if spectrum["adduct"] else 1
+    fields = {
+        "TITLE": spectrum["name"],
+        "PEPMASS": spectrum["precursor_mz"],
+        "CHARGE": f"{size}{'+' if spectrum['polarity'] > 0 else '-'}",
+        "MSLEVEL": 2,
+        "ADDUCT": spectrum["adduct"],
+    }
+    yield "BEGIN IONS"
+    yield from _field_lines(fields | _common_fields(spectrum) | more, "=")
+    yield from _peak_lines(spectrum, " ")
+    yield "END IONS"
+
+
+def _msp_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
+    fields = {
+        "NAME": spectrum["name"] or "Unknown",  # Other readers need it to start a record.
+        "PRECURSORMZ": spectrum["precursor_mz"],
+        "PRECURSORTYPE": spectrum["adduct"],
+    }
+    yield from _field_lines(fields | _common_fields(spectrum) | more | {"Num Peaks": len(spectrum["mzs"])}, ": ")
+    yield from _peak_lines(spectrum, "\t")
+
+
+_WRITERS = {".mgf": _mgf_lines, ".msp": _msp_lines}
+
+
+def _common_fields(spectrum: dict[str, Any]) -> dict[str, Any]:
+    energies = [value for value in spectrum["collision_energy_ev"] or () if value is not None and math.isfinite(value)]
+    steps = ", ".join(np.format_float_positional(value, trim="0") for value in energies)
+    # Without a molecule id, a FEATURE_ID would become one when the file is read.
+    feature_key = "PEAKID" if spectrum["molecule_id"] is None else "FEATURE_ID"
+    return {
+        "IONMODE": MODE_NAMES[spectrum["polarity"]],
+        "MOLECULE_ID": spectrum["molecule_id"],
+        "SPECTRUM_ID": spectrum["spectrum_id"],
+        "SMILES": spectrum["smiles"],
+        "INGEST_LIB": spectrum["source"],
+        "INSTRUMENT_TYPE": spectrum["instrument"],
+        "COLLISION_ENERGY": f"{steps} eV" if steps else None,
+        "RTINSECONDS": spectrum["retention_time_s"],
+        feature_key: spectrum["feature_id"],
+    }
+
+
+def _field_lines(fields: dict[str, Any], separator: str) -> Iterator[str]:
+    for key, value in fields.items():
+        if value is not None:
+            # A line break in a name must not start a field.
+            yield key + separator + " ".join(str(value).replace("\0", " ").splitlines())
+
+
+def _peak_lines(spectrum: dict[str, Any], separator: str) -> Iterator[str]:
+    return (f"{mz!r}{separator}{height!r}" for mz, height in zip(spectrum["mzs"], spectrum["intensities"], strict=True))
+
+
+def read_ranking(path: Path) -> pd.DataFrame:
+    """`molecule_id`, `rank` and `smiles`, from a result folder, its `ranking.parquet`, or a submission."""
+    if path.is_dir():
+        if not (path / "ranking.parquet").exists():
+            raise InputError(f"{path} has no ranking.parquet. Give a method's folder, such as results/default.")
+        path = path / "ranking.parquet"
+    entries: dict[tuple[str, int], str] = {}
+    for row in read_rows(path, ("molecule_id", "smiles"), ("rank",)):
+        molecule_id, first_rank = filled(row, "molecule_id"), row.cells["rank"] or "1"
+        if not first_rank.isdecimal():
+            raise InputError(f"{row.where}: the rank {quoted(first_rank)} is not a whole number.")
+        guesses = filter(None, map(str.strip, filled(row, "smiles").split(";")))
+        for rank, smiles in enumerate(guesses, int(first_rank)):
+            if (molecule_id, rank) in entries:
+                raise InputError(f"{row.where}: {quoted(molecule_id)} has rank {rank} twice. Remove one of its rows.")
+            entries[molecule_id, rank] = smiles
+    if not entries:
+        raise InputError(f"{path} has no guesses. Give a submission or a result folder.")
+    return pd.DataFrame([(*key, smiles) for key, smiles in entries.items()], columns=["molecule_id", "rank", "smiles"])

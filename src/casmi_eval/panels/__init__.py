@@ -1,0 +1,1 @@
+"""Panels: molecules held out from the library, their masks, their answers and the leak audit."""

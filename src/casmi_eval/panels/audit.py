@@ -1,0 +1,218 @@
+"""The leak audit: ways in which an answer could have reached the method that is scored on it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.candidates.generation.edit_book import mined_structures
+from casmi_eval.chem.describe import weigh_parents
+from casmi_eval.chem.identity.keys import structure_key
+from casmi_eval.evidence.training import load_models
+from casmi_eval.library.library import Library
+from casmi_eval.library.skipped import place_name
+from casmi_eval.panels.answer_tables import read_answers, with_judgements
+from casmi_eval.panels.finding_answers import accepted_answers, matching
+from casmi_eval.panels.notes import AUDIT_FILE, NOTES_FILE, Leak
+from casmi_eval.panels.training_lists import listed_molecules, training_smiles
+from casmi_eval.queries.query_set import Query, QuerySet
+from casmi_eval.search.copies import find_copies
+from casmi_eval.settings import Peaks
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.parallel import map_threads
+from casmi_eval.support.steps import Resources, step
+
+KINDS = (
+    "query_in_library",
+    "tautomer_twin",
+    "same_source_reference",
+    "candidate_only_because_held_out",
+    "seen_in_training",
+    "generated_from_the_answer",
+)
+_UNKNOWN_CLASS = 0
+
+
+class Found(NamedTuple):
+    kind: str
+    molecule: int
+    detail: str
+
+
+class _Audit:
+    def __init__(
+        self, queries: QuerySet, library: Library, answers: pd.DataFrame, files: list[str], threads: int
+    ) -> None:
+        self.queries, self.library, self.files, self.threads = queries, library, files, threads
+        self.answers = answers[answers.index >= 0]
+        # A derived class describes the library as it is, leak and all, so only a given one can show a leak.
+        given = self.answers["novelty_class"].mask(self.answers["is_class_derived"])
+        self.classes = given.fillna(_UNKNOWN_CLASS).astype(int)
+        self.molecules = [query for query in queries if query.molecule in self.answers.index]
+        self.accepted = accepted_answers(self.answers.reset_index())
+        known = library.structures[["smiles", "skeleton"]].rename_axis("structure").reset_index()
+        found = matching(self.accepted.merge(known, on="skeleton"), "contest", threads)
+        self.own = {molecule: np.unique(rows["structure"]) for molecule, rows in found.groupby("molecule")}
+
+    def _where(self, spectrum: int) -> str:
+        row = self.library.spectra.iloc[spectrum]
+        return f"{self.files[row['file']]}, {place_name(Path(self.files[row['file']]), row['place'])} ({row['source']})"
+
+    def copies(self, peaks: Peaks) -> Iterator[Found]:
+        spectra = self.queries.cleaned(peaks)
+
+        def search(query: Query) -> list[int]:
+            mask = query.mask(self.library)
+            return [copy for row in query.rows for copy in find_copies(self.library.index, spectra, row, mask)]
+
+        for query, found in zip(
+            self.molecules, map_threads(search, self.molecules, self.threads, "Looking for copies"), strict=True
+        ):
+            if found:
+                yield Found("query_in_library", query.molecule, self._where(found[0]))
+
+    def _class_of(self, molecule: int, labels: list[str]) -> int:
+        """With no class to go by, a held-out answer shows as one that only a tautomer's key finds in the library."""
+        if self.classes[molecule] != _UNKNOWN_CLASS:
+            return int(self.classes[molecule])
+        answers = self.answers.loc[molecule, "smiles"].split(",")
+        answer_keys = {structure_key(text.strip(), "inchikey14") for text in answers}
+        label_keys = {structure_key(text, "inchikey14") for text in labels}
+        return 2 if answer_keys.isdisjoint(label_keys) else 1
+
+    def _from_own_source(self, query: Query, spectra: Array) -> Array:
+        own_sources = self.queries.spectra["source"].take(query.rows).to_pylist()
+        return spectra[self.library.spectra["source"].iloc[spectra].isin(own_sources)]
+
+    def references(self, own_source_allowed: bool) -> Iterator[Found]:
+        for query in self.molecules:
+            if query.molecule not in self.own:
+                continue
+            visible = self.library.visible_spectra_of(self.own[query.molecule], query.mask(self.library))
+            if not len(visible):
+                continue
+            labels = self.library.structures["smiles"].iloc[np.unique(self.library.structure_of[visible])].tolist()
+            if self._class_of(query.molecule, labels) > 1:
+                yield Found("tautomer_twin", query.molecule, f"{labels[0]} at {self._where(visible[0])}")
+            elif not own_source_allowed and len(same := self._from_own_source(query, visible)):
+                yield Found("same_source_reference", query.molecule, self._where(same[0]))
+
+    def candidates(self, pools: list[Path], answers: Path) -> Iterator[Found]:
+        columns = ["molecule", "tiebreak", "in_database", "outside_score", "origin"]
+        pool = pd.concat(pd.read_parquet(folder / "pool.parquet", columns=columns) for folder in pools)
+        # An outside model may propose a structure that no source has, and so may generation.
+        right = with_judgements(pool, answers).query("right and outside_score.isna() and origin != 'generated'")
+        in_database = right.groupby("molecule")["in_database"].any()
+        for molecule in in_database.index.tolist():
+            if self.classes[molecule] > 1 and not in_database[molecule]:
+                yield Found("candidate_only_because_held_out", molecule, "it is in the pool through the library alone")
+            elif self.classes[molecule] == 3:
+                yield Found("candidate_only_because_held_out", molecule, "it is of class 3, yet among the candidates")
+
+    def _of_class3(self) -> pd.DataFrame:
+        return self.accepted[self.accepted["molecule"].map(self.classes) == 3]
+
+    def seeds(self, pools: list[Path]) -> Iterator[Found]:
+        """Of those that led to a candidate."""
+        parts = [pd.read_parquet(folder / "pool.parquet", columns=["molecule", "parent_smiles"]) for folder in pools]
+        seeds = pd.concat(parts).dropna().drop_duplicates().rename(columns={"parent_smiles": "smiles"})
+        pairs = self._of_class3().merge(seeds, on="molecule")
+        pairs = pairs[pairs["skeleton"] == weigh_parents(pairs["smiles"].tolist())[0].skeleton]
+        for molecule in matching(pairs, "contest", self.threads)["molecule"].unique():
+            yield Found("generated_from_the_answer", molecule, "it was itself a seed")
+
+    def mined(self, edits: Path) -> Iterator[Found]:
+        """Checks the edits' own record of what they were mined from."""
+        mined = mined_structures(edits)
+        pairs = self._of_class3().merge(mined[mined["skeleton"].isin(self.accepted["skeleton"])], on="skeleton")
+        for molecule in matching(pairs, "contest", self.threads)["molecule"].unique():
+            yield Found("generated_from_the_answer", molecule, "the edits were mined from it")
+
+    def _held_out(self, molecule: int) -> bool:
+        if self.classes[molecule] == _UNKNOWN_CLASS:
+            return molecule not in self.own
+        return bool(self.classes[molecule] > 1)
+
+    def fold_models(self, folder: Path) -> Iterator[Found]:
+        """For a panel: checks each model's own record of what it saw, not the fold table that it should have obeyed."""
+        seen = {model: set(arrays["seen_structures"].tolist()) for model, arrays in load_models(folder).items()}
+        for query in self.molecules:
+            was_seen = not seen.get(query.model, set()).isdisjoint(self.own.get(query.molecule, ()))
+            if was_seen and self._held_out(query.molecule):
+                yield Found("seen_in_training", query.molecule, "a built-in evidence model was trained on it")
+
+    def training_list(self, smiles: list[str], name: str) -> Iterator[Found]:
+        held_out = self.accepted[self.accepted["molecule"].map(self._held_out).astype(bool)]
+        for molecule in listed_molecules(held_out, smiles, self.threads):
+            yield Found("seen_in_training", molecule, name)
+
+
+def _stop(leaks: list[Found], answers: pd.DataFrame, fix: str) -> None:
+    if leaks:
+        kind, molecule, detail = leaks[0]
+        raise InputError(
+            f"the panel leaks, in {len(leaks)} places. "
+            f"First: {answers.loc[molecule, 'molecule_id']}, {kind}: {detail}. {fix}"
+        )
+
+
+@step("audit", "Look for leaks.", "evaluate", Resources(per_library_mb=0.6, threads="all"), group="ranking")
+def audit_leaks(
+    out: Path,
+    *,
+    queries: Path,
+    answers: Path,
+    pools: list[Path],
+    library_names: list[str],
+    catalog: Path,
+    index: Path,
+    peaks: Peaks,
+    models: list[Path],
+    edits: Path | None,
+    training_structures: list[Path],
+    frozen: Path | None,
+    scored_purpose: str | None,
+    threads: int = 1,
+) -> None:
+    """A leak in a panel is an error. An outside model's is one only where the panel is what it is scored on."""
+    molecules, table = QuerySet.load(queries), read_answers(answers)
+    audit = _Audit(molecules, Library(catalog, index), table, library_names, threads)
+    is_panel = (queries / NOTES_FILE).exists()
+    one_source = is_panel and json.loads((queries / NOTES_FILE).read_bytes())["one_source"]
+    leaks = [*audit.copies(peaks), *audit.references(one_source), *audit.candidates(pools, answers)]
+    if edits:
+        leaks += [*audit.seeds(pools), *audit.mined(edits)]
+    if is_panel:
+        leaks += [leak for folder in models for leak in audit.fold_models(folder)]
+        _stop(leaks, table, "This is a bug: please report it.")
+    if training_structures:
+        names = ", ".join(path.name for path in training_structures)
+        listed = audit.training_list(training_smiles(training_structures, out), names)
+        leaks += [leak for leak in listed if table.loc[leak.molecule, "purpose"] in ("queries", "report")]
+        if is_panel and scored_purpose == "report":
+            _stop(leaks, table, "Train the outside model on the exported panel's train.parquet.")
+    if frozen:
+        leaks += audit.training_list(pd.read_parquet(frozen / "seen.parquet")["smiles"].tolist(), "the frozen model")
+
+    checks = dict.fromkeys(KINDS, "checked")
+    if not set(molecules.spectra["source"].to_pylist()) & set(audit.library.spectra["source"].cat.categories):
+        checks["same_source_reference"] = "the queries name none of the library's sources"
+    if one_source:
+        checks["same_source_reference"] = "the library has too few sources to avoid it"
+    if not audit.classes.any():
+        checks["candidate_only_because_held_out"] = "the solution has no novelty_class"
+    if not edits:
+        del checks["generated_from_the_answer"]
+    elif not audit.classes.any():
+        checks["generated_from_the_answer"] = "the solution has no novelty_class"
+    if not (training_structures or frozen or (models and is_panel)):
+        checks["seen_in_training"] = "no training_structures were given"
+    found: list[Leak] = [
+        {"kind": kind, "molecule_id": table.loc[molecule, "molecule_id"], "detail": detail}
+        for kind, molecule, detail in leaks
+    ]
+    (out / AUDIT_FILE).write_text(json.dumps({"leaks": found, "leak_checks": checks}), encoding="utf-8")

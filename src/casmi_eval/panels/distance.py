@@ -1,0 +1,88 @@
+"""How far molecules lie from the library, and the neighbours to withhold from a panel so that it lies as far.
+
+A library molecule has relatives that its own laboratory measured alike, and a famous one has derivatives in every
+database. A stranger's molecule may have neither.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from casmi_eval.chem.descriptors import sketches_of
+from casmi_eval.chem.tanimoto import tanimoto
+from casmi_eval.library.library import Library
+from casmi_eval.queries.query_set import MOLECULES, QuerySet
+from casmi_eval.queries.query_spectra import CleanedQueries
+from casmi_eval.search.masked import Hits, MaskedLibrary
+from casmi_eval.settings import Peaks, Search
+from casmi_eval.support.arrays import Array
+
+_SEARCH = Search(similarity="entropy", tolerance_da=0.01)
+_ENOUGH_FOR_THE_NEAREST, _WITHHELD_ANALOGS = 6, 100
+_OTHER_MASS_DA = 0.5
+_ISOLATED_SHARE = 0.5  # of class 3
+_ISOLATED_FROM = (0.4, 0.9)  # the range of the similarity from which its relatives are withheld
+_ANY_DISTANCE = (0.25, 1.0)  # the range of the ceiling on an analog's similarity
+
+
+def other_analogs(queries: QuerySet, library: Library, peaks: Peaks, count: int, floors: Array) -> list[Hits]:
+    """Each molecule's analogs of other masses: at its own, a match may be the molecule itself."""
+    cleaned, mass_da, found = CleanedQueries(queries, peaks), library.structures["mass_da"].to_numpy(), []
+    for query, floor in zip(queries, floors, strict=True):
+        own = cleaned.of(query)
+        hits = MaskedLibrary.of(library, query).search(own.spectra, _SEARCH, count, shifted=True, floor=floor)
+        own_da = np.array(own.masses_da([])[0])
+        is_other = (np.abs(mass_da[hits.structure, None] - own_da) > 1 + _OTHER_MASS_DA).all(1)
+        found.append(hits.take(np.flatnonzero(is_other & (np.abs(hits.shift_da) > _OTHER_MASS_DA))))
+    return found
+
+
+def nearest_analogs(queries: QuerySet, library: Library, peaks: Peaks) -> Array:
+    """The similarity of each molecule's best one."""
+    analogs = other_analogs(queries, library, peaks, _ENOUGH_FOR_THE_NEAREST, np.zeros(len(queries)))
+    return np.array([hits.similarity.max(initial=0) for hits in analogs])
+
+
+@dataclass(frozen=True)
+class Withholding:
+    library: Library
+    peaks: Peaks
+    target: Array  # the `nearest_analogs` of `tune_like`; empty without it
+
+    def _ceilings(self, queries: QuerySet, purpose: str, rng: np.random.Generator) -> Array:
+        """For each molecule, the similarity above which its analogs are withheld."""
+        if purpose == "calibrate":  # A frozen model meets queries at any distance.
+            return rng.uniform(*_ANY_DISTANCE, len(queries))
+        if purpose in ("unmatched", "train") or not len(self.target):
+            return np.ones(len(queries))
+        # Each gets the target's similarity of its own rank, so none is touched if the two sets lie alike.
+        nearest = nearest_analogs(queries, self.library, self.peaks)
+        ranks = np.argsort(np.argsort(nearest, kind="stable"), kind="stable")
+        return np.quantile(self.target, (ranks + 0.5) / len(nearest))
+
+    def _analogs_above(self, queries: QuerySet, ceilings: Array) -> list[Array]:
+        """For each molecule, their structures."""
+        if (ceilings >= 1).all():
+            return [np.zeros(0, np.int64)] * len(ceilings)
+        found = other_analogs(queries, self.library, self.peaks, _WITHHELD_ANALOGS, ceilings)
+        return [hits.structure[hits.similarity > ceiling] for hits, ceiling in zip(found, ceilings, strict=True)]
+
+    def apply(self, queries: QuerySet, structures: Array, classes: Array, rng: np.random.Generator) -> pa.Table:
+        """The `molecules` of one purpose's set, given each one's structure and class."""
+        rows = queries.molecules.to_pylist()
+        if not rows:
+            return queries.molecules
+        ceilings = self._ceilings(queries, rows[0]["purpose"], rng)
+        above = self._analogs_above(queries, ceilings)
+        sketches = sketches_of(self.library.descriptors.fingerprints["morgan"][self.library.descriptor_of])
+        is_isolated = (classes == 3) & (rng.random(len(rows)) < _ISOLATED_SHARE)
+        least_similarities = rng.uniform(*_ISOLATED_FROM, len(rows))
+        for number, (row, analogs, structure) in enumerate(zip(rows, above, structures, strict=True)):
+            withheld = np.setdiff1d(analogs, [structure])
+            if is_isolated[number]:
+                row["withheld_like"], row["withheld_from"] = sketches[structure].tolist(), least_similarities[number]
+                alike = tanimoto(sketches, sketches[structure, None])[:, 0]
+                withheld = np.union1d(withheld, np.flatnonzero(alike >= least_similarities[number]))
+            row["withheld_structures"] = withheld.tolist()
+        return pa.Table.from_pylist(rows, MOLECULES)

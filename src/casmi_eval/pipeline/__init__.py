@@ -1,1 +1,0 @@
-"""Holds only `locations`, which other workflows import."""

@@ -1,0 +1,1 @@
+"""Prediction within a Python program, without Snakemake."""

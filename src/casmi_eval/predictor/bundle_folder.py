@@ -1,0 +1,53 @@
+"""Read a bundle's folder. `docs/bundle.md` describes it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from casmi_eval.engine.manifest import read_record
+from casmi_eval.plan.config import Method
+from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.frozen_model import open_model
+from casmi_eval.predictor.loaded_method import Folders, LoadedMethod
+from casmi_eval.report.result.forecast_text import forecast_warnings
+from casmi_eval.settings import Mix, Panel
+from casmi_eval.support.code_hashes import code_hash
+
+BUNDLE_FILE = "bundle.json"
+BUNDLE_FORMAT_VERSION = 2
+CATALOG, INDEX, DATABASE, PRIORS, MODEL, WHEELS = "catalog", "index", "database", "priors", "model", "wheels"
+SIMULATED = "The library or the model is the simulated example's. It cannot identify real spectra."
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A method that is ready to predict, and what its user should be told."""
+
+    method: LoadedMethod
+    group_by: str | None
+    warnings: list[str]
+    mix: Mix | None  # None if it is to be inferred
+
+
+def storing_code() -> dict[str, str]:
+    """Hashes of the code that lays out the stored library and database."""
+    return {rule: code_hash(*declarations().steps[rule].modules) for rule in (CATALOG, INDEX, DATABASE)}
+
+
+def open_bundle(folder: Path) -> Opened:
+    record = read_record(folder / BUNDLE_FILE, BUNDLE_FORMAT_VERSION, "a bundle, as `casmi-eval bundle` writes")
+    warnings = [SIMULATED] if record["simulated"] else []
+    if record["code"] != storing_code():
+        warnings.append(
+            f"{folder} was written by other code (casmi-eval {record['casmi_eval']}), so its results may differ here. "
+            f"Write it again, or install the wheels in {folder / WHEELS}."
+        )
+    shards = [folder / DATABASE / str(number) for number in range(record["database_shards"])]
+    frozen = open_model(folder / MODEL, Method())
+    warnings += forecast_warnings(None, frozen.format_version)
+    folders = Folders(folder / CATALOG, folder / INDEX, shards, folder / PRIORS if (folder / PRIORS).exists() else None)
+    return Opened(
+        LoadedMethod(frozen, folders, record["identity"], record["k"]),
+        record["group_by"],
+        warnings,
+        Panel(mix=record.get("mix", "auto")).given_mix,
+    )

@@ -1,0 +1,96 @@
+"""Prepare a library and a database, and fit a model unless one is given, within a Python session."""
+
+from collections import Counter
+from collections.abc import Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from casmi_eval.engine.local import finished
+from casmi_eval.engine.store import path_of
+from casmi_eval.fit.database_drift import database_warnings
+from casmi_eval.io.schema import Skipped
+from casmi_eval.library.skipped import SKIPPED_FILE
+from casmi_eval.plan.config import Config, Method, load_config
+from casmi_eval.plan.evaluate import Evaluation, frozen_model_of
+from casmi_eval.plan.frozen_model import idle_settings, open_model
+from casmi_eval.plan.plan import Plan
+from casmi_eval.plan.preflight import check_inputs
+from casmi_eval.predictor.bundle_folder import SIMULATED, Opened
+from casmi_eval.predictor.given_spectra import GivenSpectra
+from casmi_eval.predictor.loaded_method import Folders, LoadedMethod
+from casmi_eval.report.result.forecast_text import forecast_warnings
+from casmi_eval.support.errors import InputError
+
+_ARGUMENTS = ("queries", "library", "structures", "model", "group_by")
+_UNUSED_KEYS = ("methods", "solution", "outdir")
+
+
+def check_keys(config: Mapping[str, Any]) -> None:
+    for key in config:
+        if key in _ARGUMENTS + _UNUSED_KEYS:
+            fix = "Give it as an argument" if key in _ARGUMENTS else "Remove it, or use `casmi-eval run`"
+            raise InputError(f"config: `predict` does not take `{key}` there. {fix}.")
+
+
+def _losses(method: Evaluation, skipped: list[Skipped]) -> list[str]:
+    """What a run would list in skipped.csv."""
+    causes = Counter(f"library: {record.cause}" for record in skipped)
+    for step in (*method.prepared.cleaned(method.method), *method.steps.sources.database):
+        if (path := path_of(step) / SKIPPED_FILE).exists():
+            rows = pd.read_csv(path, usecols=["role", "cause"], dtype=str)
+            causes.update(rows["role"] + ": " + rows["cause"])
+    counts = "; ".join(f"{count:,} of the {cause}" for cause, count in causes.most_common())
+    return [f"Records skipped: {counts}"] if causes else []
+
+
+def session_config(
+    library: GivenSpectra,
+    structures: Any,
+    model: str | Path | None,
+    config: Mapping[str, Any],
+    like: GivenSpectra | None,
+    work_dir: Path,
+) -> Config:
+    """A fit resembles `like`, unless the config has a `tune_like`."""
+    databases = [] if structures is None else [structures] if isinstance(structures, str | PathLike) else structures
+    raw = {key: fspath(value) if isinstance(value, PathLike) else value for key, value in config.items()}
+    raw |= {
+        "library": library.as_files(work_dir / "spectra"),
+        "structures": [fspath(path) for path in databases],
+        "model": model and fspath(model),
+        "work_dir": str(work_dir),
+    }
+    if model:
+        raw["queries"] = raw["library"]  # A config with a model must name some. No step reads these.
+    elif like:
+        raw |= {"queries": like.as_files(work_dir / "spectra"), "group_by": like.group_by if like.files else None}
+    return load_config(raw)
+
+
+def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened:
+    plan = Plan(config)
+    method = plan.methods["default"]
+    sources, model = method.steps.sources, frozen_model_of(method)
+    if not config.model:  # The fit resembles the queries, so it reads them as strictly as a run does.
+        check_inputs(plan)
+    frozen = method.steps.frozen or open_model(finished(model, threads), Method())
+    catalog, index, *database = (
+        finished(part, threads) for part in (sources.catalog, sources.index, *sources.database)
+    )
+    priors = plan.prepared.priors(frozen.method)
+    folders = Folders(catalog, index, database, finished(priors, threads) if priors else None)
+    plan.store.input_hashes.save()
+    loaded = LoadedMethod(frozen, folders, config.identity, config.k)
+    warnings = [SIMULATED] if plan.prepared.simulated or frozen.simulated else []
+    warnings += [
+        *_losses(method, library.skipped),
+        *loaded.tuning.findings["warnings"],
+        *idle_settings(config, method.steps.frozen),
+    ]
+    warnings += forecast_warnings(None, frozen.format_version)
+    if config.model:
+        warnings += database_warnings(frozen.folder, loaded.database)
+    return Opened(loaded, None, warnings, config.panel.given_mix)

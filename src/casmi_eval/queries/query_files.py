@@ -1,0 +1,59 @@
+"""The user's query files, as a query set."""
+
+import json
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from casmi_eval.io.contest import typed_query_ids
+from casmi_eval.io.queries import read_queries
+from casmi_eval.io.schema import SPECTRA, Skipped
+from casmi_eval.library.skipped import skip_log
+from casmi_eval.queries.query_set import SPELLINGS_FILE, QuerySet
+from casmi_eval.support.steps import Resources, step
+
+
+def query_set(tables: Iterable[pa.Table], skipped: list[Skipped]) -> QuerySet:
+    """Number the molecules in order of appearance. One whose spectra were all `skipped` is still a molecule."""
+    spectra = pa.concat_tables([SPECTRA.empty_table(), *tables])
+    # A label in a query file is an answer, which no prediction may see.
+    spectra = spectra.set_column(SPECTRA.names.index("smiles"), "smiles", pa.nulls(len(spectra), pa.string()))
+    lost = [record.molecule_id for record in skipped if record.molecule_id is not None]
+    ids = list(dict.fromkeys([*spectra["molecule_id"].to_pylist(), *lost]))
+    numbers = pc.index_in(spectra["molecule_id"], pa.array(ids, pa.string())).cast(pa.int64())
+    molecules = [{"molecule": number, "molecule_id": name} for number, name in enumerate(ids)]
+    return QuerySet.of(molecules, spectra.append_column("molecule", numbers))
+
+
+def spellings_of(files: list[Path], group_by: str | None) -> dict[str, str]:
+    """By id, how the files spell it, where that differs: a contest expects its own `1.0` back."""
+    typed = {name: text for path in reversed(files) for name, text in typed_query_ids(path, group_by).items()}
+    return {name: text for name, text in typed.items() if name != text}
+
+
+def save_queries(out: Path, tables: Iterable[pa.Table], skipped: list[Skipped]) -> None:
+    queries = query_set(tables, skipped)
+    queries.save(out)
+    write_digest(out, queries)
+    with skip_log(out, "queries") as on_skip:
+        for record in skipped:
+            on_skip(record)
+
+
+# It goes first and alone, so that a bad file stops the run early.
+@step("read_queries", "Read the queries.", "prepare", Resources(threads="all"), priority=9)
+def prepare_queries(out: Path, *, files: list[Path], group_by: str | None, strict: bool = True) -> None:
+    save_queries(out, *read_queries(files, group_by, strict=strict))
+    (out / SPELLINGS_FILE).write_text(json.dumps(spellings_of(files, group_by)), encoding="utf-8")
+
+
+def write_digest(folder: Path, queries: QuerySet) -> None:
+    """A hash that is equal for the same molecules and peaks, in whatever file, format or order."""
+    rows = queries.spectra.select(["molecule_id", "precursor_mz", "mzs"]).to_pylist()
+    lines = [f"{row['molecule_id']} {row['precursor_mz']:.3f} {np.sort(row['mzs']).round(3).tolist()}" for row in rows]
+    digest = sha256("\n".join(sorted(lines + queries.molecules["molecule_id"].to_pylist())).encode())
+    (folder / "digest.txt").write_text(digest.hexdigest(), encoding="ascii")

@@ -1,0 +1,1 @@
+"""From scores to probabilities, the mix of classes and the forecast."""

@@ -1,0 +1,105 @@
+"""What a molecule's evidence tells of its class, before any answer is known."""
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.ranking.policy import Logits
+from casmi_eval.ranking.table import Groups, column
+from casmi_eval.support.arrays import Array
+
+CLASS1, CLASS2, GENERATED, UNREACHED = range(4)
+_OF_THE_BEST = (
+    "analog_morgan_best",
+    "analog_morgan_mean",
+    "analog_pairs_sharp_regression",
+    "fingerprint_score",
+    "fragment_score",
+    "cleavage_score",
+    "cleavage_overlap",
+    "formula_score",
+    "formula_exactness",
+)
+_OF_THE_LIBRARY = (
+    "library_similarity",
+    "library_mean_similarity",
+    "library_coarse_similarity",
+    "library_shifted_similarity",
+)
+
+
+class _Side:
+    """The known or the generated candidates. Each method gives a value for each molecule, 0 if it has none."""
+
+    def __init__(self, table: pd.DataFrame, rows: Array, molecules: pd.Index) -> None:
+        self._table, self._rows, self._size = table, rows, len(molecules)
+        self._groups = Groups(table["molecule"].to_numpy()[rows])
+        self._places = molecules.get_indexer(pd.Index(self._groups.molecules))
+        self._best = self._groups.order(self.values("class2_score"))[self._groups.starts]
+        self.size = self._spread(self._groups.sizes)
+
+    def _spread(self, values: Array) -> Array:
+        spread = np.zeros(self._size)
+        spread[self._places] = values
+        return spread
+
+    def values(self, name: str) -> Array:
+        return column(self._table, name)[self._rows] if len(self._rows) else np.zeros(0)
+
+    def of_best(self, name: str) -> Array:
+        return self._spread(self.values(name)[self._best])
+
+    def greatest(self, name: str) -> Array:
+        return self._spread(self._groups.max(self.values(name))[self._groups.starts])
+
+    def lead(self, name: str, floor: float) -> Array:
+        """How far the greatest lies above the next, which is at least `floor`."""
+        values, groups = self.values(name), self._groups
+        others = values.copy()
+        others[groups.order(values)[groups.starts]] = floor
+        return self._spread((groups.max(values) - groups.max(others))[groups.starts])
+
+
+def molecule_features(table: pd.DataFrame, is_known: Array, is_generated: Array, molecules: pd.Index) -> pd.DataFrame:
+    """From the rows that the two masks keep. None depends on the threshold or the mix."""
+    known, generated = (_Side(table, np.flatnonzero(rows), molecules) for rows in (is_known, is_generated))
+    has_both = (known.size > 0) & (generated.size > 0)
+    comparability = known.of_best("library_comparability")
+    features = {
+        "has_known": known.size > 0,
+        "has_generated": generated.size > 0,
+        "log_pool_size": np.log1p(known.size),
+        "nearest_analog": np.maximum(
+            known.greatest("analog_top_similarity"), generated.greatest("analog_top_similarity")
+        ),
+        **{name: known.greatest(name) for name in _OF_THE_LIBRARY},
+        "library_root": np.sqrt(known.greatest("library_similarity")),
+        "library_lead": known.lead("library_similarity", 0),
+        "any_reference": known.greatest("library_comparability") > 0,
+        "best_has_reference": comparability > 0,
+        "best_is_comparable": comparability == 4,
+        "best_similarity": known.of_best("library_similarity"),
+        "known_score": known.greatest("class2_score"),
+        "known_margin": np.tanh(known.lead("class2_score", -10) / 2) * (known.size > 1),
+        "mass_support": known.of_best("mass_support"),
+        "generated_score": generated.greatest("class2_score"),
+        "generated_margin": np.tanh(generated.lead("class2_score", -10) / 2),
+        **{
+            name: generated.of_best(name)
+            for name in ("proposal_lead", "proposal_seeds", "proposal_seed_fit", "proposal_log_rate")
+        },
+    }
+    for name in _OF_THE_BEST:
+        features[f"known_{name}"] = known.of_best(name)
+        features[f"gain_{name}"] = (generated.of_best(name) - known.of_best(name)) * has_both
+    errors_ppm = [np.abs(side.of_best("mass_error_ppm")) for side in (known, generated)]
+    features["gain_mass_error"] = np.tanh((errors_ppm[0] - errors_ppm[1]) / 5) * has_both
+    return pd.DataFrame(np.column_stack(list(features.values())).astype(float), molecules, list(features))
+
+
+def logits_of(features: pd.DataFrame, logits: Logits) -> Array:
+    """By molecule and outcome. Summed a feature at a time, so that a molecule's does not depend on the others."""
+    total = np.tile(logits.intercepts, (len(features), 1))
+    values = dict(zip(features.columns.tolist(), features.to_numpy().T, strict=True))
+    for name, slopes in logits.slopes.items():
+        total += values[name][:, None] * slopes
+    return total

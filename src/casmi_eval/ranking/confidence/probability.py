@@ -1,0 +1,69 @@
+"""The probability that each candidate is the answer."""
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.ranking.confidence.outcomes import GENERATED, logits_of
+from casmi_eval.ranking.fusion import has_library_match
+from casmi_eval.ranking.policy import Chances
+from casmi_eval.ranking.table import Groups, column
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel
+
+
+def choice_features(table: pd.DataFrame) -> dict[str, Array]:
+    """What tells a molecule's candidates apart, once its outcome is given."""
+    class2 = column(table, "class2_score")
+    comparability, similarity = column(table, "library_comparability"), column(table, "library_similarity")
+    return {
+        "score": class2,
+        "library_route": np.nan_to_num(column(table, "class1_score", np.nan) - class2),
+        "has_reference": (comparability > 0).astype(float),
+        "is_comparable": (comparability == 4).astype(float),
+        "similarity": similarity,
+        "has_match": has_library_match(table).astype(float),
+    }
+
+
+def softmax(logits: Array, groups: Groups) -> Array:
+    odds = np.exp(logits - groups.max(logits))
+    return odds / groups.sum(odds)
+
+
+def likelihoods_of(features: pd.DataFrame, chances: Chances) -> Array:
+    """By molecule and outcome, up to a factor for each molecule."""
+    logits = logits_of(features, chances.outcomes)
+    likelihoods = np.exp(logits - logits.max(1, keepdims=True)) * chances.is_possible
+    likelihoods[:, GENERATED] *= features["has_generated"].to_numpy()
+    return likelihoods
+
+
+def given_each_outcome(table: pd.DataFrame, is_known: Array, is_generated: Array, chances: Chances) -> Array:
+    """By row and outcome, the probability that it is the answer."""
+    features, found = choice_features(table), np.zeros((len(table), len(chances.shares)))
+    for outcome, (weights, recall) in enumerate(zip(chances.choices, chances.recalls, strict=True)):
+        rows = np.flatnonzero(is_generated if outcome == GENERATED else is_known)
+        logits = sum((weight * features[name][rows] for name, weight in weights.items()), np.zeros(len(rows)))
+        found[rows, outcome] = recall * softmax(logits, Groups(table["molecule"].to_numpy()[rows]))
+    return found
+
+
+@kernel
+def never_rising(values: Array, molecule: Array) -> Array:
+    """Within each molecule, the nearest sequence that never rises. It has the same sum."""
+    starts, totals, count = np.zeros(len(values) + 1, np.int64), np.zeros(len(values)), 0
+    for row in range(len(values)):
+        starts[count], totals[count], starts[count + 1] = row, values[row], row + 1
+        count += 1
+        while count > 1 and molecule[starts[count - 2]] == molecule[row]:
+            before = totals[count - 2] / (starts[count - 1] - starts[count - 2])
+            if before >= totals[count - 1] / (starts[count] - starts[count - 1]):
+                break
+            totals[count - 2] += totals[count - 1]
+            starts[count - 1] = starts[count]
+            count -= 1
+    levelled = np.zeros(len(values))
+    for block in range(count):
+        for row in range(starts[block], starts[block + 1]):
+            levelled[row] = totals[block] / (starts[block + 1] - starts[block])
+    return levelled

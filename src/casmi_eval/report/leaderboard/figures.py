@@ -1,0 +1,76 @@
+"""A leaderboard's figures, each a whole SVG file that needs no style sheet."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from casmi_eval.assessment.metrics import Scores
+from casmi_eval.assessment.summary import numbers
+from casmi_eval.comparison.leaderboard import Leaderboard
+from casmi_eval.report.plots import Line, line_plot, round_ticks
+from casmi_eval.report.render import rendered
+
+_CHARACTER_PX = 7.5
+_MAX_LABEL_CHARACTERS = 40
+_AXIS_PX = 300
+
+
+class Figure(NamedTuple):
+    file_name: str
+    title: str
+    svg: str
+
+
+def _label(name: str) -> str:
+    """XML has no control characters. Paths differ at their ends, so a long name keeps its end."""
+    text = "".join(character if character.isprintable() else " " for character in name)
+    return text if len(text) <= _MAX_LABEL_CHARACTERS else "\N{HORIZONTAL ELLIPSIS}" + text[1 - _MAX_LABEL_CHARACTERS :]
+
+
+def _width_px(labels: Sequence[str]) -> int:
+    return round(_CHARACTER_PX * max(map(len, labels))) + 16
+
+
+def _intervals(file_name: str, title: str, labels: list[str], scores: Sequence[Scores], k: int) -> Figure:
+    bounds = [bound for each in scores for bound in each["mrr_interval"]]
+    ticks = round_ticks(min(bounds), max(bounds))
+    left = _width_px(labels)
+
+    def across(mrr: float) -> float:
+        return round(left + _AXIS_PX * (mrr - ticks[0]) / (ticks[-1] - ticks[0]), 1)
+
+    rows = [
+        (label, each["mrr"], across(each["mrr"]), *map(across, each["mrr_interval"]))
+        for label, each in zip(labels, scores, strict=True)
+    ]
+    svg = rendered(
+        "intervals.svg",
+        title=title,
+        rows=rows,
+        left=left,
+        right=left + _AXIS_PX,
+        ticks=[(across(tick), f"{tick:g}") for tick in ticks],
+        x_label=f"MRR@{k}, with 95% interval",
+    )
+    return Figure(file_name, title, svg)
+
+
+def _hit_rates(board: Leaderboard, labels: list[str]) -> Figure:
+    title, cutoffs = "Hit rate by cut-off", list(range(1, board.summary["k"] + 1))
+    lines = []
+    for label, table in zip(labels, board.tables, strict=True):
+        n_hits = np.searchsorted(np.sort(numbers(table, "rank")), cutoffs, side="right")
+        lines.append(Line(label, cutoffs, (n_hits / len(table)).tolist()))
+    plot = line_plot(title, lines, x_label="k", y_label="Hit@k")
+    return Figure("hit-rates.svg", title, rendered("curves.svg", plot=plot, legend_px=_width_px(labels)))
+
+
+def figures(board: Leaderboard) -> list[Figure]:
+    runs, k = board.summary["runs"], board.summary["k"]
+    labels = [_label(run["name"]) for run in runs]
+    found = [_intervals("mrr.svg", f"All molecules (n = {board.summary['n']:,})", labels, runs, k)]
+    for level, scores in runs[0]["by_class"].items():
+        title = f"Class {level} (n = {scores['n']:,})"
+        found.append(_intervals(f"mrr-class-{level}.svg", title, labels, [run["by_class"][level] for run in runs], k))
+    return [*found, _hit_rates(board, labels)]

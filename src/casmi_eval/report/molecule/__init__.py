@@ -1,0 +1,1 @@
+"""A molecule's page, and its row in a report."""

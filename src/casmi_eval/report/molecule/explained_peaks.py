@@ -1,0 +1,147 @@
+"""The fragment and formula that a candidate offers for each peak."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from rdkit import Chem, rdBase
+
+from casmi_eval.chem.adducts import ELECTRON_DA
+from casmi_eval.chem.descriptors import ELEMENTS
+from casmi_eval.fragments import fragmenter
+from casmi_eval.fragments.annotation import N_ELEMENTS, annotate
+from casmi_eval.fragments.ions import COMMON_MODES, ELEMENT_DA, MODES, metal_shift_da, needs_by_ion_type
+from casmi_eval.library.peaks import Spectra
+from casmi_eval.support import limits
+from casmi_eval.support.arrays import Array, expand_ranges
+
+_SYMBOLS = (*ELEMENTS, "Li")
+_NUMBERS = np.array([Chem.GetPeriodicTable().GetAtomicNumber(symbol) for symbol in _SYMBOLS])
+_SYMBOL_DA = ELEMENT_DA[_NUMBERS]
+_HYDROGEN = _SYMBOLS.index("H")
+_HILL_ORDER = [0, 1, *sorted(range(2, len(_SYMBOLS)), key=_SYMBOLS.__getitem__)]
+_CUTS = np.array([0, 1, 2, 2])  # by kind of fragment
+# By mode: the atoms that a fragment gains, what it loses in words, and how far-fetched that is.
+_GAINS = np.zeros((COMMON_MODES, len(_SYMBOLS)), np.int64)
+_GAINS[:, :4] = -MODES[:COMMON_MODES, 1:]
+_GAINS[:, _HYDROGEN] += MODES[:COMMON_MODES, 0]
+_MODE_COSTS = 0.3 * np.abs(MODES[:COMMON_MODES, 0]) + 1.2 * MODES[:COMMON_MODES, 1:].any(axis=1)
+
+
+class ExplainedPeak(NamedTuple):
+    peak: int  # its place in the spectrum
+    formula: str  # of the ion, without its sign
+    error_ppm: float
+    atoms: str = ""  # the fragment, as hexadecimal digits whose bits are the atoms; empty if only a formula fits
+    cuts: int = 0
+    loss: str = ""  # what the fragment goes on to lose
+
+
+@lru_cache(maxsize=100_000)
+def _formula(counts: tuple[int, ...]) -> str:
+    present = [(_SYMBOLS[place], counts[place]) for place in _HILL_ORDER if counts[place]]
+    return "".join(f"{symbol}{count if count > 1 else ''}" for symbol, count in present)
+
+
+_LOSSES = [_formula((*loss, *[0] * (len(_SYMBOLS) - 4))) for loss in MODES[:COMMON_MODES, 1:].tolist()]
+
+
+def _graph(smiles: str) -> tuple[Array, Array] | None:
+    """Each atom's counts of `_SYMBOLS`, and the bonds. Atoms are numbered as in a drawing."""
+    if "." in smiles or len(smiles) > limits.MAX_SMILES_CHARACTERS:
+        return None
+    with rdBase.BlockLogs():
+        mol = Chem.MolFromSmiles(smiles, sanitize=False)
+    if mol is None or not 1 < mol.GetNumAtoms() <= limits.MAX_HEAVY_ATOMS:
+        return None
+    mol.UpdatePropertyCache(strict=False)
+    atoms = map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))
+    numbers, hydrogens = np.array([(atom.GetAtomicNum(), atom.GetTotalNumHs()) for atom in atoms]).T
+    counts = (numbers[:, None] == _NUMBERS).astype(np.int64)
+    if not counts.any(axis=1).all():
+        return None
+    counts[:, _HYDROGEN] += hydrogens
+    ends = np.argwhere(np.triu(Chem.GetAdjacencyMatrix(mol)))
+    bonds = np.zeros((len(ends), 3), np.int16)  # The fragmenter does not look at their orders.
+    bonds[:, :2] = ends
+    return counts, bonds
+
+
+def _members(fragments: Array, place: Array) -> Array:
+    """For each fragment, whether it holds each atom."""
+
+    def within(start: int, stop: int) -> Array:
+        return (fragments[:, start, None] <= place) & (place < fragments[:, stop, None])
+
+    in_one_range = within(fragmenter.START_A, fragmenter.STOP_A) != within(fragmenter.START_B, fragmenter.STOP_B)
+    return in_one_range != (fragments[:, fragmenter.COMPLEMENT, None] == 1)
+
+
+class PeakExplainer:
+    """For one spectrum. A peak's fragment is the one that needs the fewest cuts, losses and moved hydrogens."""
+
+    def __init__(self, mz: Array, precursor_mz: float, polarity: int, adduct: str, tolerance_da: float) -> None:
+        self._mz, self._polarity, self._tolerance_da = mz.astype(float), polarity, tolerance_da
+        ones, offsets = np.ones(len(mz), np.float32), np.array([0, len(mz)])
+        self._spectra = Spectra(
+            offsets, mz.astype(np.float32), ones, ones, np.array([precursor_mz]), np.array([polarity], np.int8)
+        )
+        self._rows, self._metal_da = np.zeros(1, np.int64), metal_shift_da(adduct)
+        (self._needs,) = needs_by_ion_type(
+            self._spectra, self._rows, np.array([adduct], object), tolerance_da, COMMON_MODES
+        )
+        self._by_formula: dict[bytes, dict[int, ExplainedPeak]] = {}
+
+    def _ions(self, peaks: Array, neutral: Array) -> tuple[list[str], list[float]]:
+        """The formulas and errors of neutral parts, once charged by a proton or by the adduct's metal."""
+        ions = neutral.copy()
+        ions[:, _HYDROGEN] += self._polarity
+        if self._metal_da:
+            holds_metal = self._mz[peaks] - ions @ _SYMBOL_DA > self._metal_da / 2
+            ions[holds_metal, np.abs(_SYMBOL_DA - ELEMENT_DA[1] - self._metal_da).argmin()] += 1
+            ions[holds_metal, _HYDROGEN] -= 1
+        ion_mz = ions @ _SYMBOL_DA - self._polarity * ELECTRON_DA
+        errors_ppm = 1e6 * (self._mz[peaks] - ion_mz) / self._mz[peaks]
+        formulas = [_formula(tuple(counts)) if min(counts) >= 0 else "" for counts in ions.tolist()]
+        return formulas, errors_ppm.round(1).tolist()
+
+    def _subformulas(self, formula: Array) -> dict[int, ExplainedPeak]:
+        key = formula.tobytes()
+        if key not in self._by_formula:
+            metals_da = np.array([self._metal_da])
+            parts, errors_da = annotate(self._spectra, self._rows, formula[None], metals_da, self._tolerance_da)
+            peaks = np.flatnonzero(np.isfinite(errors_da))
+            neutral = np.zeros((len(peaks), len(_SYMBOLS)), np.int64)
+            neutral[:, :N_ELEMENTS] = parts[peaks]
+            found = zip(peaks.tolist(), *self._ions(peaks, neutral), strict=True)
+            self._by_formula[key] = {peak: ExplainedPeak(peak, text, ppm) for peak, text, ppm in found if text}
+        return self._by_formula[key]
+
+    def _fragments(self, counts: Array, bonds: Array) -> dict[int, ExplainedPeak]:
+        needs = self._needs
+        fragments, place = fragmenter.cut_bonds(len(counts), bonds)
+        mass_da = fragmenter.sum_over(fragments, place, counts @ _SYMBOL_DA)
+        need, fragment = expand_ranges(
+            needs.mass_da.searchsorted(mass_da - self._tolerance_da),
+            needs.mass_da.searchsorted(mass_da + self._tolerance_da, "right"),
+        )
+        members, mode = _members(fragments[fragment], place), needs.mode[need]
+        neutral = members @ counts + _GAINS[mode]
+        cuts = _CUTS[fragments[fragment, fragmenter.KIND]]
+        cost = cuts + _MODE_COSTS[mode] + np.abs(needs.mass_da[need] - mass_da[fragment]) / self._tolerance_da
+        order = cost.argsort(kind="stable")
+        order = order[(neutral[order] >= 0).all(axis=1)]
+        peaks, firsts = np.unique(needs.peak[need[order]], return_index=True)
+        best = order[firsts]
+        atoms = [bits.tobytes().hex() for bits in np.packbits(members[best], axis=1)]
+        losses = [_LOSSES[number] for number in mode[best]]
+        found = zip(peaks.tolist(), *self._ions(peaks, neutral[best]), atoms, cuts[best].tolist(), losses, strict=True)
+        return {each.peak: each for each in map(ExplainedPeak._make, found) if each.formula}
+
+    def explain(self, smiles: str) -> list[ExplainedPeak] | None:
+        """None for a structure that cannot be fragmented: unreadable, too large, a salt, or of a rare element."""
+        graph = _graph(smiles)
+        if graph is None:
+            return None
+        counts, bonds = graph
+        return sorted((self._subformulas(counts.sum(axis=0)) | self._fragments(counts, bonds)).values())

@@ -1,0 +1,104 @@
+"""In words, which evidence put one candidate above another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.ranking.ranker import RANKER_FILE, Ranker
+from casmi_eval.results.contributions import FIXED_MATCH, LEARNED_MATCH, contributions
+from casmi_eval.results.details import Details
+
+# By the first word of a column. A kind of evidence that is not here goes by that word.
+_EVIDENCE = {
+    "library": "the match with library spectra",
+    "best": "the match with library spectra",
+    "analog": "likeness to the spectral analogs",
+    "fingerprint": "the predicted fingerprint",
+    "fragment": "the peaks that its fragments explain",
+    "cleavage": "how readily its bonds break",
+    "placement": "where its groups sit, by the analogs' shifted peaks",
+    "formula": "the peaks that its formula explains",
+    "mass": "the precursor's mass",
+    "proposal": "its parent and edit",
+    "untrained": "the fixed blend of analogs, fragments and mass",
+}
+_ADDED = "the prior or outside score"
+_LEAST_SHARE, _MOST_NAMED = 0.05, 3
+_ROUNDING = 1e-4
+
+
+@dataclass(frozen=True)
+class Scored:
+    rank: int
+    scorer: str | None  # None for an outside model
+    is_generated: bool
+    score: float
+    probability: float
+    parts: dict[str, float]  # of the score, by evidence in words
+
+
+def _in_words(column: str) -> str:
+    kind = column.partition("_")[0]
+    return _EVIDENCE.get(kind, f"the {kind} evidence")
+
+
+def scored_candidates(candidates: pd.DataFrame, details: Details) -> list[Scored]:
+    """One for each row. A row without `inputs` gets no parts."""
+    ranker = Ranker(details.folder) if (details.folder / RANKER_FILE).exists() else None
+    parts: dict[int, dict[str, float]] = {}
+    for scorer, rows in candidates.dropna(subset="inputs").groupby("scorer"):
+        values = contributions(str(scorer), np.stack(rows["inputs"].tolist()), ranker)
+        labels = [_in_words(name) for name in details.notes["input_names"][str(scorer)]]
+        sums = pd.DataFrame(values.T, labels).groupby(level=0).sum()
+        parts |= {
+            row: dict(zip(sums.index, own, strict=True)) for row, own in zip(rows.index, sums.to_numpy().T, strict=True)
+        }
+    return [
+        Scored(
+            row["rank"],
+            row["scorer"] if pd.notna(row["scorer"]) else None,
+            row["origin"] == "generated",
+            row["score"],
+            row["probability"],
+            parts.get(int(str(number)), {}),
+        )
+        for number, row in candidates.to_dict("index").items()
+    ]
+
+
+def leads(upper: Scored, lower: Scored) -> dict[str, float]:
+    """By evidence, what it gives `upper` over `lower`. The two have one scorer."""
+    found = {name: value - lower.parts[name] for name, value in upper.parts.items()}
+    rest = upper.score - lower.score - sum(found.values())
+    return found | {_ADDED: rest} if abs(rest) > _ROUNDING else found
+
+
+def _listed(sizes: dict[str, float], least: float, sign: str) -> str:
+    largest = sorted(sizes.items(), key=lambda item: -item[1])[:_MOST_NAMED]
+    return "; ".join(f"{name} ({sign}{size:.2g})" for name, size in largest if size >= least)
+
+
+def reason(upper: Scored, lower: Scored) -> str:
+    """Why `upper` is above `lower`."""
+    if upper.scorer is None or lower.scorer is None:
+        return "An outside model set this order, and does not say why."
+    if upper.is_generated != lower.is_generated:
+        kinds = ("a proposal", "a known structure") if upper.is_generated else ("a known structure", "a proposal")
+        opening = f"It is {kinds[0]} and the other {kinds[1]}."
+        if np.isnan(upper.probability):
+            return f"{opening} Without probabilities, known structures come first."
+        return (
+            f"{opening} Each kind has its own ranker, so the probability of being the answer orders them: "
+            f"{upper.probability:.3g} against {lower.probability:.3g}."
+        )
+    if upper.scorer in (LEARNED_MATCH, FIXED_MATCH) and lower.scorer != upper.scorer:
+        return "It matches a library spectrum and the other does not. This molecule's route puts such matches first."
+    if upper.score == lower.score:
+        return "The evidence does not tell them apart. A hash of the structures broke the tie."
+    own = leads(upper, lower)
+    least = _LEAST_SHARE * max(map(abs, own.values()))
+    in_favour = _listed(own, least, "+")
+    against = _listed({name: -lead for name, lead in own.items()}, least, "\N{MINUS SIGN}")
+    text = f"Its score is higher by {upper.score - lower.score:.2g}. For it: {in_favour}."
+    return f"{text} Against it: {against}." if against else text

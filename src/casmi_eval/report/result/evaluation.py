@@ -1,0 +1,114 @@
+"""A ranking evaluated without a library: its figures, its view in a notebook, and its page."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from casmi_eval.assessment.judged_guesses import UNSUPPORTED_CATEGORIES, judge_guesses
+from casmi_eval.assessment.metrics import Metrics
+from casmi_eval.assessment.near_misses.columns import Guessed, with_near_misses
+from casmi_eval.assessment.near_misses.mces import require_mces
+from casmi_eval.assessment.summary import format_summary, summarise
+from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.contest.ranked_guesses import read_ranked
+from casmi_eval.contest.scorer import load_answers
+from casmi_eval.contest.submission import PathOrTable, some_of, source_name
+from casmi_eval.report.molecule.opened import Opened
+from casmi_eval.report.render import rendered
+from casmi_eval.report.result.page import write_report
+from casmi_eval.support.errors import InputError
+
+_SHOWN_GUESSES = 3
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    name: str
+    metrics: Metrics  # as in metrics.json
+    molecules: pd.DataFrame  # as in molecules.csv
+    ranks: dict[str, int | None]  # by molecule id; None unless within k
+    missing: list[str]  # molecules that the ranking leaves out; each scores 0
+    unknown: list[str]  # ids that the solution does not have
+    warnings: list[str]
+    identity: Identity
+    seed: int
+    first_guesses: dict[str, list[str]]  # those that the page draws
+
+    @property
+    def mrr(self) -> float:
+        return self.metrics["mrr"]
+
+    @property
+    def mrr_interval(self) -> list[float]:
+        return self.metrics["mrr_interval"]
+
+    @property
+    def recall(self) -> float:
+        return self.metrics["recall"]
+
+    @property
+    def conditional_mrr(self) -> float | None:
+        return self.metrics["conditional_mrr"]
+
+    @property
+    def hit_at(self) -> dict[int, float]:
+        return {int(cutoff): share for cutoff, share in self.metrics["hit_at"].items()}
+
+    def __repr__(self) -> str:
+        return format_summary(self.metrics)
+
+    def _repr_html_(self) -> str:
+        return rendered("notebook.html", name=self.name, metrics=self.metrics, warnings=self.warnings)
+
+    def write_report(self, path: str | Path, *, threads: int = 1) -> None:
+        """The page that a run writes, less what needs spectra."""
+        details: dict[str, Opened] = {
+            molecule_id: {"guesses": [{"smiles": smiles, "rank": rank} for rank, smiles in enumerate(guesses, 1)]}
+            for molecule_id, guesses in self.first_guesses.items()
+        }
+        write_report(
+            Path(path),
+            molecules=self.molecules,
+            metrics=self.metrics,
+            run={"method": self.name, "scored_on": "queries", "identity": self.identity, "seed": self.seed},
+            findings={"warnings": self.warnings, "unsupported_categories": UNSUPPORTED_CATEGORIES},
+            details=details,
+            threads=threads,
+        )
+
+
+def evaluate_ranking(
+    ranked: PathOrTable,
+    solution: PathOrTable,
+    *,
+    k: int,
+    identity: Identity,
+    mces: bool,
+    seed: int = 0,
+    threads: int = 1,
+    allow_longer: bool = True,
+) -> Evaluation:
+    if mces:
+        require_mces()
+    name = source_name(ranked, "ranking")
+    run, answers = read_ranked(ranked, k, "ranking", allow_longer=allow_longer), load_answers(solution)
+    if answers.by_id.keys().isdisjoint(run.guesses):
+        raise InputError(
+            f"{name} has none of the solution's ids, such as {some_of(list(answers.by_id))}. "
+            f"It has {some_of(list(run.guesses))}. Give the solution of these queries."
+        )
+    (score,) = judge_guesses([run], answers, k=k, identity=identity, threads=threads)
+    (molecules,) = with_near_misses([Guessed(score.molecules, run.guesses, k)], mces=mces, threads=threads)
+    return Evaluation(
+        name=name,
+        metrics=summarise(molecules, k=k, threshold=None, seed=seed),
+        molecules=molecules,
+        ranks=score.ranks,
+        missing=score.missing,
+        unknown=score.unknown,
+        warnings=[*run.warnings, *score.warnings],
+        identity=identity,
+        seed=seed,
+        first_guesses={molecule_id: row[:_SHOWN_GUESSES] for molecule_id, row in run.guesses.items()},
+    )

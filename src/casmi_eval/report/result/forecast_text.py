@@ -1,0 +1,31 @@
+"""The forecast in words."""
+
+from casmi_eval.ranking.confidence.forecast import Forecast
+
+
+def forecast_warnings(forecast: Forecast | None, model_format_version: int | None) -> list[str]:
+    if model_format_version == 1:
+        return [
+            "This model is of format 1, so it cannot forecast the score, infer the mix of classes or give q-values, "
+            "and it generates no structures. Its estimate and confidence hold only for the mix that it was fitted "
+            "with. Fit it again."
+        ]
+    if forecast and forecast["is_outside"]:
+        return [
+            f"{forecast['outside_share']:.0%} of these molecules lie outside what the panels cover. The forecast's "
+            "interval is widened, and the confidence and q-values may be off. Fit a model with these spectra as "
+            "`tune_like`, or check some against standards."
+        ]
+    return []
+
+
+def forecast_lines(forecast: Forecast, k: int) -> list[str]:
+    low, high = forecast["interval"]
+    shares = ", ".join(f"{share:.0%}" for share in forecast["mix"])
+    passing = ", ".join(f"{count:,} at {float(rate):.0%}" for rate, count in forecast["passing"].items())
+    return [
+        f"Forecast, made without answers: MRR@{k} {forecast['mrr']:.3f} (95% interval {low:.3f} to {high:.3f}, "
+        f"n = {forecast['n']})",
+        f"  classes 1, 2 and 3, as {forecast['mix_source']}: {shares}",
+        f"  first guesses that pass a false discovery rate: {passing}",
+    ]

@@ -1,0 +1,1 @@
+"""The result folder: every file's name, version, writer and loader."""

@@ -1,0 +1,98 @@
+"""The step that gathers what is shown of each submitted molecule."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from casmi_eval.assessment.mirrors import read_matches, shown_peaks
+from casmi_eval.evidence.columns import OF_THE_POOL, Readings
+from casmi_eval.evidence.tables import Evidence
+from casmi_eval.library.library import Library
+from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.ranking.ranker import RANKER_FILE, Ranker
+from casmi_eval.ranking.scored import load_scored
+from casmi_eval.results import details
+from casmi_eval.results.annotations import (
+    REFERENCE_COLUMNS,
+    annotation_table,
+    is_placeholder,
+    skipped_queries,
+    with_formulas,
+)
+from casmi_eval.results.contributions import with_inputs
+from casmi_eval.settings import Peaks
+from casmi_eval.support.steps import Resources, step
+
+
+def _shown_candidates(ranking: pd.DataFrame, assessment: Path | None) -> pd.DataFrame:
+    """The first guesses and, with answers, the answer wherever it ranks."""
+    is_shown = ranking["rank"] <= details.SHOWN_GUESSES
+    if assessment:
+        answer_rank = pd.read_parquet(assessment / "molecules.parquet").set_index("molecule_id")["rank"].astype(float)
+        is_shown |= ranking["rank"] == ranking["molecule_id"].map(answer_rank)
+    shown = with_formulas(ranking[is_shown & ~is_placeholder(ranking)])
+    columns = ["molecule_id", "route", *details.SHOWN_FACTS, *details.SHOWN_EVIDENCE]
+    return shown.reindex(columns=columns).assign(scorer=None, inputs=None).reset_index(drop=True)
+
+
+def _readings(evidence: dict[str, list[Path]]) -> Readings:
+    readings = dict(OF_THE_POOL)
+    for folders in evidence.values():
+        readings |= Evidence.load(folders[0]).readings
+    return readings
+
+
+@step(
+    "annotate",
+    "Gather each molecule's guesses, evidence and spectra.",
+    "evaluate",
+    Resources(1500, per_library_mb=0.3, per_database_mb=1),
+    group="reports",
+)
+def annotate_molecules(
+    out: Path,
+    *,
+    queries: Path,
+    purpose: str,
+    ranking: Path,
+    assessment: Path | None,
+    scored: Path | None,
+    ranker: Path | None,
+    evidence: dict[str, list[Path]],
+    hits: list[Path],
+    catalog: Path,
+    index: Path,
+    peaks: Peaks,
+    tolerance_da: float,
+) -> None:
+    """Fill a result's `details/`. `scored` is None where an outside model alone sets the order."""
+    own, ranked = QuerySet.load(queries).for_purpose(purpose), pd.read_parquet(ranking / "ranking.parquet")
+    matches = read_matches(evidence.get("library", []), "references.parquet"), read_matches(hits, "hits.parquet")
+    first_guesses = ranked[ranked["rank"] == 1].set_index("molecule_id")["smiles"]
+    spectra = shown_peaks(own, own.cleaned(peaks), Library(catalog, index), first_guesses, *matches)
+    spectra.to_parquet(out / details.PEAKS_FILE, index=False)
+
+    annotations = annotation_table(ranked, own.spectra, skipped_queries(queries))
+    references = spectra.set_index("molecule_id")[REFERENCE_COLUMNS].reindex(annotations["molecule_id"])
+    annotations[REFERENCE_COLUMNS] = references.reset_index(drop=True)
+    annotations.to_parquet(out / details.ANNOTATED_FILE, index=False)
+    if purpose == "queries":
+        pq.write_table(own.spectra.drop_columns("molecule"), out / details.SPECTRA_FILE, compression="zstd")
+
+    notes = details.DetailNotes(format_version=details.FORMAT_VERSION, tolerance_da=tolerance_da, input_names={})
+    shown = _shown_candidates(ranked, assessment)
+    if scored and len(shown):
+        learned = Ranker(ranker) if ranker else None
+        if ranker and learned and learned.trained:
+            shutil.copyfile(ranker / RANKER_FILE, out / RANKER_FILE)
+        else:
+            learned = None
+        numbers = own.molecules.select(["molecule_id", "molecule"]).to_pandas()
+        shown, notes["input_names"] = with_inputs(
+            shown.merge(numbers), load_scored(scored, own), learned, _readings(evidence) if learned else {}
+        )
+    shown.to_parquet(out / details.CANDIDATES_FILE, index=False)
+    (out / details.NOTES_FILE).write_text(json.dumps(notes), encoding="utf-8")

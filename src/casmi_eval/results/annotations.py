@@ -1,0 +1,92 @@
+"""`annotations.csv`: a row for each query molecule, with its first guess and how far to trust it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from casmi_eval.assessment.mirrors import REFERENCE_COLUMNS
+from casmi_eval.chem.identity.keys import quick_formula, structure_key
+from casmi_eval.io.schema import KEPT, Skipped
+from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES
+
+ANNOTATIONS_FILE = "annotations.csv"
+_OF_THE_FEATURE = ["feature_id", "precursor_mz", "retention_time_s", "polarity"]
+_OF_THE_GUESS = ["smiles", "name", "database_id", "formula", "inchikey14", "adduct", "mass_error_ppm", "origin"]
+_OF_A_PROPOSAL = ["parent_smiles", "edit"]
+_TRUST = ["confidence", "q_value", "formula_confidence", "top5_confidence"]
+_CLASSES = ["p_class1", "p_class2", "p_class3"]
+_OF_THE_RUNNER_UP = ["smiles", "name", "probability"]
+COLUMNS = [
+    "molecule_id",
+    *_OF_THE_FEATURE,
+    *_OF_THE_GUESS,
+    *_TRUST,
+    *_CLASSES,
+    *_OF_A_PROPOSAL,
+    *(f"runner_up_{name}" for name in _OF_THE_RUNNER_UP),
+    *REFERENCE_COLUMNS,
+    "route",
+    "fallback",
+    "no_guess_reason",
+]
+
+
+def is_placeholder(ranking: pd.DataFrame) -> pd.Series:
+    """Rows that only keep a submission valid."""
+    return ranking["fallback"].notna() & (ranking["smiles"] == PLACEHOLDER_SMILES)
+
+
+def with_formulas(guesses: pd.DataFrame) -> pd.DataFrame:
+    """An outside model's guesses come without."""
+    formulas = guesses.reindex(columns=["formula"])["formula"].astype("string")
+    computed = guesses.loc[formulas.isna(), "smiles"].map(lambda smiles: quick_formula(smiles) or None)
+    return guesses.assign(formula=formulas.fillna(computed.astype("string")))
+
+
+def _features(spectra: pa.Table, adduct_of: pd.Series) -> pd.DataFrame:
+    """By molecule id, from its first spectrum of the guess's adduct, or else its first."""
+    table = spectra.select(["molecule_id", "spectrum_id", "adduct", *_OF_THE_FEATURE]).to_pandas()
+    guessed = table["molecule_id"].map(adduct_of).astype("string")
+    table["is_other_ion"] = table["adduct"].astype("string").ne(guessed).fillna(True)
+    first = table.sort_values("is_other_ion", kind="stable").groupby("molecule_id").first()
+    return first.assign(
+        feature_id=first["feature_id"].fillna(first["spectrum_id"]),
+        polarity=first["polarity"].map({1: "positive", -1: "negative"}),
+    )[_OF_THE_FEATURE]
+
+
+def _reasons(fallbacks: pd.Series, skipped: Iterable[Skipped]) -> pd.Series:
+    causes: dict[str | None, set[str]] = {}
+    for record in skipped:
+        if record.cause not in KEPT:
+            causes.setdefault(record.molecule_id, set()).add(record.cause)
+    reasons = [
+        f"{fallback} ({', '.join(sorted(causes[str(name)]))})" if name in causes else fallback
+        for name, fallback in fallbacks.items()
+    ]
+    return pd.Series(reasons, fallbacks.index, "string")
+
+
+def annotation_table(ranking: pd.DataFrame, spectra: pa.Table, skipped: Iterable[Skipped]) -> pd.DataFrame:
+    """`COLUMNS`, with those of the reference left empty. `ranking` is as `ranking.parquet`."""
+    first = with_formulas(ranking[ranking["rank"] == 1]).set_index("molecule_id")
+    # The contest's key would cost more than the whole ranking, and is not what other programs join on.
+    first["inchikey14"] = [structure_key(smiles, "inchikey14") for smiles in first["smiles"]]
+    has_none = is_placeholder(first)
+    of_the_guess = [*_OF_THE_GUESS, *_TRUST, *_OF_A_PROPOSAL]
+    guess = first[~has_none].reindex(index=first.index, columns=of_the_guess)
+    second = ranking[ranking["rank"] == 2].set_index("molecule_id").reindex(columns=_OF_THE_RUNNER_UP)
+    table = first.reindex(columns=[*_CLASSES, "route", "fallback"]).join(guess)
+    table = table.join(second.add_prefix("runner_up_")).join(_features(spectra, guess["adduct"]))
+    table["no_guess_reason"] = _reasons(first.loc[has_none, "fallback"], skipped)
+    return table.reset_index().reindex(columns=COLUMNS)
+
+
+def skipped_queries(queries: Path) -> list[Skipped]:
+    """Those that a query set's folder lists. A panel's lists none."""
+    if not (queries / "skipped.csv").exists():
+        return []
+    records = pd.read_csv(queries / "skipped.csv", dtype=str, keep_default_na=False)
+    return [Skipped(*row) for row in records[list(Skipped._fields)].itertuples(index=False)]

@@ -1,0 +1,156 @@
+"""Result folders, and the earlier versions that they keep."""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+from casmi_eval.assessment.findings import Findings
+from casmi_eval.io.contest import read_submission
+from casmi_eval.io.fields.ids import normal_id
+from casmi_eval.io.files.spreadsheet import read_spreadsheet, write_spreadsheet
+from casmi_eval.results.result import Result
+from casmi_eval.support.atomic import replacing
+from casmi_eval.support.errors import InputError
+
+FORMAT_VERSION = 1
+_REFERENCE_RANKS = "views/reference_ranks.json"
+_KEPT_FILES = ("run.json", "submission.csv", "molecules.csv", "metrics.json", "findings.json", _REFERENCE_RANKS)
+# A version without answers has no molecules.csv, and ranking.parquet is too large to keep.
+_FIRST_GUESSES = "first_guesses.csv"
+_VERSION_NAME = re.compile(r"(\d+)-([0-9a-f]+)")
+
+_REQUIRED = ("molecule_id", "route", "pool_size", "rank", "reciprocal_rank", "category")
+_TEXT = ("molecule_id", "route", "category", "answer_smiles", "top_smiles", "fallback", "instrument", "adduct")
+_INTEGERS = ("pool_size", "rank", "novelty_class", "class1_rank", "class2_rank", "n_spectra", "known_rank")
+
+
+def write_molecules(molecules: pd.DataFrame, path: Path) -> None:
+    """Write `molecules.csv`, safe to open in a spreadsheet."""
+    write_spreadsheet(_with_integers(molecules), path)
+
+
+def _with_integers(molecules: pd.DataFrame) -> pd.DataFrame:
+    return molecules.astype({column: "Int64" for column in _INTEGERS if column in molecules})
+
+
+def _read_molecules(path: Path) -> pd.DataFrame:
+    molecules = read_spreadsheet(path, _TEXT)
+    fix = "Run the evaluation again to restore the file."
+    if missing := [column for column in _REQUIRED if column not in molecules]:
+        raise InputError(f"{path} has no column {', '.join(missing)}. {fix}")
+    try:
+        molecules = _with_integers(molecules).astype({"reciprocal_rank": float})
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{path} has text or a fraction where a rank or count belongs ({error}). {fix}") from error
+    ids = molecules["molecule_id"]
+    if (broken := ids.isna() | ids.duplicated() | ~molecules["reciprocal_rank"].between(0, 1)).any():
+        raise InputError(f"{path}, row {broken.argmax() + 1}: needs an id of its own and a reciprocal rank. {fix}")
+    return molecules
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON ({error}). Run the evaluation again.") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} does not hold a JSON object. Run the evaluation again.")
+    return content
+
+
+def _read_versioned(path: Path) -> dict[str, Any]:
+    content = _read_json(path)
+    version = content.get("format_version")
+    if not isinstance(version, int):
+        raise InputError(f"{path} has no format_version, so casmi-eval did not write it. Give a result folder.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, but this casmi-eval reads up to {FORMAT_VERSION}. "
+            "Upgrade casmi-eval."
+        )
+    return content
+
+
+def _first_guesses(folder: Path) -> pd.DataFrame:
+    if (folder / _FIRST_GUESSES).exists():
+        return read_spreadsheet(folder / _FIRST_GUESSES, _TEXT)
+    submission = read_submission(folder / "submission.csv")
+    guesses = submission[["molecule_id"]].assign(top_smiles=submission["smiles"].str.split(";").str[0])
+    if not (folder / "ranking.parquet").exists():
+        return guesses
+    routes = pd.read_parquet(folder / "ranking.parquet", columns=["molecule_id", "route"], filters=[("rank", "==", 1)])
+    return guesses.merge(routes.drop_duplicates("molecule_id"), how="left", on="molecule_id")
+
+
+def load_result(folder: Path) -> Result:
+    """Read a method's folder, or one of its versions."""
+    folder = Path(folder)
+    if not (folder / "run.json").is_file():
+        inside = sorted(str(path.parent) for path in folder.glob("*/run.json"))
+        hint = f"such as {inside[0]}" if inside else "which is <outdir>/<method>"
+        raise InputError(f"{folder} is not a result folder: it has no run.json. Give a method's folder, {hint}.")
+    run = _read_versioned(folder / "run.json")
+    name = str(run.get("method", folder.name))
+    if folder.parent.name == "versions" and (found := _VERSION_NAME.fullmatch(folder.name)):
+        name += f" (version {int(found[1])})"
+    # Files of an earlier run with answers may still lie beside a run without.
+    if run.get("scored_on") == "panel_estimate" or not (folder / "molecules.csv").exists():
+        return Result(name, _first_guesses(folder), run)
+    metrics = _read_versioned(folder / "metrics.json")
+    molecules = _read_molecules(folder / "molecules.csv")
+    if len(molecules) != metrics.get("n"):
+        raise InputError(
+            f"{folder / 'molecules.csv'} has {len(molecules)} molecules, but metrics.json counts {metrics.get('n')}. "
+            "Run the evaluation again to restore the files."
+        )
+    references = _read_json(folder / _REFERENCE_RANKS) if (folder / _REFERENCE_RANKS).exists() else None
+    return Result(name, molecules, run, metrics, references)
+
+
+def read_findings(folder: Path) -> Findings:
+    return cast(Findings, _read_versioned(folder / "findings.json"))
+
+
+def leaked_ids(folder: Path) -> frozenset[str]:
+    """The molecules in which a result's audit found a leak. A file has no audit."""
+    leaks = _read_json(folder / "findings.json").get("leaks", []) if (folder / "findings.json").is_file() else []
+    return frozenset(normal_id(leak["molecule_id"]) or "" for leak in leaks)
+
+
+def versions_of(method_folder: Path) -> list[Path]:
+    """Oldest first."""
+    named = [(_VERSION_NAME.fullmatch(path.name), path) for path in Path(method_folder).glob("versions/*")]
+    return [path for _, path in sorted((int(found[1]), path) for found, path in named if found)]
+
+
+def archive_version(source_folder: Path, method_folder: Path) -> Path:
+    """Keep the small files of a finished result as the method's newest version, unless that already equals it."""
+    result = load_result(source_folder)
+    names = [name for name in _KEPT_FILES if (source_folder / name).exists()]
+    digest = hashlib.sha256()
+    for name in names:
+        digest.update(name.encode() + hashlib.sha256((source_folder / name).read_bytes()).digest())
+    label = digest.hexdigest()[:10]
+    versions = versions_of(method_folder)
+    number, latest_label = versions[-1].name.split("-") if versions else ("0", None)
+    if label == latest_label:
+        return versions[-1]
+    target = method_folder / "versions" / f"{int(number) + 1:04d}-{label}"
+    with replacing(target) as draft:
+        for name in names:
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source_folder / name, draft / name)
+        if not result.has_answers:
+            write_spreadsheet(result.molecules, draft / _FIRST_GUESSES)
+    return target
+
+
+def previous_version(method_folder: Path) -> Path | None:
+    """The version before the current one."""
+    versions = versions_of(method_folder)
+    return versions[-2] if len(versions) > 1 else None

@@ -1,1 +1,0 @@
-"""The spectral index, its search, and candidate pools by mass."""

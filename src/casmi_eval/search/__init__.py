@@ -1,0 +1,1 @@
+"""Search the library and the database as one query may see them."""

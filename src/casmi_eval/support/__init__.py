@@ -1,0 +1,1 @@
+"""What every package may use: arrays, atomic writes, parallel maps, compiled kernels, errors and limits."""

@@ -1,1 +1,0 @@
-"""Held-out panels, the leak audit and tuning."""
