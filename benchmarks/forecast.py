@@ -17,7 +17,7 @@ from timed_run import run_config
 from casmi_eval.chem.canonical import parents_and_causes
 from casmi_eval.chem.describe import weigh_parents
 from casmi_eval.engine.local import make
-from casmi_eval.panels.answer_tables import read_answers, with_judgements
+from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.plan.config import load_config
 from casmi_eval.plan.plan import Plan
 from casmi_eval.queries.query_set import QuerySet

@@ -1,6 +1,7 @@
 """Read what a run wrote, and write variants of the example's files."""
 
 import json
+from copy import deepcopy
 
 import pandas as pd
 
@@ -54,3 +55,12 @@ def new_rules(old, new):
 
 def warned(folder, words):
     return any(words in warning for warning in record(folder, "findings")["warnings"])
+
+
+def changed_arguments(job, **changes):
+    """A job's arguments with these values, whether they stand alone or in a record."""
+    arguments = deepcopy(job.arguments)
+    for name, value in changes.items():
+        (holder,) = (own for own in (arguments, *arguments.values()) if isinstance(own, dict) and name in own)
+        holder[name] = value
+    return arguments

@@ -1,8 +1,8 @@
 import pytest
 
 from casmi_eval.chem.canonical import parent_smiles
+from casmi_eval.chem.identity.skeletons import scaffold_hash
 from casmi_eval.chem.identity.twins import twin_groups
-from casmi_eval.chem.scaffold import scaffold_hash
 
 
 @pytest.mark.parametrize("if_open", ["keys", "search", "apart", "together"])

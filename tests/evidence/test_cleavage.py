@@ -10,9 +10,8 @@ from spectra_tables import cleaned
 from casmi_eval.chem.describe import describe_parents
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.evidence.kind import Candidates
-from casmi_eval.evidence.kinds.cleavage.credibility import credible_weights
 from casmi_eval.evidence.kinds.cleavage.inputs import batch_of
-from casmi_eval.evidence.kinds.cleavage.kind import Cleavage
+from casmi_eval.evidence.kinds.cleavage.kind import Cleavage, credible_weights
 from casmi_eval.evidence.kinds.cleavage.layers import embedded, ion_logits
 from casmi_eval.evidence.kinds.cleavage.learning import gradients_of
 from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores

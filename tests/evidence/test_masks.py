@@ -18,9 +18,9 @@ from casmi_eval.evidence import training
 from casmi_eval.evidence.applying import Pools, score_pools
 from casmi_eval.evidence.kind import Kind
 from casmi_eval.evidence.trained_kind import StreamingKind, TrainedKind
-from casmi_eval.library.library import Library
+from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.library.masses import MassWindows
-from casmi_eval.panels.answer_tables import read_answers
+from casmi_eval.panels.tables import read_answers
 from casmi_eval.queries.query_set import BLIND, FULL_MODEL, QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.search.masked import HiddenError, MaskedLibrary
@@ -147,8 +147,8 @@ def mark(spectra, row):
 def test_a_folds_model_learns_from_nothing_that_its_molecules_hide(panel, plan_of, monkeypatch, tmp_path, kind):
     monkeypatch.setattr(training, "open_kind", lambda *_: kind(Search(), 1))
     sources = panel.prediction.sources
-    inputs = {"catalog": sources.catalog.folder, "index": sources.index.folder, "folds": make(plan_of().prepared.folds)}
-    training.train_kind(tmp_path, name="", kind="", version=1, **inputs, search=Search(), seed=0)
+    library = LibraryFolders(catalog=sources.catalog.folder, index=sources.index.folder)
+    training.train_kind(tmp_path, choice=None, sources=library, folds=make(plan_of().prepared.folds), seed=0)
     seen = {model: set(arrays["spectra"]) for model, arrays in training.load_models(tmp_path).items()}
     checked = [query for query in panel.queries if query.molecule < BLIND and query.model >= 0]
     n_seen_by_the_full_model = 0

@@ -4,7 +4,7 @@ from rdkit import Chem
 from casmi_eval.chem.describe import describe_parents
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.chem.tanimoto import tanimoto
-from casmi_eval.evidence.kinds.outline import outlines_of
+from casmi_eval.evidence.kinds.analog import outlines_of
 
 APIGENIN = "O=c1cc(-c2ccc(O)cc2)oc2cc(O)cc(O)c12"
 GENKWANIN = "O=c1cc(-c2ccc(O)cc2)oc2cc(OC)cc(O)c12"  # its methyl ether

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from runs import record
 
-from casmi_eval.assessment.estimates import compare_estimates
+from casmi_eval.assessment.findings import compare_estimates
 from casmi_eval.engine.local import make
 from casmi_eval.fit.tuning_curves import (
     THRESHOLDS,

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from casmi_eval.io import schema
-from casmi_eval.io.spectra import frame_spectra
-from casmi_eval.io.spectra.frame_spectra import frame_table
+from casmi_eval.io.spectra import in_memory
+from casmi_eval.io.spectra.in_memory import frame_table
 from casmi_eval.support.errors import InputError
 
 
@@ -27,7 +27,7 @@ def frame():
 
 @pytest.mark.parametrize("role", ["queries", "library", "any"])
 def test_a_frame_reads_as_its_parquet_file(frame, tmp_path, spectra, monkeypatch, role):
-    monkeypatch.setattr(frame_spectra, "BATCH_ROWS", 4)
+    monkeypatch.setattr(in_memory, "BATCH_ROWS", 4)
     frame.to_parquet(tmp_path / "a.parquet")
     rows, skipped_in_file = spectra(tmp_path / "a.parquet", role)
     skipped = []

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from casmi_eval.library.instruments import instrument_family
+from casmi_eval.library.conditions import instrument_family
 
 EXPORTS = Path(__file__).parents[1] / "data" / "exports"
 NAMES = {

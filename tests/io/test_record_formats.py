@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casmi_eval.io import schema
-from casmi_eval.io.spectra.matchms_spectra import spectra_table
+from casmi_eval.io.spectra.in_memory import spectra_table
 from casmi_eval.support.errors import InputError
 
 INPUTS = Path(__file__).parents[1] / "data" / "inputs"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from casmi_eval.io import schema
-from casmi_eval.io.spectra.frame_spectra import frame_table
+from casmi_eval.io.spectra.in_memory import frame_table
 
 EXPORTS = Path(__file__).parents[1] / "data" / "exports"
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from spectra_tables import cleaned, table_of
 
-from casmi_eval.library.instruments import instrument_family
+from casmi_eval.library.conditions import instrument_family
 from casmi_eval.library.peaks import clean_spectra, source_offsets_da
 from casmi_eval.settings import Peaks
 

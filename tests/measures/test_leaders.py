@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from casmi_eval.measures.leaders import detectable_gain, first_place_shares
-from casmi_eval.measures.significance import bootstrap_interval, randomisation_p_value
+from casmi_eval.measures.significance import (
+    bootstrap_interval,
+    detectable_gain,
+    first_place_shares,
+    randomisation_p_value,
+)
 
 
 def test_first_places_of_two_queries():

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from runs import contest, record, saved
+from runs import changed_arguments, contest, record, saved
 
 from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.engine.jobs import run_job
 from casmi_eval.engine.local import make
 from casmi_eval.evidence.training import model_folder
 from casmi_eval.library.library import Library
-from casmi_eval.panels.answer_tables import read_answers
 from casmi_eval.panels.audit import KINDS
+from casmi_eval.panels.tables import read_answers
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.report.result.advice import LEAKS
 from casmi_eval.support.arrays import save_arrays
@@ -77,7 +77,7 @@ def test_a_tautomer_is_found_without_a_stated_class(method_of, example_tables, t
     library = saved(example_tables.library[:2].assign(normalized_smiles=[ENOL, "CCO"]), tmp_path / "train.parquet")
     queries = example_tables.queries[:2].assign(molecule_id=["twin", "same"])
     answers = pd.DataFrame({"molecule_id": ["twin", "same"], "smiles": [KETONE, "OCC"]})
-    audit = make(method_of(library=library, **contest(tmp_path, queries, answers)).result.arguments["audit"])
+    audit = make(method_of(library=library, **contest(tmp_path, queries, answers)).result.fields["audit"])
     assert leaks(audit, "audit") == {("tautomer_twin", "twin")}  # although its derived class is 1
     assert record(audit, "audit")["leak_checks"]["candidate_only_because_held_out"] != "checked"
 
@@ -85,10 +85,10 @@ def test_a_tautomer_is_found_without_a_stated_class(method_of, example_tables, t
 @pytest.fixture
 def planted(method_of, tmp_path):
     """Audit a copy of the panel, in which `change` has altered the masks of one molecule of the class."""
-    step = method_of().steps.fit.policy.arguments["audit"]
+    step = method_of().steps.fit.policy.fields["audit"]
     make(step)
-    original = step.arguments["queries"].folder
-    library = Library(step.arguments["catalog"].folder, step.arguments["index"].folder)
+    original = step.fields["queries"].folder
+    library = Library(step.fields["catalog"].folder, step.fields["index"].folder)
 
     def audit(novelty_class, change, **arguments):
         panel = shutil.copytree(original, tmp_path / "panel")
@@ -97,7 +97,7 @@ def planted(method_of, tmp_path):
         molecule = answers.index[answers["novelty_class"] == novelty_class][0]
         rows[molecule] |= change(rows[molecule], queries.where(np.arange(len(rows)) == molecule), library)
         QuerySet.of(rows, queries.spectra).save(panel)
-        changed = step.job.arguments | {"queries": str(panel), **arguments}
+        changed = changed_arguments(step.job, queries=str(panel), **arguments)
         run_job(
             replace(step.job, out=str(tmp_path / "out" / "audit"), arguments=changed, log=None),
             1,
@@ -145,9 +145,9 @@ def test_an_outside_model_trained_on_the_library(method_of, example_tables, tmp_
         "methods": {"a": {"training_structures": saved(labels, tmp_path / "seen.csv")}},
     }
     with pytest.raises(InputError, match=r"leaks, in 22 places.*Train the outside model on the exported panel"):
-        make(method_of(queries=None, **same).result.arguments["audit"])
+        make(method_of(queries=None, **same).result.fields["audit"])
     # With queries the panel is only an estimate, and the submission is still wanted.
-    assert len(leaks(make(method_of(**same).result.arguments["audit"]), "audit")) == 22
+    assert len(leaks(make(method_of(**same).result.fields["audit"]), "audit")) == 22
 
 
 def test_nothing_is_fitted_before_the_panel_is_audited(method_of):

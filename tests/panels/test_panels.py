@@ -6,11 +6,11 @@ import pytest
 from runs import molecules, record, saved, table, warned
 
 from casmi_eval.chem.identity.keys import structure_key
-from casmi_eval.chem.scaffold import scaffold_hash
+from casmi_eval.chem.identity.skeletons import scaffold_hash
 from casmi_eval.engine.local import make
 from casmi_eval.library.folds import Folds
 from casmi_eval.library.library import Library
-from casmi_eval.panels.answer_tables import read_answers
+from casmi_eval.panels.tables import read_answers
 from casmi_eval.queries.query_set import NO_MODEL, QuerySet
 from casmi_eval.support.errors import InputError
 
@@ -139,7 +139,7 @@ def test_one_source_falls_back_to_its_other_spectra(plan_of, example_tables, tmp
     first = [member for member in panel.members if member.novelty_class == 1]
     assert first and all(len(member.references) for member in first)
     assert "far easier than real class 1" in panel.notes["warnings"][0]
-    audit = record(make(plan.methods["default"].steps.fit.policy.arguments["audit"]), "audit")
+    audit = record(make(plan.methods["default"].steps.fit.policy.fields["audit"]), "audit")
     assert audit["leaks"] == [] and audit["leak_checks"]["same_source_reference"] != "checked"
 
 
@@ -157,7 +157,7 @@ def test_copies_are_masked_under_any_label_or_source(plan_of, example_tables, tm
             panel.library.structures["smiles"].iloc[panel.library.structure_of[member.query.hidden_spectra]]
         )
         assert not member.references["source"].str.endswith(member.source.removeprefix("mirror of ")).any()
-    assert record(make(plan.methods["default"].steps.fit.policy.arguments["audit"]), "audit")["leaks"] == []
+    assert record(make(plan.methods["default"].steps.fit.policy.fields["audit"]), "audit")["leaks"] == []
 
 
 def test_an_offset_corrects_panel_queries_once(plan_of, example_tables, tmp_path):

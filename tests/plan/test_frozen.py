@@ -115,7 +115,7 @@ def rewritten(model, **changes):
 
 def test_a_model_gets_the_feature_versions_that_it_was_trained_on(method_of, model):
     def analog_version(method):
-        return method.steps.sets.submitted.evidence(method.steps.fit.fitted)["analog"][0].arguments["version"]
+        return method.steps.sets.submitted.evidence(method.steps.fit.fitted)["analog"][0].fields["version"]
 
     assert analog_version(method_of(model=model)) == record(model, "model")["feature_versions"]["analog"] == 2
     assert analog_version(method_of(model=rewritten(model, format_version=1, feature_versions=None))) == 1

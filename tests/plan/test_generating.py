@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from runs import molecules, record, rules, submission
+from runs import changed_arguments, molecules, record, rules, submission
 
 from casmi_eval.candidates.generation.mining import mine_edits
 from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.engine.jobs import run_job
 from casmi_eval.engine.local import make
-from casmi_eval.panels.answer_tables import read_answers
+from casmi_eval.panels.tables import read_answers
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.support.errors import InputError
 
@@ -93,19 +93,20 @@ def test_a_frozen_model_generates_the_same(method, method_of):
 
 
 def audit_with(method, tmp_path, **changes):
-    job = method.steps.fit.policy.arguments["audit"].job
-    run_job(replace(job, out=str(tmp_path / "out" / "audit"), arguments=job.arguments | changes, log=None), 1)
+    job = method.steps.fit.policy.fields["audit"].job
+    arguments = changed_arguments(job, **changes)
+    run_job(replace(job, out=str(tmp_path / "out" / "audit"), arguments=arguments, log=None), 1)
 
 
 def test_edits_that_were_mined_from_an_answer_stop_the_run(method, tmp_path):
     make(method.ranking)
     step, panel = method.steps.sets.generation.edits, tmp_path / "panel"
     panel.mkdir()
-    queries = QuerySet.load(step.arguments["panel"].folder)
+    queries = QuerySet.load(step.fields["panel"].folder)
     queries.for_purpose("tune", "calibrate", "train").save(panel)  # The reported molecules' masks are forgotten.
     (tmp_path / "edits").mkdir()
-    database = [shard.folder for shard in step.arguments["database"]]
-    mine_edits(tmp_path / "edits", catalog=step.arguments["catalog"].folder, database=database, panel=panel, tables=[])
+    database = [shard.folder for shard in step.fields["database"]]
+    mine_edits(tmp_path / "edits", catalog=step.fields["catalog"].folder, database=database, panel=panel, tables=[])
     with pytest.raises(InputError, match="generated_from_the_answer: the edits were mined from it"):
         audit_with(method, tmp_path, edits=str(tmp_path / "edits"))
 

@@ -75,15 +75,15 @@ def test_a_first_prior_reruns_no_pool_panel_or_evidence(method_of):
 
 def test_each_method_reads_its_own_prior_column(plan_of):
     plan = plan_of(methods={"a": {"prior": "x"}, "b": {"prior": "y"}})
-    assert [method.steps.sets.submitted.priors.arguments["column"] for method in plan.methods.values()] == [
+    assert [method.steps.sets.submitted.priors.fields["column"] for method in plan.methods.values()] == [
         "x",
         "y",
     ]
 
 
 def test_only_a_method_that_trains_asks_for_training_molecules(plan_of):
-    assert plan_of(ranker="learned").prepared.panel.arguments["train"]
-    assert not plan_of(ranker="learned", methods={"a": {"submission": OWN_FILE}}).prepared.panel.arguments["train"]
+    assert plan_of(ranker="learned").prepared.panel.fields["train"]
+    assert not plan_of(ranker="learned", methods={"a": {"submission": OWN_FILE}}).prepared.panel.fields["train"]
 
 
 def test_a_changed_input_file_reruns_what_reads_it(method_of, tmp_path):
@@ -139,5 +139,5 @@ def test_an_edit_reruns_the_steps_that_import_it(method_of, edited, name, expect
 
 
 def test_imports_are_followed_to_any_depth_and_within_functions():
-    assert "casmi_eval.library.search_kernels" in code.modules_behind("casmi_eval.report.comparisons")
+    assert "casmi_eval.library.search_kernels" in code.modules_behind("casmi_eval.report.searches.page")
     assert "casmi_eval.panels.drawing" not in code.modules_behind(*declarations().steps["index"].modules)

@@ -173,7 +173,7 @@ def test_search_settings_are_compared(plan_of):
 @pytest.mark.slow
 def test_search_settings_are_compared_on_the_panel_without_answers(plan_of):
     step = plan_of(compared_searches={"usual": {}, "short": {"top_analogs": 3}}, solution=None).compared_searches()
-    assert step.arguments["purpose"] == "report" and "short" in (make(step) / "comparison.json").read_text()
+    assert step.fields["purpose"] == "report" and "short" in (make(step) / "comparison.json").read_text()
 
 
 @pytest.mark.slow

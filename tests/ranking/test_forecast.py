@@ -9,10 +9,9 @@ from sklearn.isotonic import isotonic_regression
 from casmi_eval.engine.local import make
 from casmi_eval.fit.calibration import fit_choice, fit_logits
 from casmi_eval.ranking.confidence.forecast import q_values
-from casmi_eval.ranking.confidence.mix import inferred_shares
+from casmi_eval.ranking.confidence.outcomes import inferred_shares
 from casmi_eval.ranking.confidence.probability import never_rising
-from casmi_eval.ranking.policy import RouteCurves
-from casmi_eval.ranking.threshold import THRESHOLDS, curve_under
+from casmi_eval.ranking.policy import THRESHOLDS, RouteCurves, curve_under
 
 USUAL = np.array([0.25, 0.6, 0.1, 0.05])
 

@@ -116,7 +116,7 @@ def test_a_scorer_may_be_a_module(method_of, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     method = method_of(**outside(scorer="own_scorer:score"))
-    step = method.steps.sets.submitted.scored(method.steps.fit.fitted).arguments["evidence"]["outside"][0]
+    step = method.steps.sets.submitted.scored(method.steps.fit.fitted).fields["evidence"]["outside"][0]
     assert step.files == [tmp_path / "own_scorer.py"]
     assert pd.read_parquet(make(step) / "evidence.parquet")["outside_score"].min() > 1
 

@@ -28,14 +28,12 @@ def test_a_fitting_molecule_is_scored_only_by_the_ranker_that_left_it_out(tmp_pa
     """Each fold's ranker learned from another kind of evidence."""
     names, rng = ["a", "b"], np.random.default_rng(0)
     table = pd.DataFrame({"molecule": np.arange(1500) // 5, "a": rng.random(1500), "b": rng.random(1500)})
-    rankers, readings = [], dict.fromkeys(names, "score")
+    rankers, roles = [], dict.fromkeys(names, "score")
     for fold, name in enumerate(names):
         rows = table.assign(right=table[name] == table.groupby("molecule")[name].transform("max"))
-        rankers.append({"left_out": fold, "model": _fit(*features_of(table, readings), rows, 0)})
+        rankers.append({"left_out": fold, "model": _fit(*features_of(table, roles), rows, 0)})
     (tmp_path / RANKER_FILE).write_text(json.dumps({"evidence": names, "rankers": {"class2": rankers}, "warnings": []}))
-    first, second, both = (
-        Ranker(tmp_path).scores(table, readings, np.full(1500, fold), 1)[1] for fold in (0, 1, np.nan)
-    )
+    first, second, both = (Ranker(tmp_path).scores(table, roles, np.full(1500, fold), 1)[1] for fold in (0, 1, np.nan))
     assert np.corrcoef(first, table["a"])[0, 1] > 0.6 > 0.2 > np.corrcoef(first, table["b"])[0, 1]
     assert both == pytest.approx((first + second) / 2)
     with pytest.raises(InputError, match="was trained on b, which none of its kinds of evidence gives"):

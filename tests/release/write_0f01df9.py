@@ -13,6 +13,9 @@ import tarfile
 from pathlib import Path
 
 import pandas as pd
+from casmi_eval.evidence.ion_network import learning
+from casmi_eval.evidence.kernels import network
+from casmi_eval.validation import ranker_training
 
 import casmi_eval
 from casmi_eval.bundle import write
@@ -20,13 +23,10 @@ from casmi_eval.cli.main import COMMANDS, main
 from casmi_eval.engine.jobs import run_job
 from casmi_eval.engine.local import make
 from casmi_eval.evidence import cleavage, fingerprint
-from casmi_eval.evidence.ion_network import learning
-from casmi_eval.evidence.kernels import network
 from casmi_eval.locations import WORKFLOW_ROOT
 from casmi_eval.plan.config import Config, load_config
 from casmi_eval.plan.dag import Dag
 from casmi_eval.plan.plan import Plan
-from casmi_eval.validation import ranker_training
 
 network.HIDDEN = 16
 fingerprint._BITS = 128

@@ -18,18 +18,18 @@ from casmi_eval.assessment.views import View, summarise_views, write_views
 from casmi_eval.chem.describe import describe_batch
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.contest.scorer import first_match
-from casmi_eval.database.database import Database
 from casmi_eval.fit.tuning_curves import Trials, pool_curves, pool_trials, routed, threshold_curve
 from casmi_eval.library.library import Library
-from casmi_eval.panels.answer_tables import read_answers, with_judgements
 from casmi_eval.panels.profiles import describe_molecules
+from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.policy import NEVER, Policy, Tuning
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.scored import load_scored
+from casmi_eval.search.masked import SourceFolders
 from casmi_eval.settings import Generate, Mix, Peaks, Pool
-from casmi_eval.support.steps import Resources, step
+from casmi_eval.support.steps import Record, Resources, step
 
 MOLECULES_FILE, FINDINGS_FILE = "molecules.parquet", "findings.json"
 _FIXED_LISTS_UNSUPPORTED = ["not_in_database", "outside_mass_window"]
@@ -104,54 +104,81 @@ def _write(
     (out / FINDINGS_FILE).write_text(json.dumps(findings), encoding="utf-8")
 
 
+class MethodOutputs(Record):
+    """What a built-in method made of a set of queries. `submitted` is its ranking, if that was submitted."""
+
+    scored: Path
+    submitted: Path | None
+    policy: Path
+    references: list[Path]
+    edits: Path | None
+
+
+class AssessmentSettings(Record):
+    """The method's settings, and whether its molecules have blind controls or fixed lists."""
+
+    mix: Mix | None
+    generate: Generate | None
+    controlled: bool
+    pool: Pool
+    peaks: Peaks
+    fixed_lists: bool
+    k: int
+
+
 @step("assess", "Judge a built-in method.", "evaluate", Resources(1500, per_library_mb=0.3), group="reports")
 def assess_method(
     out: Path,
     *,
     queries: Path,
     purpose: str,
-    scored: Path,
-    submitted: Path | None,
-    mix: Mix | None,
-    edits: Path | None,
-    generate: Generate | None,
-    controlled: bool,
+    method: MethodOutputs,
+    settings: AssessmentSettings,
     answers: Path,
-    policy: Path,
-    references: list[Path],
-    catalog: Path,
-    index: Path,
-    database: list[Path],
-    pool: Pool,
-    peaks: Peaks,
-    fixed_lists: bool,
-    k: int,
+    sources: SourceFolders,
 ) -> None:
     """For a panel, also write the outcome of its unmatched molecules."""
-    everyone, library = QuerySet.load(queries), Library(catalog, index)
+    everyone, library = QuerySet.load(queries), sources.open_library()
     own = everyone.for_purpose(purpose)
     if not len(own):
         return
-    tuning = Tuning.load(policy)
-    judged = Judged.of(own, purpose, scored, answers, tuning, submitted or mix, peaks, k)
+    tuning = Tuning.load(method.policy)
+    judged = Judged.of(
+        own, purpose, method.scored, answers, tuning, method.submitted or settings.mix, settings.peaks, settings.k
+    )
     molecules, chosen = judged.molecules, judged.policy
-    if edits and generate:
+    if method.edits and settings.generate:
         in_no_source = molecules.loc[~molecules["in_source"], "answer_smiles"]
         molecules = molecules.join(
-            judge_reach(in_no_source, own, library, Database(database), edits, generate, pool, peaks)
+            judge_reach(
+                in_no_source,
+                own,
+                library,
+                sources.open_database(),
+                method.edits,
+                settings.generate,
+                settings.pool,
+                settings.peaks,
+            )
         )
-    if controlled:
-        blind = Trials(with_judgements(load_scored(scored, own, blind=True), answers), molecules.index, k)
+    if settings.controlled:
+        blind = Trials(
+            with_judgements(load_scored(method.scored, own, blind=True), answers), molecules.index, settings.k
+        )
         molecules = molecules.assign(
             control_reciprocal_rank=routed(blind.under(chosen.pool_size, chosen.tolerance_ppm), chosen.threshold)
         )
 
-    findings: Findings = {"unsupported_categories": _FIXED_LISTS_UNSUPPORTED} if fixed_lists else {}
+    findings: Findings = {"unsupported_categories": _FIXED_LISTS_UNSUPPORTED} if settings.fixed_lists else {}
     if purpose == "queries":
-        trials, equal = Trials(judged.ranked, molecules.index, k), pd.Series(1.0, molecules.index)
-        tried = pool.model_copy(update={"tolerances_ppm": [chosen.tolerance_ppm]}) if fixed_lists else pool
+        trials, equal = Trials(judged.ranked, molecules.index, settings.k), pd.Series(1.0, molecules.index)
+        tried = (
+            settings.pool.model_copy(update={"tolerances_ppm": [chosen.tolerance_ppm]})
+            if settings.fixed_lists
+            else settings.pool
+        )
         findings["pool_curves"] = pool_curves(pool_trials(trials, tried, chosen.threshold), equal, "queries")
-        for point in findings["pool_curves"] if fixed_lists else ():
+        for point in findings["pool_curves"] if settings.fixed_lists else ():
             point["tolerance_ppm"] = None
         if chosen.threshold < NEVER:
             curve = threshold_curve(
@@ -159,12 +186,14 @@ def assess_method(
             )
             findings["threshold_curves"] = [curve]
     if len(unmatched := everyone.for_purpose("unmatched")):
-        other = Judged.of(unmatched, "unmatched", scored, answers, tuning, mix, peaks, k).molecules
+        other = Judged.of(
+            unmatched, "unmatched", method.scored, answers, tuning, settings.mix, settings.peaks, settings.k
+        ).molecules
         other[["novelty_class", "reciprocal_rank"]].to_parquet(out / "unmatched.parquet", index=False)
 
-    matches = read_matches(references, "references.parquet")
-    views = judged.views(own, matches, library, Database(database).n_structures + len(library.structures))
-    _write(out, molecules, own, pool, k, views, findings)
+    matches = read_matches(method.references, "references.parquet")
+    views = judged.views(own, matches, library, sources.open_database().n_structures + len(library.structures))
+    _write(out, molecules, own, settings.pool, settings.k, views, findings)
 
 
 @step("assess_outside", "Judge an outside ranking.", "evaluate", Resources(1500), group="reports")

@@ -8,7 +8,7 @@ from casmi_eval.predictor.bundle_folder import open_bundle
 from casmi_eval.predictor.given_spectra import GivenSpectra
 from casmi_eval.predictor.predictions import account
 from casmi_eval.predictor.predictor import predict_with
-from casmi_eval.report.result.forecast_text import forecast_lines
+from casmi_eval.report.result.sentences import forecast_lines
 from casmi_eval.support.errors import InputError
 
 

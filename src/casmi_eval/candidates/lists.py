@@ -1,18 +1,21 @@
-"""Read files that give candidates by molecule."""
+"""Candidates from files that give them by molecule: fixed lists, and the scores of an outside model."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from casmi_eval.candidates.source import Request
+from casmi_eval.candidates.source import Offers, Request, Source
 from casmi_eval.io.rankings.candidates import read_candidates
 from casmi_eval.io.schema import Skipped
 from casmi_eval.library.skipped import place_name
 from casmi_eval.library.structures import Structures
+from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.search.masked import MaskedView
 from casmi_eval.support import limits
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
@@ -53,3 +56,31 @@ class Lists:
             values = rows[self._column].to_numpy(float) if self._column else np.full(len(rows), np.nan)
             places = [(str(path), place_name(path, place)) for place in rows["place"].tolist()]
             yield CandidateList(Structures.of(**texts), values, places)
+
+
+class Listed(Source):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._lists = Lists(request.lists, request.prior_column, request)
+
+    @property
+    def applies(self) -> bool:
+        return bool(self.request.lists)
+
+    def offer(self, query: QuerySpectra, view: MaskedView) -> Iterator[Offers]:
+        for structures, priors, places in self._lists.of(query.number):
+            yield Offers("listed", replace(structures, prior=priors), places=places)
+
+
+class OutsideScores(Source):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._lists = Lists([request.scores] if request.scores else [], "score", request)
+
+    @property
+    def applies(self) -> bool:
+        return self.request.scores is not None
+
+    def offer(self, query: QuerySpectra, view: MaskedView) -> Iterator[Offers]:
+        for structures, scores, places in self._lists.of(query.number):
+            yield Offers("outside", structures, joins=not self.request.lists, outside_score=scores, places=places)

@@ -12,8 +12,8 @@ from pandas.api.extensions import ExtensionArray, take
 from casmi_eval.candidates.source import Offers, Origin, Request
 from casmi_eval.candidates.tables import PROPOSAL_COLUMNS
 from casmi_eval.library.library import Library
+from casmi_eval.library.structure_table import WITH_ANY, find_twins
 from casmi_eval.library.structures import NO_ROW, NOT_IN_LIBRARY, Structures
-from casmi_eval.library.twin_table import WITH_ANY, find_twins
 from casmi_eval.queries.query_set import Query
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.row_groups import any_in_group, group_numbers

@@ -27,11 +27,11 @@ from casmi_eval.library.structure_table import describe_structures, parents_of
 from casmi_eval.queries.failures import Failure, attempt, attempt_together, split_outcomes, write_failures
 from casmi_eval.queries.query_set import Query, QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
-from casmi_eval.search.masked import MaskedView
+from casmi_eval.search.masked import MaskedView, SourceFolders
 from casmi_eval.settings import WHOLE, Generate, Peaks, Pool, Shard
 from casmi_eval.support.parallel import map_threads
 from casmi_eval.support.row_groups import in_order
-from casmi_eval.support.steps import Resources, step
+from casmi_eval.support.steps import Record, Resources, step
 
 
 @dataclass(frozen=True)
@@ -147,6 +147,24 @@ def make_pools(
     )
 
 
+class GivenCandidates(Record):
+    """The user's fixed lists, and an outside model's table of scores."""
+
+    candidates: list[Path]
+    prior_column: str | None = None
+    scores: Path | None = None
+
+
+class PoolSettings(Record):
+    """What a pool is asked to hold."""
+
+    pool: Pool
+    peaks: Peaks
+    identity: Identity
+    compares_all_keys: bool = False
+    generate: Generate | None = None
+
+
 @step(
     "pool",
     "Gather the uncut pools of a shard of molecules.",
@@ -160,35 +178,37 @@ def build_pools(
     out: Path,
     *,
     queries: Path,
-    catalog: Path,
-    index: Path,
-    database: list[Path],
-    candidates: list[Path],
-    pool: Pool,
-    peaks: Peaks,
-    identity: Identity,
-    prior_column: str | None = None,
-    scores: Path | None = None,
-    compares_all_keys: bool = False,
-    generate: Generate | None = None,
+    sources: SourceFolders,
+    given: GivenCandidates,
+    settings: PoolSettings,
     edits: Path | None = None,
     shard: Shard = WHOLE,
     threads: int = 1,
 ) -> None:
-    library, molecules = Library(catalog, index), QuerySet.load(queries, shard)
+    library, molecules = sources.open_library(), QuerySet.load(queries, shard)
     everyone = pd.read_parquet(queries / "molecules.parquet", columns=["molecule_id", "molecule"])
     numbers = dict(zip(everyone["molecule_id"], everyone["molecule"], strict=True))
     with skip_log(out, "candidates") as log:
         on_skip = log if shard[0] == 0 else ignore  # Every shard reads the whole lists; one tells of their faults.
         request = Request(
-            pool, identity, compares_all_keys, candidates, prior_column, scores, numbers, generate, edits, log, on_skip
+            pool=settings.pool,
+            identity=settings.identity,
+            compares_all_keys=settings.compares_all_keys,
+            lists=given.candidates,
+            prior_column=given.prior_column,
+            scores=given.scores,
+            numbers=numbers,
+            generate=settings.generate,
+            edits=edits,
+            on_unusable=log,
+            on_skip=on_skip,
         )
-        cleaned = CleanedQueries(molecules, peaks)
+        cleaned = CleanedQueries(molecules, settings.peaks)
         made = make_pools(
             molecules,
             cleaned,
             library,
-            Database(database),
+            sources.open_database(),
             request,
             open_sources(request),
             threads,

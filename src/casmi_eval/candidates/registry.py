@@ -3,7 +3,7 @@
 SOURCES = {
     "mass": "casmi_eval.candidates.by_mass:ByMass",
     "library hits": "casmi_eval.candidates.library_hits:LibraryHits",
-    "listed": "casmi_eval.candidates.listed:Listed",
-    "outside scores": "casmi_eval.candidates.outside_scores:OutsideScores",
+    "listed": "casmi_eval.candidates.lists:Listed",
+    "outside scores": "casmi_eval.candidates.lists:OutsideScores",
     "generated": "casmi_eval.candidates.generated:Generated",
 }

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from casmi_eval.bundle.notebook import NOTEBOOK_FILE
 from casmi_eval.bundle.wheels import DEFAULT_PYTHONS
-from casmi_eval.bundle.write import write_bundle
+from casmi_eval.bundle.write import NOTEBOOK_FILE, write_bundle
 from casmi_eval.engine.input_files import files_under
 from casmi_eval.locations import OWN_CONFIG
 from casmi_eval.plan.config_files import read_config

@@ -16,8 +16,14 @@ from casmi_eval.comparison.leaderboard_records import FORMAT_VERSION, BestChoice
 from casmi_eval.comparison.pairing import line_up
 from casmi_eval.comparison.verdict import ALPHA, verdict
 from casmi_eval.contest.submission import molecules_leak
-from casmi_eval.measures.leaders import detectable_gain, first_place_shares
-from casmi_eval.measures.significance import N_RESAMPLES, bootstrap_interval, holm, randomisation_p_value
+from casmi_eval.measures.significance import (
+    N_RESAMPLES,
+    bootstrap_interval,
+    detectable_gain,
+    first_place_shares,
+    holm,
+    randomisation_p_value,
+)
 from casmi_eval.results.result import Result
 from casmi_eval.support.errors import InputError
 

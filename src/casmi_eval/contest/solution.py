@@ -6,7 +6,7 @@ from casmi_eval.contest.scorer import checked_answers
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.labelled_solution import read_any_solution
 from casmi_eval.library.skipped import skip_log
-from casmi_eval.panels.answer_tables import ANSWERS_FILE
+from casmi_eval.panels.tables import ANSWERS_FILE
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.steps import Resources, step

@@ -1,4 +1,4 @@
-"""The structure database, as memory-mapped runs sorted by mass."""
+"""The structure database, as memory-mapped runs sorted by mass, and the rows that a query may not see."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,11 +9,26 @@ import pandas as pd
 import pyarrow as pa
 
 from casmi_eval.chem.descriptors import SKETCH_WORDS
-from casmi_eval.database.row_mask import RowMask
 from casmi_eval.io.schema import STRUCTURES
 from casmi_eval.library.masses import MassWindows
 from casmi_eval.library.structures import Structures
 from casmi_eval.support.arrays import Array, expand_ranges
+
+
+class RowMask(NamedTuple):
+    rows: Array
+    like: Array = np.zeros(0, np.uint64)  # a sketch; empty for none
+    least_similarity: float = 1.0
+
+    def hides(self, rows: Array, places: Array, sketches: Array) -> Array:
+        """For these places of a run, whose `rows` and `sketches` are given whole."""
+        is_hidden = np.isin(rows[places], self.rows)
+        if len(self.like):
+            from casmi_eval.chem.tanimoto import tanimoto  # Only panels need the kernel.
+
+            is_hidden |= tanimoto(sketches.take(places, 0), self.like[None])[:, 0] >= self.least_similarity
+        return is_hidden
+
 
 COMPUTED = {
     "row": pa.int64(),

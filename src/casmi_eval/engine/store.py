@@ -42,6 +42,10 @@ class Memo:
     subject: "Step"
 
 
+class Fields(dict[str, Any]):
+    """The values of a step's `Record`, by name."""
+
+
 Input: TypeAlias = "Step | Part | Path"
 
 
@@ -96,6 +100,14 @@ class Step:
         step, name = (source.step, source.name) if isinstance(source, Part) else (source, None)
         self.before.append(step)
         return [step.settings, name]
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The arguments, with a record's values in its place."""
+        flat: dict[str, Any] = {}
+        for name, value in self.arguments.items():
+            flat |= value if isinstance(value, Fields) else {name: value}
+        return flat
 
     @property
     def manifest(self) -> Path:

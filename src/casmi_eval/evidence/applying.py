@@ -9,19 +9,20 @@ import pandas as pd
 
 from casmi_eval.candidates.tables import DESCRIPTORS_FOLDER, POOL_FILE
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.evidence.kind import Candidates, Case, Columns, Kind, Model, WithReferences, open_kind
+from casmi_eval.evidence.kind import Candidates, Case, Columns, Kind, KindChoice, Model, WithReferences, open_kind
 from casmi_eval.evidence.tables import Evidence, pool_rows, row_keys
 from casmi_eval.evidence.trained_kind import LearningKind
 from casmi_eval.evidence.training import load_models
-from casmi_eval.library.library import Library
+from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.queries.failures import Failure, attempt, read_failures, split_outcomes
 from casmi_eval.queries.query_set import Query, QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.search.masked import Hits, MaskedLibrary
 from casmi_eval.search.matches import HITS_FILE, REFERENCES_FILE, Matches, match_table
-from casmi_eval.settings import WHOLE, Peaks, Search, Shard
+from casmi_eval.settings import WHOLE, Peaks, Shard
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.parallel import map_threads
+from casmi_eval.support.steps import Record
 
 _NO_HITS = Matches(match_table({})).of(0)
 
@@ -61,8 +62,8 @@ class Pools:
 
 
 def _as_declared(columns: Columns, kind: Kind, n_candidates: int) -> dict[str, Array]:
-    if set(columns) != set(kind.readings):
-        raise ValueError(f"it declares the columns {sorted(kind.readings)}, but gave {sorted(columns)}")
+    if set(columns) != set(kind.roles):
+        raise ValueError(f"it declares the columns {sorted(kind.roles)}, but gave {sorted(columns)}")
     values = {name: np.asarray(column, np.float32) for name, column in columns.items()}
     for name, column in values.items():
         if column.shape != (n_candidates,) or np.isinf(column).any():
@@ -96,38 +97,40 @@ def score_pools(
     parts, failures = split_outcomes(map_threads(attempted, list(pools.queries), workers, f"Scoring {name} evidence"))
     if kind.uses_analogs:
         failures += pools.search_failures
-    return Evidence.of([part for part in parts if part], kind.readings, failures), references
+    return Evidence.of([part for part in parts if part], kind.roles, failures), references
+
+
+class FoundCandidates(Record):
+    """A shard's pools, and its analogs if the kind uses them."""
+
+    pool: Path
+    hits: Path | None = None
 
 
 def score_kind(
     out: Path,
     *,
-    name: str,
-    kind: str,
-    version: int,
+    choice: KindChoice,
     queries: Path,
-    pool: Path,
-    catalog: Path,
-    index: Path,
+    found: FoundCandidates,
+    sources: LibraryFolders,
     peaks: Peaks,
-    search: Search,
-    hits: Path | None = None,
     models: Path | None = None,
     shard: Shard = WHOLE,
     threads: int = 1,
 ) -> None:
-    """The step of every kind's rule, `<name>_evidence`. `kind` is its entry in the registry."""
+    """The step of every kind's rule, `<name>_evidence`."""
     molecules = QuerySet.load(queries, shard)
     pools = Pools(
         molecules,
         CleanedQueries(molecules, peaks),
-        Library(catalog, index),
-        pd.read_parquet(pool / POOL_FILE, columns=["molecule", "smiles", "structure", "descriptor", "origin"]),
-        Descriptors.load(pool / DESCRIPTORS_FOLDER),
-        Matches(pd.read_parquet(hits / HITS_FILE)) if hits else None,
-        read_failures(hits) if hits else [],
+        sources.open_library(),
+        pd.read_parquet(found.pool / POOL_FILE, columns=["molecule", "smiles", "structure", "descriptor", "origin"]),
+        Descriptors.load(found.pool / DESCRIPTORS_FOLDER),
+        Matches(pd.read_parquet(found.hits / HITS_FILE)) if found.hits else None,
+        read_failures(found.hits) if found.hits else [],
     )
-    opened = open_kind(name, kind, search, version)
-    evidence, references = score_pools(name, opened, pools, load_models(models) if models else {}, threads)
+    opened = open_kind(choice)
+    evidence, references = score_pools(choice.name, opened, pools, load_models(models) if models else {}, threads)
     evidence.save(out)
     match_table(references).to_parquet(out / REFERENCES_FILE)

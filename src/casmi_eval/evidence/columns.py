@@ -7,13 +7,13 @@ from casmi_eval.candidates.tables import PROPOSAL_FEATURES
 
 # More of a score is better: the ranker never lowers a candidate for it, and also sees it relative to the pool.
 # Context describes a match or a molecule, and may count either way.
-Reading = Literal["score", "context"]
-Readings = Mapping[str, Reading]
+ColumnRole = Literal["score", "context"]
+ColumnRoles = Mapping[str, ColumnRole]
 
-OF_A_PROPOSAL: Readings = {
+OF_A_PROPOSAL: ColumnRoles = {
     f"proposal_{name}": "score" if is_score else "context" for name, is_score in PROPOSAL_FEATURES.items()
 }
-OF_THE_POOL: Readings = {"mass_error_ppm": "context", "mass_support": "score"}
+OF_THE_POOL: ColumnRoles = {"mass_error_ppm": "context", "mass_support": "score"}
 
 
 def outside_column(number: int) -> str:

@@ -10,13 +10,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.queries.query_spectra import QuerySpectra
 from casmi_eval.search.masked import Hits, MaskedLibrary
 from casmi_eval.settings import Search
 from casmi_eval.support.arrays import Array
-from casmi_eval.support.errors import InputError
-from casmi_eval.support.steps import Resources
+from casmi_eval.support.steps import Record, Resources
 
 Columns = Mapping[str, Array]
 Model = Mapping[str, Array]
@@ -59,7 +58,7 @@ class WithReferences(NamedTuple):
 class Kind(ABC):
     """The first line of a kind's docstring describes its rule."""
 
-    columns: ClassVar[Readings]
+    columns: ClassVar[ColumnRoles]
     # Raise it when a column's meaning changes, and go on giving the old features where `self.version` is lower.
     feature_version: ClassVar[int] = 1
     search_keys: ClassVar[tuple[str, ...]] = ("tolerance_da",)  # Its `self.search` has the defaults for all others.
@@ -70,7 +69,7 @@ class Kind(ABC):
         self.search, self.version = search, version
 
     @property
-    def readings(self) -> Readings:
+    def roles(self) -> ColumnRoles:
         """The columns of `self.version`."""
         return self.columns
 
@@ -88,14 +87,17 @@ def kind_at(path: str) -> type[Kind]:
     return kind
 
 
-def open_kind(name: str, path: str, search: Search, version: int) -> Kind:
-    kind = kind_at(path)
-    if version > kind.feature_version:
-        raise InputError(
-            f"the model needs version {version} of the `{name}` evidence, but this casmi-eval has up to "
-            f"{kind.feature_version}. Upgrade casmi-eval."
-        )
-    return kind(search, version)
+class KindChoice(Record):
+    """A kind of evidence, as one method uses it."""
+
+    name: str
+    path: str  # its entry in the registry
+    version: int
+    search: Search
+
+
+def open_kind(choice: KindChoice) -> Kind:
+    return kind_at(choice.path)(choice.search, choice.version)
 
 
 def first_of_each(values: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from casmi_eval.library.instruments import FAMILIES
+from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.library.library import Library
 from casmi_eval.support.arrays import Array, offsets_of
 

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.queries.failures import Failure, read_failures, write_failures
 from casmi_eval.queries.query_set import BLIND, Query
 from casmi_eval.support.arrays import Array
 
-_TABLE_FILE, _READINGS_FILE = "evidence.parquet", "columns.json"
+_TABLE_FILE, _ROLES_FILE = "evidence.parquet", "columns.json"
 
 
 def pool_rows(molecules: Array, is_generated: Array, query: Query) -> Array:
@@ -30,27 +30,27 @@ def row_keys(rows: Array, query: Query) -> dict[str, Array]:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`columns` has `row_keys` and each of `readings`. A molecule without this evidence has no rows."""
+    """`columns` has `row_keys` and each of `roles`. A molecule without this evidence has no rows."""
 
     columns: dict[str, Array]
-    readings: Readings
+    roles: ColumnRoles
     failures: list[Failure]
 
     @classmethod
-    def of(cls, parts: Sequence[dict[str, Array]], readings: Readings, failures: list[Failure]) -> "Evidence":
+    def of(cls, parts: Sequence[dict[str, Array]], roles: ColumnRoles, failures: list[Failure]) -> "Evidence":
         empty: dict[str, Array] = {"pool_row": np.zeros(0, np.int64), "blind": np.zeros(0, bool)}
-        empty |= {name: np.zeros(0, np.float32) for name in readings}
+        empty |= {name: np.zeros(0, np.float32) for name in roles}
         columns = {name: np.concatenate([part[name] for part in (empty, *parts)]) for name in empty}
-        return cls(columns, readings, failures)
+        return cls(columns, roles, failures)
 
     @classmethod
     def load(cls, folder: Path) -> "Evidence":
-        readings = json.loads((folder / _READINGS_FILE).read_bytes())
+        roles = json.loads((folder / _ROLES_FILE).read_bytes())
         table = pq.read_table(folder / _TABLE_FILE)
-        columns = {name: table[name].to_numpy() for name in ("pool_row", "blind", *readings)}
-        return cls(columns, readings, read_failures(folder))
+        columns = {name: table[name].to_numpy() for name in ("pool_row", "blind", *roles)}
+        return cls(columns, roles, read_failures(folder))
 
     def save(self, folder: Path) -> None:
         pq.write_table(pa.table(self.columns), folder / _TABLE_FILE)
-        (folder / _READINGS_FILE).write_text(json.dumps(dict(self.readings)), encoding="utf-8")
+        (folder / _ROLES_FILE).write_text(json.dumps(dict(self.roles)), encoding="utf-8")
         write_failures(folder, self.failures)

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from casmi_eval.evidence.kind import Model, open_kind
+from casmi_eval.evidence.kind import KindChoice, Model, open_kind
 from casmi_eval.evidence.sampler import Sampler, thinned, trainable_spectra
 from casmi_eval.evidence.trained_kind import SharedFeatures, StreamingKind, TrainedKind, Training
 from casmi_eval.library.folds import N_FOLDS, Folds
-from casmi_eval.library.library import Library
+from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.queries.query_set import FULL_MODEL
 from casmi_eval.search.masked import MaskedLibrary
-from casmi_eval.settings import Search
 from casmi_eval.support.arrays import Array, load_arrays, save_arrays
 from casmi_eval.support.parallel import map_threads, progress
 
@@ -78,18 +77,14 @@ def _train_together(
 def train_kind(
     out: Path,
     *,
-    name: str,
-    kind: str,
-    version: int,
-    catalog: Path,
-    index: Path,
+    choice: KindChoice,
+    sources: LibraryFolders,
     folds: Path,
-    search: Search,
     seed: int,
     threads: int = 1,
 ) -> None:
     """The step of every trained kind's rule, `train_<name>`. Each model takes one thread, so that it repeats."""
-    opened, library = open_kind(name, kind, search, version), Library(catalog, index)
+    opened, library = open_kind(choice), sources.open_library()
     assert isinstance(opened, TrainedKind | StreamingKind)
     fold_table, spectra = Folds(folds, library), trainable_spectra(library)
     if opened.max_training_spectra:

@@ -5,11 +5,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from casmi_eval.ranking.confidence.forecast import distances
-from casmi_eval.ranking.confidence.mix import shares_of_mix
-from casmi_eval.ranking.confidence.outcomes import CLASS1, CLASS2, GENERATED, UNREACHED
+from casmi_eval.ranking.confidence.outcomes import CLASS1, CLASS2, GENERATED, UNREACHED, shares_of_mix
 from casmi_eval.ranking.confidence.probability import choice_features, softmax
 from casmi_eval.ranking.merging import Merger
-from casmi_eval.ranking.policy import Chances, Coverage, Logits, RouteCurves, Tuning
+from casmi_eval.ranking.policy import Coverage, Logits, ProbabilityModel, RouteCurves, Tuning
 from casmi_eval.ranking.table import Groups
 from casmi_eval.settings import Mix
 from casmi_eval.support.arrays import Array
@@ -83,7 +82,7 @@ def _formula_logits(ranked: pd.DataFrame, features: pd.DataFrame, formulas: pd.S
     return Logits(both.intercepts[1:], {name: slopes[1:] for name, slopes in both.slopes.items()})
 
 
-def fit_chances(
+def fit_probabilities(
     judged: pd.DataFrame,
     molecules: pd.DataFrame,
     tuning: Tuning,
@@ -91,7 +90,7 @@ def fit_chances(
     curves: RouteCurves | None,
     *,
     holds_for_queries: bool,
-) -> Chances | None:
+) -> ProbabilityModel | None:
     """`molecules` has each one's `novelty_class`, `formula` and `has_peaks`. None if they are too few."""
     merger = Merger(judged, molecules["has_peaks"], tuning)
     classes, right = molecules["novelty_class"].to_numpy(int), judged["right"].to_numpy(bool)
@@ -111,7 +110,7 @@ def fit_chances(
     used = merger.has_peaks & is_possible[outcome]
     shares = shares_of_mix(mix, counts * is_possible)
     ranked = merger.rank(merger.decide(None))
-    return Chances(
+    return ProbabilityModel(
         fit_logits(merger.features[used], outcome[used], _N_OUTCOMES, balanced=True),
         is_possible.tolist(),
         # No outcome may have no share at all, or no evidence could ever raise it.

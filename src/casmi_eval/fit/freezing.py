@@ -16,48 +16,60 @@ from casmi_eval.ranking.policy import POLICY_FILE
 from casmi_eval.ranking.ranker import RANKER_FILE
 from casmi_eval.support.arrays import load_arrays
 from casmi_eval.support.formats import EDITS_FOLDER, MANIFEST, MODEL_FILE, MODEL_FORMAT_VERSION
-from casmi_eval.support.steps import Resources, step
+from casmi_eval.support.steps import Record, Resources, step
+
+
+class ModelDescription(Record):
+    """What `model.json` says of the method."""
+
+    settings: dict[str, Any]
+    feature_versions: dict[str, int]
+    k: int
+    simulated: bool
+
+
+class FittedFolders(Record):
+    """All that the method learned or tuned."""
+
+    policy: Path
+    ranker: Path | None
+    models: dict[str, Path]
+    edits: Path | None
 
 
 @step("freeze", "Gather the fit into a model that `model:` can name.", "fit", Resources(), group="reports")
 def freeze_model(
     out: Path,
     *,
-    settings: dict[str, Any],
-    feature_versions: dict[str, int],
-    policy: Path,
-    ranker: Path | None,
-    models: dict[str, Path],
-    edits: Path | None,
+    description: ModelDescription,
+    fitted: FittedFolders,
     estimate: Path,
     panel: Path,
     catalog: Path,
     database: list[Path],
-    k: int,
-    simulated: bool,
 ) -> None:
-    shutil.copyfile(policy / POLICY_FILE, out / POLICY_FILE)
-    if ranker:
-        shutil.copyfile(ranker / RANKER_FILE, out / RANKER_FILE)
-    if edits:
-        shutil.copytree(edits, out / EDITS_FOLDER, ignore=shutil.ignore_patterns(MANIFEST))
+    shutil.copyfile(fitted.policy / POLICY_FILE, out / POLICY_FILE)
+    if fitted.ranker:
+        shutil.copyfile(fitted.ranker / RANKER_FILE, out / RANKER_FILE)
+    if fitted.edits:
+        shutil.copytree(fitted.edits, out / EDITS_FOLDER, ignore=shutil.ignore_patterns(MANIFEST))
     structures = [np.zeros(0, int)]
-    for kind, folder in models.items():
+    for kind, folder in fitted.models.items():
         if (full := model_folder(folder, FULL_MODEL)).exists():
             shutil.copytree(full, model_folder(out / kind, FULL_MODEL))
             structures.append(load_arrays(full)["seen_structures"])
     trained = pd.read_parquet(catalog / "structures.parquet")["smiles"].iloc[np.concatenate(structures)]
     answers = pd.read_parquet(panel / "answers.parquet")
-    fitted = answers.loc[answers["purpose"].isin(FITTED_PURPOSES if ranker else ["tune", "calibrate"]), "smiles"]
+    fitted = answers.loc[answers["purpose"].isin(FITTED_PURPOSES if fitted.ranker else ["tune", "calibrate"]), "smiles"]
     pd.DataFrame({"smiles": sorted({*trained, *fitted})}, dtype="str").to_parquet(out / "seen.parquet")
     shutil.copytree(estimate, out / "estimate", ignore=shutil.ignore_patterns(MANIFEST, "views"))
     shutil.copyfile(panel / "notes.json", out / "notes.json")
     record = {
         "format_version": MODEL_FORMAT_VERSION,
-        "settings": settings,
-        "feature_versions": feature_versions,
+        "settings": description.settings,
+        "feature_versions": description.feature_versions,
         "database": describe_database(Database(database)),
-        "k": k,
-        "simulated": simulated,
+        "k": description.k,
+        "simulated": description.simulated,
     }
     (out / MODEL_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")

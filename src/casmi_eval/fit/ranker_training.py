@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.training import MIN_TRAINING_STRUCTURES
 from casmi_eval.library.folds import N_FOLDS
-from casmi_eval.panels.answer_tables import read_answers, with_judgements
+from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.failures import stop_if_many
 from casmi_eval.queries.query_set import FITTED_PURPOSES
 from casmi_eval.ranking.candidate_table import join_evidence
@@ -67,9 +67,9 @@ class _Lesson(NamedTuple):
     rows: pd.DataFrame  # the instructive ones
 
 
-def _lesson(table: pd.DataFrame, readings: Readings, first_order: str) -> _Lesson:
+def _lesson(table: pd.DataFrame, roles: ColumnRoles, first_order: str) -> _Lesson:
     table = table.reset_index(drop=True)
-    features, more_is_better = features_of(table, readings)
+    features, more_is_better = features_of(table, roles)
     return _Lesson(features, more_is_better, _instructive(table, features[first_order]))
 
 
@@ -119,19 +119,19 @@ def train_ranker(
     table = table.join(fitted[["fold", "novelty_class"]], on="molecule")
     are_generated, of_class3 = is_generated(table), (table["novelty_class"] == 3).to_numpy()
     # A kind that the library was too small to train has no values, and is not part of the model.
-    readings = {name: joined.readings[name] for name in sorted(joined.readings) if table[name].notna().any()}
+    roles = {name: joined.roles[name] for name in sorted(joined.roles) if table[name].notna().any()}
     del joined
-    known = _lesson(table[~are_generated & ~of_class3], readings, "untrained_score")
+    known = _lesson(table[~are_generated & ~of_class3], roles, "untrained_score")
     lessons = {
         "class2": known,
         # This one takes it as given that the answer has reference spectra.
         "class1": known._replace(rows=known.rows[known.rows["novelty_class"] == 1]),
-        "generated": _lesson(table[are_generated & of_class3], proposal_readings(readings), "proposal_score"),
+        "generated": _lesson(table[are_generated & of_class3], proposal_readings(roles), "proposal_score"),
     }
     del table
     n_structures = len(pd.read_parquet(catalog / "structures.parquet", columns=["charge"]))
     n_molecules = known.rows["molecule"].nunique()
-    record: RankerRecord = {"evidence": list(readings), "rankers": {}, "warnings": []}
+    record: RankerRecord = {"evidence": list(roles), "rankers": {}, "warnings": []}
     if n_structures < MIN_TRAINING_STRUCTURES or not _is_enough(known):
         record["warnings"].append(
             f"The library is too small to train on, so the untrained method was used. Training needs "

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.chem.identity.keys import quick_formula
-from casmi_eval.fit.calibration import fit_chances
-from casmi_eval.fit.fusion_gain import fusion_summary, reciprocal_ranks
+from casmi_eval.fit.calibration import fit_probabilities
 from casmi_eval.fit.tuning_curves import (
     Trials,
     choose_pool,
@@ -19,13 +18,14 @@ from casmi_eval.fit.tuning_curves import (
     routed,
     threshold_curve,
 )
+from casmi_eval.fit.weighing import fusion_summary, reciprocal_ranks
 from casmi_eval.measures.significance import bootstrap_interval
-from casmi_eval.panels.answer_tables import read_answers, with_judgements
 from casmi_eval.panels.profiles import describe_molecules
+from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.fallbacks import errors_of
-from casmi_eval.ranking.outside_weights import OutsideWeights
+from casmi_eval.ranking.fusion import OutsideWeights
 from casmi_eval.ranking.policy import (
     NEVER,
     FitSummary,
@@ -38,7 +38,7 @@ from casmi_eval.ranking.policy import (
 )
 from casmi_eval.ranking.scored import RANKER_NOTE_FILE, load_scored
 from casmi_eval.settings import Mix, Peaks, Pool
-from casmi_eval.support.steps import Resources, step
+from casmi_eval.support.steps import Record, Resources, step
 
 UNTUNED_THRESHOLD = 0.75
 _MIN_EACH_CLASS, _MIN_SLICE = 5, 20
@@ -118,6 +118,20 @@ def _judge_routing(
         fit["wrong_threshold_cost"] = at_theirs["mrr_at_chosen"] - at_theirs["mrr_at_used"]
 
 
+class TuningSettings(Record):
+    """What to choose among, and what is fixed."""
+
+    pool: Pool
+    peaks: Peaks
+    mix: Mix
+    threshold: float | None
+    routing: bool
+    outside: bool
+    tune: bool
+    k: int
+    seed: int
+
+
 @step("tune", "Choose the threshold, pool size and tolerance, and calibrate.", "fit", Resources(2000), group="ranking")
 def tune_policy(
     out: Path,
@@ -125,17 +139,9 @@ def tune_policy(
     panel: Path,
     scored: Path,
     answers: Path,
-    pool: Pool,
-    peaks: Peaks,
-    mix: Mix,
-    threshold: float | None,
+    settings: TuningSettings,
     audit: Path,
-    routing: bool,
-    outside: bool,
     fused: dict[str, Path] | None,
-    tune: bool,
-    k: int,
-    seed: int,
 ) -> None:
     """`audit` is taken only so that a leaking panel stops the run.
 
@@ -145,19 +151,25 @@ def tune_policy(
     queries = QuerySet.load(panel)
     weighed = OutsideWeights.load(fused["weights"]) if fused else None
     unseen = queries.where(np.isin(queries.molecules["molecule"].to_numpy(), weighed.unseen if weighed else []))
-    matched, whole = (_Panel(queries.for_purpose(name), scored, answers, pool, k) for name in ("tune", "unmatched"))
-    weights = class_weights(matched.classes, mix)
-    enough = tune and all((matched.classes == number).sum() >= _MIN_EACH_CLASS for number in (1, 2) if mix[number - 1])
-    fixed = threshold if routing else NEVER
+    matched, whole = (
+        _Panel(queries.for_purpose(name), scored, answers, settings.pool, settings.k) for name in ("tune", "unmatched")
+    )
+    weights = class_weights(matched.classes, settings.mix)
+    enough = settings.tune and all(
+        (matched.classes == number).sum() >= _MIN_EACH_CLASS for number in (1, 2) if settings.mix[number - 1]
+    )
+    fixed = settings.threshold if settings.routing else NEVER
     if enough:
-        policy, points = _chosen_policy(matched, weights, pool, fixed)
+        policy, points = _chosen_policy(matched, weights, settings.pool, fixed)
     else:
-        policy = Policy(UNTUNED_THRESHOLD if fixed is None else fixed, max(pool.sizes), max(pool.tolerances_ppm))
+        policy = Policy(
+            UNTUNED_THRESHOLD if fixed is None else fixed, max(settings.pool.sizes), max(settings.pool.tolerances_ppm)
+        )
     ranker = json.loads((scored / RANKER_NOTE_FILE).read_bytes())
     fit: FitSummary = {
         "ranker": ranker["ranker"],
-        "routing": routing,
-        "threshold": policy.threshold if routing else None,
+        "routing": settings.routing,
+        "threshold": policy.threshold if settings.routing else None,
         "threshold_source": "tuned" if enough and fixed is None else "fixed",
         "pool_size": policy.pool_size,
         "tolerance_ppm": policy.tolerance_ppm,
@@ -172,30 +184,38 @@ def tune_policy(
     tuning = Tuning(policy, findings)
     if enough:
         findings["pool_curves"] = points
-        if routing:
-            _judge_routing(findings, matched, whole, policy, mix, seed)
+        if settings.routing:
+            _judge_routing(findings, matched, whole, policy, settings.mix, settings.seed)
         has_fused_scores = weighed and weighed.unseen and any(weighed.weights.values())
         calibrating = (unseen if has_fused_scores else queries).for_purpose("tune", "calibrate")
         molecules = read_answers(answers).loc[calibrating.molecules["molecule"].to_numpy()]
         molecules = molecules.assign(
-            has_peaks=calibrating.has_peaks(peaks), formula=molecules["smiles"].map(quick_formula)
+            has_peaks=calibrating.has_peaks(settings.peaks), formula=molecules["smiles"].map(quick_formula)
         )
         judged = with_judgements(load_scored(scored, calibrating), answers)
         curves = matched.route_curves(policy) if fixed is None else None
-        holds = not outside or len(unseen) > 0
-        tuning = replace(tuning, chances=fit_chances(judged, molecules, tuning, mix, curves, holds_for_queries=holds))
-    elif tune:
+        holds = not settings.outside or len(unseen) > 0
+        tuning = replace(
+            tuning, chances=fit_probabilities(judged, molecules, tuning, settings.mix, curves, holds_for_queries=holds)
+        )
+    elif settings.tune:
         findings["warnings"].append(
             "The library is too small for a tuning panel of classes 1 and 2, so nothing was tuned: pools are uncut"
-            + (f" and the threshold is {policy.threshold:g}." if routing else ".")
+            + (f" and the threshold is {policy.threshold:g}." if settings.routing else ".")
         )
     if fused and weighed:
         reported, gains = unseen.for_purpose("report"), np.zeros(0)
         if len(reported):
-            gains = reciprocal_ranks(reported, scored, tuning, answers, peaks, mix, k)
+            gains = reciprocal_ranks(reported, scored, tuning, answers, settings.peaks, settings.mix, settings.k)
             gains = gains - reciprocal_ranks(
-                reported, fused["scored"], Tuning.load(fused["policy"]), answers, peaks, mix, k
+                reported,
+                fused["scored"],
+                Tuning.load(fused["policy"]),
+                answers,
+                settings.peaks,
+                settings.mix,
+                settings.k,
             )
-        findings["fusion"] = fusion_summary(weighed, gains, seed)
+        findings["fusion"] = fusion_summary(weighed, gains, settings.seed)
         findings["warnings"] += weighed.warnings
     tuning.save(out)

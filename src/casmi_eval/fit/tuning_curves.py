@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.fit.ranks import answer_ranks, reciprocal
-from casmi_eval.ranking.policy import PoolPoint, ThresholdCurve
+from casmi_eval.ranking.policy import THRESHOLDS, PoolPoint, ThresholdCurve, flat_optimum
 from casmi_eval.ranking.routing import Router, goes_to_library, is_generated
-from casmi_eval.ranking.threshold import THRESHOLDS, flat_optimum
 from casmi_eval.settings import Pool
 from casmi_eval.support.arrays import Array
 

@@ -1,4 +1,4 @@
-"""Choose the weights of a method's scorers, on the tuning molecules that they never saw."""
+"""Choose the weights of a method's scorers on tuning molecules that they never saw, and look for memorisation."""
 
 from pathlib import Path
 from typing import Literal
@@ -9,17 +9,54 @@ import pandas as pd
 from casmi_eval.evidence.columns import outside_column
 from casmi_eval.evidence.outside import UNSEEN_FILE
 from casmi_eval.fit.calibration import fit_softmax
-from casmi_eval.fit.memorisation import sign_of_memorising
-from casmi_eval.panels.answer_tables import with_judgements
+from casmi_eval.fit.ranks import answer_ranks, reciprocal
+from casmi_eval.measures.significance import bootstrap_interval
+from casmi_eval.panels.tables import with_judgements
 from casmi_eval.queries.query_set import QuerySet
-from casmi_eval.ranking.fusion import outside_scores, spread_of
-from casmi_eval.ranking.outside_weights import OutsideWeights
+from casmi_eval.ranking.fusion import OutsideWeights, outside_scores, spread_of
+from casmi_eval.ranking.policy import FusionSummary, Tuning
+from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.scored import load_scored
 from casmi_eval.ranking.table import Groups, column
+from casmi_eval.settings import Mix, Peaks
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.steps import Resources, step
+
+_LEAST_FOR_A_SIGN = 15
+_LEAST_CONTESTED_POOL = 3
+_TOO_OFTEN_FIRST = 0.95  # Published models put under half of such answers first.
+_LEAST_BLIND_GAIN = 0.03  # in MRR
+
+
+def _standings(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """By molecule: the pool's size, whether the answer alone is first, and its reciprocal rank over chance's."""
+    rows = rows[rows[name].notna()]
+    of_answer = rows[name].where(rows["right"]).groupby(rows["molecule"]).transform("max")
+    counts = pd.DataFrame(
+        {"above": rows[name] > of_answer, "tied": (rows[name] == of_answer) & ~rows["right"], "size": 1}
+    )
+    counts = counts[of_answer.notna()].groupby(rows["molecule"]).sum()
+    above, tied, size = (counts[column].to_numpy(int) for column in counts)
+    harmonic = np.concatenate([[0], np.cumsum(1 / np.arange(1, size.max(initial=0) + 1))])
+    reciprocal_rank = (harmonic[above + tied + 1] - harmonic[above]) / (tied + 1)  # Its mean over the tied places.
+    return counts.assign(is_first=above + tied == 0, gain=reciprocal_rank - harmonic[size] / size)
+
+
+def sign_of_memorising(sighted: pd.DataFrame, blind: pd.DataFrame, name: str, seed: int) -> str | None:
+    """From the known candidates of panel molecules, as the column `name` scores them and their controls."""
+    own, control = (_standings(rows, name).query(f"size >= {_LEAST_CONTESTED_POOL}") for rows in (sighted, blind))
+    if len(own) >= _LEAST_FOR_A_SIGN and own["is_first"].mean() >= _TOO_OFTEN_FIRST:
+        return f"it puts {own['is_first'].sum()} of {len(own)} answers first in pools of several candidates"
+    if len(control) < _LEAST_FOR_A_SIGN:
+        return None
+    blind_gain = control["gain"].mean()
+    is_large = blind_gain >= max(_LEAST_BLIND_GAIN, own["gain"].mean() / 2)
+    if is_large and bootstrap_interval(control["gain"].to_numpy(), seed=seed)[0] > 0:
+        return f"given another molecule's spectra, it still ranks the answers {blind_gain:.2f} MRR above chance"
+    return None
+
 
 _LEAST_MOLECULES, _AMPLE_MOLECULES = 30, 200
 _LEAST_LOG_LIKELIHOOD_GAIN = 2.7  # A useless scorer passes it once in a hundred times.
@@ -96,3 +133,24 @@ def weigh_scorers(
         )
     trusted = numbers.tolist() if is_enough else []
     OutsideWeights(dict(zip(scorers, weights, strict=True)), fuse == "auto", trusted, len(tuning), warnings).save(out)
+
+
+def reciprocal_ranks(
+    molecules: QuerySet, scored: Path, tuning: Tuning, answers: Path, peaks: Peaks, mix: Mix, k: int
+) -> Array:
+    judged, has_peaks = with_judgements(load_scored(scored, molecules), answers), molecules.has_peaks(peaks)
+    table = Ranked(judged, has_peaks, tuning, mix).table
+    numbers, ranks, right = table["molecule"].to_numpy(), table["rank"].to_numpy(), table["right"].to_numpy(bool)
+    return np.asarray(reciprocal(answer_ranks(numbers, ranks, right, pd.Index(has_peaks.index)), k))
+
+
+def fusion_summary(found: OutsideWeights, gains: Array, seed: int) -> FusionSummary:
+    summary: FusionSummary = {
+        "weights": found.weights,
+        "is_tuned": found.is_tuned,
+        "n_tuning_molecules": found.n_tuning_molecules,
+        "n_reported_molecules": len(gains),
+    }
+    if len(gains):
+        summary |= {"gain": float(gains.mean()), "gain_interval": list(bootstrap_interval(gains, seed=seed))}
+    return summary

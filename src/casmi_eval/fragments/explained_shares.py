@@ -6,7 +6,7 @@ from casmi_eval.fragments.fragmenter import (
     KIND,
     ONE_CUT,
     Graphs,
-    Needs,
+    WantedMasses,
     match_fragments,
 )
 from casmi_eval.support.arrays import Array
@@ -14,7 +14,7 @@ from casmi_eval.support.compiled import kernel, wide
 
 
 @kernel
-def explained_shares(graphs: Graphs, rows: Array, element_da: Array, needs: Needs, shares: Array) -> None:
+def explained_shares(graphs: Graphs, rows: Array, element_da: Array, needs: WantedMasses, shares: Array) -> None:
     """Add each candidate's weight of peaks explained by one cut, and by one or two."""
     for candidate in range(len(rows)):
         _, _, fragments, _, spans = match_fragments(graphs, rows[candidate], element_da, needs, wide(2))

@@ -20,7 +20,7 @@ KIND, BOND_A, BOND_B, START_A, STOP_A, START_B, STOP_B, SIGN_B, COMPLEMENT, LESS
 _MAX_THIRD_CUTS = 10_000
 
 
-class Needs(NamedTuple):
+class WantedMasses(NamedTuple):
     """The fragment masses that would explain the peaks, ascending, each with its peak and mode."""
 
     mass_da: Array
@@ -179,7 +179,7 @@ def sum_over(fragments: Array, place: Array, values: Array) -> Array:
 
 @kernel
 def match_fragments(
-    graphs: Graphs, row: int, element_da: Array, needs: Needs, most_cuts: int
+    graphs: Graphs, row: int, element_da: Array, needs: WantedMasses, most_cuts: int
 ) -> tuple[Array, Array, Array, Array, Array]:
     """A structure's atoms, bonds, fragments and places, and for each fragment its range of `needs`."""
     atoms, bonds = graphs[1][graphs[0][row] : graphs[0][row + 1]], graphs[3][graphs[2][row] : graphs[2][row + 1]]

@@ -9,7 +9,7 @@ import numpy as np
 from rdkit.Chem import GetPeriodicTable
 
 from casmi_eval.chem.adducts import PROTON_DA, parse_adduct
-from casmi_eval.fragments.fragmenter import Needs
+from casmi_eval.fragments.fragmenter import WantedMasses
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.support.arrays import Array
 
@@ -80,19 +80,19 @@ def _by_ion_type(spectra: Spectra, rows: Array, adducts: Array) -> Iterator[Pool
         yield PooledPeaks(mz, weight / len(rows), polarity, metal_da)
 
 
-def _needs(peaks: PooledPeaks, tolerance_da: float, n_modes: int) -> Needs:
+def _needs(peaks: PooledPeaks, tolerance_da: float, n_modes: int) -> WantedMasses:
     mz, weight, polarity, metal_da = peaks
     gains_da = np.concatenate([_MODE_DA[:n_modes], _MODE_DA[:n_modes] + metal_da]) if metal_da else _MODE_DA[:n_modes]
     mass_da = (mz - (gains_da + polarity * PROTON_DA)[:, None]).ravel()
     order = mass_da.argsort(kind="stable")
     gain, peak = np.divmod(order, len(mz))
     context = 1 + (polarity > 0) + 2 * bool(metal_da)
-    return Needs(mass_da[order], peak, gain % n_modes, weight, tolerance_da, context, _LOST)
+    return WantedMasses(mass_da[order], peak, gain % n_modes, weight, tolerance_da, context, _LOST)
 
 
 def needs_by_ion_type(
     spectra: Spectra, rows: Array, adducts: Array, tolerance_da: float, n_modes: int = len(MODES)
-) -> Iterator[Needs]:
+) -> Iterator[WantedMasses]:
     """Pool a molecule's spectra by polarity and metal."""
     return (_needs(peaks, tolerance_da, n_modes) for peaks in _by_ion_type(spectra, rows, adducts))
 
@@ -116,6 +116,6 @@ def telling_weights(peaks: PooledPeaks) -> Array:
     return telling * (peaks.weight.sum() / telling.sum())
 
 
-def telling_needs(peaks: PooledPeaks, tolerance_da: float) -> Needs:
+def telling_needs(peaks: PooledPeaks, tolerance_da: float) -> WantedMasses:
     """Under `ALL_MODES`."""
     return _needs(peaks._replace(weight=telling_weights(peaks)), tolerance_da, len(ALL_MODES))

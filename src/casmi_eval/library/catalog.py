@@ -9,8 +9,7 @@ from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.chem.parent import UNPARSEABLE
 from casmi_eval.io.spectra.reading import read_spectra
 from casmi_eval.library.skipped import ignore
-from casmi_eval.library.structure_table import describe_structures, parents_of
-from casmi_eval.library.twin_table import find_twins
+from casmi_eval.library.structure_table import describe_structures, find_twins, parents_of
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.parallel import progress
 from casmi_eval.support.steps import Resources, step

@@ -1,14 +1,57 @@
-"""How each spectrum was measured."""
+"""How each spectrum was measured. Instruments are reduced to the few families whose spectra look alike."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casmi_eval.library.instruments import FAMILIES, instrument_family
 from casmi_eval.library.peaks import per_distinct
 from casmi_eval.support.arrays import Array
+
+FAMILIES = ("QTOF", "Orbitrap", "unit resolution", "other", "unstated")
+
+# An analyser that is named on its own, as in "LTQ Orbitrap Velos, radial ejection linear ion trap".
+_ION_TRAP_TERM = re.compile(r"((axial|radial) ejection )?(linear |quadrupole )?ion ?trap|it-?ms")
+_FOURIER_TERM = re.compile(r"orbitrap|fourier transform.*|ft-?ms")
+
+# The first that fits holds. A short word is bounded, since "micro" holds "icr", and "infusion" "fusion".
+_PATTERNS = (
+    ("Orbitrap", r"astral|asymmetric track"),  # A time-of-flight analyser, but behind an Orbitrap's collision cell.
+    ("QTOF", r"tof|time.of.flight|maxis|(?<!electron )impact|synapt|xevo.?(g|mrt)|\bcompact\b(?! mass)"),
+    ("QTOF", r"qstar|\bvion\b|\btims|select series|cyclic ims|\bx500|\blct\b|lcms-?90[35]0|\bg?65[2-6]\d"),
+    ("Orbitrap", r"orbi|exactive|exploris|lumos|eclipse|ascend|excedion|tribrid|\bi[dq]-?x|(?<![a-z])fusion|\bqe"),
+    (
+        "Orbitrap",
+        r"fourier|cyclotron|solarix|scimax|\bapex|(?<![a-z])(q|q?it|lit|ltq|esi)?(ft|icr)(icr)?(ms)?(?![a-z])",
+    ),
+    (
+        "unit resolution",
+        r"qq|trap|quad|ltq|lcq|lxq|\b[ql]?it(ms)?\b|\bq\b|\btsq|(\b|xevo)tq|\b(sqd?|qda|isq|dsq|msd)\b",
+    ),
+    ("Orbitrap", r"\bhcd\b"),  # NIST's name for the type, and GNPS's "HCD; Velos"
+    (
+        "unit resolution",
+        r"quattro|\bapi ?\d{3}|velos|stellar|amazon|esquire|\bhct|evoq|lcms-?(20|80)\d\d|\bg?64[1-9]\d",
+    ),
+)
+
+
+def instrument_family(name: str | None) -> str:
+    if not name:
+        return "unstated"
+    text = name.lower().replace("_", " ")
+    family = next((family for family, pattern in _PATTERNS if re.search(pattern, text)), "other")
+    if family == "Orbitrap" and _is_ion_trap_scan(text):
+        return "unit resolution"
+    return family
+
+
+def _is_ion_trap_scan(text: str) -> bool:
+    """Whether a hybrid instrument recorded the scan in its ion trap."""
+    terms = [term.strip() for term in re.split(r"[,;()]", text)]
+    return any(map(_ION_TRAP_TERM.fullmatch, terms)) and not any(map(_FOURIER_TERM.fullmatch, terms[1:]))
 
 
 class Conditions(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.chem.identity.keys import stable_hash
-from casmi_eval.chem.scaffold import scaffold_hash
+from casmi_eval.chem.identity.skeletons import scaffold_hash
 from casmi_eval.library.library import Library
 from casmi_eval.support.arrays import Array, load_arrays, save_arrays
 from casmi_eval.support.parallel import chunks, map_processes

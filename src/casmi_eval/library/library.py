@@ -13,6 +13,7 @@ from casmi_eval.library.inverted_index import InvertedIndex
 from casmi_eval.library.masses import MassWindows
 from casmi_eval.library.structures import Structures
 from casmi_eval.support.arrays import Array, expand_ranges, offsets_of
+from casmi_eval.support.steps import Record
 
 
 class Library:
@@ -78,3 +79,11 @@ class Library:
         has_peaks = self.index.n_peaks[spectra] > 0
         is_hidden = np.isin(spectra, hidden)
         return spectra[has_peaks & ~is_hidden]
+
+
+class LibraryFolders(Record):
+    catalog: Path
+    index: Path
+
+    def open_library(self) -> Library:
+        return Library(self.catalog, self.index)

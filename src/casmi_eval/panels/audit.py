@@ -12,11 +12,10 @@ from casmi_eval.candidates.generation.edit_book import mined_structures
 from casmi_eval.chem.describe import weigh_parents
 from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.evidence.training import load_models
-from casmi_eval.library.library import Library
+from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.library.skipped import place_name
-from casmi_eval.panels.answer_tables import read_answers, with_judgements
 from casmi_eval.panels.finding_answers import accepted_answers, matching
-from casmi_eval.panels.notes import AUDIT_FILE, NOTES_FILE, Leak
+from casmi_eval.panels.tables import AUDIT_FILE, NOTES_FILE, Leak, read_answers, with_judgements
 from casmi_eval.panels.training_lists import listed_molecules, training_smiles
 from casmi_eval.queries.query_set import Query, QuerySet
 from casmi_eval.search.copies import find_copies
@@ -24,7 +23,7 @@ from casmi_eval.settings import Peaks
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.parallel import map_threads
-from casmi_eval.support.steps import Resources, step
+from casmi_eval.support.steps import Record, Resources, step
 
 KINDS = (
     "query_in_library",
@@ -160,6 +159,23 @@ def _stop(leaks: list[Found], answers: pd.DataFrame, fix: str) -> None:
         )
 
 
+class TrainedParts(Record):
+    """The parts of a method that may have seen an answer."""
+
+    models: list[Path]
+    edits: Path | None
+    training_structures: list[Path]
+    frozen: Path | None
+
+
+class AuditSettings(Record):
+    """`scored_purpose` names the molecules that the method is scored on."""
+
+    library_names: list[str]
+    peaks: Peaks
+    scored_purpose: str | None
+
+
 @step("audit", "Look for leaks.", "evaluate", Resources(per_library_mb=0.6, threads="all"), group="ranking")
 def audit_leaks(
     out: Path,
@@ -167,36 +183,32 @@ def audit_leaks(
     queries: Path,
     answers: Path,
     pools: list[Path],
-    library_names: list[str],
-    catalog: Path,
-    index: Path,
-    peaks: Peaks,
-    models: list[Path],
-    edits: Path | None,
-    training_structures: list[Path],
-    frozen: Path | None,
-    scored_purpose: str | None,
+    settings: AuditSettings,
+    sources: LibraryFolders,
+    trained: TrainedParts,
     threads: int = 1,
 ) -> None:
     """A leak in a panel is an error. An outside model's is one only where the panel is what it is scored on."""
     molecules, table = QuerySet.load(queries), read_answers(answers)
-    audit = _Audit(molecules, Library(catalog, index), table, library_names, threads)
+    audit = _Audit(molecules, sources.open_library(), table, settings.library_names, threads)
     is_panel = (queries / NOTES_FILE).exists()
     one_source = is_panel and json.loads((queries / NOTES_FILE).read_bytes())["one_source"]
-    leaks = [*audit.copies(peaks), *audit.references(one_source), *audit.candidates(pools, answers)]
-    if edits:
-        leaks += [*audit.seeds(pools), *audit.mined(edits)]
+    leaks = [*audit.copies(settings.peaks), *audit.references(one_source), *audit.candidates(pools, answers)]
+    if trained.edits:
+        leaks += [*audit.seeds(pools), *audit.mined(trained.edits)]
     if is_panel:
-        leaks += [leak for folder in models for leak in audit.fold_models(folder)]
+        leaks += [leak for folder in trained.models for leak in audit.fold_models(folder)]
         _stop(leaks, table, "This is a bug: please report it.")
-    if training_structures:
-        names = ", ".join(path.name for path in training_structures)
-        listed = audit.training_list(training_smiles(training_structures, out), names)
+    if trained.training_structures:
+        names = ", ".join(path.name for path in trained.training_structures)
+        listed = audit.training_list(training_smiles(trained.training_structures, out), names)
         leaks += [leak for leak in listed if table.loc[leak.molecule, "purpose"] in ("queries", "report")]
-        if is_panel and scored_purpose == "report":
+        if is_panel and settings.scored_purpose == "report":
             _stop(leaks, table, "Train the outside model on the exported panel's train.parquet.")
-    if frozen:
-        leaks += audit.training_list(pd.read_parquet(frozen / "seen.parquet")["smiles"].tolist(), "the frozen model")
+    if trained.frozen:
+        leaks += audit.training_list(
+            pd.read_parquet(trained.frozen / "seen.parquet")["smiles"].tolist(), "the frozen model"
+        )
 
     checks = dict.fromkeys(KINDS, "checked")
     if not set(molecules.spectra["source"].to_pylist()) & set(audit.library.spectra["source"].cat.categories):
@@ -205,11 +217,11 @@ def audit_leaks(
         checks["same_source_reference"] = "the library has too few sources to avoid it"
     if not audit.classes.any():
         checks["candidate_only_because_held_out"] = "the solution has no novelty_class"
-    if not edits:
+    if not trained.edits:
         del checks["generated_from_the_answer"]
     elif not audit.classes.any():
         checks["generated_from_the_answer"] = "the solution has no novelty_class"
-    if not (training_structures or frozen or (models and is_panel)):
+    if not (trained.training_structures or trained.frozen or (trained.models and is_panel)):
         checks["seen_in_training"] = "no training_structures were given"
     found: list[Leak] = [
         {"kind": kind, "molecule_id": table.loc[molecule, "molecule_id"], "detail": detail}

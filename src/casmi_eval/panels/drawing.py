@@ -19,20 +19,20 @@ from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.database.database import Database
 from casmi_eval.library.folds import Folds
 from casmi_eval.library.library import Library
-from casmi_eval.panels.answer_tables import ANSWERS_FILE
 from casmi_eval.panels.chemistry import Chemistry
 from casmi_eval.panels.distance import Withholding, nearest_analogs
-from casmi_eval.panels.holding_out import MIN_SHARED_STRUCTURES, HeldOut, Holder
-from casmi_eval.panels.notes import NOTES_FILE, PanelNotes
+from casmi_eval.panels.holding_out import MIN_SHARED_STRUCTURES, HeldOut, HoldOut
 from casmi_eval.panels.panel_spectra import raw_spectra
 from casmi_eval.panels.profiles import describe_molecules, mismatch, placement_mismatch
 from casmi_eval.panels.resemblance import Measurements, Target, targets_like
+from casmi_eval.panels.tables import ANSWERS_FILE, NOTES_FILE, PanelNotes
 from casmi_eval.queries.query_files import write_digest
 from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.search.masked import SourceFolders
 from casmi_eval.settings import MzOffsets, Panel, Peaks, Pool
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.parallel import progress
-from casmi_eval.support.steps import Resources, step
+from casmi_eval.support.steps import Record, Resources, step
 
 CLASSES = (1, 2, 3)
 _TUNING_PANELS = 2  # The tuning panel is this many times the reported one, for a steadier threshold.
@@ -68,7 +68,7 @@ def _quotas(size: int, mix: tuple[float, ...]) -> list[int]:
 
 class _Builder:
     def __init__(self, library: Library, database: Database, folds: Folds, identity: Identity, ppm: float) -> None:
-        self.folds, self.holder = folds, Holder(library, database, folds, identity)
+        self.folds, self.holder = folds, HoldOut(library, database, folds, identity)
         self.chemistry = Chemistry(library)
         self.measurements = Measurements(library, database, self.chemistry, ppm)
         self.smiles = library.structures["smiles"].to_numpy()
@@ -201,6 +201,18 @@ def _warnings(one_source: bool, reported: ByClass, panel: Panel) -> list[str]:
     return warnings
 
 
+class PanelSettings(Record):
+    """Those of the config's top level, so that every method meets the same molecules."""
+
+    panel: Panel
+    pool: Pool
+    peaks: Peaks
+    mz_offsets: MzOffsets
+    identity: Identity
+    seed: int
+    train: bool = True
+
+
 @step(
     "panels",
     "Hold out panels from the library.",
@@ -213,52 +225,50 @@ def build_panels(
     out: Path,
     *,
     library: list[Path],
-    catalog: Path,
-    index: Path,
-    database: list[Path],
+    sources: SourceFolders,
     folds: Path,
     like: Path | None,
-    panel: Panel,
-    pool: Pool,
-    peaks: Peaks,
-    mz_offsets: MzOffsets,
-    identity: Identity,
-    seed: int,
-    train: bool = True,
+    settings: PanelSettings,
 ) -> None:
     """Write a query set, its answers, and notes with warnings and the mismatch that remains."""
-    prepared, structures = Library(catalog, index), Database(database)
-    builder = _Builder(prepared, structures, Folds(folds, prepared), identity, max(pool.tolerances_ppm))
-    for_targets, *for_drawing, for_ids, for_withholding = np.random.default_rng(seed).spawn(6)
-    template = QuerySet.load(like) if like and panel.match else None
-    targets = (
-        targets_like(template, prepared, builder.chemistry, structures, pool, peaks, for_targets) if template else []
+    prepared, structures = sources.open_library(), sources.open_database()
+    builder = _Builder(
+        prepared, structures, Folds(folds, prepared), settings.identity, max(settings.pool.tolerances_ppm)
     )
-    drawn = _draw(builder, targets, panel, train, for_drawing)
+    for_targets, *for_drawing, for_ids, for_withholding = np.random.default_rng(settings.seed).spawn(6)
+    template = QuerySet.load(like) if like and settings.panel.match else None
+    targets = (
+        targets_like(template, prepared, builder.chemistry, structures, settings.pool, settings.peaks, for_targets)
+        if template
+        else []
+    )
+    drawn = _draw(builder, targets, settings.panel, settings.train, for_drawing)
     members = _numbered(drawn, for_ids)
 
     queries = QuerySet.of(
-        map(_query_row, members), raw_spectra(library, prepared, _wanted_spectra(members), mz_offsets)
+        map(_query_row, members), raw_spectra(library, prepared, _wanted_spectra(members), settings.mz_offsets)
     )
     target = np.array([target.nearest_analog for target in targets])
-    queries = _with_neighbours_withheld(queries, members, Withholding(prepared, peaks, target), for_withholding)
+    queries = _with_neighbours_withheld(
+        queries, members, Withholding(prepared, settings.peaks, target), for_withholding
+    )
     queries.save(out)
     write_digest(out, queries.for_purpose("report"))
     _answers(members).to_parquet(out / ANSWERS_FILE)
 
     one_source = builder.holder.one_source
-    notes: PanelNotes = {"one_source": one_source, "warnings": _warnings(one_source, drawn["report"], panel)}
+    notes: PanelNotes = {"one_source": one_source, "warnings": _warnings(one_source, drawn["report"], settings.panel)}
     if template and any(drawn["report"]):
         sets = {
             "target": template,
             "matched": queries.for_purpose("report"),
             "unmatched": queries.for_purpose("unmatched"),
         }
-        profiles = {name: describe_molecules(own, pool) for name, own in sets.items()}
+        profiles = {name: describe_molecules(own, settings.pool) for name, own in sets.items()}
         # Chemistry is known for a panel. For `tune_like` it is guessed, on a sample.
         placed = {"target": [(target.nearest_analog, target.chemistry) for target in targets]}
         for name, purpose in (("matched", "report"), ("unmatched", "unmatched")):
-            nearest = nearest_analogs(sets[name], prepared, peaks)
+            nearest = nearest_analogs(sets[name], prepared, settings.peaks)
             chemistry = [
                 builder.chemistry.known[member.drawn.structure] for member in members if member.purpose == purpose
             ]

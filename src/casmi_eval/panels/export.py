@@ -14,7 +14,7 @@ from casmi_eval.database.database import Database
 from casmi_eval.io.spectra.reading import read_spectra
 from casmi_eval.library.library import Library
 from casmi_eval.library.skipped import ignore
-from casmi_eval.panels.answer_tables import read_answers
+from casmi_eval.panels.tables import read_answers
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.support.arrays import offsets_of
 from casmi_eval.support.errors import InputError

@@ -14,7 +14,7 @@ from casmi_eval.chem.identity.twins import are_twins
 from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.database.database import Database
 from casmi_eval.library.library import Library
-from casmi_eval.panels.answer_tables import ANSWERS_FILE, JUDGED_FILE
+from casmi_eval.panels.tables import ANSWERS_FILE, JUDGED_FILE
 from casmi_eval.queries.query_set import FITTED_PURPOSES, QuerySet
 from casmi_eval.support.parallel import chunks, map_processes
 from casmi_eval.support.steps import Resources, step

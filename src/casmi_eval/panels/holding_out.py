@@ -29,7 +29,7 @@ class HeldOut:
     hidden_rows: Array  # of the database
 
 
-class Holder:
+class HoldOut:
     def __init__(self, library: Library, database: Database, folds: Folds, identity: Identity) -> None:
         self._library, self._folds, self._identity = library, folds, identity
         self._smiles = library.structures["smiles"].to_numpy()

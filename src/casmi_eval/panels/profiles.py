@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.database.database import Database
-from casmi_eval.library.instruments import FAMILIES
+from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.library.masses import neutral_masses, typical_mass_da, window_da
-from casmi_eval.panels.notes import Mismatch
+from casmi_eval.panels.tables import Mismatch
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.settings import Pool
 from casmi_eval.support.arrays import Array

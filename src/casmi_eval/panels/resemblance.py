@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.database.database import Database
-from casmi_eval.library.instruments import FAMILIES
+from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.library.library import Library
 from casmi_eval.panels.chemistry import Chemistry
 from casmi_eval.panels.distance import nearest_analogs

@@ -12,8 +12,8 @@ from casmi_eval.evidence.outside import UNSEEN_FILE
 from casmi_eval.io.schema import Skipped
 from casmi_eval.io.structures.reading import read_structures
 from casmi_eval.library.skipped import place_name, skip_log
-from casmi_eval.panels.answer_tables import read_answers
 from casmi_eval.panels.finding_answers import accepted_answers, matching
+from casmi_eval.panels.tables import read_answers
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.parallel import progress
 from casmi_eval.support.steps import Resources, step

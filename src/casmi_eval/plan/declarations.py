@@ -15,8 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from casmi_eval.evidence.registry import KINDS
 from casmi_eval.support.atomic import write_at_once
-from casmi_eval.support.caches import cache_folder
-from casmi_eval.support.code_hashes import all_modules, package_hash, source_of
+from casmi_eval.support.code_hashes import all_modules, cache_folder, package_hash, source_of
 from casmi_eval.support.steps import DECLARED, Declaration, path_of_function
 
 _DECLARES_A_STEP = re.compile(r"^@step\(", re.MULTILINE)

@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from casmi_eval.engine.store import Step
+from casmi_eval.engine.store import Fields, Step
 from casmi_eval.plan.config import Shared
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.frozen_model import idle_settings
@@ -31,25 +31,36 @@ class Evaluation:
             "queries": prediction.queries,
             "purpose": "queries" if on_queries else "report",
             "answers": steps.judge.answers(prediction),
-            "pool": method.pool,
-            "k": config.k,
         }
         if method.is_file:
-            return self.prepared.step("assess_outside", **common, ranking=steps.ranking, identity=config.identity)
+            return self.prepared.step(
+                "assess_outside",
+                **common,
+                ranking=steps.ranking,
+                pool=method.pool,
+                identity=config.identity,
+                k=config.k,
+            )
         return self.prepared.step(
             "assess",
             **common,
-            scored=prediction.scored(steps.fit.fitted),
-            submitted=steps.ranking if prediction is steps.sets.submitted else None,
-            policy=steps.fit.policy,
-            **vars(steps.sources),
-            peaks=method.peaks,
-            mix=config.panel.given_mix,
-            edits=generation and generation.edits,
-            generate=generation and generation.settings,
-            controlled=bool(prediction.controls),
-            references=prediction.evidence(steps.fit.fitted).get("library", []),
-            fixed_lists=on_queries and bool(config.candidates),
+            sources=steps.sources.of_both,
+            method=Fields(
+                scored=prediction.scored(steps.fit.fitted),
+                submitted=steps.ranking if prediction is steps.sets.submitted else None,
+                policy=steps.fit.policy,
+                references=prediction.evidence(steps.fit.fitted).get("library", []),
+                edits=generation and generation.edits,
+            ),
+            settings=Fields(
+                pool=method.pool,
+                peaks=method.peaks,
+                mix=config.panel.given_mix,
+                generate=generation and generation.settings,
+                controlled=bool(prediction.controls),
+                fixed_lists=on_queries and bool(config.candidates),
+                k=config.k,
+            ),
         )
 
     @cached_property
@@ -61,21 +72,26 @@ class Evaluation:
         if steps.frozen:
             return steps.frozen.folder
         generation = steps.sets.generation
+        settings = {key: getattr(method, key) for key in Shared.model_fields if key != "model"}
+        settings["generate"] = generation.settings if generation else False
         return self.prepared.step(
             "freeze",
-            settings={key: getattr(method, key) for key in Shared.model_fields if key != "model"}
-            | {"generate": generation.settings if generation else False},
-            edits=generation and generation.edits,
-            feature_versions={name: declarations().kinds[name].feature_version for name in evidence_kinds(method)},
-            policy=steps.fit.policy,
-            ranker=steps.fit.fitted.ranker,
-            models=steps.fit.fitted.models,
+            description=Fields(
+                settings=settings,
+                feature_versions={name: declarations().kinds[name].feature_version for name in evidence_kinds(method)},
+                k=self.config.k,
+                simulated=self.prepared.simulated,
+            ),
+            fitted=Fields(
+                policy=steps.fit.policy,
+                ranker=steps.fit.fitted.ranker,
+                models=steps.fit.fitted.models,
+                edits=generation and generation.edits,
+            ),
             estimate=self._assess(steps.sets.panel),
             panel=self.prepared.panel,
             catalog=steps.sources.catalog,
             database=steps.sources.database,
-            k=self.config.k,
-            simulated=self.prepared.simulated,
         )
 
     def _own_hashes(self) -> Step:
@@ -110,14 +126,14 @@ class Evaluation:
             purpose=self.prepared.purpose,
             ranking=steps.ranking,
             assessment=assessment,
-            scored=prediction.scored(steps.fit.fitted) if is_built_in else None,
-            ranker=steps.fit.fitted.ranker if is_built_in else None,
-            evidence={} if method.is_file else prediction.evidence(steps.fit.fitted),
-            hits=prediction.hits(),
-            catalog=steps.sources.catalog,
-            index=steps.sources.index,
-            peaks=method.peaks,
-            tolerance_da=method.search.tolerance_da,
+            behind=Fields(
+                scored=prediction.scored(steps.fit.fitted) if is_built_in else None,
+                ranker=steps.fit.fitted.ranker if is_built_in else None,
+                evidence={} if method.is_file else prediction.evidence(steps.fit.fitted),
+                hits=prediction.hits(),
+            ),
+            sources=steps.sources.of_library,
+            settings=Fields(peaks=method.peaks, tolerance_da=method.search.tolerance_da),
         )
 
     def _reported(self) -> dict[str, Folder | None]:
@@ -155,16 +171,20 @@ class Evaluation:
         settings = self.config.model_dump(mode="json", exclude=_WITHOUT_EFFECT_ON_A_RESULT)
         return prepared.step(
             "report",
-            **parts,
-            skipping=skipping,
-            database_of_frozen=self.steps.sources.database if self.steps.frozen and not prepared.candidates else [],
-            warnings=idle_settings(self.config, self.steps.frozen),
-            name=self.name,
-            purpose=prepared.purpose,
-            simulated=prepared.simulated,
-            config=settings | self.method.model_dump(mode="json"),
-            hashes=[prepared.input_hashes, self._own_hashes()],
-            code=dict(sorted(code.items())),
+            parts=Fields(
+                parts,
+                hashes=[prepared.input_hashes, self._own_hashes()],
+                skipping=skipping,
+                database_of_frozen=self.steps.sources.database if self.steps.frozen and not prepared.candidates else [],
+            ),
+            run_facts=Fields(
+                warnings=idle_settings(self.config, self.steps.frozen),
+                name=self.name,
+                purpose=prepared.purpose,
+                simulated=prepared.simulated,
+                config=settings | self.method.model_dump(mode="json"),
+                code=dict(sorted(code.items())),
+            ),
         )
 
 

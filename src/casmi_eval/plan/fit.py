@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from casmi_eval.engine.store import Step
+from casmi_eval.engine.store import Fields, Step
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.judge import Judge
-from casmi_eval.plan.predict import Fitted, Folder, evidence_kinds, kind_arguments
+from casmi_eval.plan.predict import Fitted, Folder, evidence_kinds, kind_choice
 from casmi_eval.plan.prepare import Prepared
 from casmi_eval.plan.query_sets import QuerySets
 
@@ -27,9 +27,8 @@ class Fit:
         return {
             name: prepared.step(
                 f"train_{name}",
-                **kind_arguments(name, method.search, Fitted()),
-                catalog=prepared.catalog,
-                index=prepared.sources(method).index,
+                choice=kind_choice(name, method.search, Fitted()),
+                sources=prepared.sources(method).of_library,
                 folds=prepared.folds,
                 seed=prepared.config.seed,
             )
@@ -89,14 +88,16 @@ class Fit:
             scored=panel.scored(fitted),
             answers=self.judge.answers(panel),
             audit=self.judge.audit(panel, self._models),
-            pool=method.pool,
-            peaks=method.peaks,
-            mix=config.panel.shares,
-            threshold=method.threshold,
-            routing=method.routing and not method.is_scorer_alone,
-            outside=outside,
             fused=fused,
-            tune=not method.is_scorer_alone,
-            k=config.k,
-            seed=config.seed,
+            settings=Fields(
+                pool=method.pool,
+                peaks=method.peaks,
+                mix=config.panel.shares,
+                threshold=method.threshold,
+                routing=method.routing and not method.is_scorer_alone,
+                outside=outside,
+                tune=not method.is_scorer_alone,
+                k=config.k,
+                seed=config.seed,
+            ),
         )

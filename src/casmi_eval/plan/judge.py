@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from casmi_eval.engine.store import Step, plain_spelling
+from casmi_eval.engine.store import Fields, Step, plain_spelling
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.inputs import Source
 from casmi_eval.plan.predict import Folder, Prediction
@@ -49,13 +49,16 @@ class Judge:
             queries=prediction.queries,
             answers=self.answers(prediction),
             pools=prediction.pools,
-            library_names=self._plain_library_names() if on_panel else prepared.config.library,
-            catalog=prepared.catalog,
-            index=prepared.sources(settings).index,
-            peaks=settings.peaks,
-            models=list(models.values()) if on_panel else [],
-            edits=prediction.generation and prediction.generation.edits,
-            frozen=frozen,
-            training_structures=list(training_structures),
-            scored_purpose=prepared.purpose,
+            sources=prepared.sources(settings).of_library,
+            trained=Fields(
+                models=list(models.values()) if on_panel else [],
+                edits=prediction.generation and prediction.generation.edits,
+                frozen=frozen,
+                training_structures=list(training_structures),
+            ),
+            settings=Fields(
+                library_names=self._plain_library_names() if on_panel else prepared.config.library,
+                peaks=settings.peaks,
+                scored_purpose=prepared.purpose,
+            ),
         )

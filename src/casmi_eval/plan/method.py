@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from casmi_eval.engine.store import Memo, Step
+from casmi_eval.engine.store import Fields, Memo, Step
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.fit import Fit
 from casmi_eval.plan.frozen_model import FrozenModel, open_model
@@ -47,18 +47,17 @@ class MethodSteps:
     @cached_property
     def ranking(self) -> Step:
         prepared, method, submitted = self.prepared, self.method, self.sets.submitted
-        common = {"queries": submitted.queries, "purpose": prepared.purpose, "k": prepared.config.k}
+        config = prepared.config
+        common = {"queries": submitted.queries, "purpose": prepared.purpose}
         if method.is_file:
             files = {key: prepared.inputs.optional(getattr(method, key), key) for key in ("submission", "scores")}
-            return prepared.step("rank_outside", **common, **files)
+            return prepared.step("rank_outside", **common, **files, k=config.k)
         scored = submitted.scored(self.fit.fitted)
         return prepared.step(
             "rank",
             **common,
             scored=scored,
             policy=self.fit.policy,
-            peaks=method.peaks,
-            mix=prepared.config.panel.given_mix,
-            identity=prepared.config.identity,
+            settings=Fields(peaks=method.peaks, mix=config.panel.given_mix, identity=config.identity, k=config.k),
             memo=Memo(prepared.queries or prepared.panel),
         )

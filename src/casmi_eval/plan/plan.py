@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from casmi_eval.engine.store import Step
+from casmi_eval.engine.store import Fields, Step
 from casmi_eval.plan.config import Config, Method
 from casmi_eval.plan.evaluate import Evaluation
 from casmi_eval.plan.method import MethodSteps
@@ -66,8 +66,6 @@ class Plan:
             scored={name: prediction.scored(Fitted()) for name, prediction in sets.items()},
             references={name: prediction.evidence(Fitted())["library"] for name, prediction in sets.items()},
             answers=methods[first].judge.answers(sets[first]),
-            **vars(prepared.sources(config)),
-            pool=config.pool,
-            peaks=config.peaks,
-            k=config.k,
+            sources=prepared.sources(config).of_both,
+            settings=Fields(pool=config.pool, peaks=config.peaks, k=config.k),
         )

@@ -3,15 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from casmi_eval.engine.store import Part, Step, Store
+from casmi_eval.engine.store import Fields, Part, Step, Store
 from casmi_eval.plan.config import UNTRAINED_EVIDENCE, Method
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.settings import Generate, Pool, Search
-
-if TYPE_CHECKING:  # Planning has no other use for RDKit.
-    from casmi_eval.chem.identity.keys import Identity
 
 Folder = Step | Part | Path
 
@@ -21,6 +17,14 @@ class Sources:
     catalog: Folder
     index: Folder
     database: list[Folder]
+
+    @property
+    def of_library(self) -> Fields:
+        return Fields(catalog=self.catalog, index=self.index)
+
+    @property
+    def of_both(self) -> Fields:
+        return Fields(self.of_library, database=self.database)
 
 
 @dataclass(frozen=True)
@@ -57,19 +61,15 @@ def evidence_kinds(method: Method) -> list[str]:
     return sorted({kind for kind in method.evidence if method.ranker == "learned" or kind in UNTRAINED_EVIDENCE})
 
 
-def search_of_kind(name: str, search: Search) -> Search:
+def kind_choice(name: str, search: Search, fitted: Fitted) -> Fields:
     """A kind gets only the search settings that it declares, so that a change to another does not rerun it."""
-    return Search(**{key: getattr(search, key) for key in declarations().kinds[name].search_keys})
-
-
-def kind_arguments(name: str, search: Search, fitted: Fitted) -> dict[str, object]:
     kind = declarations().kinds[name]
-    return {
-        "name": name,
-        "kind": kind.path,
-        "version": fitted.feature_versions.get(name, kind.feature_version),
-        "search": search_of_kind(name, search),
-    }
+    return Fields(
+        name=name,
+        path=kind.path,
+        version=fitted.feature_versions.get(name, kind.feature_version),
+        search=Search(**{key: getattr(search, key) for key in kind.search_keys}),
+    )
 
 
 @dataclass(frozen=True)
@@ -86,89 +86,53 @@ class Prediction:
     generation: Generation | None = None
     controls: Step | None = None  # `queries` again, with their blind twins
 
-    @classmethod
-    def of(
-        cls,
-        store: Store,
-        sources: Sources,
-        method: Method,
-        queries: Folder,
-        *,
-        identity: "Identity",
-        shards: int = 1,
-        candidates: list[Folder] | None = None,
-        compares_all_keys: bool = False,
-        priors: Folder | None = None,
-        generation: Generation | None = None,
-        outside: Outside | None = None,
-    ) -> "Prediction":
-        outside = outside or Outside()
-        pools = [
-            store.step(
-                "pool",
-                queries=queries,
-                catalog=sources.catalog,
-                index=sources.index,
-                database=[] if candidates else sources.database,
-                candidates=candidates or [],
-                pool=widest(method.pool),
-                peaks=method.peaks,
-                identity=identity,
-                scores=outside.scores,
-                compares_all_keys=compares_all_keys,
-                prior_column=method.prior.column if method.prior and candidates else None,
-                generate=generation and generation.settings,
-                edits=generation and generation.edits,
-                shard=(number, shards),
-            )
-            for number in range(shards)
-        ]
-        return cls(store, sources, method, queries, pools, outside, None if candidates else priors, generation)
-
-    def _sharded(self, rule: str, by_shard: dict[str, list[Step]], **arguments: object) -> list[Step]:
-        return [
-            self.store.step(
-                rule,
-                queries=self.controls or self.queries,
-                shard=(number, len(self.pools)),
-                **{name: steps[number] for name, steps in by_shard.items()},
-                **arguments,
-            )
-            for number in range(len(self.pools))
-        ]
-
     def hits(self) -> list[Step]:
-        library = {"catalog": self.sources.catalog, "index": self.sources.index}
-        return self._sharded("search", {}, peaks=self.method.peaks, search=self.method.search, **library)
+        settings = {"peaks": self.method.peaks, "search": self.method.search}
+        return [self._for_shard(number, "search", **self.sources.of_library, **settings) for number in self._shards]
+
+    @property
+    def _shards(self) -> range:
+        return range(len(self.pools))
+
+    def _for_shard(self, number: int, rule: str, /, **arguments: object) -> Step:
+        shard = (number, len(self.pools))
+        return self.store.step(rule, queries=self.controls or self.queries, shard=shard, **arguments)
 
     def evidence(self, fitted: Fitted) -> dict[str, list[Step]]:
-        steps = {}
+        steps, hits = {}, self.hits()
         for name in evidence_kinds(self.method):
             kind = declarations().kinds[name]
             if kind.trains and name not in fitted.models:
                 continue
-            steps[name] = self._sharded(
-                f"{name}_evidence",
-                {"pool": self.pools, "hits": self.hits()} if kind.uses_analogs else {"pool": self.pools},
-                **kind_arguments(name, self.method.search, fitted),
-                catalog=self.sources.catalog,
-                index=self.sources.index,
-                peaks=self.method.peaks,
-                models=fitted.models.get(name),
-            )
+            steps[name] = [
+                self._for_shard(
+                    number,
+                    f"{name}_evidence",
+                    found=Fields(pool=self.pools[number], hits=hits[number] if kind.uses_analogs else None),
+                    choice=kind_choice(name, self.method.search, fitted),
+                    sources=self.sources.of_library,
+                    peaks=self.method.peaks,
+                    models=fitted.models.get(name),
+                )
+                for number in self._shards
+            ]
         return steps
 
     def scored(self, fitted: Fitted) -> Step:
         method, evidence = self.method, self.evidence(fitted)
         for number, (scorer, file) in enumerate(zip(method.scorers, self.outside.scorer_files, strict=True)):
-            evidence[f"outside_{number + 1}" if number else "outside"] = self._sharded(
-                "outside_evidence",
-                {"pool": self.pools},
-                scorer=scorer,
-                number=number,
-                file=file,
-                unseen=self.outside.unseen,
-            )
+            evidence[f"outside_{number + 1}" if number else "outside"] = [
+                self._for_shard(
+                    shard,
+                    "outside_evidence",
+                    pool=pool,
+                    scorer=scorer,
+                    number=number,
+                    file=file,
+                    unseen=self.outside.unseen,
+                )
+                for shard, pool in enumerate(self.pools)
+            ]
         has_given_weight = method.fuse and not method.fuses_on_panel
         given_weights = [method.fuse] * max(1, len(method.scorers)) if has_given_weight else []
         return self.store.step(
@@ -177,8 +141,7 @@ class Prediction:
             pools=self.pools,
             evidence=evidence,
             ranker=fitted.ranker,
-            priors=self.priors,
-            prior_weight=method.prior.weight if method.prior else None,
+            prior=Fields(priors=self.priors, prior_weight=method.prior.weight if method.prior else None),
             outside_weights=fitted.outside_weights or given_weights,
             outside_only=method.is_scorer_alone,
         )

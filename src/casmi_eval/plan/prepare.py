@@ -5,7 +5,7 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from casmi_eval.engine.store import Step, Store
+from casmi_eval.engine.store import Fields, Step, Store
 from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.inputs import EXAMPLE, Inputs, Source, without_braces
@@ -77,17 +77,19 @@ class Prepared:
         return self.step(
             "panels",
             library=self.library,
-            **vars(sources),
+            sources=sources.of_both,
             folds=self.folds,
             like=self.tune_like,
-            panel=config.panel.model_copy(update={"mix": config.panel.shares}),
-            pool=widest(config.pool),
-            peaks=config.peaks,
-            mz_offsets=config.mz_offsets,
-            identity=config.identity,
-            seed=config.seed,
-            # This only adds molecules, so one method's training changes no other's panels.
-            train=any(method.trains or method.generate for method in config.methods.values()),
+            settings=Fields(
+                panel=config.panel.model_copy(update={"mix": config.panel.shares}),
+                pool=widest(config.pool),
+                peaks=config.peaks,
+                mz_offsets=config.mz_offsets,
+                identity=config.identity,
+                seed=config.seed,
+                # This only adds molecules, so one method's training changes no other's panels.
+                train=any(method.trains or method.generate for method in config.methods.values()),
+            ),
         )
 
     def generation(self, method: Method) -> Generation | None:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from casmi_eval.engine.store import Step
+from casmi_eval.engine.store import Fields, Step
 from casmi_eval.plan.config import Method
-from casmi_eval.plan.predict import Generation, Outside, Prediction
+from casmi_eval.plan.inputs import Source
+from casmi_eval.plan.predict import Folder, Generation, Outside, Prediction, widest
 from casmi_eval.plan.prepare import Prepared
 
 
@@ -30,6 +31,25 @@ class QuerySets:
         lists = self.prepared.inputs.several(self.method.training_lists, "training_structures")
         return self.prepared.step("find_unseen", panel=self.prepared.panel, training_structures=lists)
 
+    def _pools(self, queries: Step, lists: list[Source], scores: Folder | None) -> list[Step]:
+        prepared, method, generation = self.prepared, self.method, self.generation
+        sources = prepared.sources(method)
+        prior_column = method.prior.column if method.prior and lists else None
+        return prepared.shards(
+            "pool",
+            queries=queries,
+            sources=Fields(sources.of_library, database=[] if lists else sources.database),
+            given=Fields(candidates=lists, prior_column=prior_column, scores=scores),
+            settings=Fields(
+                pool=widest(method.pool),
+                peaks=method.peaks,
+                identity=prepared.config.identity,
+                compares_all_keys=self.compares_all_keys,
+                generate=generation and generation.settings,
+            ),
+            edits=generation and generation.edits,
+        )
+
     def _prediction(self, queries: Step, *, is_submitted: bool) -> Prediction:
         prepared, method, config = self.prepared, self.method, self.prepared.config
         outside = Outside(
@@ -37,19 +57,11 @@ class QuerySets:
             [prepared.inputs.scorer_file(scorer) for scorer in method.scorers],
             self._unseen() if method.fuses_on_panel and queries is not prepared.queries else None,
         )
-        prediction = Prediction.of(
-            prepared.store,
-            prepared.sources(method),
-            method,
-            queries,
-            identity=config.identity,
-            shards=config.shards,
-            candidates=list(prepared.candidates) if is_submitted else None,
-            compares_all_keys=self.compares_all_keys,
-            generation=self.generation,
-            priors=prepared.priors(method),
-            outside=outside,
-        )
+        lists = prepared.candidates if is_submitted else []
+        pools = self._pools(queries, lists, outside.scores)
+        priors = None if lists else prepared.priors(method)
+        sources = prepared.sources(method)
+        prediction = Prediction(prepared.store, sources, method, queries, pools, outside, priors, self.generation)
         has_answers = queries is not prepared.queries or config.solution
         is_a_table = outside.scores or method.is_file  # which cannot be made blind
         if is_a_table or not has_answers:

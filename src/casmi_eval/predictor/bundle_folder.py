@@ -8,7 +8,7 @@ from casmi_eval.plan.config import Method
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.frozen_model import open_model
 from casmi_eval.predictor.loaded_method import Folders, LoadedMethod
-from casmi_eval.report.result.forecast_text import forecast_warnings
+from casmi_eval.report.result.sentences import forecast_warnings
 from casmi_eval.settings import Mix, Panel
 from casmi_eval.support.code_hashes import code_hash
 

@@ -11,8 +11,7 @@ import pyarrow.parquet as pq
 
 from casmi_eval.io.fields.modes import MODE_NAMES
 from casmi_eval.io.schema import Role, Skipped, describe
-from casmi_eval.io.spectra.frame_spectra import frame_table
-from casmi_eval.io.spectra.matchms_spectra import spectra_table
+from casmi_eval.io.spectra.in_memory import frame_table, spectra_table
 from casmi_eval.support.atomic import replacing
 from casmi_eval.support.errors import InputError
 

@@ -11,12 +11,12 @@ from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.database.database import Database
 from casmi_eval.database.priors import Priors
 from casmi_eval.evidence.applying import Pools, score_pools
-from casmi_eval.evidence.kind import open_kind
+from casmi_eval.evidence.kind import KindChoice, open_kind
 from casmi_eval.evidence.training import load_models
 from casmi_eval.library.library import Library
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.frozen_model import FrozenModel
-from casmi_eval.plan.predict import evidence_kinds, search_of_kind, widest
+from casmi_eval.plan.predict import evidence_kinds, kind_choice, widest
 from casmi_eval.queries.failures import Failure, stop_if_many
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
@@ -56,9 +56,9 @@ class LoadedMethod:
         self._method, self._identity = frozen.method, identity
         self._ranker = Ranker(frozen.folder) if frozen.fitted.ranker else None
         self._models = {name: load_models(frozen.folder / name) for name in frozen.fitted.models}
-        declared, versions = declarations().kinds, frozen.fitted.feature_versions
+        declared = declarations().kinds
         self._kinds = {
-            name: open_kind(name, declared[name].path, search_of_kind(name, self._method.search), versions[name])
+            name: open_kind(KindChoice(**kind_choice(name, self._method.search, frozen.fitted)))
             for name in evidence_kinds(self._method)
             if name in self._models or not declared[name].trains
         }

@@ -21,7 +21,7 @@ from casmi_eval.plan.preflight import check_inputs
 from casmi_eval.predictor.bundle_folder import SIMULATED, Opened
 from casmi_eval.predictor.given_spectra import GivenSpectra
 from casmi_eval.predictor.loaded_method import Folders, LoadedMethod
-from casmi_eval.report.result.forecast_text import forecast_warnings
+from casmi_eval.report.result.sentences import forecast_warnings
 from casmi_eval.support.errors import InputError
 
 _ARGUMENTS = ("queries", "library", "structures", "model", "group_by")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from casmi_eval.candidates.tables import DATABASE_ROWS_FILE, POOL_COLUMNS, POOL_FILE
 from casmi_eval.database.priors import Priors
-from casmi_eval.evidence.columns import OF_THE_POOL, Readings
+from casmi_eval.evidence.columns import OF_THE_POOL, ColumnRoles
 from casmi_eval.evidence.tables import Evidence
 from casmi_eval.queries.failures import Failure, read_failures
 from casmi_eval.queries.query_set import BLIND
@@ -25,7 +25,7 @@ class Joined:
     """`table` is in order of molecule and structure hash. Evidence that a molecule lacks is NaN."""
 
     table: pd.DataFrame
-    readings: Readings  # of its columns of evidence
+    roles: ColumnRoles  # of its columns of evidence
     failures: list[Failure]
 
 
@@ -42,7 +42,7 @@ def _with_evidence(pool: pd.DataFrame, evidence: Mapping[str, Evidence], control
         own = evidence[name].columns
         rows = np.where(own["blind"], twins_row[own["pool_row"]], own["pool_row"])
         is_used = rows != _NO_ROW
-        for column in evidence[name].readings:
+        for column in evidence[name].roles:
             columns[column] = np.full(len(table), np.nan, own[column].dtype)
             columns[column][rows[is_used]] = own[column][is_used]
     return with_columns(table, columns)
@@ -55,13 +55,13 @@ def join_shards(
     shards = [_with_evidence(pool, own, controlled) for pool, own in zip(pools, evidence, strict=True)]
     table = pd.concat([shard for shard in shards if len(shard)] or shards[:1])
     names = [*POOL_COLUMNS, *sorted(set(table.columns) - set(POOL_COLUMNS))]
-    readings = dict(OF_THE_POOL)
+    roles = dict(OF_THE_POOL)
     for kind in evidence[0].values():
-        if repeated := sorted(set(readings) & set(kind.readings)):
+        if repeated := sorted(set(roles) & set(kind.roles)):
             raise ValueError(f"two kinds of evidence declare the column {repeated[0]}")
-        readings |= kind.readings
+        roles |= kind.roles
     failures = sorted({failure for own in evidence for kind in own.values() for failure in kind.failures})
-    return Joined(in_order(table[names], "molecule", "tiebreak"), readings, failures)
+    return Joined(in_order(table[names], "molecule", "tiebreak"), roles, failures)
 
 
 def _read_pool(folder: Path, priors: Path | None) -> pd.DataFrame:
@@ -76,4 +76,4 @@ def join_evidence(
         {name: Evidence.load(folders[number]) for name, folders in evidence.items()} for number in range(len(pools))
     ]
     joined = join_shards([_read_pool(pool, priors) for pool in pools], by_shard, controlled)
-    return Joined(joined.table, joined.readings, sorted([*read_failures(*pools), *joined.failures]))
+    return Joined(joined.table, joined.roles, sorted([*read_failures(*pools), *joined.failures]))

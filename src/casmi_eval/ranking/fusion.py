@@ -1,7 +1,11 @@
 """Scores made of evidence without training, and the adjustments that follow any ranker."""
 
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from casmi_eval.evidence.columns import outside_column
 from casmi_eval.ranking.table import Groups, column
@@ -62,3 +66,22 @@ def spread_of(score: Array, groups: Groups) -> Array:
 def fused(score: Array, other: Array, weight: float, groups: Groups) -> Array:
     """Add z-scores, at `weight` times the spread that `score` has in each pool. NaN stays NaN."""
     return score + weight * other * spread_of(score, groups)
+
+
+_FILE = "outside_weights.json"
+
+
+@dataclass(frozen=True)
+class OutsideWeights:
+    weights: dict[str, float]  # by scorer, in the config's order
+    is_tuned: bool
+    unseen: list[int]  # the panel molecules on which the fused scores can be trusted; none if they are too few
+    n_tuning_molecules: int
+    warnings: list[str]
+
+    @classmethod
+    def load(cls, folder: Path) -> "OutsideWeights":
+        return TypeAdapter(cls).validate_json((folder / _FILE).read_bytes())
+
+    def save(self, folder: Path) -> None:
+        (folder / _FILE).write_bytes(TypeAdapter(OutsideWeights).dump_json(self))

@@ -5,23 +5,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from casmi_eval.ranking.confidence.mix import by_class, inferred_shares, posteriors, shares_of_mix
-from casmi_eval.ranking.confidence.outcomes import molecule_features
+from casmi_eval.ranking.confidence.outcomes import (
+    by_class,
+    inferred_shares,
+    molecule_features,
+    posteriors,
+    shares_of_mix,
+)
 from casmi_eval.ranking.confidence.probability import given_each_outcome, likelihoods_of, never_rising
-from casmi_eval.ranking.policy import Policy, Tuning
+from casmi_eval.ranking.policy import Policy, Tuning, curve_under
 from casmi_eval.ranking.routing import ROUTES, Router, goes_to_library
 from casmi_eval.ranking.table import with_columns
-from casmi_eval.ranking.threshold import curve_under
 from casmi_eval.settings import Mix
 from casmi_eval.support.arrays import Array
 
 
 @dataclass(frozen=True)
-class Decision:
+class BatchPolicy:
     """What holds for a whole set of molecules."""
 
     policy: Policy
-    shares: list[float] | None  # of the four outcomes; None for a model without `Chances`
+    shares: list[float] | None  # of the four outcomes; None for a model without `ProbabilityModel`
     is_inferred: bool
 
 
@@ -45,16 +49,16 @@ class Merger:
         telling = self.likelihoods[self.has_peaks]
         return telling[np.lexsort(telling.T)]
 
-    def decide(self, mix: Mix | None) -> Decision:
+    def decide(self, mix: Mix | None) -> BatchPolicy:
         """Under the given mix, or else the one that these molecules' evidence points to."""
         chances, policy = self._tuning.chances, self._tuning.policy
         if chances is None:
-            return Decision(policy, None, is_inferred=False)
+            return BatchPolicy(policy, None, is_inferred=False)
         usual, telling = np.array(chances.shares), self.telling_likelihoods()
         shares = shares_of_mix(mix, usual) if mix else inferred_shares(telling, usual, np.ones((1, len(telling))))[0]
         if chances.curves:
             policy = replace(policy, threshold=curve_under(chances.curves, by_class(shares))["chosen"])
-        return Decision(policy, shares.tolist(), is_inferred=mix is None)
+        return BatchPolicy(policy, shares.tolist(), is_inferred=mix is None)
 
     def _merged(self, route: str, probability: Array) -> tuple[Array, Array]:
         """Each row's rank, and its probability as far as the route's order allows."""
@@ -66,7 +70,7 @@ class Merger:
         merged = router.groups.order(levelled, self.is_known.astype(int), -place)
         return router.groups.ranks(merged, self.is_known | self.is_generated), levelled
 
-    def rank(self, decision: Decision) -> pd.DataFrame:
+    def rank(self, decision: BatchPolicy) -> pd.DataFrame:
         """The table with `route`, `rank` (0 if cut), `score`, `probability`, and what evaluation asks of the routes."""
         router, policy = self._router, decision.policy
         known = router.routes(policy.pool_size, policy.tolerance_ppm)

@@ -13,16 +13,15 @@ from casmi_eval.io.contest import write_submission
 from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import SPELLINGS_FILE, QuerySet
 from casmi_eval.ranking.confidence.forecast import CLAIMS, Forecast
-from casmi_eval.ranking.confidence.mix import by_class
+from casmi_eval.ranking.confidence.outcomes import by_class
 from casmi_eval.ranking.fallbacks import MoleculeError, errors_of
-from casmi_eval.ranking.policy import ThresholdCurve, Tuning
+from casmi_eval.ranking.policy import ThresholdCurve, Tuning, curve_under
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.repeats import note_compared, recall_compared
 from casmi_eval.ranking.scored import load_scored
-from casmi_eval.ranking.threshold import curve_under
 from casmi_eval.settings import Mix, Peaks
 from casmi_eval.support.errors import InputError
-from casmi_eval.support.steps import Resources, step
+from casmi_eval.support.steps import Record, Resources, step
 
 RANKING_FORMAT_VERSION = 1
 FINDINGS_FILE = "findings.json"
@@ -81,6 +80,15 @@ def write_ranking(out: Path, public: pd.DataFrame, findings: RankingFindings, qu
     (out / FINDINGS_FILE).write_text(json.dumps({"fallbacks": fallbacks.to_dict(), **findings}), "utf-8")
 
 
+class RankingSettings(Record):
+    """Without a `mix`, it is inferred from the molecules."""
+
+    peaks: Peaks
+    mix: Mix | None
+    identity: Identity
+    k: int
+
+
 @step(
     "rank",
     "Cut, route and rank; write the submission.",
@@ -96,10 +104,7 @@ def rank_candidates(
     purpose: str,
     scored: Path,
     policy: Path,
-    peaks: Peaks,
-    mix: Mix | None,
-    identity: Identity,
-    k: int,
+    settings: RankingSettings,
     memo: Path,
     threads: int = 1,
 ) -> None:
@@ -110,18 +115,18 @@ def rank_candidates(
             "some tens of structures. Give `queries` to predict with it all the same."
         )
     tuning, failures = Tuning.load(policy), read_failures(scored)
-    ranked = Ranked(load_scored(scored, molecules), molecules.has_peaks(peaks), tuning, mix)
-    compared = recall_compared(memo, identity)
-    ranked = ranked.without_repeats(k, identity, threads, compared)
-    note_compared(memo, identity, compared)
+    ranked = Ranked(load_scored(scored, molecules), molecules.has_peaks(settings.peaks), tuning, settings.mix)
+    compared = recall_compared(memo, settings.identity)
+    ranked = ranked.without_repeats(settings.k, settings.identity, threads, compared)
+    note_compared(memo, settings.identity, compared)
     ranked.save(out)
     findings: RankingFindings = {
         "errors": errors_of(failures, molecules),
         "threshold": ranked.decision.policy.threshold,
     }
-    if forecast := ranked.forecast(k):
+    if forecast := ranked.forecast(settings.k):
         findings["forecast"] = forecast
     if tuning.chances and tuning.chances.curves and ranked.decision.is_inferred:
         findings["threshold_curves"] = [curve_under(tuning.chances.curves, by_class(np.array(ranked.decision.shares)))]
     ranking = ranked.final(molecules, failures)
-    write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), findings, queries, k)
+    write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), findings, queries, settings.k)

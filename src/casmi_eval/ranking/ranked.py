@@ -14,7 +14,7 @@ from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.confidence.forecast import CLAIMS, Forecast, claims_of, forecast_of
 from casmi_eval.ranking.confidence.version1 import confidence
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, fallback_causes
-from casmi_eval.ranking.merging import Decision, Merger
+from casmi_eval.ranking.merging import BatchPolicy, Merger
 from casmi_eval.ranking.policy import Tuning
 from casmi_eval.ranking.repeats import Compared, repeated_rows
 from casmi_eval.settings import Mix
@@ -28,12 +28,12 @@ class Ranked:
     """`table` has the uncut pools, as `Merger.rank` gives them."""
 
     def __init__(
-        self, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, choice: Decision | Mix | None
+        self, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, choice: BatchPolicy | Mix | None
     ) -> None:
         """`choice` is an earlier decision, a mix, or None for the mix to be inferred."""
         self._has_peaks, self._tuning = has_peaks, tuning
         self._merger = Merger(scored, has_peaks, tuning)
-        self.decision = choice if isinstance(choice, Decision) else self._merger.decide(choice)
+        self.decision = choice if isinstance(choice, BatchPolicy) else self._merger.decide(choice)
         self.table = self._merger.rank(self.decision)
         self._scored = self._with_repeats = scored
         self._chances = tuning.chances if tuning.chances and tuning.chances.holds_for_queries else None
@@ -50,7 +50,7 @@ class Ranked:
 
     def save(self, folder: Path) -> None:
         """What `as_submitted` needs."""
-        (folder / _DECISION_FILE).write_bytes(TypeAdapter(Decision).dump_json(self.decision))
+        (folder / _DECISION_FILE).write_bytes(TypeAdapter(BatchPolicy).dump_json(self.decision))
         repeats = self._with_repeats[_CANDIDATE].drop(self._scored.index)
         repeats.to_parquet(folder / _REPEATS_FILE, index=False)
 
@@ -59,7 +59,7 @@ class Ranked:
         repeats = pd.MultiIndex.from_frame(pd.read_parquet(folder / _REPEATS_FILE))
         scored = scored[~pd.MultiIndex.from_frame(scored[_CANDIDATE]).isin(repeats)].reset_index(drop=True)
         return cls(
-            scored, has_peaks, tuning, TypeAdapter(Decision).validate_json((folder / _DECISION_FILE).read_bytes())
+            scored, has_peaks, tuning, TypeAdapter(BatchPolicy).validate_json((folder / _DECISION_FILE).read_bytes())
         )
 
     @cached_property

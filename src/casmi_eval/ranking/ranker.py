@@ -13,7 +13,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import pandas as pd
 
-from casmi_eval.evidence.columns import OF_A_PROPOSAL, Readings
+from casmi_eval.evidence.columns import OF_A_PROPOSAL, ColumnRoles
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.support.arrays import Array
@@ -35,11 +35,11 @@ class RankerRecord(TypedDict):
     class1_share: NotRequired[float]
 
 
-def features_of(table: pd.DataFrame, readings: Readings) -> tuple[pd.DataFrame, list[bool]]:
+def features_of(table: pd.DataFrame, roles: ColumnRoles) -> tuple[pd.DataFrame, list[bool]]:
     """Each score as it is, behind the pool's best, and as a z-score within the pool; and whether more is better."""
     groups = Groups(table["molecule"].to_numpy())
     features: dict[str, tuple[Array, bool]] = {}
-    for name, reading in readings.items():
+    for name, reading in roles.items():
         values = column(table, name, np.nan)
         is_score = reading == "score"
         features[name] = np.abs(values) if name == "mass_error_ppm" else values, is_score
@@ -52,11 +52,9 @@ def features_of(table: pd.DataFrame, readings: Readings) -> tuple[pd.DataFrame, 
     return pd.DataFrame(matrix, columns=list(features)), [is_score for _, is_score in features.values()]
 
 
-def proposal_readings(readings: Readings) -> Readings:
+def proposal_readings(roles: ColumnRoles) -> ColumnRoles:
     """A generated structure has no reference spectra, but has the way that it was made."""
-    return {name: reading for name, reading in readings.items() if not name.startswith("library_")} | dict(
-        OF_A_PROPOSAL
-    )
+    return {name: reading for name, reading in roles.items() if not name.startswith("library_")} | dict(OF_A_PROPOSAL)
 
 
 class Ranker:
@@ -90,25 +88,25 @@ class Ranker:
         parts = [booster.predict(features, pred_contrib=True, num_threads=1) for _, booster in self._boosters[name]]
         return np.mean(parts, axis=0)[:, : features.shape[1]]
 
-    def proposal_scores(self, table: pd.DataFrame, readings: Readings, folds: Array, threads: int) -> Array | None:
+    def proposal_scores(self, table: pd.DataFrame, roles: ColumnRoles, folds: Array, threads: int) -> Array | None:
         """Of generated structures, among each other. None if too few answers were generated to train on."""
         if "generated" not in self._boosters:
             return None
-        features = features_of(table, proposal_readings({name: readings[name] for name in self._record["evidence"]}))
+        features = features_of(table, proposal_readings({name: roles[name] for name in self._record["evidence"]}))
         return self._mean("generated", features[0].to_numpy(), folds, threads)
 
-    def scores(self, table: pd.DataFrame, readings: Readings, folds: Array, threads: int) -> tuple[Array, Array]:
+    def scores(self, table: pd.DataFrame, roles: ColumnRoles, folds: Array, threads: int) -> tuple[Array, Array]:
         """Under the routes of classes 1 and 2. Class 1 puts those for which it gives NaN last.
 
         `folds` is NaN for a molecule that no ranker was fitted on.
         """
         names = self._record["evidence"]
-        if missing := [name for name in names if name not in readings]:
+        if missing := [name for name in names if name not in roles]:
             raise InputError(
                 f"the model {self._folder} was trained on {', '.join(missing)}, which none of its kinds of evidence "
                 "gives. Copy the model again, whole, or fit it again."
             )
-        features = features_of(table, {name: readings[name] for name in names})[0].to_numpy()
+        features = features_of(table, {name: roles[name] for name in names})[0].to_numpy()
         class2 = self._mean("class2", features, folds, threads)
         if share := self.class1_share:
             class1, rows = class2.copy(), fusion.pool_has_library_match(table)

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from casmi_eval.chem.identity.keys import Identity
-from casmi_eval.library.twin_table import find_twins
+from casmi_eval.library.structure_table import find_twins
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.support.atomic import write_at_once
 from casmi_eval.support.row_groups import group_numbers

@@ -12,13 +12,13 @@ from casmi_eval.queries.failures import stop_if_many, write_failures
 from casmi_eval.queries.query_set import BLIND, QuerySet
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.candidate_table import Joined, join_evidence
-from casmi_eval.ranking.outside_weights import OutsideWeights
+from casmi_eval.ranking.fusion import OutsideWeights
 from casmi_eval.ranking.ranker import Ranker
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.scored import RANKER_NOTE_FILE, SCORED_FILE
 from casmi_eval.ranking.table import Groups, column, with_columns
 from casmi_eval.support.arrays import Array
-from casmi_eval.support.steps import Resources, step
+from casmi_eval.support.steps import Record, Resources, step
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def scored_table(
         class2 = column(known, "outside_score")
         class1 = np.where(fusion.has_library_match(known), class2, np.nan)
     elif ranker:
-        class1, class2 = ranker.scores(known, joined.readings, queries.fitted_folds(known["molecule"]), threads)
+        class1, class2 = ranker.scores(known, joined.roles, queries.fitted_folds(known["molecule"]), threads)
     else:
         class1 = np.where(fusion.has_library_match(known), fusion.untrained_library_score(known), np.nan)
         class2 = fusion.untrained_score(known, Groups(known["molecule"].to_numpy()))
@@ -61,12 +61,19 @@ def scored_table(
     if are_generated.any():
         generated = joined.table[are_generated]
         folds = queries.fitted_folds(generated["molecule"])
-        learned = ranker.proposal_scores(generated, joined.readings, folds, threads) if ranker else None
+        learned = ranker.proposal_scores(generated, joined.roles, folds, threads) if ranker else None
         own = column(generated, "proposal_score") if learned is None else learned
         scores[:, are_generated] = _adjusted(generated, np.full(len(own), np.nan), own, adjustments)
     first_stage = fusion.first_stage_score(joined.table)
     columns = {"class1_score": scores[0], "class2_score": scores[1], "first_stage_score": first_stage}
     return with_columns(joined.table, columns)
+
+
+class GivenPrior(Record):
+    """A prior's values by row of the database, and its weight."""
+
+    priors: Path | None = None
+    prior_weight: float | None = None
 
 
 @step(
@@ -83,22 +90,21 @@ def score_candidates(
     pools: list[Path],
     evidence: dict[str, list[Path]],
     ranker: Path | None = None,
-    priors: Path | None = None,
-    prior_weight: float | None = None,
+    prior: GivenPrior,
     outside_weights: Sequence[float] | Path = (),
     outside_only: bool = False,
     threads: int = 1,
 ) -> None:
     molecules = QuerySet.load(queries)
     numbers = molecules.molecules["molecule"].to_numpy()
-    joined = join_evidence(pools, evidence, (numbers[numbers >= BLIND] - BLIND).tolist(), priors)
+    joined = join_evidence(pools, evidence, (numbers[numbers >= BLIND] - BLIND).tolist(), prior.priors)
     only_trained_on = molecules.for_purpose("train").molecules["molecule"].to_numpy()
     joined = replace(joined, table=joined.table[~joined.table["molecule"].isin(only_trained_on)].reset_index(drop=True))
     stop_if_many(joined.failures, molecules.n_real, is_panel=molecules.is_panel)
     learned = Ranker(ranker) if ranker else None
     if isinstance(outside_weights, Path):
         outside_weights = list(OutsideWeights.load(outside_weights).weights.values())
-    adjustments = Adjustments(prior_weight, outside_weights, outside_only)
+    adjustments = Adjustments(prior.prior_weight, outside_weights, outside_only)
     scored_table(joined, molecules, learned, adjustments, threads).to_parquet(out / SCORED_FILE)
     write_failures(out, joined.failures)
     note = {

@@ -1,7 +1,7 @@
 """Fill a template into one HTML file that needs nothing else."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,23 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader
 
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
-from casmi_eval.report.packing import packed
-from casmi_eval.report.result.fusion_text import fusion_lines
+from casmi_eval.report.result.sentences import fusion_lines
 from casmi_eval.support.atomic import replacing
+
+_NESTED = ("slices",)
+
+
+def _columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row.get(name) for row in rows]
+        columns[name] = _columns([value or {} for value in values]) if name in _NESTED else values
+    return columns
+
+
+def packed(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {**data, "rows": _columns(data["rows"]), "n_rows": len(data["rows"])}
+
 
 _MISSING = "\N{EN DASH}"
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from casmi_eval.assessment.mirrors import read_matches, shown_peaks
-from casmi_eval.evidence.columns import OF_THE_POOL, Readings
+from casmi_eval.evidence.columns import OF_THE_POOL, ColumnRoles
 from casmi_eval.evidence.tables import Evidence
-from casmi_eval.library.library import Library
+from casmi_eval.library.library import LibraryFolders
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.ranker import RANKER_FILE, Ranker
 from casmi_eval.ranking.scored import load_scored
@@ -24,7 +24,7 @@ from casmi_eval.results.annotations import (
 )
 from casmi_eval.results.contributions import with_inputs
 from casmi_eval.settings import Peaks
-from casmi_eval.support.steps import Resources, step
+from casmi_eval.support.steps import Record, Resources, step
 
 
 def _shown_candidates(ranking: pd.DataFrame, assessment: Path | None) -> pd.DataFrame:
@@ -38,11 +38,27 @@ def _shown_candidates(ranking: pd.DataFrame, assessment: Path | None) -> pd.Data
     return shown.reindex(columns=columns).assign(scorer=None, inputs=None).reset_index(drop=True)
 
 
-def _readings(evidence: dict[str, list[Path]]) -> Readings:
-    readings = dict(OF_THE_POOL)
+def _roles(evidence: dict[str, list[Path]]) -> ColumnRoles:
+    roles = dict(OF_THE_POOL)
     for folders in evidence.values():
-        readings |= Evidence.load(folders[0]).readings
-    return readings
+        roles |= Evidence.load(folders[0]).roles
+    return roles
+
+
+class BehindTheRanking(Record):
+    """What a ranking was made from. `scored` is None where an outside model alone sets the order."""
+
+    scored: Path | None
+    ranker: Path | None
+    evidence: dict[str, list[Path]]
+    hits: list[Path]
+
+
+class PeakSettings(Record):
+    """How the shown spectra are cleaned and matched."""
+
+    peaks: Peaks
+    tolerance_da: float
 
 
 @step(
@@ -59,20 +75,18 @@ def annotate_molecules(
     purpose: str,
     ranking: Path,
     assessment: Path | None,
-    scored: Path | None,
-    ranker: Path | None,
-    evidence: dict[str, list[Path]],
-    hits: list[Path],
-    catalog: Path,
-    index: Path,
-    peaks: Peaks,
-    tolerance_da: float,
+    behind: BehindTheRanking,
+    sources: LibraryFolders,
+    settings: PeakSettings,
 ) -> None:
-    """Fill a result's `details/`. `scored` is None where an outside model alone sets the order."""
+    """Fill a result's `details/`."""
     own, ranked = QuerySet.load(queries).for_purpose(purpose), pd.read_parquet(ranking / "ranking.parquet")
-    matches = read_matches(evidence.get("library", []), "references.parquet"), read_matches(hits, "hits.parquet")
+    matches = (
+        read_matches(behind.evidence.get("library", []), "references.parquet"),
+        read_matches(behind.hits, "hits.parquet"),
+    )
     first_guesses = ranked[ranked["rank"] == 1].set_index("molecule_id")["smiles"]
-    spectra = shown_peaks(own, own.cleaned(peaks), Library(catalog, index), first_guesses, *matches)
+    spectra = shown_peaks(own, own.cleaned(settings.peaks), sources.open_library(), first_guesses, *matches)
     spectra.to_parquet(out / details.PEAKS_FILE, index=False)
 
     annotations = annotation_table(ranked, own.spectra, skipped_queries(queries))
@@ -82,17 +96,19 @@ def annotate_molecules(
     if purpose == "queries":
         pq.write_table(own.spectra.drop_columns("molecule"), out / details.SPECTRA_FILE, compression="zstd")
 
-    notes = details.DetailNotes(format_version=details.FORMAT_VERSION, tolerance_da=tolerance_da, input_names={})
+    notes = details.DetailNotes(
+        format_version=details.FORMAT_VERSION, tolerance_da=settings.tolerance_da, input_names={}
+    )
     shown = _shown_candidates(ranked, assessment)
-    if scored and len(shown):
-        learned = Ranker(ranker) if ranker else None
-        if ranker and learned and learned.trained:
-            shutil.copyfile(ranker / RANKER_FILE, out / RANKER_FILE)
+    if behind.scored and len(shown):
+        learned = Ranker(behind.ranker) if behind.ranker else None
+        if behind.ranker and learned and learned.trained:
+            shutil.copyfile(behind.ranker / RANKER_FILE, out / RANKER_FILE)
         else:
             learned = None
         numbers = own.molecules.select(["molecule_id", "molecule"]).to_pandas()
         shown, notes["input_names"] = with_inputs(
-            shown.merge(numbers), load_scored(scored, own), learned, _readings(evidence) if learned else {}
+            shown.merge(numbers), load_scored(behind.scored, own), learned, _roles(behind.evidence) if learned else {}
         )
     shown.to_parquet(out / details.CANDIDATES_FILE, index=False)
     (out / details.NOTES_FILE).write_text(json.dumps(notes), encoding="utf-8")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.ranker import Ranker, features_of, proposal_readings
 from casmi_eval.ranking.routing import is_generated
@@ -37,9 +37,9 @@ def _terms(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _inputs(scored: pd.DataFrame, ranker: Ranker | None, readings: Readings) -> Iterator[_Inputs]:
+def _inputs(scored: pd.DataFrame, ranker: Ranker | None, roles: ColumnRoles) -> Iterator[_Inputs]:
     known, generated = scored[~is_generated(scored)], scored[is_generated(scored)]
-    own = {name: readings[name] for name in ranker.evidence} if ranker else {}
+    own = {name: roles[name] for name in ranker.evidence} if ranker else {}
     if len(known):
         is_routed = (known["route"] == "class1").to_numpy(bool)
         is_match = fusion.has_library_match(known) & is_routed
@@ -64,7 +64,7 @@ def _inputs(scored: pd.DataFrame, ranker: Ranker | None, readings: Readings) -> 
 
 
 def with_inputs(
-    shown: pd.DataFrame, scored: pd.DataFrame, ranker: Ranker | None, readings: Readings
+    shown: pd.DataFrame, scored: pd.DataFrame, ranker: Ranker | None, roles: ColumnRoles
 ) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """Add each candidate's `scorer` and `inputs`; and give the inputs' names by scorer."""
     keys = ["molecule", "smiles"]
@@ -75,7 +75,7 @@ def with_inputs(
     scorers, inputs = np.full(len(shown), None), np.full(len(shown), None)
     names = {}
     for _, batch in scored.groupby(scored["molecule"] // _MOLECULES_AT_ONCE):
-        for scorer, rows, values in _inputs(batch, ranker, readings):
+        for scorer, rows, values in _inputs(batch, ranker, roles):
             names[scorer] = list(values.columns)
             is_shown = rows["shown_row"].notna().to_numpy()
             for row, own in zip(rows["shown_row"][is_shown].astype(int), values.to_numpy()[is_shown], strict=True):

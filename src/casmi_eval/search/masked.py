@@ -5,15 +5,15 @@ either leaves out what is hidden or refuses to give it, and returns a copy.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.database.database import Database, Sketched
-from casmi_eval.database.row_mask import RowMask
+from casmi_eval.database.database import Database, RowMask, Sketched
 from casmi_eval.library.conditions import Conditions
-from casmi_eval.library.library import Library
+from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.library.masses import MassWindows
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.library.structures import NOT_IN_LIBRARY, Structures
@@ -22,6 +22,15 @@ from casmi_eval.queries.query_set import Query
 from casmi_eval.settings import Search
 from casmi_eval.support import limits
 from casmi_eval.support.arrays import Array
+
+
+class SourceFolders(LibraryFolders):
+    """The library and the database, before any mask."""
+
+    database: list[Path]
+
+    def open_database(self) -> Database:
+        return Database(self.database)
 
 
 class HiddenError(LookupError):

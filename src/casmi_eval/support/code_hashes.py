@@ -1,9 +1,11 @@
 """Hashes of the package's code, so that an edit reruns and recompiles just what it can change."""
 
+import os
 import re
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from casmi_eval.locations import PACKAGE
 
@@ -74,3 +76,23 @@ def code_hash(*modules: str) -> str:
 @cache
 def package_hash() -> str:
     return sha256("".join(map(source_of, all_modules())).encode()).hexdigest()[:12]
+
+
+def _choices() -> list[Path]:
+    """Numba's own order."""
+    users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (a user may have no home)
+    folders = [os.environ.get("NUMBA_CACHE_DIR"), PACKAGE / "__pycache__", users]
+    return [Path(folder, "casmi-eval") for folder in folders if folder and not str(folder).startswith("~")]
+
+
+@cache
+def cache_folder() -> Path | None:
+    """The first folder that can be written to; None in a read-only container."""
+    for folder in _choices():
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+        except OSError:
+            continue
+        return folder
+    return None

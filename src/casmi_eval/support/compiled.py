@@ -17,8 +17,7 @@ import numba
 import numpy as np
 from llvmlite import binding
 
-from casmi_eval.support.caches import cache_folder
-from casmi_eval.support.code_hashes import all_modules, code_hash, source_of
+from casmi_eval.support.code_hashes import all_modules, cache_folder, code_hash, source_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 wide: Any = np.int64  # Numba compiles a function again for each width of integer that it is given.

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, ParamSpec
 
+from pydantic import BaseModel, ConfigDict
+
 Stage = Literal["prepare", "fit", "predict", "evaluate"]
 # Of the run's cores: one, a quarter, half or all. Steps that take a share run side by side.
 Threads = Literal["one", "quarter", "half", "all"]
@@ -14,6 +16,12 @@ Threads = Literal["one", "quarter", "half", "all"]
 Group = Literal["panels", "evidence", "ranking", "reports"]
 Arguments = ParamSpec("Arguments")
 SUMMARY_FILE = "summary.txt"  # What a step writes here is printed when its folder is published.
+
+
+class Record(BaseModel):
+    """Arguments of a step that belong together. The plan gives them as `Fields`, and a misspelt one is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, protected_namespaces=())
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
 from casmi_eval.assessment.by_answer import Smiles
 from casmi_eval.assessment.near_misses.mces import Distance, nearest
-from casmi_eval.chem.identity.skeletons import skeleton_of
-from casmi_eval.chem.scaffold import scaffold_hash
+from casmi_eval.chem.identity.skeletons import scaffold_hash, skeleton_of
 from casmi_eval.contest.scorer import is_too_long
 from casmi_eval.support import limits
 

@@ -71,3 +71,14 @@ def skeletons_of_graphs(atom_starts: Array, elements: Array, bond_starts: Array,
 
 def skeleton_of(mol: Chem.Mol) -> int:
     return int(skeletons_of([mol])[0])
+
+
+_TERMINAL = Chem.MolFromSmarts("[D1,D0]")
+
+
+def scaffold_hash(smiles: str) -> int:
+    """Blind to bond orders and exocyclic atoms, so that tautomers agree. An acyclic structure is its own scaffold."""
+    mol = core = Chem.MolFromSmiles(smiles)
+    while core.HasSubstructMatch(_TERMINAL):
+        core = Chem.DeleteSubstructs(core, _TERMINAL)
+    return skeleton_of(core if core.GetNumAtoms() else mol)

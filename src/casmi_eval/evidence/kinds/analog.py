@@ -5,19 +5,56 @@ from typing import ClassVar
 import numpy as np
 
 from casmi_eval.chem.descriptors import FINGERPRINT_BITS, Descriptors
+from casmi_eval.chem.graphs.fingerprints import BITS_A_FEATURE, count_feature
+from casmi_eval.chem.graphs.reading import ELEMENT
 from casmi_eval.chem.tanimoto import tanimoto
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Kind, first_of_each
-from casmi_eval.evidence.kinds.outline import outlines_of
+from casmi_eval.fragments.fragmenter import Graphs, mix
 from casmi_eval.library.inverted_index import pair_similarities
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel, wide
+
+_BITS, _RADIUS = 4096, 3
+
+
+@kernel
+def _outline(atoms: Array, bonds: Array, packed: Array) -> None:
+    counts, codes = np.zeros(_BITS // BITS_A_FEATURE, np.int16), np.zeros(len(atoms), np.int64)
+    for atom in range(len(atoms)):
+        codes[atom] = mix(wide(atoms[atom, ELEMENT]), wide(0))
+        count_feature(codes[atom], counts, packed)
+    for _ in range(_RADIUS):
+        around = np.zeros(len(atoms), np.int64)
+        for end in range(2 * len(bonds)):
+            atom, other = bonds[end >> 1, end & 1], bonds[end >> 1, 1 - (end & 1)]
+            around[atom] += mix(codes[other], wide(bonds[end >> 1, 2]))
+        for atom in range(len(atoms)):
+            codes[atom] = mix(codes[atom], around[atom])
+            count_feature(codes[atom], counts, packed)
+
+
+@kernel
+def _fill(graphs: Graphs, packed: Array) -> None:
+    atom_starts, atoms, bond_starts, bonds = graphs
+    for row in range(len(packed)):
+        own_atoms = atoms[atom_starts[row] : atom_starts[row + 1]]
+        _outline(own_atoms, bonds[bond_starts[row] : bond_starts[row + 1]], packed[row])
+
+
+def outlines_of(graphs: Graphs) -> Array:
+    """Packed into words, as `Descriptors` has its fingerprints."""
+    packed = np.zeros((len(graphs[0]) - 1, _BITS // 8), np.uint8)
+    _fill(graphs, packed)
+    return packed.view(np.uint64)
+
 
 _NEIGHBOURS = {1: 100, 2: 64}  # by feature version
 _RIDGE = 1.0
 _SCORES = ("best", "best_other", "close", "mean", "regression", "sharp_regression")
 _OF_OUTLINES = ("close", "regression", "sharp_regression")
-_FIRST_COLUMNS: Readings = {
+_FIRST_COLUMNS: ColumnRoles = {
     "analog_top_similarity": "context",
     **{f"analog_{fingerprint}_{score}": "score" for fingerprint in FINGERPRINT_BITS for score in _SCORES},
 }
@@ -40,13 +77,16 @@ def _fingerprints(structures: Descriptors) -> dict[str, Array]:
 class Analog(Kind):
     """Compare each candidate with the analogs' structures."""
 
-    columns: ClassVar[Readings] = {**_FIRST_COLUMNS, **{f"analog_outline_{score}": "score" for score in _OF_OUTLINES}}
+    columns: ClassVar[ColumnRoles] = {
+        **_FIRST_COLUMNS,
+        **{f"analog_outline_{score}": "score" for score in _OF_OUTLINES},
+    }
     feature_version = 2  # In version 1 the regression could be singular, or its weights explode.
     search_keys = ("similarity", "tolerance_da")
     uses_analogs = True
 
     @property
-    def readings(self) -> Readings:
+    def roles(self) -> ColumnRoles:
         return _FIRST_COLUMNS if self.version == 1 else self.columns
 
     def score(self, case: Case) -> Columns | None:
@@ -72,7 +112,7 @@ class Analog(Kind):
                 f"analog_{name}_regression": (alike * weights).sum(1),
                 f"analog_{name}_sharp_regression": (alike**2 * weights).sum(1),
             }
-        return {name: columns[name] for name in self.readings}
+        return {name: columns[name] for name in self.roles}
 
     def _regression_weights(self, hits: Spectra, similarity: Array) -> Array:
         """Kernel ridge regression on the hits alone, so that it obeys the query's mask and needs no training.

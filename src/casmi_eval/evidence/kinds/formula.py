@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Kind
 from casmi_eval.fragments.annotation import N_ELEMENTS, annotate
 from casmi_eval.fragments.ions import metal_shift_da
@@ -13,7 +13,11 @@ from casmi_eval.fragments.ions import metal_shift_da
 class Formula(Kind):
     """Annotate the peaks under each candidate's formula."""
 
-    columns: ClassVar[Readings] = {"formula_score": "score", "formula_exactness": "score", "formula_freedom": "context"}
+    columns: ClassVar[ColumnRoles] = {
+        "formula_score": "score",
+        "formula_exactness": "score",
+        "formula_freedom": "context",
+    }
 
     def score(self, case: Case) -> Columns:
         query, rows, tolerance_da = case.query, case.query.usable, self.search.tolerance_da

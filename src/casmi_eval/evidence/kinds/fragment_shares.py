@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Kind
 from casmi_eval.fragments.explained_shares import explained_shares
 from casmi_eval.fragments.ions import ELEMENT_DA, PLAIN_MODES, needs_by_ion_type
@@ -13,7 +13,11 @@ from casmi_eval.fragments.ions import ELEMENT_DA, PLAIN_MODES, needs_by_ion_type
 class FragmentShares(Kind):
     """Explain the peaks by one or two cuts."""
 
-    columns: ClassVar[Readings] = {"fragment_score": "score", "fragment_one_cut": "score", "fragment_two_cuts": "score"}
+    columns: ClassVar[ColumnRoles] = {
+        "fragment_score": "score",
+        "fragment_one_cut": "score",
+        "fragment_two_cuts": "score",
+    }
 
     def score(self, case: Case) -> Columns:
         query, graphs = case.query, case.candidates.descriptors.graphs

@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Kind, WithReferences, first_of_each
-from casmi_eval.library.instruments import FAMILIES
+from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.library.inverted_index import pair_similarities
 from casmi_eval.library.structures import NOT_IN_LIBRARY
 from casmi_eval.search.masked import Hits
@@ -67,7 +67,7 @@ class _Pairs:
 class LibraryMatch(Kind):
     """Match each candidate's reference spectra."""
 
-    columns: ClassVar[Readings] = {
+    columns: ClassVar[ColumnRoles] = {
         "library_similarity": "score",
         "library_mean_similarity": "score",
         "library_coarse_similarity": "score",

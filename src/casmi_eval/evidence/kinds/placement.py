@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Kind, first_of_each
 from casmi_eval.evidence.kinds.shift_placement import place_shifts
 from casmi_eval.fragments.ions import COMMON_MODES, ELEMENT_DA, needs_by_ion_type
@@ -18,7 +18,7 @@ _SPECTRA = 4
 class Placement(Kind):
     """Place the analogs' mass shifts on each candidate."""
 
-    columns: ClassVar[Readings] = {"placement_score": "score", "placement_best": "score"}
+    columns: ClassVar[ColumnRoles] = {"placement_score": "score", "placement_best": "score"}
     uses_analogs = True
 
     def score(self, case: Case) -> Columns | None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from casmi_eval.fragments.fragmenter import (
     Graphs,
-    Needs,
+    WantedMasses,
     atom_environments,
     match_fragments,
     sum_over,
@@ -31,7 +31,7 @@ def place_shifts(
     graphs: Graphs,
     rows: Array,
     element_da: Array,
-    needs: Needs,
+    needs: WantedMasses,
     analog_graphs: Graphs,
     analogs: Array,
     in_place: Array,

@@ -1,4 +1,4 @@
-"""Adduct and polarity, settled from whatever a record says of them."""
+"""Adduct and polarity, settled from whatever a record says of them, and made to agree with its label."""
 
 import re
 from functools import lru_cache
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from casmi_eval.chem.adducts import AdductError, listed_adducts, parse_adduct
 from casmi_eval.io import schema
 from casmi_eval.io.fields.values import quoted, stated
-from casmi_eval.io.schema import BadRecordError, Note
+from casmi_eval.io.schema import BadRecordError, Note, Role
 
 _POSITIVE = re.compile(r"\bpos|^p$|^\+?1(\.0)?$|^(esi|apci|appi|maldi)?\W*\+(ve)?\)?$")
 _NEGATIVE = re.compile(r"\bneg|^n$|^-1(\.0)?$|^(esi|apci|appi|maldi)?\W*-(ve)?\)?$")
@@ -111,3 +111,19 @@ def _is_multiple(charge_text: str) -> bool:
     """Whether every charge in a text such as `2+` or `2+ and 3+` is above one."""
     sizes = [float(size) for size in re.findall(r"\d+(?:\.\d+)?", charge_text)]
     return bool(sizes) and min(sizes) > 1
+
+
+def fit_to_precursor(smiles: str, precursor_mz: float, ion: Ion, role: Role) -> tuple[str, Ion]:
+    """The part of a salt that was measured, and of several adducts the one that fits. Without a fit, both stay."""
+    # The label of a query is its answer, which must not steer the search.
+    is_adduct_open = len(ion.adducts) > 1 and role != "queries"
+    if "." not in smiles and not is_adduct_open:
+        return smiles, ion
+    from casmi_eval.chem.measured import measured_part  # RDKit is slow to import, and most files never need it.
+
+    measured = measured_part(smiles, precursor_mz, ion.adducts, ion.polarity)
+    if measured is None:
+        return smiles, ion
+    if is_adduct_open and measured.adduct is not None:
+        ion = Ion((measured.adduct,), ion.polarity, None)
+    return measured.smiles, ion

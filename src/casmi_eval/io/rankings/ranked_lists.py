@@ -1,8 +1,11 @@
-"""Judgements and runs from TREC files, JSON, tables, DataFrames or dicts."""
+"""Judgements and runs from TREC files, ranx's JSON, tables, DataFrames or dicts."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,15 +16,53 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casmi_eval.io.fields.values import POINT_IS_DECIMAL, NumberStyle, key_of, number_style, parse_number, stated
+from casmi_eval.io.fields.values import (
+    POINT_IS_DECIMAL,
+    NumberStyle,
+    key_of,
+    number_style,
+    parse_number,
+    quoted,
+    stated,
+)
 from casmi_eval.io.files.delimited import DELIMITERS, Table, find_column, missing_column, refuse
 from casmi_eval.io.files.members import Member, members
 from casmi_eval.io.files.parquet import BATCH_ROWS, as_text_table, open_parquet
 from casmi_eval.io.files.text_batch import TextTable
-from casmi_eval.io.rankings.ranked_json import is_json, read_ranked_json
 from casmi_eval.io.rankings.trec import QRELS_FIELDS, RUN_FIELDS, read_trec
 from casmi_eval.measures.records import Records, as_ids
 from casmi_eval.support.errors import InputError
+
+# A brace alone may start an id in a TREC file.
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[])')
+_FORM = "Give {query: {document: number}}."
+
+
+def is_json(member: Member) -> bool:
+    return _JSON_START.match(member.head_text()) is not None
+
+
+def read_ranked_json(member: Member) -> dict[str, Any]:
+    try:
+        content = json.load(member.text(), object_pairs_hook=partial(_without_repeats, member.name))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{member.name} is not one whole JSON object in UTF-8 ({error}). {_FORM}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{member.name} holds a JSON list. {_FORM}")
+    for query, entries in content.items():
+        if isinstance(entries, list) and any(isinstance(entry, list | dict) for entry in entries):
+            raise InputError(f"{member.name}: the list of query {quoted(query)} holds more than document ids. {_FORM}")
+    return content
+
+
+def _without_repeats(file: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Left to itself, `json` keeps the last value of a repeated key."""
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"{file}: the id {quoted(repeated)} is repeated within one object. Give it once.")
+    return content
+
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[Any, Any]
 

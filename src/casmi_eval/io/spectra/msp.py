@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from casmi_eval.io.fields.retention import with_minutes
+from casmi_eval.io.fields.units import with_minutes
 from casmi_eval.io.fields.values import key_of
 from casmi_eval.io.files.members import Member
 from casmi_eval.io.schema import CUT_SHORT

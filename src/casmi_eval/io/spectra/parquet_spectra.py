@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from casmi_eval.io.fields.keys import FEATURE_ID_KEYS
-from casmi_eval.io.fields.retention import SECONDS_PER_UNIT
+from casmi_eval.io.fields.units import SECONDS_PER_UNIT
 from casmi_eval.io.fields.values import key_of
 from casmi_eval.io.files.delimited import find_column, missing_column
 from casmi_eval.io.files.members import Member

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from casmi_eval.io import schema
 from casmi_eval.io.fields import keys as fields
-from casmi_eval.io.fields.energies import energies_ev
 from casmi_eval.io.fields.grouping import Grouping, Origin
-from casmi_eval.io.fields.labels import fit_to_precursor
+from casmi_eval.io.fields.modes import fit_to_precursor
 from casmi_eval.io.fields.one_molecule import GivenMolecules, Sighting
 from casmi_eval.io.fields.peaks import check_peaks
+from casmi_eval.io.fields.units import energies_ev
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.files.parquet import BATCH_ROWS, BATCH_VALUES
 from casmi_eval.io.schema import BadRecordError, Note, OnSkip, Role, Skipped

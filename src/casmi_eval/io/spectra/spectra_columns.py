@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 from casmi_eval.io import schema
 from casmi_eval.io.fields.ids import normal_ids
 from casmi_eval.io.fields.keys import NO_FEATURE
-from casmi_eval.io.fields.labels import fit_to_precursor
-from casmi_eval.io.fields.modes import Ion, settle_ion, sign_in_polarity_field
+from casmi_eval.io.fields.modes import Ion, fit_to_precursor, settle_ion, sign_in_polarity_field
 from casmi_eval.io.fields.one_molecule import GivenMolecules, Sighting
 from casmi_eval.io.fields.peaks import check_peaks
-from casmi_eval.io.fields.retention import retention_time_s
+from casmi_eval.io.fields.units import retention_time_s
 from casmi_eval.io.fields.values import key_of
 from casmi_eval.io.files.parquet import as_text
 from casmi_eval.io.files.text_batch import smiles_column, without_rows

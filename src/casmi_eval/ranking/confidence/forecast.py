@@ -6,10 +6,9 @@ from typing import Literal, TypedDict
 import numpy as np
 import pandas as pd
 
-from casmi_eval.ranking.confidence.mix import PRIOR_MOLECULES, by_class, inferred_shares, posteriors
-from casmi_eval.ranking.confidence.outcomes import logits_of
-from casmi_eval.ranking.merging import Decision, Merger
-from casmi_eval.ranking.policy import Chances, Coverage
+from casmi_eval.ranking.confidence.outcomes import PRIOR_MOLECULES, by_class, inferred_shares, logits_of, posteriors
+from casmi_eval.ranking.merging import BatchPolicy, Merger
+from casmi_eval.ranking.policy import Coverage, ProbabilityModel
 from casmi_eval.settings import FALSE_DISCOVERY_RATES
 from casmi_eval.support.arrays import Array
 
@@ -44,7 +43,7 @@ def distances(features: pd.DataFrame, coverage: Coverage) -> Array:
     return np.sqrt(((centred @ np.array(coverage.precision)) * centred).sum(1).clip(0))
 
 
-def claims_of(merger: Merger, ranked: pd.DataFrame, decision: Decision, chances: Chances) -> pd.DataFrame:
+def claims_of(merger: Merger, ranked: pd.DataFrame, decision: BatchPolicy, chances: ProbabilityModel) -> pd.DataFrame:
     """`CLAIMS` by molecule."""
     size, rank, probability = len(merger.has_peaks), ranked["rank"].to_numpy(), ranked["probability"].to_numpy()
 
@@ -79,7 +78,7 @@ def _mix_variance(merger: Merger, if_outcome: Array, usual: Array) -> float:
 
 
 def forecast_of(
-    merger: Merger, ranked: pd.DataFrame, claims: pd.DataFrame, decision: Decision, chances: Chances, k: int
+    merger: Merger, ranked: pd.DataFrame, claims: pd.DataFrame, decision: BatchPolicy, chances: ProbabilityModel, k: int
 ) -> Forecast:
     size, rank, shares = len(claims), ranked["rank"].to_numpy(), np.array(decision.shares)
     worth = np.where((rank >= 1) & (rank <= k), 1 / rank.clip(1), 0)

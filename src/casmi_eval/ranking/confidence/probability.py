@@ -5,7 +5,7 @@ import pandas as pd
 
 from casmi_eval.ranking.confidence.outcomes import GENERATED, logits_of
 from casmi_eval.ranking.fusion import has_library_match
-from casmi_eval.ranking.policy import Chances
+from casmi_eval.ranking.policy import ProbabilityModel
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel
@@ -30,7 +30,7 @@ def softmax(logits: Array, groups: Groups) -> Array:
     return odds / groups.sum(odds)
 
 
-def likelihoods_of(features: pd.DataFrame, chances: Chances) -> Array:
+def likelihoods_of(features: pd.DataFrame, chances: ProbabilityModel) -> Array:
     """By molecule and outcome, up to a factor for each molecule."""
     logits = logits_of(features, chances.outcomes)
     likelihoods = np.exp(logits - logits.max(1, keepdims=True)) * chances.is_possible
@@ -38,7 +38,7 @@ def likelihoods_of(features: pd.DataFrame, chances: Chances) -> Array:
     return likelihoods
 
 
-def given_each_outcome(table: pd.DataFrame, is_known: Array, is_generated: Array, chances: Chances) -> Array:
+def given_each_outcome(table: pd.DataFrame, is_known: Array, is_generated: Array, chances: ProbabilityModel) -> Array:
     """By row and outcome, the probability that it is the answer."""
     features, found = choice_features(table), np.zeros((len(table), len(chances.shares)))
     for outcome, (weights, recall) in enumerate(zip(chances.choices, chances.recalls, strict=True)):

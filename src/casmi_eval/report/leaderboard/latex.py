@@ -59,7 +59,7 @@ def latex_table(summary: Summary) -> str:
         *map(escaped, [*summary["notes"], *bound_notes(summary)]),
     ]
     lines = [
-        r"% Needs \usepackage{booktabs}.",
+        r"% WantedMasses \usepackage{booktabs}.",
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{' '.join(caption)}}}",

@@ -8,7 +8,7 @@ import pandas as pd
 from rdkit import Chem
 
 from casmi_eval.assessment.slices import slice_levels
-from casmi_eval.panels.notes import Leak
+from casmi_eval.panels.tables import Leak
 from casmi_eval.report.drawing import compact_peaks, depictions
 from casmi_eval.report.molecule.opened import Opened, open_molecules
 from casmi_eval.report.render import plain

@@ -10,8 +10,7 @@ from casmi_eval.assessment.metrics import Metrics
 from casmi_eval.assessment.summary import format_summary
 from casmi_eval.contest.submission import molecules_leak, some_of
 from casmi_eval.io.schema import KEPT
-from casmi_eval.report.result.forecast_text import forecast_lines
-from casmi_eval.report.result.fusion_text import fusion_lines
+from casmi_eval.report.result.sentences import forecast_lines, fusion_lines
 
 _RECORDS = {"queries": "query spectra", "library": "library rows", "structures": "database rows"}
 

@@ -9,8 +9,7 @@ from typing import Any, cast
 
 import pandas as pd
 
-from casmi_eval.assessment.estimates import compare_estimates
-from casmi_eval.assessment.findings import Findings, joined
+from casmi_eval.assessment.findings import Findings, compare_estimates, joined
 from casmi_eval.assessment.near_misses.columns import submitted, with_near_misses
 from casmi_eval.assessment.summary import summarise
 from casmi_eval.contest.submission import some_of
@@ -20,14 +19,14 @@ from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.io.schema import MIXED_MOLECULE, Skipped
 from casmi_eval.library.skipped import mixed_molecule_warnings
 from casmi_eval.ranking.fallbacks import MoleculeError
-from casmi_eval.report.result.forecast_text import forecast_warnings
 from casmi_eval.report.result.page import write_report, write_unscored_report
 from casmi_eval.report.result.run_summary import run_summary
+from casmi_eval.report.result.sentences import forecast_warnings
 from casmi_eval.results.annotations import ANNOTATIONS_FILE
 from casmi_eval.results.details import DETAILS_FOLDER, Details
 from casmi_eval.results.folders import FORMAT_VERSION, write_molecules
 from casmi_eval.support.formats import INPUT_HASHES_FILE
-from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
+from casmi_eval.support.steps import SUMMARY_FILE, Record, Resources, step
 
 _PACKAGES = ("casmi-eval", "rdkit", "numpy", "numba", "lightgbm", "pandas", "pyarrow")
 _STEPS_MANIFEST = "manifest.json"
@@ -107,94 +106,125 @@ def _skipped(folders: list[Path]) -> pd.DataFrame:
     return records.sort_values(["role", "file", "number", "place", "cause"]).drop(columns="number")
 
 
+class RunFacts(Record):
+    """What the plan knows of the run."""
+
+    name: str
+    config: dict[str, Any]
+    purpose: str
+    simulated: bool
+    code: dict[str, str]
+    warnings: list[str]
+
+
+class ResultParts(Record):
+    """The steps that a result is made from.
+
+    `assessment` judges the submitted molecules, and `estimate` the reported panel. Without queries they are one.
+    """
+
+    hashes: list[Path]
+    queries: Path
+    ranking: Path
+    details: Path
+    policy: Path | None
+    assessment: Path | None
+    estimate: Path | None
+    panel: Path | None
+    audit: Path | None
+    skipping: list[Path]
+    database_of_frozen: list[Path]
+
+
 @step("report", "Write the tables and the report.", "evaluate", Resources(1500, threads="all"), group="reports")
 def write_result(
     out: Path,
     *,
-    name: str,
-    config: dict[str, Any],
-    purpose: str,
-    simulated: bool,
-    code: dict[str, str],
-    hashes: list[Path],
-    queries: Path,
-    ranking: Path,
-    details: Path,
-    policy: Path | None,
-    assessment: Path | None,
-    estimate: Path | None,
-    panel: Path | None,
-    audit: Path | None,
-    skipping: list[Path],
-    database_of_frozen: list[Path],
-    warnings: list[str],
+    run_facts: RunFacts,
+    parts: ResultParts,
     threads: int = 1,
 ) -> None:
-    """`assessment` judges the submitted molecules, and `estimate` the reported panel. Without queries they are one."""
     for file in ("submission.csv", "ranking.parquet"):
-        shutil.copyfile(ranking / file, out / file)
+        shutil.copyfile(parts.ranking / file, out / file)
     (out / DETAILS_FOLDER).mkdir()
-    for path in details.iterdir():
+    for path in parts.details.iterdir():
         if path.name != _STEPS_MANIFEST:
             shutil.copyfile(path, out / DETAILS_FOLDER / path.name)
     own = Details.of_result(out)
-    if purpose == "queries":
+    if run_facts.purpose == "queries":
         write_spreadsheet(own.annotations, out / ANNOTATIONS_FILE)
-    shown, notes = assessment or estimate, _json(panel, "notes.json")
+    shown, notes = parts.assessment or parts.estimate, _json(parts.panel, "notes.json")
     run = {
         "format_version": FORMAT_VERSION,
-        "method": name,
-        **{key: config[key] for key in ("k", "identity", "seed")},
-        "simulated": simulated or _json(panel, "model.json").get("simulated", False),
-        "scored_on": "panel_estimate" if not assessment else "queries" if purpose == "queries" else "panel",
-        "queries_digest": (queries / "digest.txt").read_text(encoding="ascii"),
-        "config": config,
-        "inputs": {role: files for folder in hashes for role, files in _json(folder, INPUT_HASHES_FILE).items()},
-        "code": code,
+        "method": run_facts.name,
+        **{key: run_facts.config[key] for key in ("k", "identity", "seed")},
+        "simulated": run_facts.simulated or _json(parts.panel, "model.json").get("simulated", False),
+        "scored_on": "panel_estimate"
+        if not parts.assessment
+        else "queries"
+        if run_facts.purpose == "queries"
+        else "panel",
+        "queries_digest": (parts.queries / "digest.txt").read_text(encoding="ascii"),
+        "config": run_facts.config,
+        "inputs": {role: files for folder in parts.hashes for role, files in _json(folder, INPUT_HASHES_FILE).items()},
+        "code": run_facts.code,
         "versions": {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()},
     }
-    skipped = _skipped(skipping + ([audit] if audit else []))
+    skipped = _skipped(parts.skipping + ([parts.audit] if parts.audit else []))
     write_spreadsheet(skipped, out / "skipped.csv")
-    cautions = [*warnings, *mixed_molecule_warnings(_mixed(skipped)), *_cautions(run, bool(panel), ranking)]
-    if panel and database_of_frozen:
-        cautions += database_warnings(panel, Database(database_of_frozen))
-    of_the_ranking = _findings(ranking, "findings.json")
+    cautions = [
+        *run_facts.warnings,
+        *mixed_molecule_warnings(_mixed(skipped)),
+        *_cautions(run, bool(parts.panel), parts.ranking),
+    ]
+    if parts.panel and parts.database_of_frozen:
+        cautions += database_warnings(parts.panel, Database(parts.database_of_frozen))
+    of_the_ranking = _findings(parts.ranking, "findings.json")
     findings = joined(
         {"format_version": FORMAT_VERSION, "warnings": _error_warnings(of_the_ranking["errors"]) + cautions},
         of_the_ranking,
         {"skipped": skipped.groupby(["role", "cause"]).size().reset_index(name="count").to_dict("records")},
         cast(Findings, {key: notes[key] for key in ("warnings", "mismatch") if key in notes}),
-        _json(policy, "policy.json").get("findings", {}),
+        _json(parts.policy, "policy.json").get("findings", {}),
         _findings(shown, "findings.json"),
-        _findings(audit, "audit.json"),
+        _findings(parts.audit, "audit.json"),
     )
     used_threshold = findings.pop("threshold", None)
     if "fit" in findings and findings["fit"]["routing"]:
         findings["fit"]["threshold"] = used_threshold
-    if config["model"] and "fit" in findings:
+    if run_facts.config["model"] and "fit" in findings:
         findings["fit"]["threshold_source"] = "frozen"
     findings["warnings"][:0] = forecast_warnings(
-        findings.get("forecast"), _json(panel, "model.json").get("format_version")
+        findings.get("forecast"), _json(parts.panel, "model.json").get("format_version")
     )
-    unmatched = _table(estimate, "unmatched.parquet")
+    unmatched = _table(parts.estimate, "unmatched.parquet")
     sets = {
-        "matched" if unmatched is not None else "unmatched": _table(estimate),
+        "matched" if unmatched is not None else "unmatched": _table(parts.estimate),
         **({} if unmatched is None else {"unmatched": unmatched}),
-        "queries": _table(assessment) if purpose == "queries" else None,
+        "queries": _table(parts.assessment) if run_facts.purpose == "queries" else None,
     }
     findings["estimates"] = compare_estimates(
-        {label: rows for label, rows in sets.items() if rows is not None}, config["seed"]
+        {label: rows for label, rows in sets.items() if rows is not None}, run_facts.config["seed"]
     )
 
     molecules, metrics = _table(shown), None
     if molecules is None:
         write_unscored_report(out / "report.html", run=run, findings=findings, details=own, threads=threads)
     else:
-        k = config["k"] if assessment else _json(panel, "model.json").get("k", config["k"])
-        if assessment:
-            (molecules,) = with_near_misses([submitted(molecules, out, k)], mces=config["mces"], threads=threads)
+        k = (
+            run_facts.config["k"]
+            if parts.assessment
+            else _json(parts.panel, "model.json").get("k", run_facts.config["k"])
+        )
+        if parts.assessment:
+            (molecules,) = with_near_misses(
+                [submitted(molecules, out, k)], mces=run_facts.config["mces"], threads=threads
+            )
         metrics = summarise(
-            molecules, k=k, threshold=findings["fit"]["threshold"] if "fit" in findings else None, seed=config["seed"]
+            molecules,
+            k=k,
+            threshold=findings["fit"]["threshold"] if "fit" in findings else None,
+            seed=run_facts.config["seed"],
         )
         write_report(
             out / "report.html",
@@ -205,10 +235,10 @@ def write_result(
             details=own,
             threads=threads,
         )
-        if assessment:
+        if parts.assessment:
             write_molecules(molecules, out / "molecules.csv")
             (out / "metrics.json").write_text(json.dumps(metrics, indent=1), encoding="utf-8")
-            shutil.copytree(assessment / "views", out / "views")
+            shutil.copytree(parts.assessment / "views", out / "views")
     (out / "run.json").write_text(json.dumps(run, indent=1), encoding="utf-8")
     (out / "findings.json").write_text(json.dumps(findings), encoding="utf-8")
     (out / SUMMARY_FILE).write_text(run_summary(run, metrics, findings, own.annotations), encoding="utf-8")

@@ -1,11 +1,59 @@
-"""The page that tells which measures separate search settings."""
+"""Several search settings side by side, and the page that tells which measures separate them."""
 
+import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from casmi_eval.assessment.assessing import Judged
+from casmi_eval.assessment.mirrors import read_matches
+from casmi_eval.assessment.views import compare_settings
+from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.ranking.policy import NEVER, Policy, Tuning, TuningFindings
 from casmi_eval.report.render import write_page
+from casmi_eval.results.folders import FORMAT_VERSION
+from casmi_eval.search.masked import SourceFolders
+from casmi_eval.settings import Peaks, Pool
+from casmi_eval.support.steps import Record, Resources, step
 
 
 def write_search_comparison(path: Path, comparison: dict[str, Any]) -> None:
     """Write each measure's mean under each setting, with its discriminative power and tie rate."""
     write_page(path, "search.html", comparison=comparison)
+
+
+class SharedSettings(Record):
+    """What the compared searches agree on."""
+
+    pool: Pool
+    peaks: Peaks
+    k: int
+
+
+@step(
+    "compare_searches",
+    "Find which measures tell search settings apart.",
+    "evaluate",
+    Resources(2500, per_library_mb=0.6),
+)
+def compare_searches(
+    out: Path,
+    *,
+    queries: Path,
+    purpose: str,
+    scored: dict[str, Path],
+    references: dict[str, list[Path]],
+    answers: Path,
+    sources: SourceFolders,
+    settings: SharedSettings,
+) -> None:
+    own, library = QuerySet.load(queries).for_purpose(purpose), sources.open_library()
+    n_structures = sources.open_database().n_structures + len(library.structures)
+    uncut = Policy(NEVER, max(settings.pool.sizes), max(settings.pool.tolerances_ppm))
+    untuned = Tuning(uncut, cast(TuningFindings, {}))
+    views = {}
+    for name, folder in scored.items():
+        judged = Judged.of(own, purpose, folder, answers, untuned, None, settings.peaks, settings.k)
+        views[name] = judged.views(own, read_matches(references[name], "references.parquet"), library, n_structures)
+    comparison = compare_settings(views, settings.k)
+    (out / "comparison.json").write_text(json.dumps({"format_version": FORMAT_VERSION, **comparison}), encoding="utf-8")
+    write_search_comparison(out / "comparison.html", comparison)

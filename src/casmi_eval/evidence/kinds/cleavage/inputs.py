@@ -9,7 +9,7 @@ import numpy as np
 from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS
 from casmi_eval.evidence.kinds.cleavage import codes
 from casmi_eval.evidence.kinds.cleavage.links import put_link, shift_links
-from casmi_eval.fragments.fragmenter import Graphs, Needs
+from casmi_eval.fragments.fragmenter import Graphs, WantedMasses
 from casmi_eval.fragments.ions import ALL_MODES, ELEMENT_DA
 from casmi_eval.fragments.pieces import CHAIN, HOLDS_FIRST, KIND, MOST_CUTS, NO_END, RING, Pieces, pieces_of, sum_over
 from casmi_eval.support.arrays import Array, offsets_of
@@ -75,7 +75,7 @@ def _piece_links(table: Array, counts: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _matches(atoms: Array, pieces: Pieces, needs: Needs, bin_starts: Array) -> Array:
+def _matches(atoms: Array, pieces: Pieces, needs: WantedMasses, bin_starts: Array) -> Array:
     atom_nda, spans = np.zeros(len(atoms), np.int64), np.zeros((len(pieces.table), 2), np.int64)
     for atom in range(len(atoms)):
         atom_nda[atom] = _ELEMENT_NDA[atoms[atom, ELEMENT]] + _ELEMENT_NDA[1] * wide(atoms[atom, HYDROGENS])
@@ -98,7 +98,7 @@ def _matches(atoms: Array, pieces: Pieces, needs: Needs, bin_starts: Array) -> A
 
 
 @kernel
-def _structure(graphs: Graphs, row: int, needs: Needs, bin_starts: Array) -> Structure:
+def _structure(graphs: Graphs, row: int, needs: WantedMasses, bin_starts: Array) -> Structure:
     atoms, bonds = graphs[1][graphs[0][row] : graphs[0][row + 1]], graphs[3][graphs[2][row] : graphs[2][row + 1]]
     found, pieces = codes.surroundings_of(atoms, bonds), pieces_of(atoms, bonds)
     counts = codes.packed_counts(found, pieces)
@@ -131,7 +131,7 @@ def _bin_starts(mass_da: Array) -> Array:
     return starts
 
 
-def structures_against(graphs: Graphs, rows: range, needs: Needs) -> list[Structure]:
+def structures_against(graphs: Graphs, rows: range, needs: WantedMasses) -> list[Structure]:
     bin_starts = _bin_starts(needs.mass_da)
     return [_structure(graphs, row, needs, bin_starts) for row in rows]
 

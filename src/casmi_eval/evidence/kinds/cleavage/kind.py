@@ -6,26 +6,59 @@ from typing import ClassVar
 import numpy as np
 
 from casmi_eval.chem.descriptors import Descriptors
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Model
 from casmi_eval.evidence.kinds.cleavage import linear_cleavage
-from casmi_eval.evidence.kinds.cleavage.credibility import credible_weights
 from casmi_eval.evidence.kinds.cleavage.inputs import Structure, batch_of, structures_against
 from casmi_eval.evidence.kinds.cleavage.layers import embedded, ion_logits
 from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores
 from casmi_eval.evidence.trained_kind import Learner, StreamingKind
-from casmi_eval.fragments.fragmenter import Needs
-from casmi_eval.fragments.ions import ELEMENT_DA, merged_peaks, needs_by_ion_type, telling_needs
+from casmi_eval.fragments.annotation import annotate
+from casmi_eval.fragments.fragmenter import WantedMasses
+from casmi_eval.fragments.ions import (
+    ELEMENT_DA,
+    PooledPeaks,
+    merged_peaks,
+    needs_by_ion_type,
+    telling_needs,
+    telling_weights,
+)
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.steps import Resources
 
+
+def _explained(peaks: PooledPeaks, formulas: Array, tolerance_da: float) -> Array:
+    """By formula and peak, whether a part of the formula has its mass."""
+    mz, n_formulas = peaks.mz.astype(np.float32), len(formulas)
+    spectrum = Spectra(np.array([0, len(mz)]), mz, mz, mz, np.zeros(1), np.array([peaks.polarity], np.int8))
+    rows, metals_da = np.zeros(n_formulas, np.int64), np.full(n_formulas, peaks.metal_da)
+    _, errors_da = annotate(spectrum, rows, formulas, metals_da, tolerance_da)
+    return np.isfinite(errors_da).reshape(n_formulas, -1)
+
+
+def credible_weights(peaks: PooledPeaks, formulas: Array, tolerance_da: float) -> tuple[Array, Array]:
+    """By formula, the weight of each merged peak, and the number of peaks that this amounts to.
+
+    Some noise has a formula by chance. So a peak counts by the share of the peaks as strong as it that have one.
+    """
+    is_explained = _explained(peaks, formulas, tolerance_da)
+    strongest_first = np.argsort(-peaks.weight, kind="stable")
+    n_as_strong = np.searchsorted(-peaks.weight[strongest_first], -peaks.weight, side="right")
+    explained_share = is_explained[:, strongest_first].cumsum(1)[:, n_as_strong - 1] / n_as_strong
+    credibility = is_explained * explained_share**2
+    weights = credibility * telling_weights(peaks)
+    # Unexplained intensity still counts against a formula, by the root of what is left.
+    total = np.sqrt((is_explained * peaks.weight).sum(1) * peaks.weight.sum())
+    return weights * (total / weights.sum(1).clip(1e-12))[:, None], credibility.sum(1)
+
+
 _SCORES = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised", "cleavage_overlap")
 _CANDIDATES_AT_ONCE = 16
 
 
-def _fit_of(model: Model, candidates: Descriptors, needs: Needs, weights: Array) -> Array:
+def _fit_of(model: Model, candidates: Descriptors, needs: WantedMasses, weights: Array) -> Array:
     """`_SCORES` by candidate. `weights` is by candidate and peak."""
     scores = []
     for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
@@ -39,14 +72,14 @@ def _fit_of(model: Model, candidates: Descriptors, needs: Needs, weights: Array)
 class Cleavage(StreamingKind):
     """Score the peaks by learned cleavages."""
 
-    columns: ClassVar[Readings] = dict.fromkeys((*_SCORES, "cleavage_total"), "score")
+    columns: ClassVar[ColumnRoles] = dict.fromkeys((*_SCORES, "cleavage_total"), "score")
     feature_version = 2  # Version 1 is a linear model of fewer ions.
     training_summary = "Learn which bonds break."
     training_resources = Resources(1500, per_library_mb=0.4, threads="half", minutes=240)
     epochs, max_examples, spectra_an_example = 4, 200_000, 3
 
     @property
-    def readings(self) -> Readings:
+    def roles(self) -> ColumnRoles:
         return dict.fromkeys(_SCORES, "score") if self.version == 1 else self.columns
 
     def example(self, structure: Descriptors, spectra: Spectra, conditions: Conditions) -> list[Structure]:
@@ -63,7 +96,7 @@ class Cleavage(StreamingKind):
 
     def score(self, case: Case) -> Columns:
         scores = self._linear_scores(case) if self.version == 1 else self._network_scores(case)
-        return dict(zip(self.readings, scores.T, strict=True))
+        return dict(zip(self.roles, scores.T, strict=True))
 
     def _network_scores(self, case: Case) -> Array:
         query, descriptors, tolerance_da = case.query, case.candidates.descriptors, self.search.tolerance_da

@@ -10,7 +10,7 @@ from casmi_eval.fragments.fragmenter import (
     ONE_CUT,
     TWO_CUTS,
     Graphs,
-    Needs,
+    WantedMasses,
     atom_environments,
     match_fragments,
     mix,
@@ -92,7 +92,7 @@ def _nodes(
 
 
 @kernel
-def _possible_modes(needs: Needs) -> Array:
+def _possible_modes(needs: WantedMasses) -> Array:
     """For each count of nitrogens and oxygens, up to the most that any mode loses: 1 if it has enough, else 0."""
     possible = np.zeros(((_MOST_LOST + 1) ** 2, N_MODES), np.float32)
     for row in range(len(possible)):
@@ -103,7 +103,7 @@ def _possible_modes(needs: Needs) -> Array:
 
 
 @kernel
-def _ion_odds(nodes: Array, features: Array, pairs: Array, counts: Array, needs: Needs, weights: Array) -> Array:
+def _ion_odds(nodes: Array, features: Array, pairs: Array, counts: Array, needs: WantedMasses, weights: Array) -> Array:
     """By fragment and mode; 0 where the fragment lacks the atoms that the mode loses."""
     logits, odds = np.zeros((len(features), N_MODES), np.float32), np.zeros((len(nodes), N_MODES), np.float32)
     for node in range(len(features)):
@@ -124,7 +124,7 @@ def _ion_odds(nodes: Array, features: Array, pairs: Array, counts: Array, needs:
 
 
 @kernel
-def add_scores(graphs: Graphs, element_da: Array, needs: Needs, weights: Array, scores: Array) -> None:
+def add_scores(graphs: Graphs, element_da: Array, needs: WantedMasses, weights: Array, scores: Array) -> None:
     """Add to each structure's row of `scores`. A peak's probability is the sum over the ions of its mass."""
     for row in range(len(scores)):
         atoms, bonds, fragments, place, spans = match_fragments(graphs, row, element_da, needs, wide(3))

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from casmi_eval.evidence.columns import Readings
+from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Model
 from casmi_eval.evidence.kinds.fingerprint.network import Sparse, predict_logits, sigmoid, train_network
 from casmi_eval.evidence.kinds.fingerprint.spectrum_features import merged, spectrum_features
@@ -29,7 +29,7 @@ def _cosines(first: Array, second: Array) -> Array:
 class Fingerprint(TrainedKind):
     """Compare each candidate with the predicted fingerprint."""
 
-    columns: ClassVar[Readings] = {
+    columns: ClassVar[ColumnRoles] = {
         "fingerprint_score": "score",
         "fingerprint_rare_bits": "score",
         "fingerprint_likelihood": "score",

@@ -38,7 +38,7 @@ function factsOf(row) {
     ["q-value", row.q_value?.toFixed(3)],
     ["Formula right", row.formula_confidence == null ? null : chance(row.formula_confidence)],
     ["Answer in the first five", row.top5_confidence == null ? null : chance(row.top5_confidence)],
-    ["Chances of the three classes", row.p_class1 == null ? null : classes.map(chance).join(", ")],
+    ["Calibration of the three classes", row.p_class1 == null ? null : classes.map(chance).join(", ")],
     ["Adduct", row.adduct],
     ["Instrument", row.instrument],
     ["Spectra", row.n_spectra],

@@ -1,6 +1,7 @@
-"""The forecast in words."""
+"""The forecast, and the gain from a method's scorers, in words for the terminal and the report."""
 
 from casmi_eval.ranking.confidence.forecast import Forecast
+from casmi_eval.ranking.policy import FusionSummary
 
 
 def forecast_warnings(forecast: Forecast | None, model_format_version: int | None) -> list[str]:
@@ -29,3 +30,16 @@ def forecast_lines(forecast: Forecast, k: int) -> list[str]:
         f"  classes 1, 2 and 3, as {forecast['mix_source']}: {shares}",
         f"  first guesses that pass a false discovery rate: {passing}",
     ]
+
+
+def fusion_lines(fusion: FusionSummary) -> list[str]:
+    weights = ", ".join(f"{scorer} at {weight:g}" for scorer, weight in fusion["weights"].items())
+    source = f"chosen on {fusion['n_tuning_molecules']:,} unseen panel molecules" if fusion["is_tuned"] else "as given"
+    lines = [f"Fused {weights}, {source}."]
+    if "gain" in fusion:
+        low, high = fusion["gain_interval"]
+        lines.append(
+            f"Fusing changes MRR by {fusion['gain']:+.3f} (95% interval {low:+.3f} to {high:+.3f}) on "
+            f"{fusion['n_reported_molecules']:,} unseen molecules of the reported panel."
+        )
+    return lines
