@@ -1,7 +1,26 @@
 """Names and versions that both the writer and the reader of a stored format need. See `docs/formats.md`."""
 
+from pathlib import Path
+
+from casmi_eval.support.errors import InputError
+
 MANIFEST = "manifest.json"
 INPUT_HASHES_FILE = "input.json"
 EDITS_FOLDER = "edits"
 MODEL_FILE = "model.json"
 MODEL_FORMAT_VERSION = 2
+
+
+def check_format_version(record: object, newest_version: int, path: Path, fix: str) -> None:
+    """Refuse the JSON `record`, read from `path`, unless this release knows its format.
+
+    `fix` is the sentence that tells what to do about a record that has no version.
+    """
+    version = record.get("format_version") if isinstance(record, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} has no format_version, so it is damaged or casmi-eval did not write it. {fix}")
+    if version > newest_version:
+        raise InputError(
+            f"{path} has format version {version}, but this casmi-eval reads up to {newest_version}. "
+            "Upgrade casmi-eval."
+        )

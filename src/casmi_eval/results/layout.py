@@ -1,0 +1,50 @@
+"""The name of every file in a result folder, `<outdir>/<method>`. `docs/outputs.md` says what each holds.
+
+Planning imports this module, so it must stay free of numeric libraries.
+"""
+
+from pathlib import Path
+
+FORMAT_VERSION = 1  # of the JSON files, and so of the tables that they describe
+RANKING_FORMAT_VERSION = 1
+DETAILS_FORMAT_VERSION = 1
+
+SUBMISSION = "submission.csv"
+RANKING = "ranking.parquet"
+ANNOTATIONS = "annotations.csv"
+MOLECULES = "molecules.csv"
+METRICS = "metrics.json"
+SKIPPED = "skipped.csv"
+FINDINGS = "findings.json"
+RUN = "run.json"
+REPORT = "report.html"
+MODEL = "model"
+
+VIEWS = "views"
+REFERENCE_RANKS = f"{VIEWS}/reference_ranks.json"
+
+DETAILS = "details"
+# The files in DETAILS.
+DETAIL_NOTES = "details.json"
+DETAIL_ANNOTATIONS = "annotations.parquet"
+DETAIL_CANDIDATES = "candidates.parquet"
+DETAIL_PEAKS = "peaks.parquet"
+DETAIL_SPECTRA = "spectra.parquet"
+
+VERSIONS = "versions"
+# Only in a version without answers: it has no MOLECULES, and RANKING is too large to keep.
+FIRST_GUESSES = "first_guesses.csv"
+
+# Published as soon as the molecules are ranked.
+SUBMITTED = (SUBMISSION, RANKING)
+# Published after them, as is MODEL. A run writes those that apply to it.
+EVALUATED = (MOLECULES, METRICS, VIEWS, ANNOTATIONS, DETAILS, SKIPPED, FINDINGS, RUN, REPORT)
+WITH_ANSWERS = (MOLECULES, METRICS)
+WITH_QUERIES = (ANNOTATIONS,)
+# A version's name holds a hash of these, in this order.
+KEPT_IN_A_VERSION = (RUN, SUBMISSION, MOLECULES, METRICS, FINDINGS, REFERENCE_RANKS)
+
+
+def was_published_to(folder: Path) -> bool:
+    """Whether `folder` keeps a version of a result, as every method's folder does after a run."""
+    return any(folder.glob(f"{VERSIONS}/*/{RUN}"))
