@@ -108,6 +108,7 @@ class BadRecordError(ValueError):
         super().__init__(f"{cause}: {detail}" if detail else cause)
         self.cause = cause
         self.detail = detail
+        self.note = Note(cause, detail)
 
 
 def describe(skipped: Skipped) -> str:

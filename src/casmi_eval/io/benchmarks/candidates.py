@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from casmi_eval.chem.identity.keys import stable_hash, structure_key
 from casmi_eval.io.fields.values import quoted
-from casmi_eval.io.files.members import Member, members
+from casmi_eval.io.files.members import Member, only_member
 from casmi_eval.support import limits
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.parallel import chunks
@@ -29,9 +29,7 @@ _N_BUCKETS = 32  # Millions of structures are sorted a bucket at a time.
 
 def read_lists(path: Path) -> Iterator[tuple[str, list[str]]]:
     """Each key with its list, one at a time."""
-    for count, member in enumerate(members(path), 1):
-        if count > 1:
-            raise InputError(f"{path} holds several files. Give the one JSON file of {_FORM}.")
+    for member in only_member(path, f"Give the one JSON file of {_FORM}."):
         yield from _entries(member)
 
 

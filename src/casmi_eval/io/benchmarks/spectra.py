@@ -14,7 +14,7 @@ from casmi_eval.io.fields import keys as fields
 from casmi_eval.io.fields.grouping import Origin
 from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.fields.values import quoted
-from casmi_eval.io.files.members import Member, members
+from casmi_eval.io.files.members import Member, only_member
 from casmi_eval.io.schema import OnSkip
 from casmi_eval.io.spectra.formats import format_of
 from casmi_eval.io.spectra.record import Record
@@ -52,13 +52,10 @@ class Folds:
 
 def write_folds(path: Path, fold: str, library: Path, queries: Path, on_skip: OnSkip) -> Folds:
     """Stream the train fold to `library`, and write `fold` to `queries` without its labels."""
-    folds = None
-    for member in members(path):
-        if folds is not None or path.is_dir():
-            raise InputError(f"{path} is a folder, or holds several files. Give the one table or MGF with all folds.")
-        folds = _Splitter(member, fold, on_skip).write(library, queries)
-    if folds is None:
-        raise InputError(f"{path} holds no file.")
+    advice = "Give the one table or MGF with all folds."
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. {advice}")
+    [folds] = [_Splitter(member, fold, on_skip).write(library, queries) for member in only_member(path, advice)]
     for name, count in (("train", folds.n_library_spectra), (fold, folds.n_readable_queries)):
         if not count:
             raise InputError(f"{path} has no readable spectrum of the fold {name}. `casmi-eval inspect` shows why.")

@@ -8,9 +8,10 @@ from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.fields.modes import Ion, charge_sign, mode_sign, settle_ion, sign_in_polarity_field
 from casmi_eval.io.fields.titles import adduct_in_name, energy_in_title, sign_in_title
 from casmi_eval.io.fields.units import SECONDS_PER_UNIT, retention_time_s
-from casmi_eval.io.fields.values import first_smiles, parse_number, quoted
+from casmi_eval.io.fields.values import parse_number, quoted
 from casmi_eval.io.schema import BadRecordError
 from casmi_eval.io.spectra.record import Record
+from casmi_eval.io.structures.notations import first_smiles
 from casmi_eval.support import limits
 
 # Keys, best first.

@@ -1,12 +1,8 @@
-"""Keys, numbers and structures, as people and tools write them."""
+"""Keys, placeholders and numbers, as people and tools write them."""
 
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-
-from casmi_eval.io.schema import BadRecordError
-from casmi_eval.io.structures import molfile
-from casmi_eval.support import limits
 
 # Whether a mark before three digits is a decimal mark or marks thousands. One that is not listed is ambiguous.
 NumberStyle = Mapping[str, bool]
@@ -21,7 +17,6 @@ _GROUPED = re.compile(
 )
 _TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
 _ONE_WAY = re.compile(r"[+-]?(\d*|[\d,]+(?=\.)|[\d.]+(?=,))[.,]\d+([eE][+-]?\d+)?")
-_INCHI = re.compile(r"(?:InChI=)*(1S?/\S+)", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -67,46 +62,3 @@ def parse_number(text: str, style: NumberStyle = POINT_IS_DECIMAL) -> float:
     if not _NUMBER.fullmatch(plain := plain.replace(",", ".")):
         raise ValueError(f"{quoted(text)} is not a number")
     return float(plain)
-
-
-def to_smiles(text: str) -> str | None:
-    """The SMILES in a field that holds a SMILES, an InChI, a molfile or a placeholder. A SMILES is not parsed."""
-    value = stated(text)
-    if value is None:
-        return None
-    if "\nM  END" in value:
-        return molfile.smiles_of(value + "\n")
-    if value[0] in "Ii1":
-        if inchi := _INCHI.match(value):
-            return _smiles_of_inchi(f"InChI={inchi[1]}")
-        if value[:6].lower() == "inchi=":
-            if stated(value[6:]) is None:
-                return None
-            raise BadRecordError("unparseable InChI", quoted(value))
-    # Only a CXSMILES block is cut off. RDKit takes other words after a space for a name.
-    return value.partition(" |")[0].rstrip()
-
-
-def first_smiles(texts: Iterable[str]) -> tuple[str | None, BadRecordError | None]:
-    """The first SMILES that the fields give, or else what was wrong with one of them."""
-    fault = None
-    for text in texts:
-        try:
-            if smiles := to_smiles(text):
-                return smiles, None
-        except BadRecordError as error:
-            fault = fault or error
-    return None, fault
-
-
-@lru_cache(maxsize=1024)
-def _smiles_of_inchi(inchi: str) -> str:
-    from rdkit import Chem, rdBase
-
-    if len(inchi) > limits.MAX_SMILES_CHARACTERS:
-        raise BadRecordError(f"InChI longer than {limits.MAX_SMILES_CHARACTERS} characters")
-    with rdBase.BlockLogs():
-        mol = Chem.MolFromInchi(inchi)
-    if mol is None or mol.GetNumAtoms() == 0:
-        raise BadRecordError("unparseable InChI", quoted(inchi))
-    return str(Chem.MolToSmiles(mol))

@@ -1,1 +1,1 @@
-"""From a path or an address to lines and tables: archives, downloads, CSV and Parquet."""
+"""From a path to lines and tables: archives, CSV and Parquet."""

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import shutil
 import tarfile
 import tempfile
@@ -21,6 +22,7 @@ import pyarrow as pa
 from casmi_eval.support import limits
 from casmi_eval.support.errors import InputError
 
+UNDECODED_BYTE = re.compile(r"\\x[89a-f][0-9a-f]")  # as `Member.text` shows one that is not UTF-8
 _HEAD_BYTES = 2**16
 _BLOCK_CHARACTERS = 2**19
 _MAX_NESTING = 4
@@ -162,6 +164,17 @@ def members(path: Path) -> Iterator[Member]:
             member = _guard(str(file), raw, None, not is_folder)
             member.path = file
             yield from _unpack(member, raw.tell, _MAX_NESTING)
+
+
+def only_member(path: Path, advice: str) -> Iterator[Member]:
+    """The one file behind `path`, which stays open while it is looped over. `advice` says what to give instead."""
+    count = 0
+    for count, member in enumerate(members(path), 1):
+        if count > 1:
+            raise InputError(f"{path} holds several files. {advice}")
+        yield member
+    if count == 0:
+        raise InputError(f"{path} holds no file. {advice}")
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

@@ -9,11 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from casmi_eval.io.files.members import Member, damaged
-from casmi_eval.io.files.text_batch import TextBatch, TextTable
+from casmi_eval.io.files.text_batch import BATCH_ROWS, TextBatch, TextTable
 from casmi_eval.support import limits
 from casmi_eval.support.errors import InputError
 
-BATCH_ROWS = 8192
 BATCH_VALUES = 2**21  # in one column, so that long spectra make short batches
 _SMALL_VALUES = 2**25
 

@@ -1,6 +1,5 @@
 """Small tables in which every row counts: solutions, submissions and scores."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,12 +7,10 @@ from typing import NamedTuple
 from casmi_eval.io.fields.ids import Spellings
 from casmi_eval.io.fields.values import key_of, quoted
 from casmi_eval.io.files.delimited import Table, find_column, missing_column, refuse
-from casmi_eval.io.files.members import members
+from casmi_eval.io.files.members import UNDECODED_BYTE, only_member
 from casmi_eval.io.files.parquet import as_text_table, open_parquet
 from casmi_eval.io.files.text_batch import TextTable
 from casmi_eval.support.errors import InputError
-
-_UNDECODED_BYTE = re.compile(r"\\x[89a-f][0-9a-f]")
 
 
 class Row(NamedTuple):
@@ -26,10 +23,7 @@ class Row(NamedTuple):
 def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
     """The rows of one text or Parquet table. Any fault raises `InputError`."""
     wanted = {name: key_of(name) for name in (*required, *optional)}
-    count = 0
-    for count, member in enumerate(members(path), 1):
-        if count > 1:
-            raise InputError(f"{path} holds several files. Give the one table with {', '.join(required)}.")
+    for member in only_member(path, f"Give one table with {', '.join(required)}."):
         if member.is_parquet:
             with open_parquet(member) as file:
                 yield from _rows(member.name, as_text_table(member.name, file), wanted, required)
@@ -39,8 +33,6 @@ def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ())
             if layout is None:
                 raise missing_column(member.name, repr(required[0]), table.first_cells())
             yield from _rows(member.name, table.read_as(layout, refuse), wanted, required)
-    if count == 0:
-        raise InputError(f"{path} holds no file. Give a table with {', '.join(required)}.")
 
 
 def _rows(file: str, table: TextTable, wanted: Mapping[str, str], required: Sequence[str]) -> Iterator[Row]:
@@ -55,7 +47,7 @@ def _rows(file: str, table: TextTable, wanted: Mapping[str, str], required: Sequ
             cells = dict.fromkeys(wanted, "") | dict(zip(present, values, strict=True))
             where = f"{file}, {table.unit} {number}"
             if (molecule_id := cells.get("molecule_id")) is not None:
-                if _UNDECODED_BYTE.search(molecule_id):
+                if UNDECODED_BYTE.search(molecule_id):
                     raise InputError(f"{where}: the id {quoted(molecule_id)} is not UTF-8. Save as 'CSV UTF-8'.")
                 cells["molecule_id"] = spellings.normal_id(molecule_id) or ""
             yield Row(number, where, cells, table.delimiter)

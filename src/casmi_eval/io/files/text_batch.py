@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casmi_eval.io.fields.values import first_smiles
 from casmi_eval.io.schema import BadRecordError
+from casmi_eval.io.structures.notations import first_smiles
 
 # Placeholders, InChIs, quotes and CXSMILES: all that `to_smiles` would change.
 _NOT_PLAIN_SMILES = r"(?i)^(.{0,4}$|inchi=|1S?/|unk)|[\s\"']"
-_BATCH_ROWS = 8192
+BATCH_ROWS = 8192
 _BATCH_CHARACTERS = 2**24
 
 
@@ -47,7 +47,7 @@ def text_batches(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[TextBatc
         places.append(place)
         cells += map(str.strip, row)
         size += sum(map(len, row))
-        if len(places) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+        if len(places) == BATCH_ROWS or size > _BATCH_CHARACTERS:
             yield _batch(places, cells)
             places, cells, size = [], [], 0
     if places:

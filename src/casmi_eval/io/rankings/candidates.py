@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from casmi_eval.io.fields.values import number_style, parse_number
-from casmi_eval.io.files.parquet import BATCH_ROWS
 from casmi_eval.io.files.small_tables import filled, read_rows
+from casmi_eval.io.files.text_batch import BATCH_ROWS
 from casmi_eval.io.schema import OnSkip
 from casmi_eval.io.structures.reading import read_structure_tables
 from casmi_eval.support.errors import InputError

@@ -26,9 +26,9 @@ from casmi_eval.io.fields.values import (
     stated,
 )
 from casmi_eval.io.files.delimited import DELIMITERS, Table, find_column, missing_column, refuse
-from casmi_eval.io.files.members import Member, members
-from casmi_eval.io.files.parquet import BATCH_ROWS, as_text_table, open_parquet
-from casmi_eval.io.files.text_batch import TextTable
+from casmi_eval.io.files.members import UNDECODED_BYTE, Member, only_member
+from casmi_eval.io.files.parquet import as_text_table, open_parquet
+from casmi_eval.io.files.text_batch import BATCH_ROWS, TextTable
 from casmi_eval.io.rankings.trec import QRELS_FIELDS, RUN_FIELDS, read_trec
 from casmi_eval.measures.records import Records, as_ids
 from casmi_eval.support.errors import InputError
@@ -38,11 +38,7 @@ _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[])')
 _FORM = "Give {query: {document: number}}."
 
 
-def is_json(member: Member) -> bool:
-    return _JSON_START.match(member.head_text()) is not None
-
-
-def read_ranked_json(member: Member) -> dict[str, Any]:
+def _read_json(member: Member) -> dict[str, Any]:
     try:
         content = json.load(member.text(), object_pairs_hook=partial(_without_repeats, member.name))
     except (json.JSONDecodeError, RecursionError) as error:
@@ -70,7 +66,6 @@ Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[Any, Any]
 _QUERY_COLUMNS = ("query_id", "q_id", "query", "topic_id", "topic")
 _DOC_COLUMNS = ("doc_id", "docno", "document_id", "corpus_id", "document", "doc")
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
-_UNDECODED_BYTE = r"\\x[89a-f][0-9a-f]"
 
 
 @dataclass(frozen=True)
@@ -171,16 +166,16 @@ def _read_mapping(source: Mapping[Any, Any], name: str, role: _Role) -> Records:
 
 
 def _read_file(path: Path, role: _Role) -> Records:
-    records = None
-    for member in members(path):
-        if records is not None or path.is_dir():
-            raise InputError(f"{path} is a folder, or holds several files. Give each file by itself.")
-        records = _read_member(member, role)
-    if records is None:
-        raise InputError(f"{path} holds no file.")
+    advice = "Give each file by itself."
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. {advice}")
+    [records] = [_read_member(member, role) for member in only_member(path, advice)]
     for ids in (records.query_ids, records.doc_ids):
         has_backslash = any(b"\\" in bytes(chunk.buffers()[-1] or b"") for chunk in ids.chunks)  # the quick test
-        if has_backslash and (row := pc.index(pc.match_substring_regex(ids, _UNDECODED_BYTE), True).as_py()) >= 0:
+        if (
+            has_backslash
+            and (row := pc.index(pc.match_substring_regex(ids, UNDECODED_BYTE.pattern), True).as_py()) >= 0
+        ):
             raise records.error(row, "the id is not UTF-8, so it would match no other; save the file as UTF-8")
     return records
 
@@ -189,8 +184,8 @@ def _read_member(member: Member, role: _Role) -> Records:
     if member.is_parquet:
         with open_parquet(member) as file:
             return _read_table(member.name, as_text_table(member.name, file), role)
-    if is_json(member):
-        return _read_mapping(read_ranked_json(member), member.name, role)
+    if _JSON_START.match(member.head_text()):
+        return _read_mapping(_read_json(member), member.name, role)
     known = {key_of(name) for names in role.columns for name in names}
     if not _has_header(member, known):
         return read_trec(member, role.trec_fields)

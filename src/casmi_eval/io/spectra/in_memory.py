@@ -14,7 +14,7 @@ import pyarrow as pa
 from casmi_eval.io import schema
 from casmi_eval.io.fields.grouping import Origin
 from casmi_eval.io.fields.ids import normal_id
-from casmi_eval.io.files.parquet import BATCH_ROWS
+from casmi_eval.io.files.text_batch import BATCH_ROWS
 from casmi_eval.io.schema import OnSkip, Role
 from casmi_eval.io.spectra.parquet_spectra import check_peak_columns, name_columns
 from casmi_eval.io.spectra.record import Peaks, Record

@@ -26,7 +26,10 @@ def read_mgf(member: Member) -> Iterator[TextRecord]:
             record.add_peak_line(line)
         elif mark := _MARK.fullmatch(line):
             if mark["end"]:
-                yield _ended(record or TextRecord(number), is_block)
+                record = record or TextRecord(number)
+                if not is_block:
+                    record.fail(CUT_SHORT, "END IONS has no BEGIN IONS; add it")
+                yield record
                 record, is_block = None, False
             if mark["begin"]:
                 if record is not None and (is_block or record.peak_lines or (record.fault and has_blocks)):
@@ -42,12 +45,6 @@ def read_mgf(member: Member) -> Iterator[TextRecord]:
                 record.add_other_line(number, line)
     if record is not None and (is_block or record.peak_lines or record.fault):
         yield _unended(record, is_block)
-
-
-def _ended(record: TextRecord, is_block: bool) -> TextRecord:
-    if not is_block:
-        record.fail(CUT_SHORT, "END IONS has no BEGIN IONS; add it")
-    return record
 
 
 def _unended(record: TextRecord, is_block: bool) -> TextRecord:

@@ -6,7 +6,7 @@ from casmi_eval.io.fields.values import key_of
 from casmi_eval.io.files.members import Member
 from casmi_eval.io.schema import CUT_SHORT, NO_LABEL, BadRecordError
 from casmi_eval.io.spectra.record import TextRecord, split_field
-from casmi_eval.io.structures import molfile, sdf
+from casmi_eval.io.structures import notations, sdf
 
 _PEAK_KEYS = ("massspectralpeaks", "peaks", "peaklist", "msmspeaks", "ms2peaks", "msmsspectrum", "ms2spectrum")
 
@@ -31,13 +31,13 @@ def read_sdf_spectra(member: Member) -> Iterator[TextRecord]:
         # MoNA puts further fields here, one on each line. They yield to a field of its own.
         for found in filter(None, map(split_field, comments)):
             record.add(*found)
-        record.add("title", molfile.title_of(block))
+        record.add("title", notations.title_of_molfile(block))
         yield record
 
 
 def _add_structure(record: TextRecord, block: str) -> None:
     try:
-        record.add("smiles", molfile.smiles_of(block))
+        record.add("smiles", notations.smiles_of_molfile(block))
     except BadRecordError as error:
         if error.cause == CUT_SHORT:
             record.fault = error

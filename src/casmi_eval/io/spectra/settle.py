@@ -14,7 +14,8 @@ from casmi_eval.io.fields.one_molecule import GivenMolecules, Sighting
 from casmi_eval.io.fields.peaks import check_peaks
 from casmi_eval.io.fields.units import energies_ev
 from casmi_eval.io.fields.values import quoted
-from casmi_eval.io.files.parquet import BATCH_ROWS, BATCH_VALUES
+from casmi_eval.io.files.parquet import BATCH_VALUES
+from casmi_eval.io.files.text_batch import BATCH_ROWS
 from casmi_eval.io.schema import BadRecordError, Note, OnSkip, Role, Skipped
 from casmi_eval.io.spectra.record import Record
 from casmi_eval.support.errors import InputError
@@ -49,7 +50,7 @@ class Settler:
                 molecule_id = self._molecule_id(record, origin, number, time_s)
                 row = self._row(record, molecule_id, time_s)
             except BadRecordError as error:
-                self._notes = [Note(error.cause, error.detail)]
+                self._notes = [error.note]
             for note in self._notes:
                 title = _title(record, number, molecule_id)
                 detail = f"{title}: {note.detail}" if note.detail else title
@@ -70,7 +71,7 @@ class Settler:
             return fields.retention_time_s_of(record)
         except BadRecordError as error:
             if self._role != "library":  # No step uses a library's times.
-                self._notes.append(Note(error.cause, error.detail))
+                self._notes.append(error.note)
             return None
 
     def _molecule_id(self, record: Record, origin: Origin, number: int, time_s: float | None) -> str | None:
@@ -127,7 +128,7 @@ class Settler:
         if self._role == "library" and smiles is None:
             raise fault or BadRecordError(schema.NO_LABEL)
         if self._role == "any" and fault is not None:
-            self._notes.append(Note(fault.cause, fault.detail))
+            self._notes.append(fault.note)
         return smiles
 
     def _precursor_mz(self, record: Record, *, is_labelled: bool) -> float | None:

@@ -148,7 +148,7 @@ class _Batch:
                 times_s.append(None)
                 if self.role != "library":  # No step uses a library's times.
                     rows = pc.indices_nonzero(pc.equal(encoded.indices, code)).to_pylist()
-                    self.doubts += [(row, Note(error.cause, error.detail)) for row in rows]
+                    self.doubts += [(row, error.note) for row in rows]
         return pa.array(times_s, pa.float64()).take(encoded.indices)
 
     def _text(self, ours: str) -> pa.Array:
@@ -182,7 +182,7 @@ class _Batch:
     def _labels(self) -> pa.Array:
         smiles, faults = smiles_column([self._text("smiles")])
         if self.role == "library":
-            self.faults = {row: Note(fault.cause, fault.detail) for row, fault in faults.items()} | self.faults
+            self.faults = {row: fault.note for row, fault in faults.items()} | self.faults
         return smiles
 
     def _ions(self) -> tuple[list[Ion], np.ndarray]:
@@ -240,7 +240,7 @@ class _Batch:
             try:
                 check_peaks(_floats(mzs[row].values), _floats(intensities[row].values))
             except BadRecordError as error:
-                self.faults[row] = Note(error.cause, error.detail)
+                self.faults[row] = error.note
         return mzs, intensities
 
     def _peak_lists(self, ours: str) -> pa.Array:

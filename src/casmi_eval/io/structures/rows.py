@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from casmi_eval.io.fields.values import key_of, stated, to_smiles
+from casmi_eval.io.fields.values import key_of, stated
 from casmi_eval.io.files.delimited import DELIMITERS, Layout, Table, missing_column, split_line
 from casmi_eval.io.files.members import Member
 from casmi_eval.io.files.parquet import as_text_table, open_parquet
 from casmi_eval.io.files.text_batch import TextTable, table_of_rows
 from casmi_eval.io.schema import CUT_SHORT, BadRecordError, OnSkip, Skipped
-from casmi_eval.io.structures import molfile, sdf
+from casmi_eval.io.structures import notations, sdf
 from casmi_eval.support.errors import InputError
 
 # Keys of columns, best first. They cover COCONUT, PubChem, PubChemLite, LOTUS, NPAtlas, ChEBI, HMDB and MetFrag.
@@ -82,7 +82,7 @@ def _sdf_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip) -> I
         fields = sdf.properties_of(block)
         unseen, is_empty = unseen - fields.keys(), False
         try:
-            structure = molfile.smiles_of(block)
+            structure = notations.smiles_of_molfile(block)
         except BadRecordError as error:
             structure = _first(fields, (*SMILES_KEYS, *INCHI_KEYS))
             if not structure or error.cause == CUT_SHORT:
@@ -149,7 +149,7 @@ def _is_structure(cell: str) -> bool:
     from rdkit import Chem, rdBase
 
     try:
-        smiles = to_smiles(cell)
+        smiles = notations.to_smiles(cell)
     except BadRecordError:
         return False
     with rdBase.BlockLogs():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from casmi_eval.io.fields.values import key_of
 from casmi_eval.io.files.members import Member, too_long
-from casmi_eval.io.structures import molfile
+from casmi_eval.io.structures import notations
 from casmi_eval.support import limits
 
 _PROPERTY = re.compile(r"^>[^<\n]*<([^>\n]+)>[^\n]*\n([^\n]*)", re.MULTILINE)
@@ -18,7 +18,7 @@ def is_sdf(member: Member) -> bool:
         return True
     head = member.head_text()
     # ChEBI's table holds molfiles in its cells.
-    return bool(molfile.COUNTS_LINE.search(head)) and not _QUOTED_MOLFILE.search(head)
+    return bool(notations.COUNTS_LINE.search(head)) and not _QUOTED_MOLFILE.search(head)
 
 
 def read_blocks(member: Member) -> Iterator[tuple[int, str]]:
@@ -42,7 +42,7 @@ def read_blocks(member: Member) -> Iterator[tuple[int, str]]:
 def properties_of(block: str) -> dict[str, str]:
     """The data fields by key, with the first line as `title`."""
     fields = {key_of(name): value.strip() for name, value in _PROPERTY.findall(block)}
-    return {"title": molfile.title_of(block)} | fields
+    return {"title": notations.title_of_molfile(block)} | fields
 
 
 def data_fields(block: str) -> Iterator[tuple[str, list[str]]]:

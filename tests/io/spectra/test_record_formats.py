@@ -15,8 +15,8 @@ from casmi_eval.io import schema
 from casmi_eval.io.spectra.in_memory import spectra_table
 from casmi_eval.support.errors import InputError
 
-INPUTS = Path(__file__).parents[1] / "data" / "inputs"
-MASSBANK_SAMPLE = Path(__file__).parents[3] / "shared" / "benchmarks" / "massbank_sample.tar.gz"
+INPUTS = Path(__file__).parents[2] / "data" / "inputs"
+MASSBANK_SAMPLE = Path(__file__).parents[4] / "shared" / "benchmarks" / "massbank_sample.tar.gz"
 PEAK_LISTS = st.lists(st.tuples(st.floats(1, 2000, width=32), st.floats(0, 2**30, width=32)), max_size=8)
 
 

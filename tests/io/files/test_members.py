@@ -17,7 +17,7 @@ from casmi_eval.io import schema
 from casmi_eval.io.spectra.reading import check_spectra_file
 from casmi_eval.support.errors import InputError
 
-INPUTS = Path(__file__).parents[1] / "data" / "inputs"
+INPUTS = Path(__file__).parents[2] / "data" / "inputs"
 MGF = (INPUTS / "adduct_bare.mgf").read_bytes()
 SAMPLES = ["adduct_bare.mgf", "mona_comments.msp", "negative_scan.mzML", "massbank_record.txt", "mona.json"]
 SAMPLES += ["gnps_exactmass_zero.json", "structures_excel.csv", "structures_salts.sdf"]

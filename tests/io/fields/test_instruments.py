@@ -6,7 +6,7 @@ import pytest
 
 from casmi_eval.library.conditions import instrument_family
 
-EXPORTS = Path(__file__).parents[1] / "data" / "exports"
+EXPORTS = Path(__file__).parents[2] / "data" / "exports"
 NAMES = {
     "QTOF": [
         "quadrupole, time-of-flight",

@@ -14,7 +14,7 @@ ROWS = [("007", "NA", 2.5), ("007", "é", -0.125), ("q2", "NA", 1000.0)]
 TREC = "007 Q0 NA 1 2.5 t\n007 Q0 é 2 -0.125 t\nq2 Q0 NA 1 1e3 t\n"
 CSV = "query_id,doc_id,score\n007,NA,2.5\n007,é,-0.125\nq2,NA,1000\n"
 JSON = json.dumps({"007": {"NA": 2.5, "é": -0.125}, "q2": {"NA": 1000}}, indent=2)
-DATA = Path(__file__).parents[1] / "data" / "ranked_lists"
+DATA = Path(__file__).parents[2] / "data" / "ranked_lists"
 
 
 def rows_of(records):

@@ -11,7 +11,7 @@ from casmi_eval.io.spectra.reading import check_spectra_file, spectra_format
 from casmi_eval.io.spectra.record import TextRecord
 from casmi_eval.support.errors import InputError
 
-EXPORTS = Path(__file__).parents[1] / "data" / "exports"
+EXPORTS = Path(__file__).parents[2] / "data" / "exports"
 PEAKS = ([83.06, 110.07], [120.0, 340.0])
 
 

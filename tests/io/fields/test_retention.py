@@ -8,7 +8,7 @@ import pytest
 from casmi_eval.io import schema
 from casmi_eval.io.spectra.in_memory import frame_table
 
-EXPORTS = Path(__file__).parents[1] / "data" / "exports"
+EXPORTS = Path(__file__).parents[2] / "data" / "exports"
 
 
 def mgf(fields):

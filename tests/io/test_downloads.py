@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pandas as pd
 import pytest
 
-from casmi_eval.io.files.download import download
+from casmi_eval.io.downloads import download
 from casmi_eval.support.errors import InputError
 
 TABLE = b"name,smiles\n" + b"".join(b"m%d,CCO\n" % number for number in range(2000))
