@@ -11,7 +11,7 @@ from casmi_eval.assessment.near_misses import mces
 from casmi_eval.assessment.near_misses.likeness import Likeness, likenesses
 from casmi_eval.assessment.near_misses.mces import Distance
 from casmi_eval.comparison.diff_text import format_diff
-from casmi_eval.plan.publish import Publications
+from casmi_eval.plan.running.publish import Publications
 
 ORTHO, PARA = "O=C(O)c1ccccc1O", "O=C(O)c1ccc(O)cc1"
 CAFFEINE = "Cn1c(=O)c2c(ncn2C)n(C)c1=O"

@@ -9,11 +9,12 @@ from importlib.util import find_spec
 import pytest
 from as_a_user import ROOT
 
-from casmi_eval.plan.dag import Dag
 from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.running.dag import Dag
 
 pytestmark = pytest.mark.skipif(not find_spec("snakemake_executor_plugin_slurm"), reason="needs the slurm extra")
 PAGE = (ROOT / "docs/cluster.md").read_text(encoding="utf-8")
+RULES = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
 # By option, what the jobs of some rules then have.
 EXPECTED = {
     "--jobs 20": {"database": {"runtime": "480"}},
@@ -67,7 +68,7 @@ def test_a_sites_profile_keeps_its_account_and_partition(tmp_path):
 
 
 def test_the_pages_groups_are_the_declared_ones():
-    groups = {step.group for step in declarations().steps.values()} - {None}
+    groups = set(re.findall(r'group:\s+"(\w+)"', RULES))
     table = PAGE.split("| Group | Steps |")[1].split("\n\n")[0]
     assert set(re.findall(r"^\| `(\w+)`", table, re.M)) == groups
 
@@ -75,10 +76,10 @@ def test_the_pages_groups_are_the_declared_ones():
 def test_a_download_is_local_and_counts_in_memory_once_it_is_there(tmp_path):
     dag = Dag({"library": "http://127.0.0.1/library.mgf", "outdir": str(tmp_path)}, [])
     (library,) = dag.plan.prepared.library
-    estimate = dag.sizing.mem_mb(declarations().steps["pool"].resources)
-    before_mb = estimate(None, None)
+    resources = declarations().steps["pool"].resources
+    before_mb = dag.sizing.mem_mb(resources)
     library.step.folder.mkdir(parents=True)
     with (library.step.folder / library.name).open("wb") as file:
         file.truncate(1000 * 10**6)
-    assert estimate(None, None) == before_mb + 600
-    assert library.step.declaration.is_local
+    assert dag.sizing.mem_mb(resources) == before_mb + 600
+    assert "localrule: True" in RULES.split(" as download with:")[1].split("use rule")[0]

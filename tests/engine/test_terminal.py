@@ -2,9 +2,38 @@ import io
 import logging
 from threading import Thread
 
+import snakemake.logging
 from snakemake.logging import ColorizingTextHandler, LogEvent
 
-from casmi_eval.engine.terminal import Terminal
+from casmi_eval.engine.terminal import UP_TO_DATE, RuleText, Run, Terminal
+
+
+def attached(logger, stream, rules, *, is_idle=False):
+    handler = ColorizingTextHandler(stream=stream)
+    handler.name = "DefaultStreamHandler"
+    logger.addHandler(handler)
+    Terminal().attach(logger, Run(rules, reports=str, is_idle=lambda: is_idle, is_dry=False))
+    logger.info("", extra={"event": LogEvent.WORKFLOW_STARTED})
+    return handler
+
+
+def from_snakemake(logger, level, words):
+    logger.handle(logger.makeRecord("snakemake", level, snakemake.logging.__file__, 1, words, (), None))
+
+
+def test_snakemakes_remarks_are_told_by_their_level_in_any_words():
+    logger, stream = logging.Logger("snakemake", logging.INFO), io.StringIO()
+    attached(logger, stream, {})
+    from_snakemake(logger, logging.INFO, "Wähle Aufträge aus")
+    from_snakemake(logger, logging.WARNING, "Achtung")
+    assert stream.getvalue() == "Achtung\n"
+
+
+def test_an_idle_run_says_so_in_any_words():
+    logger, stream = logging.Logger("snakemake", logging.INFO), io.StringIO()
+    attached(logger, stream, {}, is_idle=True)
+    from_snakemake(logger, logging.INFO, "Nichts zu tun")
+    assert stream.getvalue() == f"{UP_TO_DATE}\n"
 
 
 def test_a_message_from_another_thread_during_a_jobs_line_waits_its_turn():
@@ -21,10 +50,7 @@ def test_a_message_from_another_thread_during_a_jobs_line_waits_its_turn():
                 submitter.join(0.2)
             return super().write(text)
 
-    handler = ColorizingTextHandler(stream=InterruptedStream())
-    handler.name = "DefaultStreamHandler"
-    logger.addHandler(handler)
-    Terminal(lambda rule: "Retrieve candidates.", str, dry_run=False).attach(logger)
+    handler = attached(logger, InterruptedStream(), {"pool": RuleText("Retrieve candidates.")})
     announcer.start()
     announcer.join(10)
     submitter.join(10)
@@ -35,11 +61,8 @@ def test_a_message_from_another_thread_during_a_jobs_line_waits_its_turn():
 
 
 def test_each_stage_is_named_once_before_its_first_job():
-    logger, handler = logging.Logger("snakemake", logging.INFO), ColorizingTextHandler(stream=io.StringIO())
-    handler.name = "DefaultStreamHandler"
-    logger.addHandler(handler)
-    stages = {"index": "Reading", "audit": "", "pool": "Finding"}
-    Terminal(str.upper, str, dry_run=False, stage_of=stages.get).attach(logger)
+    logger, stages = logging.Logger("snakemake", logging.INFO), {"index": "Reading", "audit": "", "pool": "Finding"}
+    handler = attached(logger, io.StringIO(), {rule: RuleText(rule.upper(), stage) for rule, stage in stages.items()})
     for rule in ("index", "audit", "pool", "index"):
         logger.info("Rule", extra={"event": LogEvent.JOB_INFO, "rule_name": rule})
     assert handler.stream.getvalue().splitlines() == [

@@ -99,7 +99,7 @@ def planted(method_of, tmp_path):
         QuerySet.of(rows, queries.spectra).save(panel)
         changed = changed_arguments(step.job, queries=str(panel), **arguments)
         run_job(
-            replace(step.job, out=str(tmp_path / "out" / "audit"), arguments=changed, log=None),
+            replace(step.job, out=str(tmp_path / "out" / "audit-0-0"), arguments=changed, log=None),
             1,
         )
 
@@ -153,4 +153,4 @@ def test_an_outside_model_trained_on_the_library(method_of, example_tables, tmp_
 def test_nothing_is_fitted_before_the_panel_is_audited(method_of):
     method = method_of(ranker="learned")
     for step in (method.steps.fit.fitted.ranker, method.steps.fit.policy):
-        assert "audit" in {before.rule for before in step.before}
+        assert "audit_panel" in {before.rule for before in step.before}

@@ -11,7 +11,7 @@ from casmi_eval.engine.manifest import write_manifest
 from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.plan.config import load_config
 from casmi_eval.plan.plan import Plan
-from casmi_eval.plan.publish import publish_result
+from casmi_eval.plan.running.publish import publish_result
 from casmi_eval.support.errors import InputError
 
 FIT_RULES = {"folds", "panels", "train_fingerprint", "train_cleavage", "train_ranker", "tune", "freeze"}

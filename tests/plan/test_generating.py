@@ -95,7 +95,7 @@ def test_a_frozen_model_generates_the_same(method, method_of):
 def audit_with(method, tmp_path, **changes):
     job = method.steps.fit.policy.fields["audit"].job
     arguments = changed_arguments(job, **changes)
-    run_job(replace(job, out=str(tmp_path / "out" / "audit"), arguments=arguments, log=None), 1)
+    run_job(replace(job, out=str(tmp_path / "out" / "audit-0-0"), arguments=arguments, log=None), 1)
 
 
 def test_edits_that_were_mined_from_an_answer_stop_the_run(method, tmp_path):

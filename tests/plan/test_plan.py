@@ -1,16 +1,12 @@
 """Which steps a config leads to. Nothing runs here."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 from runs import new_rules, rules
 
-from casmi_eval.plan.declarations import declarations
-from casmi_eval.support import code_hashes as code
-
-FROM_TUNE_ON = {"tune", "rank", "assess", "annotate", "report"}
+FROM_TUNE_ON = {"tune", "rank", "assess", "assess_panel", "annotate", "report"}
 OWN_FILE = __file__  # Planning only needs a file to exist.
 
 
@@ -65,7 +61,7 @@ def test_methods_share_the_steps_that_they_agree_on(plan_of):
     a, b, c, d = (method.ranking for method in plan_of(methods=own).methods.values())
     assert new_rules(a, b) == {"priors", "score", "tune", "rank"}
     assert new_rules(a, c) == {"search", "analog_evidence", "library_evidence", "score", "tune", "rank"}
-    assert new_rules(d, a) == {"score", "audit", "tune", "rank"}
+    assert new_rules(d, a) == {"score", "audit_panel", "tune", "rank"}
 
 
 def test_a_first_prior_reruns_no_pool_panel_or_evidence(method_of):
@@ -103,41 +99,14 @@ def test_another_spelling_of_a_path_fits_and_ranks_nothing_again(method_of, key)
     assert len({(method.ranking.folder, method.model.folder) for method in methods}) == 1
 
 
-@pytest.fixture
-def edited(monkeypatch, tmp_path):
-    """Hash a copy of the package, in which the given file has one more line."""
+def test_folders_are_labelled_and_keep_their_label_when_a_method_is_renamed(plan_of, tmp_path):
+    def method(name):
+        return plan_of(methods={name: {}}, shards=2, work_dir=tmp_path).methods[name]
 
-    def forget():
-        code.code_hash.cache_clear()
-        code._imports.cache_clear()
-        code.source_of.cache_clear()
-
-    def edit(name):
-        copy = shutil.copytree(code.PACKAGE, tmp_path / "package", ignore=shutil.ignore_patterns("__pycache__"))
-        (copy / name).write_bytes((copy / name).read_bytes() + b"\n")
-        monkeypatch.setattr(code, "PACKAGE", copy)
-        forget()
-
-    yield edit
-    forget()
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("report/templates/report.html", {"report"}),
-        ("validation/tuning.py", FROM_TUNE_ON),
-        ("ranking/confidence.py", FROM_TUNE_ON),
-        ("evidence/analog.py", {"analog_evidence", "score", *FROM_TUNE_ON}),
-        ("cli/main.py", set()),
-    ],
-)
-def test_an_edit_reruns_the_steps_that_import_it(method_of, edited, name, expected):
-    old = method_of().result
-    edited(name)
-    assert new_rules(old, method_of().result) == expected
-
-
-def test_imports_are_followed_to_any_depth_and_within_functions():
-    assert "casmi_eval.library.search_kernels" in code.modules_behind("casmi_eval.report.searches.page")
-    assert "casmi_eval.panels.drawing" not in code.modules_behind(*declarations().steps["index"].modules)
+    first = method("my-first")
+    labels = {(step.rule, step.folder.name.rsplit("-", 2)[0]) for step in first.result.lineage()}
+    assert {("index", "library"), ("pool", "panel.shard2"), ("pool", "queries.shard1")} < labels
+    assert {("tune", "my-first.panel"), ("rank", "my-first.queries")} < labels
+    assert method("second").ranking.folder.name.startswith("second.queries-")
+    first.ranking.folder.mkdir(parents=True)
+    assert method("second").ranking.folder == first.ranking.folder

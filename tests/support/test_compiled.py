@@ -11,7 +11,7 @@ from casmi_eval.locations import PACKAGE
 
 KERNEL = """
 from casmi_eval.support.compiled import kernel
-from casmi_eval.factor import FACTOR
+from .factor import FACTOR
 
 @kernel
 def scaled(value):
@@ -36,6 +36,8 @@ def result_and_cache_hits(package, **variables):
 
 def test_each_version_of_the_source_and_each_processor_has_its_own_cache(package):
     assert result_and_cache_hits(package) == ["6", "0"]
+    assert result_and_cache_hits(package) == ["6", "1"]
+    (package / "factor.py").write_text("FACTOR = 3  # A comment")
     assert result_and_cache_hits(package) == ["6", "1"]
     (package / "factor.py").write_text("FACTOR = 5")
     assert result_and_cache_hits(package) == ["10", "0"]

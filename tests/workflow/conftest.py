@@ -9,7 +9,7 @@ import pytest
 
 from casmi_eval.engine.jobs import run_job
 from casmi_eval.engine.local import make
-from casmi_eval.plan.dag import Dag
+from casmi_eval.plan.running.dag import Dag
 
 
 class Project:
@@ -34,8 +34,10 @@ class Project:
 
     def publish(self, **changes):
         dag = self.warm(**changes)
-        for publication in (*dag.publications.submissions.values(), *dag.publications.results.values()):
-            run_job(publication.job, 1)
+        dag.make_way()
+        for (name, _), publication in dag.publications.all.items():
+            if name in dag.plan.methods:
+                run_job(publication.job, 1)
         return dag
 
     def start(self, *options, program=("casmi_eval", "run"), cwd=None, **popen):
@@ -53,6 +55,11 @@ class Project:
         assert bool(process.returncode) == fails, output
         assert "Traceback" not in output
         return output
+
+    def contents(self):
+        """Every file of the user's folder with its time, but for Snakemake's own."""
+        paths = (path for path in self.folder.rglob("*") if ".snakemake" not in path.parts and path.is_file())
+        return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in paths}
 
     def submission(self):
         return (self.results / "submission.csv").read_bytes()

@@ -12,10 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from casmi_eval.engine import published_files
 from casmi_eval.engine.jobs import Job, run_job
 from casmi_eval.engine.local import make
 from casmi_eval.engine.manifest import damaged_file
-from casmi_eval.plan import publish
 from casmi_eval.plan.preflight import check_outputs
 from casmi_eval.support.atomic import remove, replacing
 from casmi_eval.support.errors import InputError
@@ -97,7 +97,7 @@ def test_a_run_killed_again_and_again_needs_no_unlock(project, clean_submission)
             process.communicate()
         else:
             assert kill_and_see_its_children_end(process)
-        assert not any(damaged_file(file.parent) for file in plan.store.folder.glob("*/[0-9a-f]*/manifest.json"))
+        assert not any(damaged_file(file.parent) for file in plan.store.folder.glob("*/[!.]*/manifest.json"))
         assert not (project.results / "report.html").exists()
     project.run()
     assert project.submission() == clean_submission
@@ -105,18 +105,15 @@ def test_a_run_killed_again_and_again_needs_no_unlock(project, clean_submission)
 
 
 def test_a_stop_while_publishing_never_mixes_two_results(project, monkeypatch):
-    first, copy = project.publish(), publish.copy_out
+    first, copy = project.publish(), published_files.copy_file
     metrics, submission = (project.results / "metrics.json").read_bytes(), project.submission()
     for files_copied in (0, 1, 4):
         allowed = iter(range(files_copied))
         with monkeypatch.context() as patch, pytest.raises(StopIteration):
-            patch.setattr(publish, "copy_out", lambda *paths, allowed=allowed: (next(allowed), copy(*paths)))
+            patch.setattr(published_files, "copy_file", lambda *paths, allowed=allowed: (next(allowed), copy(*paths)))
             project.publish(threshold=0.0)
         assert metrics not in [path.read_bytes() for path in project.results.glob("metrics.json")]
-        assert (
-            not first.publications.submissions["default"].marker.exists()
-            and not first.publications.results["default"].marker.exists()
-        )
+        assert not any(first.publications.all["default", kind].is_current() for kind in ("submitted", "evaluated"))
         project.publish()
         assert ((project.results / "metrics.json").read_bytes(), project.submission()) == (metrics, submission)
 
@@ -127,7 +124,8 @@ def test_a_truncated_index_is_named_and_forgotten(project, capsys, clean_submiss
     largest = max(method.steps.sources.index.folder.rglob("*.npy"), key=lambda path: path.stat().st_size)
     whole = largest.read_bytes()
     os.truncate(largest, len(whole) // 2)
-    dag.prepare(lock=False)
+    dag.check()
+    dag.make_way()
     assert f"{largest} is missing or cut short" in capsys.readouterr().err
     assert not method.steps.sources.index.manifest.exists()
     for step in (
@@ -200,7 +198,7 @@ def test_an_input_that_the_run_would_replace_is_refused(project):
     model = str(project.results / "model")
     for old in ({"submission": str(project.results / "submission.csv")}, {"submission": "link.csv"}, {"model": model}):
         with pytest.raises(InputError, match=r"this run would write|would replace in this run"):
-            project.dag(methods={"default": {}, "old": old}).prepare(lock=False)
+            project.dag(methods={"default": {}, "old": old}).check()
     check_outputs(project.dag(model=model).plan)  # It is only read.
 
 
@@ -208,7 +206,7 @@ def test_an_input_beside_the_results_is_left_as_it_is(project, example):
     project.results.mkdir(parents=True)
     solution = shutil.copyfile(example / "solution.csv", project.results / "solution.csv")
     before = solution.read_bytes(), solution.stat().st_mtime_ns
-    project.dag(solution=str(solution)).prepare(lock=False)
+    project.dag(solution=str(solution)).check()
     project.publish(solution=str(solution))
     assert (solution.read_bytes(), solution.stat().st_mtime_ns) == before
 
@@ -216,7 +214,7 @@ def test_an_input_beside_the_results_is_left_as_it_is(project, example):
 def test_an_outdir_within_an_input_folder_is_refused(project):
     with pytest.raises(InputError, match=r"into it\. Set another `outdir`"):
         (project.folder / "spectra").mkdir()
-        project.dag(library="spectra", outdir="spectra/results").prepare(lock=False)
+        project.dag(library="spectra", outdir="spectra/results").check()
 
 
 @pytest.mark.parametrize("name", ["submission.csv", "model/weights.bin"])
@@ -224,14 +222,17 @@ def test_the_users_own_files_are_never_replaced(project, name):
     (project.results / name).parent.mkdir(parents=True)
     (project.results / name).write_text("mine")
     with pytest.raises(InputError, match="was not written by casmi-eval"):
-        project.dag().prepare(lock=False)
+        project.dag().check()
 
 
 def test_an_exported_panel_is_not_written_over_while_it_is_an_input(project, tmp_path):
     source, folder = tmp_path / "step", tmp_path / "panel"
     source.mkdir()
     (source / "test.parquet").write_text("first")
-    function, arguments = "casmi_eval.engine.publishing:publish_folder", {"source": source, "marker": folder / ".m-1"}
+    function, arguments = (
+        "casmi_eval.engine.publishing:publish_folder",
+        {"source": source, "folder": folder, "stamp": ""},
+    )
     run_job(Job(function, arguments | {"inputs": []}), 1)
     (source / "test.parquet").write_text("second")
     with pytest.raises(InputError, match="is an input"):

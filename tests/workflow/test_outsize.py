@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory wit
 CAPPED = """
 import json, resource, sys, time
 from casmi_eval.support.errors import InputError
-from casmi_eval.plan.dag import Dag
+from casmi_eval.plan.running.dag import Dag
 from casmi_eval.plan.predict import Fitted
 from casmi_eval.engine.local import make
 

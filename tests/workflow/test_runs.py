@@ -7,16 +7,20 @@ import sys
 import time
 from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
+from zipfile import ZipFile
 
 import psutil
 import pytest
 
 from casmi_eval.locations import WORKFLOW_ROOT
-from casmi_eval.plan.dag import Dag
-from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.running.dag import Dag
 from casmi_eval.support.atomic import remove
 
 SNAKEMAKE = ("snakemake", "--snakefile", str(WORKFLOW_ROOT / "Snakefile"))
+STAGES = ("prepare", "fit", "predict")
+PUBLISHING = {"submit", "publish_model", "publish"}
+FROM_TUNE_ON = {"tune", "rank", "assess", "assess_panel", "annotate", "freeze", "report", *PUBLISHING}
 
 
 def started(output):
@@ -31,10 +35,11 @@ def test_a_run_prints_its_summary_and_the_next_does_nothing(project, clean_submi
     remove(project.dag().plan.methods["default"].result.folder)
     output = project.run()
     report = f"Report: {project.config['outdir']}/default/report.html"
-    assert sorted(started(output)) == ["publish_1", "report", "submit_1"]
+    assert sorted(started(output)) == ["publish", "publish_model", "report", "submit"]
     assert output.index("default: on the queries") < output.index("MRR@25")
     assert output.splitlines()[-1] == report
-    assert len(output[: output.index("default: on the queries")].strip().splitlines()) <= 3 + 2
+    assert len(output[: output.index("default: on the queries")].strip().splitlines()) <= 4 + 2
+    assert "] report: Write the tables and the report. (default.queries)" in output
     assert project.submission() == clean_submission
 
     again = project.run("--configfile", "casmi-eval.yaml", program=SNAKEMAKE)
@@ -63,23 +68,90 @@ def test_a_dry_run_of_the_bare_example_lists_the_work_and_writes_nothing(project
     assert not (tmp_path / "results").exists()
 
 
+def test_a_dry_run_prints_commands_and_reasons_and_changes_nothing(project):
+    dag = project.publish()
+    method = dag.plan.methods["default"]
+    os.truncate(next(method.steps.sources.index.folder.rglob("*.npy")), 10)
+    remove(project.results / "metrics.json")
+    (project.results / "annotations.csv").write_text("edited")
+    before = project.contents()
+    output = project.run("-n", "-p", "--config", "threshold=0.99")
+    assert project.contents() == before
+    tune = output.split("rule tune:")[1].split("rule ")[0]
+    assert "reason: Missing output files" in tune and "tuning:tune_policy" in tune and "default.panel-" in tune
+    assert "is missing or cut short" in output
+
+
+def test_each_stage_is_a_target(project, tmp_path):
+    prepare, fit, predict = (
+        set(planned(project.run("-n", stage, program=SNAKEMAKE, cwd=tmp_path))) for stage in STAGES
+    )
+    assert prepare == {"example", "read_queries", "catalog", "clean_library", "index", "folds", "database"}
+    assert {"train_ranker", "tune", "freeze", "publish_model"} <= fit and not {"rank", "submit"} & fit
+    assert {"rank", "submit"} <= predict
+    assert not {"read_solution", "report", "publish"} & (fit | predict)
+
+
+def test_fit_and_predict_publish_only_their_own(project, clean_submission):
+    assert project.run("fit").splitlines()[-1] == f"Model: {project.config['outdir']}/default/model"
+    assert [path.name for path in project.results.glob("[!.]*")] == ["model"]
+    project.run("predict")
+    assert project.submission() == clean_submission
+    assert not (project.results / "report.html").exists()
+
+
+@pytest.mark.slow
+def test_every_published_file_is_a_target_and_none_is_left_stale(project, clean_submission):
+    project.save(methods={"default": {}, "other": {"threshold": 0.5}})
+    project.run("all", "export_panel")
+    outdir = project.results.parent
+    files = [path for path in outdir.rglob("[!.]*") if path.is_file() and "versions" not in path.parts]
+    targets = [str(path.relative_to(project.folder)) for path in files]
+    before = {path: path.read_bytes() for path in files}
+    assert {"train.parquet", "model.json", "details.json", "diff.html", "run.json"} <= {path.name for path in files}
+    assert started(project.run(*targets)) == []
+    remove(outdir)
+    project.run(*targets)
+    assert {path: path.read_bytes() for path in files} == before
+
+    project.publish(threshold=0.0)
+    project.run(f"{project.config['outdir']}/default/submission.csv")
+    assert project.submission() == clean_submission
+
+
+def test_a_users_own_file_is_no_target(project):
+    project.publish()
+    mine = project.results / "details" / "mine.txt"
+    mine.write_text("mine")
+    with project.start("--force", str(mine.relative_to(project.folder))) as process:
+        assert "no file that casmi-eval wrote" in process.communicate()[0]
+    assert mine.read_text() == "mine"
+
+
+def test_snakemakes_report_holds_the_results(project):
+    project.run()
+    project.run("--report", "all.zip")
+    names = {Path(name).name for name in ZipFile(project.folder / "all.zip").namelist()}
+    assert {"report.html", "submission.csv", "metrics.json", "molecules.csv", "annotations.csv"} <= names
+
+
 def test_overrides_rerun_only_what_depends_on_them(project):
     project.publish()
     jobs = planned(project.run("-n", "--config", "threshold=0.99", "k=10"))
-    assert set(jobs) == {"tune", "rank", "assess", "annotate", "freeze", "report", "submit_1", "publish_1"}
+    assert set(jobs) == FROM_TUNE_ON
 
 
 @pytest.mark.slow
 def test_a_changed_setting_keeps_the_old_version_and_going_back_publishes_again(project, clean_submission):
     project.publish()
     output = project.run("--config", "threshold=0.0")
-    assert set(started(output)) == {"tune", "rank", "assess", "annotate", "freeze", "report", "submit_1", "publish_1"}
+    assert set(started(output)) == FROM_TUNE_ON
     assert "threshold" in output.split("Since the previous version")[1]
     assert project.submission() != clean_submission
     assert min(project.results.glob("versions/*/submission.csv")).read_bytes() == clean_submission
 
     output = project.run()
-    assert started(output) == ["submit_1", "publish_1"]
+    assert set(started(output)) == PUBLISHING
     assert "Since the previous version" in output
     assert project.submission() == clean_submission
 
@@ -151,24 +223,6 @@ def test_the_optional_targets(project):
     page = next((outdir / "search_comparison").glob("*.html"))
     assert f"Written: {page.relative_to(project.folder)}" in output
     assert not project.results.exists()
-
-
-def test_every_rule_declares_threads_and_memory(tmp_path):
-    from snakemake.api import SnakemakeApi
-    from snakemake.settings.types import OutputSettings, ResourceSettings
-
-    with SnakemakeApi(OutputSettings(dryrun=True)) as api:
-        loaded = api.workflow(ResourceSettings(cores=2), snakefile=WORKFLOW_ROOT / "Snakefile", workdir=tmp_path)
-        rules = {rule.name: rule for rule in loaded._workflow.rules}
-    assert set(declarations().steps) < set(rules)
-    for name, rule in rules.items():
-        assert "mem_mb" in rule.resources, name
-        assert rule.docstring or name not in declarations().steps, name
-    # Snakemake cannot tell one declared thread from its default.
-    sources = [WORKFLOW_ROOT / "Snakefile", *WORKFLOW_ROOT.glob("workflow/rules/*.smk")]
-    for source in sources:
-        for block in re.split(r"^ *rule(?=[ :])", source.read_text(), flags=re.MULTILINE)[1:]:
-            assert re.search(r"^ +threads: ", block, re.MULTILINE), block
 
 
 @pytest.mark.skipif(not find_spec("snakemake_executor_plugin_slurm"), reason="needs the slurm extra")

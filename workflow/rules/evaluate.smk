@@ -1,6 +1,160 @@
-# Evaluate: only these rules read the solution.
-#
-#   pools + answers -> judgements, leak audit
-#   ranking + judgements -> molecules -> report, diff
+# Evaluate: only these rules read the solution, and no rule of the stages before reads what they write.
 
-add_rules(stage="evaluate")
+
+use rule step as read_solution with:
+    """Read the answers."""
+    input:
+        solution=made_by(USER),
+        queries=made_by("read_queries"),
+    output:
+        folder("read_solution"),
+    priority: 8
+    group:
+        "ranking"
+
+
+use rule step as find_answers with:
+    """Find the answers in the pools and sources."""
+    input:
+        answers=made_by("read_solution"),
+        queries=made_by("read_queries"),
+        pools=made_by("pool"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        database=made_by("database"),
+    output:
+        folder("find_answers"),
+    group:
+        "ranking"
+
+
+use rule step as audit with:
+    """Look for leaks."""
+    input:
+        queries=made_by("read_queries"),
+        answers=made_by("find_answers"),
+        pools=made_by("pool"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        edits=made_by("mine_edits", USER),
+        training_structures=made_by(USER),
+        frozen=made_by(USER),
+    output:
+        folder("audit"),
+    group:
+        "ranking"
+
+
+use rule step as assess with:
+    """Judge a built-in method."""
+    input:
+        queries=made_by("read_queries"),
+        answers=made_by("find_answers"),
+        scored=made_by("score"),
+        submitted=made_by("rank"),
+        policy=made_by("tune", USER),
+        references=made_by("library_evidence"),
+        edits=made_by("mine_edits", USER),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        database=made_by("database"),
+    output:
+        folder("assess"),
+    group:
+        "reports"
+
+
+use rule step as assess_outside with:
+    """Judge an outside ranking."""
+    input:
+        queries=made_by(*QUERY_SETS),
+        answers=made_by("find_answers", "find_panel_answers"),
+        ranking=made_by("rank_outside"),
+    output:
+        folder("assess_outside"),
+    group:
+        "reports"
+
+
+use rule step as annotate with:
+    """Gather each molecule's guesses, evidence and spectra."""
+    input:
+        queries=made_by(*QUERY_SETS),
+        ranking=made_by("rank", "rank_outside"),
+        assessment=made_by("assess", "assess_panel", "assess_outside"),
+        scored=made_by("score"),
+        ranker=made_by("train_ranker", USER),
+        evidence=made_by(*BUILT_IN_EVIDENCE),
+        hits=made_by("search"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+    output:
+        folder("annotate"),
+    group:
+        "reports"
+
+
+use rule step as hash_input with:
+    """Hash the input files."""
+    input:
+        files=made_by(USER),
+    output:
+        folder("hash_input"),
+    group:
+        "reports"
+
+
+use rule step as report with:
+    """Write the tables and the report."""
+    input:
+        queries=made_by(*QUERY_SETS),
+        ranking=made_by("rank", "rank_outside"),
+        details=made_by("annotate"),
+        policy=made_by("tune", USER),
+        assessment=made_by("assess", "assess_panel", "assess_outside"),
+        estimate=made_by("assess_panel", "assess_outside", USER),
+        panel=made_by("panels", USER),
+        audit=made_by("audit", "audit_panel"),
+        hashes=made_by("hash_input"),
+        skipping=made_by("read_queries", "read_solution", "clean_library", "database", "priors", "pool"),
+        database_of_frozen=made_by("database"),
+    output:
+        folder("report"),
+    group:
+        "reports"
+
+
+use rule step as diff with:
+    """Compare the methods, and diff each against the first."""
+    input:
+        results=made_by("report"),
+    output:
+        folder("diff"),
+    group:
+        "reports"
+
+
+use rule step as write_panel with:
+    """Write the reported panel in the contest's files."""
+    input:
+        panel=made_by("panels"),
+        library=made_by(USER),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        database=made_by("database"),
+    output:
+        folder("write_panel"),
+
+
+use rule step as compare_searches with:
+    """Find which measures tell search settings apart."""
+    input:
+        queries=made_by(*QUERY_SETS),
+        scored=made_by("score"),
+        references=made_by("library_evidence"),
+        answers=made_by("find_answers", "find_panel_answers"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        database=made_by("database"),
+    output:
+        folder("compare_searches"),

@@ -1,6 +1,173 @@
-# Fit: all that is learned or tuned. A frozen `model` takes the place of this stage.
+# Fit: all that is learned or tuned, from the library alone. A frozen `model` takes the place of this stage.
 #
-#   library -> a model for each trained kind of evidence
-#   library -> panels -> [predict] -> ranker -> threshold, pool size and calibration -> frozen model
+# A panel is a set of queries held out from the library. It runs through the rules of predict.smk, as real queries do.
 
-add_rules(stage="fit")
+
+use rule step as train_fingerprint with:
+    """Train the spectrum-to-fingerprint networks."""
+    input:
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        folds=made_by("folds"),
+    output:
+        folder("train_fingerprint"),
+    priority: 3
+
+
+use rule step as train_cleavage with:
+    """Learn which bonds break."""
+    input:
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        folds=made_by("folds"),
+    output:
+        folder("train_cleavage"),
+    priority: 3
+
+
+# Ahead of training, so that the steps on the panels can run beside that.
+use rule step as panels with:
+    """Hold out panels from the library."""
+    input:
+        library=made_by(USER),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        database=made_by("database"),
+        folds=made_by("folds"),
+        like=made_by("read_queries"),
+    output:
+        folder("panels"),
+    priority: 4
+    group:
+        "panels"
+
+
+use rule step as mine_edits with:
+    """Find the common edits between known structures."""
+    input:
+        catalog=made_by("catalog"),
+        database=made_by("database"),
+        panel=made_by("panels"),
+        tables=made_by(USER),
+    output:
+        folder("mine_edits"),
+    group:
+        "panels"
+
+
+use rule step as find_panel_answers with:
+    """Find the panels' answers in the pools and sources."""
+    input:
+        answers=made_by("panels"),
+        queries=made_by("panels"),
+        pools=made_by("pool"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        database=made_by("database"),
+    output:
+        folder("find_panel_answers"),
+    group:
+        "ranking"
+
+
+use rule step as audit_panel with:
+    """Look for leaks in the panels, and stop on any."""
+    input:
+        queries=made_by("panels"),
+        answers=made_by("find_panel_answers"),
+        pools=made_by("pool"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        models=made_by(*TRAINING),
+        edits=made_by("mine_edits"),
+        training_structures=made_by(USER),
+    output:
+        folder("audit_panel"),
+    group:
+        "ranking"
+
+
+use rule step as train_ranker with:
+    """Train the rankers on the fitting panels."""
+    input:
+        pools=made_by("pool"),
+        evidence=made_by(*BUILT_IN_EVIDENCE),
+        answers=made_by("find_panel_answers"),
+        audit=made_by("audit_panel"),
+        catalog=made_by("catalog"),
+    output:
+        folder("train_ranker"),
+    group:
+        "ranking"
+
+
+use rule step as find_unseen with:
+    """Find the panel's molecules that the scorers never saw."""
+    input:
+        panel=made_by("panels"),
+        training_structures=made_by(USER),
+    output:
+        folder("find_unseen"),
+
+
+use rule step as weigh_scorers with:
+    """Choose the weights of a method's scorers."""
+    input:
+        panel=made_by("panels"),
+        scored=made_by("score"),
+        answers=made_by("find_panel_answers"),
+        unseen=made_by("find_unseen"),
+    output:
+        folder("weigh_scorers"),
+    group:
+        "ranking"
+
+
+use rule step as tune with:
+    """Choose the threshold, pool size and tolerance, and calibrate."""
+    input:
+        panel=made_by("panels"),
+        scored=made_by("score"),
+        answers=made_by("find_panel_answers"),
+        audit=made_by("audit_panel"),
+        fused=made_by("weigh_scorers", "score", "tune"),
+    output:
+        folder("tune"),
+    group:
+        "ranking"
+
+
+use rule step as assess_panel with:
+    """Judge a built-in method on the reported panel."""
+    input:
+        queries=made_by("panels"),
+        answers=made_by("find_panel_answers"),
+        scored=made_by("score"),
+        submitted=made_by("rank"),
+        policy=made_by("tune"),
+        references=made_by("library_evidence"),
+        edits=made_by("mine_edits"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        database=made_by("database"),
+    output:
+        folder("assess_panel"),
+    group:
+        "reports"
+
+
+use rule step as freeze with:
+    """Gather the fit into a model that `model:` can name."""
+    input:
+        policy=made_by("tune"),
+        ranker=made_by("train_ranker"),
+        models=made_by(*TRAINING),
+        edits=made_by("mine_edits"),
+        estimate=made_by("assess_panel"),
+        panel=made_by("panels"),
+        catalog=made_by("catalog"),
+        database=made_by("database"),
+    output:
+        folder("freeze"),
+    group:
+        "reports"

@@ -1,35 +1,18 @@
-# `casmi-eval run --list-rules` lists the rules.
+# What every step has in common. A step's own rule says what it does, what it reads and where it writes.
 
 
-def add_rule(step):
-    """From the `@step` declaration beside the step's function."""
-
-    rule:
-        name:
-            step.rule
-        input:
-            PLAN.rules.inputs(step.rule),
-        output:
-            PLAN.rules.output(step.rule),
-        log:
-            PLAN.rules.log(step.rule),
-        priority: step.priority
-        group:
-            step.group
-        localrule: step.is_local
-        threads: PLAN.sizing.threads(step.resources, CORES)
-        resources:
-            mem_mb=PLAN.sizing.mem_mb(step.resources),
-            runtime=step.resources.minutes,
-        params:
-            job=PLAN.rules.job(step.rule),
-        shell:
-            COMMAND
-
-    if STANDALONE:  # Another workflow may rename the rule, or leave it out.
-        workflow.get_rule(step.rule).docstring = step.summary
-
-
-def add_rules(stage):
-    for step in PLAN.declared_in(stage):
-        add_rule(step)
+rule step:
+    """The pattern of the rules that follow. Each job calls one function, which fills one folder of the store."""
+    output:
+        folder("step"),
+    log:
+        PLAN.rules.log,
+    threads: lambda wildcards: PLAN.sizing.threads(needs(wildcards), workflow.resource_settings.cores or 1)
+    resources:
+        # A function of `input` is called only when the inputs exist, and so after the downloads.
+        mem_mb=lambda wildcards, input: PLAN.sizing.mem_mb(needs(wildcards)),
+        runtime=lambda wildcards: needs(wildcards).minutes,
+    params:
+        job=PLAN.rules.job,
+    shell:
+        COMMAND

@@ -61,11 +61,16 @@ def _refuse_changed_inputs(job: Job, store_folder: Path) -> None:
     hashes.save()
 
 
+def _hashes(path: Path) -> list[str]:
+    """The settings and the stamp in the name of a step's folder, log or memo."""
+    return path.name.split("-")[-2:]
+
+
 def _remove_older(newest: Path) -> None:
     """Those of older code or inputs are of no more use."""
-    settings = newest.name.split("-")[0]
-    for other in newest.parent.glob(f"*{settings}-*"):
-        if other != newest:
+    settings, stamp = _hashes(newest)
+    for other in newest.parent.glob(f"*-{settings}-*"):
+        if _hashes(other)[1] != stamp:
             remove(other)
 
 
@@ -81,7 +86,7 @@ def run_job(job: Job, threads: int) -> None:
         validate_call(function)(**arguments)
         return
     out = Path(job.out)
-    settings = out.name.split("-")[0]
+    settings, _ = _hashes(out)
     with locked(out.with_name(f".lock-{settings}"), out):
         if not damaged_file(out):
             return

@@ -6,7 +6,7 @@ from typing import Any
 
 from casmi_eval.engine.input_files import files_under
 from casmi_eval.support.errors import InputError
-from casmi_eval.support.formats import MANIFEST
+from casmi_eval.support.formats import MANIFEST, check_format_version
 
 STORE_FORMAT_VERSION = 1
 
@@ -35,14 +35,9 @@ def read_record(path: Path, newest_version: int, what: str) -> dict[str, Any]:
     again = f"Copy {path.parent} again, whole."
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
-        is_newer = record["format_version"] > newest_version
-    except (ValueError, KeyError, TypeError) as error:
+    except ValueError as error:
         raise InputError(f"{path} is damaged or cut short. {again}") from error
-    if is_newer:
-        raise InputError(
-            f"{path} has format version {record['format_version']}, but this casmi-eval reads up to {newest_version}. "
-            "Upgrade casmi-eval."
-        )
+    check_format_version(record, newest_version, path, again)
     if damaged := damaged_file(path.parent):
         raise InputError(f"{damaged} is missing or cut short. {again}")
     return record

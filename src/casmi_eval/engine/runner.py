@@ -22,7 +22,7 @@ def explain(error: Exception, job: Job) -> str:
     """A message for what the user can mend, and a traceback for the rest."""
     if isinstance(error, InputError):
         return str(error)
-    place = job.out or Path(job.arguments["marker"]).parent
+    place = job.out or job.arguments["folder"]
     if isinstance(error, MemoryError):
         return f"out of memory while making {place}. Raise `shards` in the config, {_KEPT}"
     if isinstance(error, OSError):

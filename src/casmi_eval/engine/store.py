@@ -1,13 +1,14 @@
 """A step is a function that fills a folder. The folder's name says all that shaped it.
 
-The name is `<settings>-<stamp>`: a hash of the step's settings, and one of its code and its input files' contents,
-each with those of the steps before it. So methods that agree on a step share it, and a stale result never passes for
-a fresh one.
+The name is `<label>-<settings>-<stamp>`. The label is for people. The two hashes are the step's key: one of its
+settings, and one of its code and its input files' contents, each with those of the steps before it. So methods that
+agree on a step share it, and a stale result never passes for a fresh one.
 """
 
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -90,7 +91,11 @@ class Step:
         stamps_before = [step.stamp for step in self.before]
         contents = [store.content_of(path) for path in self.files]
         self.stamp: str = _digest([STORE_FORMAT_VERSION, store.environment, self.code, stamps_before, contents])
-        self.folder: Path = store.folder / self.rule / f"{self.settings}-{self.stamp}"
+        self.key = f"{self.settings}-{self.stamp}"
+        self.label = store.label_of(self)
+        # A folder keeps the label that it was made under, so that a method's new name reruns nothing.
+        made = (store.folder / self.rule).glob(f"[!.]*-{self.key}")
+        self.folder: Path = min(made, default=store.folder / self.rule / f"{self.label}-{self.key}")
 
     def _note_input(self, source: Input) -> Any:
         """What stands for the input among the settings."""
@@ -109,13 +114,21 @@ class Step:
             flat |= value if isinstance(value, Fields) else {name: value}
         return flat
 
+    def inputs(self, name: str) -> list["Step | Path"]:
+        """The steps and the user's files that one of `fields` holds."""
+        found: list[Step | Path] = []
+        _replace(
+            self.fields.get(name), lambda source: found.append(source.step if isinstance(source, Part) else source)
+        )
+        return found
+
     @property
     def manifest(self) -> Path:
         return self.folder / MANIFEST
 
     def _folder_of(self, memo: Memo) -> Path:
         stamp = _digest([memo.subject.stamp, self.code])
-        return self.store.folder / MEMO_FOLDER / self.rule / f"{memo.subject.settings}-{stamp}"
+        return self.store.folder / MEMO_FOLDER / self.rule / f"{memo.subject.label}-{memo.subject.settings}-{stamp}"
 
     @property
     def job(self) -> Job:
@@ -141,15 +154,24 @@ class Step:
 class Store:
     """The folder of all steps' results. When `environment` changes, every step is made again."""
 
-    def __init__(self, folder: Path, declarations: Mapping[str, Declaration], environment: str) -> None:
+    def __init__(
+        self, folder: Path, declarations: Mapping[str, Declaration], environment: str, label_of: Callable[[Step], str]
+    ) -> None:
         self.folder, self.declarations, self.environment = folder, declarations, environment
-        self.steps: dict[Path, Step] = {}
+        self.label_of = label_of
+        self.steps: dict[str, Step] = {}  # by key
         self.input_hashes = InputHashes(folder)
         self._contents: dict[Path, Content] = {}
 
     def step(self, rule: str, **arguments: Any) -> Step:
         step = Step(self, self.declarations[rule], arguments)
-        return self.steps.setdefault(step.folder, step)
+        return self.steps.setdefault(step.key, step)
+
+    def labelled_by(self, label_of: Callable[[Step], str]) -> "Store":
+        """The same store, with other labels for the steps that are first asked of it."""
+        view = copy(self)
+        view.label_of = label_of
+        return view
 
     def content_of(self, path: Path) -> Content:
         if path not in self._contents:

@@ -1,55 +1,79 @@
-"""A line a job on the terminal. Snakemake's log file, and `--verbose`, still have all its messages."""
+"""A line a job on the terminal. Snakemake's log file, `--verbose` and `-p` still have all its messages.
+
+Records are told apart by their event, level and origin, never by their words.
+"""
 
 import logging
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
 UP_TO_DATE = "Nothing to be done: all is up to date."
 _DROPPED_EVENTS = {"job_started", "job_finished", "group_info", "progress", "resources_info"}
-_DROPPED_STARTS = (
-    "Building DAG of jobs",
-    "Will exit after",
-    "Using shell",
-    "Select jobs",
-    "Shutting down",
-    "Exiting because a job",
-    "Removing output files of failed job",
-    "Reasons:",
-    "This was a dry-run",
-    "Shell command: None",
-)
+_TARGET_RULES = ("all", "prepare", "fit", "predict")
+
+
+class RuleText(NamedTuple):
+    summary: str
+    heading: str = ""  # of its stage
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the terminal asks of a run."""
+
+    rules: Mapping[str, RuleText]
+    reports: Callable[[], str]
+    is_idle: Callable[[], bool]  # whether Snakemake has found that no job is needed
+    is_dry: bool
+
+
+def _event(record: logging.LogRecord) -> str | None:
+    return getattr(getattr(record, "event", None), "value", None)
+
+
+def _is_snakemakes_own(record: logging.LogRecord) -> bool:
+    """As against an executor plugin's, which may tell a job's id."""
+    return "snakemake" in Path(record.pathname).parts[-4:]
+
+
+def _label(wildcards: Mapping[str, str]) -> str:
+    """A step's name without its two hashes, or what a publication is of."""
+    return wildcards["job"].rsplit("-", 2)[0] if "job" in wildcards else " ".join(wildcards.values())
 
 
 class Terminal(logging.Filter):
-    """Filters the terminal's handler of Snakemake's logger. A message that it does not know passes."""
+    """Filters the terminal's handler of Snakemake's logger, from when a workflow starts to execute."""
 
-    def __init__(
-        self,
-        describe: Callable[[str], str],
-        reports: Callable[[], str],
-        dry_run: bool,
-        stage_of: Callable[[str], str] = lambda rule: "",
-    ) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._stage_of = stage_of
-        self._stages_begun = {""}
-        self._describe, self._reports, self._dry_run = describe, reports, dry_run
-        self._started = self._total = 0
-        self._closed = False
         self.failed_rules: list[str] = []
+        self._headings_shown = {""}
+        self._started = self._total = 0
+        self._is_executing = self._is_closed = False
 
-    def attach(self, logger: logging.Logger) -> None:
+    def attach(self, logger: logging.Logger, run: Run) -> None:
+        self._run = run
         for handler in logger.handlers:
             if handler.name == "DefaultStreamHandler" and not logger.isEnabledFor(logging.DEBUG):
                 self._handler = handler
                 handler.addFilter(self)
+                logger.addFilter(self._notice_start)
+
+    def _notice_start(self, record: logging.LogRecord) -> bool:
+        """On the logger, since the profile's `quiet` keeps this event from the handler."""
+        self._is_executing |= _event(record) == "workflow_started"
+        return True
 
     def close(self) -> None:
         """What is printed next is the run's last word."""
-        self._closed = True
+        self._is_closed = True
 
     def filter(self, record: logging.LogRecord) -> bool:
-        text = "" if self._closed else self._instead(vars(record))
+        if not self._is_executing:
+            return True
+        text = "" if self._is_closed else self._instead(record)
         if text:  # A record of its own, since the log file gets this one too.
             self._handler.acquire()  # First, as `handle` does: `emit` alone takes two locks in the other order.
             try:
@@ -58,45 +82,54 @@ class Terminal(logging.Filter):
                 self._handler.release()
         return text is None
 
-    def _instead(self, record: dict[str, Any]) -> str | None:
+    def _instead(self, record: logging.LogRecord) -> str | None:
         """The text to show in a record's place, or None to let it pass."""
-        event, message = getattr(record.get("event"), "value", None), str(record["msg"])
-        if event == "run_info" and "stats" in record:
-            repeated, self._total = self._total > 0, record["stats"]["total"] - record["stats"].get("all", 0)
-            return self._plan(record["stats"]) if self._dry_run and not repeated else ""
+        event, values = _event(record), vars(record)
+        if event == "run_info":
+            return self._on_counts(values["stats"]) if "stats" in values else ""
         if event == "job_info":
-            if self._dry_run or record["rule_name"] == "all":
-                return ""
-            self._started += 1
-            count = f"[{self._started:>{len(str(self._total))}}/{self._total}]"
-            rule = record["rule_name"]
-            return f"{self._heading(rule)}{count} {rule}: {self._describe(rule)}"
+            return self._on_job(values["rule_name"], values.get("wildcards", {}))
         if event == "group_error":
-            return "".join(f"A group of jobs failed. See {log}" for log in record["aux_logs"][:1])
+            return "".join(f"A group of jobs failed. See {log}" for log in values["aux_logs"][:1])
         if event == "job_error":
-            self.failed_rules.append(record["rule_name"])
-            logs = "".join(f" See {log}" for log in record.get("log") or ())  # A cluster's
-            return f"{record['rule_name']} failed.{logs}"
-        if message.startswith("Nothing to be done"):
-            return f"{UP_TO_DATE}\n{self._reports()}".rstrip()
-        failed_command = message.startswith("RuleException") and "CalledProcessError" in message
-        unrecorded = "provenance/metadata" in message  # Steps made without Snakemake; their names say all.
-        return (
-            ""
-            if failed_command or unrecorded or event in _DROPPED_EVENTS or message.startswith(_DROPPED_STARTS)
-            else None
-        )
+            return self._on_failure(values)
+        if event == "error":  # A failed command is told of by its `job_error`, and by the job's own message.
+            return "" if self._started and values.get("exception") == "RuleException" else None
+        if event is None and _is_snakemakes_own(record):
+            return self._on_remark(record.levelno)
+        return "" if event in _DROPPED_EVENTS else None
 
-    def _heading(self, rule: str) -> str:
-        """Stages overlap, so each is named once, when its first job starts."""
-        stage = self._stage_of(rule)
-        if stage in self._stages_begun:
+    def _on_remark(self, level: int) -> str | None:
+        if self._run.is_idle():
+            self.close()
+            return f"{UP_TO_DATE}\n{self._run.reports()}".rstrip()
+        is_about_stopping = self.failed_rules and level >= logging.ERROR
+        return "" if level <= logging.INFO or is_about_stopping else None
+
+    def _on_counts(self, counts: dict[str, int]) -> str:
+        is_repeated = self._total > 0
+        jobs = {rule: count for rule, count in counts.items() if rule not in ("total", *_TARGET_RULES)}
+        self._total = sum(jobs.values())
+        if is_repeated or not self._run.is_dry:
             return ""
-        self._stages_begun.add(stage)
-        return f"{stage} ...\n"
-
-    def _plan(self, counts: dict[str, int]) -> str:
-        rules = [rule for rule in counts if rule not in ("all", "total")]
-        width = max(map(len, ["total", *rules]))
-        lines = [f"{rule:<{width}} {counts[rule]:>4}  {self._describe(rule)}" for rule in rules]
+        width = max(map(len, ["total", *jobs]))
+        lines = [f"{rule:<{width}} {count:>4}  {self._run.rules[rule].summary}" for rule, count in jobs.items()]
         return "\n".join(["Would run these jobs:", *lines, f"{'total':<{width}} {self._total:>4}"])
+
+    def _on_job(self, rule: str, wildcards: Mapping[str, str]) -> str:
+        if self._run.is_dry or rule in _TARGET_RULES:
+            return ""
+        self._started += 1
+        summary, heading = self._run.rules[rule]
+        line = f"[{self._started:>{len(str(self._total))}}/{self._total}] {rule}: {summary}"
+        if label := _label(wildcards):
+            line += f" ({label})"
+        if heading in self._headings_shown:  # Stages overlap, so each is named once, when its first job starts.
+            return line
+        self._headings_shown.add(heading)
+        return f"{heading} ...\n{line}"
+
+    def _on_failure(self, values: dict[str, Any]) -> str:
+        self.failed_rules.append(values["rule_name"])
+        logs = "".join(f" See {log}" for log in values.get("log") or ())  # A cluster's
+        return f"{values['rule_name']} failed.{logs}"

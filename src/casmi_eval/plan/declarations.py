@@ -8,17 +8,22 @@ import importlib
 import inspect
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from casmi_eval.evidence.registry import KINDS
 from casmi_eval.support.atomic import write_at_once
 from casmi_eval.support.code_hashes import all_modules, cache_folder, package_hash, source_of
-from casmi_eval.support.steps import DECLARED, Declaration, path_of_function
+from casmi_eval.support.steps import DECLARED, Declaration, Record, path_of_function
 
 _DECLARES_A_STEP = re.compile(r"^@step\(", re.MULTILINE)
+# On a panel these run under rules of their own. So the rule graph shows that no fit depends on the solution.
+_RULE_ON_A_PANEL = {"find_answers": "find_panel_answers", "audit": "audit_panel", "assess": "assess_panel"}
 
 
 @dataclass(frozen=True)
@@ -60,13 +65,31 @@ def _add_kind(found: Declarations, name: str, path: str) -> None:
     found.kinds[name] = KindDeclaration(path, kind.feature_version, trains, kind.uses_analogs, kind.search_keys)
 
 
+def _holds_paths(annotation: object) -> bool:
+    return annotation is Path or any(map(_holds_paths, get_args(annotation)))
+
+
+def _input_names(function_or_record: object) -> list[str]:
+    names = []
+    for name, annotation in get_type_hints(function_or_record).items():
+        if inspect.isclass(annotation) and issubclass(annotation, Record):
+            names += _input_names(annotation)
+        elif name != "out" and _holds_paths(annotation):
+            names.append(name)
+    return names
+
+
 def _discover() -> Declarations:
     for module in all_modules():
         if _DECLARES_A_STEP.search(source_of(module)):
             importlib.import_module(module)
     found = Declarations(dict(sorted(DECLARED.items())), {})
+    for rule, on_a_panel in _RULE_ON_A_PANEL.items():
+        found.steps[on_a_panel] = replace(DECLARED[rule], rule=on_a_panel)
     for name, path in KINDS.items():
         _add_kind(found, name, path)
+    for rule, step in found.steps.items():
+        found.steps[rule] = replace(step, inputs=tuple(_input_names(resolve_name(step.function))))
     return found
 
 

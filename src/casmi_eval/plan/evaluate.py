@@ -42,7 +42,7 @@ class Evaluation:
                 k=config.k,
             )
         return self.prepared.step(
-            "assess",
+            "assess" if on_queries else "assess_panel",
             **common,
             sources=steps.sources.of_both,
             method=Fields(

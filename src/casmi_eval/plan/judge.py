@@ -18,9 +18,10 @@ class Judge:
 
     def answers(self, prediction: Prediction) -> Step:
         prepared = self.prepared
+        on_panel = prediction.queries is not prepared.queries
         return prepared.step(
-            "find_answers",
-            answers=prepared.solution if prediction.queries is prepared.queries else prepared.panel,
+            "find_panel_answers" if on_panel else "find_answers",
+            answers=prepared.panel if on_panel else prepared.solution,
             queries=prediction.queries,
             pools=prediction.pools,
             **vars(prediction.sources),
@@ -45,7 +46,7 @@ class Judge:
         # What counts as a copy depends on the cleaning, and a panel masks those of the top level's.
         settings = prepared.config if on_panel else self.method
         return prepared.step(
-            "audit",
+            "audit_panel" if on_panel else "audit",
             queries=prediction.queries,
             answers=self.answers(prediction),
             pools=prediction.pools,

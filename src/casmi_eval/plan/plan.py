@@ -8,6 +8,7 @@ from casmi_eval.plan.evaluate import Evaluation
 from casmi_eval.plan.method import MethodSteps
 from casmi_eval.plan.predict import Fitted
 from casmi_eval.plan.prepare import Prepared
+from casmi_eval.results import layout
 from casmi_eval.support.errors import InputError
 
 
@@ -16,7 +17,8 @@ class Plan:
         self.config, self.prepared = config, Prepared(config)
         self.store, self.outdir = self.prepared.store, self.prepared.outdir
         self.methods = {
-            name: Evaluation(name, MethodSteps(self.prepared, method)) for name, method in config.methods.items()
+            name: Evaluation(name, MethodSteps(self.prepared.for_method(name), method))
+            for name, method in config.methods.items()
         }
         self._protect_models()
 
@@ -24,7 +26,7 @@ class Plan:
         """Each method replaces its own folder's model, unless that is the very one that it uses."""
         used = {name: method.steps.frozen.folder for name, method in self.methods.items() if method.steps.frozen}
         for name in self.methods:
-            published = (self.outdir / name / "model").resolve()
+            published = (self.outdir / name / layout.MODEL).resolve()
             if name in used and used[name].resolve() == published:
                 continue
             for folder in used.values():
@@ -52,7 +54,7 @@ class Plan:
         config, prepared = self.config, self.prepared
         base = Method(peaks=config.peaks, pool=config.pool, ranker="untrained", evidence=["library", "analog"])
         methods = {
-            name: MethodSteps(prepared, base.model_copy(update={"search": search}))
+            name: MethodSteps(prepared.for_method("searches"), base.model_copy(update={"search": search}))
             for name, search in config.compared_searches.items()
         }
         sets = {

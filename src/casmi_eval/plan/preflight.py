@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from casmi_eval.engine.publishing import check_targets
+from casmi_eval.engine.published_files import is_claimed, refuse_existing, refuse_inputs
 from casmi_eval.engine.store import Step
 from casmi_eval.plan.plan import Plan
-from casmi_eval.plan.publish import EVALUATED, SUBMITTED
+from casmi_eval.results import layout
 from casmi_eval.support.errors import InputError
 
 _CHECKED_RULES = ("catalog", "read_queries", "database", "priors", "read_solution")
@@ -43,8 +43,13 @@ def check_outputs(plan: Plan) -> None:
     inputs = plan.input_paths()
     for name, method in plan.methods.items():
         folder = plan.outdir / name
-        reads_own_model = isinstance(method.model, Path) and method.model.resolve() == (folder / "model").resolve()
-        check_targets(folder, [*SUBMITTED, *EVALUATED, *([] if reads_own_model else ["model"])], inputs)
+        targets = [folder / name for name in (*layout.SUBMITTED, *layout.EVALUATED)]
+        model = folder / layout.MODEL
+        if not (isinstance(method.model, Path) and method.model.resolve() == model.resolve()):
+            targets.append(model)
+        refuse_inputs(targets, inputs)
+        if not (is_claimed(folder) or layout.was_published_to(folder)):
+            refuse_existing(targets)
     for key, folder in [*(("outdir", plan.outdir / name) for name in plan.methods), ("work_dir", plan.store.folder)]:
         for path in inputs:
             if folder.resolve().is_relative_to(path.resolve()):

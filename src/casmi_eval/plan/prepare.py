@@ -1,7 +1,8 @@
 """The steps that all methods share: the inputs, the index, the database, the folds and the panels."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from casmi_eval.engine.store import Fields, Step, Store
 from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.inputs import EXAMPLE, Inputs, Source, without_braces
+from casmi_eval.plan.labels import label_of
 from casmi_eval.plan.predict import Generation, Sources, widest
 
 _INPUT_ROLES = ("library", "structures", "queries", "candidates", "tune_like")
@@ -16,7 +18,7 @@ _INPUT_ROLES = ("library", "structures", "queries", "candidates", "tune_like")
 
 def open_store(folder: Path) -> Store:
     # Another release of RDKit may spell, weigh or key a structure differently.
-    return Store(folder, declarations().steps, environment=f"rdkit {version('rdkit')}")
+    return Store(folder, declarations().steps, environment=f"rdkit {version('rdkit')}", label_of=label_of)
 
 
 class Prepared:
@@ -26,7 +28,7 @@ class Prepared:
         self.config, self.outdir = config, without_braces(Path(config.outdir).expanduser(), "outdir")
         work_dir = Path(config.work_dir).expanduser() if config.work_dir else self.outdir / "_work"
         self.store = open_store(without_braces(work_dir, "work_dir"))
-        self.inputs, self.step = Inputs(config.data_dir, self.store), self.store.step
+        self.inputs = Inputs(config.data_dir, self.store)
         self.library, self.structures = self._files("library"), self._files("structures")
         self.candidates = self._files("candidates")
         self.catalog = self.step("catalog", library=self.library, identity=config.identity)
@@ -35,6 +37,15 @@ class Prepared:
         self.has_answers = bool(config.solution or not self.queries)
         self.purpose = "queries" if self.queries else "report"
         self.simulated = any(text.startswith(EXAMPLE) for role in _INPUT_ROLES for text in getattr(config, role))
+
+    def step(self, rule: str, **arguments: object) -> Step:
+        return self.store.step(rule, **arguments)
+
+    def for_method(self, name: str) -> "Prepared":
+        """The same steps. Those that are the method's own get its name in their label."""
+        own = copy(self)
+        own.store = self.store.labelled_by(partial(label_of, method=name))
+        return own
 
     def _files(self, key: str) -> list[Source]:
         return self.inputs.several(getattr(self.config, key), key)

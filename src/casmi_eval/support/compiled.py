@@ -17,7 +17,7 @@ import numba
 import numpy as np
 from llvmlite import binding
 
-from casmi_eval.support.code_hashes import all_modules, cache_folder, code_hash, source_of
+from casmi_eval.support.code_hashes import all_modules, cache_folder, code_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 wide: Any = np.int64  # Numba compiles a function again for each width of integer that it is given.
@@ -26,17 +26,17 @@ _NUMBA: Any = numba.config  # Its settings are made when it is imported.
 
 @cache
 def _target() -> str:
-    """All that decides the machine code, but for the kernel's own source."""
+    """The processor that the machine code is for."""
     processor = _NUMBA.CPU_NAME or binding.get_host_cpu_name()
     features = _NUMBA.CPU_FEATURES or binding.get_host_cpu_features().flatten()
-    return f"{processor}-{sha256((features + source_of(__name__)).encode()).hexdigest()[:8]}"
+    return f"{processor}-{sha256(features.encode()).hexdigest()[:8]}"
 
 
 def _cache_of(module: str) -> str | None:
     folder = cache_folder()
     if folder is None or module not in all_modules():
         return None
-    return str(folder / _target() / code_hash(module))
+    return str(folder / _target() / code_hash(module, __name__))
 
 
 def compiler(**options: Any) -> Callable[[Function], Function]:

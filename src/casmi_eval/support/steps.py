@@ -45,6 +45,7 @@ class Declaration:
     group: Group | None = None
     priority: int = 0
     is_local: bool = False  # It runs where Snakemake does, never on a cluster's node.
+    inputs: tuple[str, ...] = ()  # The names of its arguments that hold paths, those within records too.
     plugins: tuple[str, ...] = ()  # Modules that the function loads by name, and whose code shapes its result too.
 
     @property
@@ -75,7 +76,7 @@ def step(
 
     def declare(function: Callable[Arguments, None]) -> Callable[Arguments, None]:
         declaration = Declaration(
-            rule, summary, stage, path_of_function(function), resources, group, priority, is_local, modules
+            rule, summary, stage, path_of_function(function), resources, group, priority, is_local, plugins=modules
         )
         if DECLARED.setdefault(rule, declaration).function != declaration.function:
             raise ValueError(f"the rule {rule} is declared twice")

@@ -1,6 +1,6 @@
 """A step's threads and memory, from what it declares and the size of the inputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from casmi_eval.engine.store import path_of
@@ -36,12 +36,7 @@ class Sizing:
             return 1
         return min(_MOST_THREADS, max(1, cores // _CORES_PER_THREAD[resources.threads]))
 
-    def mem_mb(self, resources: Resources) -> Callable[..., int]:
-        """Snakemake calls a function of `input` only when a job's inputs exist, and so after the downloads."""
-
-        def estimate(wildcards: object, input: object) -> int:
-            for_library_mb = resources.per_library_mb * self._size_mb(self._library)
-            for_database_mb = resources.per_database_mb * self._size_mb(self._database)
-            return int(resources.base_mb + for_library_mb + for_database_mb)
-
-        return estimate
+    def mem_mb(self, resources: Resources) -> int:
+        for_library_mb = resources.per_library_mb * self._size_mb(self._library)
+        for_database_mb = resources.per_database_mb * self._size_mb(self._database)
+        return int(resources.base_mb + for_library_mb + for_database_mb)

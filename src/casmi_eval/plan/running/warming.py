@@ -1,18 +1,17 @@
 """Start the warm process of a run on this machine, with the imports that its steps need."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
 from casmi_eval.engine.warm import SOCKET_VARIABLE, WarmProcess
-from casmi_eval.support.code_hashes import modules_behind, source_of
+from casmi_eval.support.code_hashes import imports_behind
 from casmi_eval.support.steps import Declaration
 
 # The large libraries that functions import only when they are called.
-_LATE_IMPORT = re.compile(r"^ +(?:from|import) ((?:lightgbm|sklearn)[\w.]*)", re.MULTILINE)
-_EVERY_JOB = ("pydantic", "threadpoolctl", "casmi_eval.plan.publish", "casmi_eval.comparison.versions")
+_LATE_IMPORTS = ("lightgbm", "sklearn")
+_EVERY_JOB = ("pydantic", "threadpoolctl", "casmi_eval.plan.running.publish", "casmi_eval.comparison.versions")
 
 
 def warm_process_for(steps: Iterable[Declaration]) -> WarmProcess | None:
@@ -20,7 +19,7 @@ def warm_process_for(steps: Iterable[Declaration]) -> WarmProcess | None:
     if sys.platform != "linux" or SOCKET_VARIABLE in os.environ:
         return None
     modules = {module for step in steps for module in step.modules}
-    libraries = {name for module in modules_behind(*modules) for name in _LATE_IMPORT.findall(source_of(module))}
+    libraries = {name.rpartition(".")[0] or name for name in imports_behind(*modules) if name.startswith(_LATE_IMPORTS)}
     with suppress(OSError):  # Such as a temporary folder whose path is too long for a socket.
         return WarmProcess([*_EVERY_JOB, *sorted(modules), *sorted(libraries)])
     return None

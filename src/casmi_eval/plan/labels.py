@@ -1,0 +1,38 @@
+"""The words before the hashes in a step's name, such as `default.queries` or `panel.shard2`."""
+
+from casmi_eval.engine.store import Step
+
+_OF_THE_LIBRARY = "library"
+_SUBJECT_BY_RULE = {
+    "example": "example",
+    "download": "input",
+    "hash_input": "inputs",
+    "database": "structures",
+    "priors": "structures",
+    "read_queries": "queries",
+    "read_solution": "solution",
+    "panels": "panel",
+    "train_ranker": "panel",
+    "diff": "methods",
+}
+# Methods usually share all other steps.
+_OF_ONE_METHOD = {
+    *("train_ranker", "weigh_scorers", "tune", "freeze", "outside_evidence", "score", "rank", "rank_outside"),
+    *("assess", "assess_panel", "assess_outside", "annotate", "report"),
+}
+
+
+def _subject(step: Step) -> str:
+    if step.rule in _SUBJECT_BY_RULE:
+        return _SUBJECT_BY_RULE[step.rule]
+    query_sets = [source for name in ("queries", "panel") for source in step.inputs(name) if isinstance(source, Step)]
+    return _subject(query_sets[0]) if query_sets else _OF_THE_LIBRARY
+
+
+def label_of(step: Step, method: str | None = None) -> str:
+    words = [method] if method and step.rule in _OF_ONE_METHOD else []
+    words.append(_subject(step))
+    number, n_shards = step.fields.get("shard", (0, 1))
+    if n_shards > 1:
+        words.append(f"shard{number + 1}")
+    return ".".join(words)

@@ -1,0 +1,1 @@
+"""What a run of Snakemake needs of a plan: its rules, targets, resources and publications."""
