@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from casmi_eval.candidates import pool as pool_building
+from casmi_eval.candidates.pool import PoolMaker
 from casmi_eval.candidates.source import Offers, Request, Source
 from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.descriptors import Descriptors
@@ -17,14 +17,15 @@ from casmi_eval.engine.local import make
 from casmi_eval.evidence import training
 from casmi_eval.evidence.applying import Pools, score_pools
 from casmi_eval.evidence.kind import Kind
-from casmi_eval.evidence.trained_kind import StreamingKind, TrainedKind
+from casmi_eval.evidence.trained_kind import LearningKind
+from casmi_eval.library.folds import Folds
 from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.library.masses import MassWindows
 from casmi_eval.panels.tables import read_answers
 from casmi_eval.queries.query_set import BLIND, FULL_MODEL, QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
+from casmi_eval.search.hits import Matches
 from casmi_eval.search.masked import HiddenError, MaskedLibrary
-from casmi_eval.search.matches import Matches
 from casmi_eval.settings import Peaks, Pool, Search
 
 ANY_MASS = MassWindows(np.array([0.0]), np.array([1e6]), np.array([0]))
@@ -72,7 +73,7 @@ def test_a_kind_sees_nothing_that_is_hidden(panel):
     folder, hits = make(panel.prediction.pools[0]), make(panel.prediction.hits()[0])
     table, analogs = pd.read_parquet(folder / "pool.parquet"), Matches(pd.read_parquet(hits / "hits.parquet"))
     pools = Pools(panel.queries, panel.cleaned, panel.library, table, Descriptors.load(folder / "descriptors"), analogs)
-    evidence, _ = score_pools("greedy", Greedy(Search(), 1), pools, {}, 1)
+    evidence, _ = score_pools("greedy", Greedy(Search()), pools, {}, 1)
     assert not evidence.failures
     scored = [query for query in panel.queries if len(pools.rows_of(query))]
     assert any(query.molecule >= BLIND for query in scored)
@@ -101,8 +102,9 @@ def test_a_source_cannot_offer_the_answer_of_class_3(panel):
             yield Offers("library", view.library.listing(view.library.structures()))
             yield Offers("database", view.database.structures_within(ANY_MASS))
 
-    sources = {"everything": Everything(Request(Pool()))}
-    offered = pool_building.gather_offers(panel.queries, panel.cleaned, panel.library, panel.database, sources, 1)
+    maker = PoolMaker(panel.library, panel.database, Request(Pool()))
+    maker.sources = {"everything": Everything(Request(Pool()))}
+    offered = maker.gather_offers(panel.queries, panel.cleaned, 1)
     parents = {}
     for text in {text for _, offers in offered.batches for text in offers.structures.smiles}:
         with suppress(ValueError):
@@ -115,25 +117,27 @@ def test_a_source_cannot_offer_the_answer_of_class_3(panel):
     assert by_class.to_dict() == {1: {"library", "database"}, 2: {"database"}, 3: set()}
 
 
-class Memorising(TrainedKind):
+class Memorising(LearningKind):
     def train(self, training):
         _, numbers = all_within_reach(training.library)
         spectra = training.library.peaks(np.array(sorted(numbers)))
-        return {"spectra": np.array([mark(spectra, row) for row in range(len(numbers))])}
+        yield {"spectra": np.array([mark(spectra, row) for row in range(len(numbers))])}
 
     def score(self, case):
         return None
 
 
-class MemorisingAStream(StreamingKind):
+class MemorisingAStream(LearningKind):
     epochs, max_examples, spectra_an_example = 5, 10_000, 2
 
     def example(self, structure, spectra, conditions):
         return [mark(spectra, 0), mark(spectra, 1)]
 
-    def learner(self, rng):
+    def train(self, training):
         seen = []
-        return SimpleNamespace(learn=lambda own, _: seen.extend(own), model=lambda: {"spectra": np.ravel(seen)})
+        for examples, _ in training.examples():
+            seen += examples
+            yield {"spectra": np.ravel(seen)}
 
     def score(self, case):
         return None
@@ -145,7 +149,7 @@ def mark(spectra, row):
 
 @pytest.mark.parametrize("kind", [Memorising, MemorisingAStream])
 def test_a_folds_model_learns_from_nothing_that_its_molecules_hide(panel, plan_of, monkeypatch, tmp_path, kind):
-    monkeypatch.setattr(training, "open_kind", lambda *_: kind(Search(), 1))
+    monkeypatch.setattr(training, "open_kind", lambda *_: kind(Search()))
     sources = panel.prediction.sources
     library = LibraryFolders(catalog=sources.catalog.folder, index=sources.index.folder)
     training.train_kind(tmp_path, choice=None, sources=library, folds=make(plan_of().prepared.folds), seed=0)
@@ -157,3 +161,20 @@ def test_a_folds_model_learns_from_nothing_that_its_molecules_hide(panel, plan_o
         assert hidden.isdisjoint(seen[query.model])
         n_seen_by_the_full_model += not hidden.isdisjoint(seen[FULL_MODEL])
     assert n_seen_by_the_full_model > 20
+
+
+def test_the_folds_share_each_example_and_learn_alike_on_any_number_of_threads(panel, plan_of):
+    made = []
+
+    class Counting(MemorisingAStream):
+        def example(self, *given):
+            made.append(super().example(*given))
+            return made[-1]
+
+    folds, spectra = Folds(make(plan_of().prepared.folds), panel.library), training.trainable_spectra(panel.library)
+    alone = training.train_folds(Counting(Search()), panel.library, folds, spectra, seed=0, threads=1)
+    assert alone[FULL_MODEL]["spectra"].tolist() == np.ravel(made).tolist()
+    beside = training.train_folds(MemorisingAStream(Search()), panel.library, folds, spectra, seed=0, threads=3)
+    assert list(alone) == list(beside) == list(training.MODELS)
+    for model in training.MODELS:
+        assert alone[model]["spectra"].tolist() == beside[model]["spectra"].tolist()

@@ -5,15 +5,10 @@ from runs import record
 
 from casmi_eval.assessment.findings import compare_estimates
 from casmi_eval.engine.local import make
-from casmi_eval.fit.tuning_curves import (
-    THRESHOLDS,
-    choose_pool,
-    class_weights,
-    flat_optimum,
-    pool_curves,
-    threshold_curve,
-)
+from casmi_eval.fit.threshold import threshold_curve
+from casmi_eval.fit.trials import choose_pool, class_weights, pool_curves
 from casmi_eval.queries.query_set import BLIND, QuerySet
+from casmi_eval.ranking.threshold import THRESHOLDS, flat_optimum
 
 
 def test_the_threshold_falls_between_the_classes():

@@ -114,15 +114,21 @@ def rewritten(model, **changes):
 
 
 def test_a_model_gets_the_feature_versions_that_it_was_trained_on(method_of, model):
-    def analog_version(method):
-        return method.steps.sets.submitted.evidence(method.steps.fit.fitted)["analog"][0].fields["version"]
+    def analog_class(method):
+        return method.steps.sets.submitted.evidence(method.steps.fit.fitted)["analog"][0].fields["path"].split(":")[1]
 
-    assert analog_version(method_of(model=model)) == record(model, "model")["feature_versions"]["analog"] == 2
-    assert analog_version(method_of(model=rewritten(model, format_version=1, feature_versions=None))) == 1
+    assert record(model, "model")["feature_versions"]["analog"] == 2
+    assert analog_class(method_of(model=model)) == "Analog"
+    assert analog_class(method_of(model=rewritten(model, format_version=1, feature_versions=None))) == "UnboundedAnalog"
 
 
 @pytest.mark.parametrize(
-    ("versions", "message"), [({"analog": 99}, "needs version 99 of the `analog`"), ({}, "lacks the feature version")]
+    ("versions", "message"),
+    [
+        ({"analog": 99}, "needs version 99 of the `analog`"),
+        ({"analog": 0}, "needs version 0 .* Fit the model again"),
+        ({}, "lacks the feature version"),
+    ],
 )
 def test_features_that_cannot_be_given_are_an_error(plan_of, model, versions, message):
     with pytest.raises(InputError, match=message):

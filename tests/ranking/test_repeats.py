@@ -2,8 +2,9 @@ import pandas as pd
 
 from casmi_eval.chem.describe import describe_batch
 from casmi_eval.chem.identity.keys import structure_key
-from casmi_eval.ranking.policy import NEVER, Policy, Tuning
+from casmi_eval.ranking.policy import Policy, Tuning
 from casmi_eval.ranking.ranked import Ranked
+from casmi_eval.ranking.threshold import NEVER
 
 KETONE, ENOL, OTHER_ENOL, ALCOHOL, ETHER = "CCCCC(=O)CC", "CCCCC(O)=CC", "CCCC=C(O)CC", "C=CCCC(O)CC", "C=CCCCOCC"
 # They meet only after more than the short search.

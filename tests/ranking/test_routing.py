@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from casmi_eval.ranking.policy import NEVER, Policy, Tuning
+from casmi_eval.ranking.policy import Policy, Tuning
 from casmi_eval.ranking.ranked import Ranked
-from casmi_eval.ranking.routing import goes_to_library
+from casmi_eval.ranking.threshold import NEVER, goes_to_library
 
 SCORED = pd.DataFrame(
     {

@@ -39,7 +39,7 @@ def requirements(method: Method) -> list[str]:
 
 
 def write_own_wheel(folder: Path, requires: list[str]) -> Path:
-    """Of the very code that is running, be it a checkout's or an installed wheel's, without the Snakemake workflow."""
+    """Write a wheel of the very code that is running, a checkout's or an installed one, without the workflow."""
     files = {
         path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes()
         for path in sorted(PACKAGE.rglob("*"))

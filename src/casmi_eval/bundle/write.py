@@ -98,6 +98,7 @@ def write_bundle(
             # The lists of skipped records name the user's files, and prediction does not read them.
             left_out = None if name == layout.MODEL else shutil.ignore_patterns(MANIFEST, SKIPPED_FILE)
             shutil.copytree(finished(part, threads), draft / name, ignore=left_out, copy_function=shutil.copyfile)
+        model = json.loads((draft / layout.MODEL / MODEL_FILE).read_bytes())
         record = {
             "format_version": layout.BUNDLE_FORMAT_VERSION,
             "casmi_eval": version("casmi-eval"),
@@ -111,8 +112,7 @@ def write_bundle(
             "k": config.k,
             "mix": config.panel.mix,
             "database_shards": len(sources.database),
-            "simulated": plan.prepared.simulated
-            or json.loads((draft / layout.MODEL / MODEL_FILE).read_bytes())["simulated"],
+            "simulated": plan.prepared.simulated or model["simulated"],
         }
         (draft / layout.BUNDLE_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")
         write_manifest(draft)

@@ -17,9 +17,8 @@ class Generated(Source):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        self._proposer = (
-            Proposer(request.edits, request.generate, request.pool) if request.edits and request.generate else None
-        )
+        edits, settings = request.edits, request.generate
+        self._proposer = Proposer(edits, settings, request.pool) if edits and settings else None
 
     @property
     def applies(self) -> bool:

@@ -6,10 +6,8 @@ import numpy as np
 
 from casmi_eval.candidates.source import Offers, Source
 from casmi_eval.queries.query_spectra import QuerySpectra
-from casmi_eval.search.masked import MaskedView
-from casmi_eval.settings import Search
+from casmi_eval.search.masked import FIXED_SEARCH, MaskedView
 
-_SEARCH = Search(similarity="entropy", tolerance_da=0.01)
 _LEAST_SIMILARITY = 0.7
 _PRECURSOR_REACH_DA = 0.02
 _PER_SPECTRUM = 10
@@ -17,6 +15,6 @@ _PER_SPECTRUM = 10
 
 class LibraryHits(Source):
     def offer(self, query: QuerySpectra, view: MaskedView) -> Iterator[Offers]:
-        hits = view.library.search(query.spectra, _SEARCH, _PER_SPECTRUM, shifted=False, floor=_LEAST_SIMILARITY)
+        hits = view.library.search(query.spectra, FIXED_SEARCH, _PER_SPECTRUM, shifted=False, floor=_LEAST_SIMILARITY)
         at_precursor = np.abs(hits.shift_da) <= _PRECURSOR_REACH_DA
         yield Offers("library", view.library.listing(hits.structure[at_precursor]))

@@ -1,6 +1,7 @@
 """From all that the sources offer to one candidate for each key."""
 
 from collections.abc import Sequence
+from pkgutil import resolve_name
 from typing import get_args
 
 import numpy as np
@@ -10,7 +11,8 @@ import pyarrow.compute as pc
 from pandas.api.extensions import ExtensionArray, take
 
 from casmi_eval.candidates.source import Offers, Origin, Request
-from casmi_eval.candidates.tables import PROPOSAL_COLUMNS
+from casmi_eval.candidates.tables import PROPOSAL_COLUMNS, STRUCTURE_COLUMNS
+from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.library.library import Library
 from casmi_eval.library.structure_table import WITH_ANY, find_twins
 from casmi_eval.library.structures import NO_ROW, NOT_IN_LIBRARY, Structures
@@ -23,19 +25,7 @@ _NO_ORIGIN = len(ORIGINS)  # of a row that does not join the pool
 _GENERATED, _NO_PROPOSAL = ORIGINS.index("generated"), -1
 _FOUND_BY_NUMBER = [ORIGINS.index("library"), ORIGINS.index("database")]
 # Of the rows of one key, a candidate has the first row's value, the greatest or the least.
-_FIRST = (
-    "smiles",
-    "name",
-    "database_id",
-    "formula",
-    "mass_da",
-    "charge",
-    "skeleton",
-    "protons",
-    "tiebreak",
-    "descriptor",
-    "proposal",
-)
+_FIRST = (*STRUCTURE_COLUMNS, "proposal")
 _GREATEST = ("structure", "prior", "outside_score")
 _LEAST = ("by_mass", "origin")
 
@@ -68,7 +58,7 @@ def offer_table(offered: Sequence[tuple[int, Offers]]) -> pd.DataFrame:
     return table.assign(proposal=np.where(is_proposed, is_proposed.cumsum() - 1, _NO_PROPOSAL))
 
 
-def with_proposals(pool: pd.DataFrame, offered: Sequence[tuple[int, Offers]], are_asked_for: bool) -> pd.DataFrame:
+def with_proposals(pool: pd.DataFrame, offered: Sequence[tuple[int, Offers]], *, are_asked_for: bool) -> pd.DataFrame:
     """In place of `proposal`, how each candidate was made that no other source has."""
     made = [offers.proposals for _, offers in offered if offers.proposals]
     features = np.concatenate([np.zeros((0, len(PROPOSAL_COLUMNS))), *(own.features for own in made)], dtype=np.float32)
@@ -92,25 +82,21 @@ def with_library_links(offers: pd.DataFrame, queries: Sequence[Query], library: 
     pairs = zip(links["molecule"], links["structure"], strict=True)
     is_visible = np.array([structure not in hidden[molecule] for molecule, structure in pairs], bool)
     # Without a value, these columns would turn into floats.
-    unused = dict.fromkeys(("charge", "tiebreak", "descriptor", "carbon_hydrogens"), 0) | {
-        "row": NO_ROW,
-        "proposal": _NO_PROPOSAL,
-    }
+    unused = dict.fromkeys(("charge", "tiebreak", "descriptor", "carbon_hydrogens"), 0)
+    unused |= {"row": NO_ROW, "proposal": _NO_PROPOSAL}
     links = links[is_visible].assign(by_mass=False, origin=np.int8(_NO_ORIGIN), **unused)
     return pd.concat([offers, links], ignore_index=True)
 
 
-def _twins(offers: pd.DataFrame, request: Request, threads: int) -> pd.DataFrame:
-    """A pool joins the tautomers that move a hydrogen among heteroatoms, and those of a library structure.
+def quick_twins(offers: pd.DataFrame, identity: Identity, threads: int) -> pd.DataFrame:
+    """Join the tautomers that move a hydrogen among heteroatoms, and those of a library structure.
 
     Others are slow to tell, and rare. `ranking.repeats` finds them among the candidates that are submitted.
     """
-    if request.compares_all_keys:
-        return find_twins(offers, ["molecule"], request.identity, "keys", threads)
     # A twin brings a library structure's spectra, or an outside model's score.
     brings_values = (offers["structure"].to_numpy() != NOT_IN_LIBRARY) | ~np.isnan(offers["outside_score"].to_numpy())
     likeness = np.where(brings_values, WITH_ANY, offers["carbon_hydrogens"].to_numpy())
-    return find_twins(offers, ["molecule"], request.identity, "apart", threads, likeness=likeness)
+    return find_twins(offers, ["molecule"], identity, "apart", threads, likeness=likeness)
 
 
 def _by_candidate(offers: pd.DataFrame, candidate: Array, preference: Array) -> Array:
@@ -141,7 +127,8 @@ def _first_known(values: pd.Series, order: Array, starts: Array) -> ExtensionArr
 
 def one_per_key(offers: pd.DataFrame, request: Request, threads: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The pools, and their candidates' rows of the database."""
-    twins, molecule = _twins(offers, request, threads), offers["molecule"].to_numpy()
+    twins_of = resolve_name(request.twin_finder) if request.twin_finder else quick_twins
+    twins, molecule = twins_of(offers, request.identity, threads), offers["molecule"].to_numpy()
     candidate = group_numbers(molecule, twins["key"])
     order = _by_candidate(offers, candidate, twins["preference"].to_numpy())
     starts = np.unique(candidate[order], return_index=True)[1]

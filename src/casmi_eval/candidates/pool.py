@@ -24,7 +24,7 @@ from casmi_eval.library.library import Library
 from casmi_eval.library.masses import neutral_masses
 from casmi_eval.library.skipped import ignore, skip_log
 from casmi_eval.library.structure_table import describe_structures, parents_of
-from casmi_eval.queries.failures import Failure, attempt, attempt_together, split_outcomes, write_failures
+from casmi_eval.queries.failures import Failure, attempt, attempt_together, write_failures
 from casmi_eval.queries.query_set import Query, QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.search.masked import MaskedView, SourceFolders
@@ -40,39 +40,6 @@ class Offered:
 
     batches: list[tuple[int, Offers]]
     failures: list[Failure]
-
-
-def open_sources(request: Request) -> dict[str, Source]:
-    sources: dict[str, Source] = {name: resolve_name(path)(request) for name, path in SOURCES.items()}
-    return {name: source for name, source in sources.items() if source.applies}
-
-
-def gather_offers(
-    queries: QuerySet,
-    cleaned: CleanedQueries,
-    library: Library,
-    database: Database,
-    sources: dict[str, Source],
-    threads: int,
-) -> Offered:
-    def ask_all(query: Query) -> Offered:
-        offered, view = Offered([], []), MaskedView.of(library, database, query)
-
-        def ask(source: Source) -> None:
-            for offers in source.offer(cleaned.of(query), view):
-                offered.batches.append((query.molecule, offers))
-
-        for name, source in sources.items():
-            is_spared = source.proposes and query.purpose == "train"
-            if not is_spared and (failure := attempt(f"{name} source", query, partial(ask, source))):
-                offered.failures.append(failure)
-        return offered
-
-    workers = threads if any(source.proposes for source in sources.values()) else 1  # The others hold the GIL.
-    parts = list(map_threads(ask_all, list(queries), workers, "Gathering candidates"))
-    return Offered(
-        [batch for part in parts for batch in part.batches], [failure for part in parts for failure in part.failures]
-    )
 
 
 def _with_parents(offers: pd.DataFrame, threads: int) -> pd.DataFrame:
@@ -103,22 +70,6 @@ def _described(
     return offers[is_usable], descriptors
 
 
-def _merged(
-    offers: pd.DataFrame, queries: QuerySet, library: Library, request: Request, threads: int
-) -> tuple[pd.DataFrame, pd.DataFrame, list[Failure]]:
-    masses = neutral_masses(queries.conditions, request.pool.adducts)
-
-    def merged(some: Sequence[Query]) -> tuple[pd.DataFrame, pd.DataFrame]:
-        own = offers[offers["molecule"].isin([query.molecule for query in some])]
-        own = with_library_links(own, some, library)
-        pool, rows = one_per_key(own, request, threads)
-        return with_mass_agreement(pool, masses, max(request.pool.tolerances_ppm)), rows
-
-    parts, failures = split_outcomes(attempt_together("pool", list(queries), merged))
-    table, rows = (pd.concat(tables) for tables in zip(*parts or [merged([])], strict=True))
-    return in_order(table, "molecule", "tiebreak"), rows, failures
-
-
 class MadePools(NamedTuple):
     table: pd.DataFrame  # sorted by molecule and structure hash
     database_rows: pd.DataFrame  # molecule, tiebreak and row
@@ -126,25 +77,51 @@ class MadePools(NamedTuple):
     failures: list[Failure]
 
 
-def make_pools(
-    queries: QuerySet,
-    cleaned: CleanedQueries,
-    library: Library,
-    database: Database,
-    request: Request,
-    sources: dict[str, Source],
-    threads: int,
-    descriptors_folder: Path | None = None,
-) -> MadePools:
-    offered = gather_offers(queries, cleaned, library, database, sources, threads)
-    offers, descriptors = _described(offered, request.on_unusable, descriptors_folder, threads)
-    table, rows, failures = _merged(offers, queries, library, request, threads)
-    return MadePools(
-        with_proposals(table, offered.batches, request.edits is not None),
-        rows,
-        descriptors,
-        offered.failures + failures,
-    )
+class PoolMaker:
+    """Asks the sources that apply to a request for each molecule's candidates, and merges what they offer."""
+
+    def __init__(self, library: Library, database: Database, request: Request) -> None:
+        self._library, self._database, self._request = library, database, request
+        sources: dict[str, Source] = {name: resolve_name(path)(request) for name, path in SOURCES.items()}
+        self.sources = {name: source for name, source in sources.items() if source.applies}
+
+    def gather_offers(self, queries: QuerySet, cleaned: CleanedQueries, threads: int) -> Offered:
+        def ask_all(query: Query) -> Offered:
+            offered, view = Offered([], []), MaskedView.of(self._library, self._database, query)
+
+            def ask(source: Source) -> None:
+                for offers in source.offer(cleaned.of(query), view):
+                    offered.batches.append((query.molecule, offers))
+
+            for name, source in self.sources.items():
+                is_spared = source.proposes and query.purpose == "train"
+                if not is_spared and (failure := attempt(f"{name} source", query, partial(ask, source))):
+                    offered.failures.append(failure)
+            return offered
+
+        any_proposes = any(source.proposes for source in self.sources.values())  # The others hold the GIL.
+        parts = list(map_threads(ask_all, list(queries), threads if any_proposes else 1, "Gathering candidates"))
+        batches = [batch for part in parts for batch in part.batches]
+        return Offered(batches, [failure for part in parts for failure in part.failures])
+
+    def make(self, queries: QuerySet, cleaned: CleanedQueries, threads: int, folder: Path | None = None) -> MadePools:
+        """Make each molecule's pool. The candidates' descriptors are kept in `folder`, or else in memory."""
+        request, offered = self._request, self.gather_offers(queries, cleaned, threads)
+        offers, descriptors = _described(offered, request.on_unusable, folder, threads)
+        masses = neutral_masses(queries.conditions, request.pool.adducts)
+
+        def merged(some: Sequence[Query]) -> tuple[pd.DataFrame, pd.DataFrame]:
+            own = offers[offers["molecule"].isin([query.molecule for query in some])]
+            pool, rows = one_per_key(with_library_links(own, some, self._library), request, threads)
+            return with_mass_agreement(pool, masses, max(request.pool.tolerances_ppm)), rows
+
+        outcomes = attempt_together("pool", list(queries), merged)
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        parts = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
+        table, rows = (pd.concat(tables) for tables in zip(*parts or [merged([])], strict=True))
+        table = in_order(table, "molecule", "tiebreak")
+        table = with_proposals(table, offered.batches, are_asked_for=request.edits is not None)
+        return MadePools(table, rows, descriptors, offered.failures + failures)
 
 
 class GivenCandidates(Record):
@@ -161,7 +138,7 @@ class PoolSettings(Record):
     pool: Pool
     peaks: Peaks
     identity: Identity
-    compares_all_keys: bool = False
+    twin_finder: str | None = None
     generate: Generate | None = None
 
 
@@ -185,7 +162,7 @@ def build_pools(
     shard: Shard = WHOLE,
     threads: int = 1,
 ) -> None:
-    library, molecules = sources.open_library(), QuerySet.load(queries, shard)
+    molecules = QuerySet.load(queries, shard)
     everyone = pd.read_parquet(queries / "molecules.parquet", columns=["molecule_id", "molecule"])
     numbers = dict(zip(everyone["molecule_id"], everyone["molecule"], strict=True))
     with skip_log(out, "candidates") as log:
@@ -193,7 +170,7 @@ def build_pools(
         request = Request(
             pool=settings.pool,
             identity=settings.identity,
-            compares_all_keys=settings.compares_all_keys,
+            twin_finder=settings.twin_finder,
             lists=given.candidates,
             prior_column=given.prior_column,
             scores=given.scores,
@@ -203,17 +180,8 @@ def build_pools(
             on_unusable=log,
             on_skip=on_skip,
         )
-        cleaned = CleanedQueries(molecules, settings.peaks)
-        made = make_pools(
-            molecules,
-            cleaned,
-            library,
-            sources.open_database(),
-            request,
-            open_sources(request),
-            threads,
-            out / DESCRIPTORS_FOLDER,
-        )
+        maker = PoolMaker(sources.open_library(), sources.open_database(), request)
+        made = maker.make(molecules, CleanedQueries(molecules, settings.peaks), threads, out / DESCRIPTORS_FOLDER)
     made.table.to_parquet(out / POOL_FILE)
     made.database_rows.to_parquet(out / DATABASE_ROWS_FILE, index=False)
     write_failures(out, made.failures)

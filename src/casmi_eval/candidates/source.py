@@ -25,7 +25,7 @@ class Request:
 
     pool: Pool
     identity: Identity = "contest"
-    compares_all_keys: bool = False  # as a model of format 1 was used
+    twin_finder: str | None = None  # module:function, in place of `one_per_key.quick_twins`
     lists: Sequence[Path] = ()  # the fixed lists, which are then the whole pools
     prior_column: str | None = None  # of the lists
     scores: Path | None = None  # an outside model's

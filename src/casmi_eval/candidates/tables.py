@@ -9,26 +9,8 @@ PROPOSAL_FEATURES = {
     "way": False,
 }
 PROPOSAL_COLUMNS = [f"proposal_{name}" for name in PROPOSAL_FEATURES]
+_COMPUTED_COLUMNS = ("formula", "mass_da", "charge", "skeleton", "protons", "tiebreak", "descriptor")
+STRUCTURE_COLUMNS = ("smiles", "name", "database_id", *_COMPUTED_COLUMNS)
+_SOURCE_COLUMNS = ("structure", "in_database", "by_mass", "origin", "adduct", "parent_smiles", "edit")
 # Facts of a candidate that no ranker sees, since some tell how a panel was made.
-POOL_COLUMNS = (
-    "molecule",
-    "smiles",
-    "name",
-    "database_id",
-    "formula",
-    "mass_da",
-    "charge",
-    "skeleton",
-    "protons",
-    "tiebreak",
-    "descriptor",
-    "structure",
-    "in_database",
-    "by_mass",
-    "origin",
-    "adduct",
-    "parent_smiles",
-    "edit",
-    "prior",
-    "outside_score",
-)
+POOL_COLUMNS = ("molecule", *STRUCTURE_COLUMNS, *_SOURCE_COLUMNS, "prior", "outside_score")

@@ -16,7 +16,7 @@ from casmi_eval.io.schema import STRUCTURES, OnSkip, Skipped
 from casmi_eval.io.structures.reading import read_structures
 from casmi_eval.library.skipped import ignore, place_name, skip_log
 from casmi_eval.settings import WHOLE, Shard
-from casmi_eval.support.arrays import Array
+from casmi_eval.support.arrays import Array, save_arrays
 from casmi_eval.support.parallel import map_processes
 from casmi_eval.support.steps import Resources, step
 
@@ -102,3 +102,16 @@ def build_database(
                 pending, runs, rows = [], runs + 1, 0
         if rows:
             _write_run(out / f"run-{runs:05}.arrow", pending)
+
+
+@step("priors", "Read a prior's column.", "prepare", Resources(minutes=240))
+def read_priors(out: Path, *, structures: list[Path], column: str) -> None:
+    with skip_log(out, "structures") as on_skip:
+
+        def batches() -> Iterator[dict[str, Array]]:
+            yield {"rows": np.zeros(0, np.int64), "values": np.zeros(0)}
+            for file, path in enumerate(structures):
+                for table in read_structures(path, on_skip=on_skip, numeric_columns=[column]):
+                    yield {"rows": row_numbers(file, table["place"].to_numpy()), "values": table[column].to_numpy()}
+
+        save_arrays(out, batches())

@@ -12,7 +12,7 @@ from casmi_eval.chem.descriptors import SKETCH_WORDS
 from casmi_eval.io.schema import STRUCTURES
 from casmi_eval.library.masses import MassWindows
 from casmi_eval.library.structures import Structures
-from casmi_eval.support.arrays import Array, expand_ranges
+from casmi_eval.support.arrays import Array, expand_ranges, load_arrays
 
 
 class RowMask(NamedTuple):
@@ -21,7 +21,7 @@ class RowMask(NamedTuple):
     least_similarity: float = 1.0
 
     def hides(self, rows: Array, places: Array, sketches: Array) -> Array:
-        """For these places of a run, whose `rows` and `sketches` are given whole."""
+        """Tell which of these places of a run are hidden. The run's `rows` and `sketches` are given whole."""
         is_hidden = np.isin(rows[places], self.rows)
         if len(self.like):
             from casmi_eval.chem.tanimoto import tanimoto  # Only panels need the kernel.
@@ -45,21 +45,6 @@ def row_numbers(file: int, places: Array) -> Array:
     return file << 40 | places
 
 
-def _structures(run: pa.Table, places: Array) -> Structures:
-    """A run of a bundle of format 1 has no parents, and has its prior within."""
-    has_parents = "parent" in run.column_names
-    names = ["name", "database_id", "row"] if has_parents else ["name", "database_id", "row", "prior"]
-    found = run.select(["parent" if has_parents else "smiles", *names]).take(places)
-    smiles, *columns = (column.to_numpy() for column in found.columns)
-    return Structures.of(smiles, **dict(zip(names, columns, strict=True)), is_parent=np.full(len(smiles), has_parents))
-
-
-def _sketches_of(run: pa.Table) -> Array:
-    if "sketch" not in run.column_names:  # in a bundle of format 1, which has no use for them
-        return np.zeros((0, SKETCH_WORDS), np.uint64)
-    return np.frombuffer(run["sketch"].chunk(0).buffers()[1], np.uint64).reshape(-1, SKETCH_WORDS)
-
-
 class Sketched(NamedTuple):
     """Rows of the database, before their texts are fetched."""
 
@@ -80,8 +65,16 @@ class Database:
         self._masses = [run["mass_da"].to_numpy() for run in self.runs]
         self._charges = [run["charge"].to_numpy() for run in self.runs]
         self._rows = [run["row"].to_numpy() for run in self.runs]
-        self._sketches = [_sketches_of(run) for run in self.runs]
+        self._sketches = [self.sketches_of(run) for run in self.runs]
         self.n_structures = sum(map(len, self.runs))
+
+    def sketches_of(self, run: pa.Table) -> Array:
+        return np.frombuffer(run["sketch"].chunk(0).buffers()[1], np.uint64).reshape(-1, SKETCH_WORDS)
+
+    def structures_at(self, run: pa.Table, places: Array) -> Structures:
+        found = run.select(["parent", "name", "database_id", "row"]).take(places)
+        smiles, name, database_id, row = (column.to_numpy() for column in found.columns)
+        return Structures.of(smiles, name=name, database_id=database_id, row=row, is_parent=np.ones(len(row), bool))
 
     def _hides(self, mask: RowMask, run: int, places: Array) -> Array:
         return mask.hides(self._rows[run], places, self._sketches[run])
@@ -94,9 +87,7 @@ class Database:
 
     def _gather(self, picks: list[tuple[Array, Array]], names: list[str]) -> pd.DataFrame:
         """The picked rows of each run, with the `owner` that asked for each."""
-        empty = STRUCTURES.empty_table()
-        for name, kind in COMPUTED.items():
-            empty = empty.append_column(name, pa.array([], kind))
+        empty = pa.schema([*STRUCTURES, *COMPUTED.items()]).empty_table()
         empty = empty.select(names).append_column("owner", pa.array([], pa.int64()))
         tables = [
             run.select(names).take(rows).append_column("owner", pa.array(owners, pa.int64()))
@@ -106,16 +97,14 @@ class Database:
 
     def within(self, low_da: Array, high_da: Array) -> pd.DataFrame:
         """The `row`, `mass_da` and `parent` within each window; `owner` is the window's number."""
-        return self._gather(
-            [expand_ranges(starts, stops) for starts, stops in self._windows(low_da, high_da)],
-            ["row", "mass_da", "parent"],
-        )
+        picks = [expand_ranges(starts, stops) for starts, stops in self._windows(low_da, high_da)]
+        return self._gather(picks, ["row", "mass_da", "parent"])
 
     def structures_within(self, windows: MassWindows, mask: RowMask) -> Structures:
         parts = []
         for run, table in enumerate(self.runs):
             places = windows.places(self._masses[run], self._charges[run])
-            parts.append(_structures(table, places[~self._hides(mask, run, places)]))
+            parts.append(self.structures_at(table, places[~self._hides(mask, run, places)]))
         return Structures.joined(parts)
 
     def sketches_within(self, low_da: Array, high_da: Array, most: int, mask: RowMask) -> Sketched:
@@ -126,10 +115,8 @@ class Database:
             places, window = expand_ranges(starts, stops)
             rows = self._rows[run][places]
             kept = (rows % every[window] == 0) & (self._charges[run][places] == 0) & ~self._hides(mask, run, places)
-            sketches = self._sketches[run]
-            parts.append(
-                (np.full(kept.sum(), run), places[kept], window[kept], rows[kept], sketches.take(places[kept], 0))
-            )
+            sketches = self._sketches[run].take(places[kept], 0)
+            parts.append((np.full(kept.sum(), run), places[kept], window[kept], rows[kept], sketches))
         return Sketched(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     def parents_at(self, found: Sketched, mask: RowMask) -> Array:
@@ -143,6 +130,19 @@ class Database:
 
     def with_skeletons(self, skeletons: Array, texts: Sequence[str] = ("parent",)) -> pd.DataFrame:
         picks = [np.flatnonzero(pd.Index(run["skeleton"].to_numpy()).isin(skeletons)) for run in self.runs]
-        return self._gather([(rows, np.zeros_like(rows)) for rows in picks], ["row", "skeleton", *texts]).drop(
-            columns="owner"
-        )
+        found = self._gather([(rows, np.zeros_like(rows)) for rows in picks], ["row", "skeleton", *texts])
+        return found.drop(columns="owner")
+
+
+class Priors:
+    """A numeric column of the database, by row. It is stored apart, so that no pool depends on it."""
+
+    def __init__(self, folder: Path) -> None:
+        arrays = load_arrays(folder)
+        self._rows, self._values = arrays["rows"], arrays["values"]  # The rows ascend.
+
+    def of_pools(self, pools: pd.DataFrame, database_rows: pd.DataFrame) -> pd.DataFrame:
+        """The pools, in which each candidate has the greatest `prior` of its rows."""
+        values = database_rows.assign(prior=self._values[self._rows.searchsorted(database_rows["row"])])
+        greatest = values.groupby(["molecule", "tiebreak"])["prior"].max()
+        return pools.drop(columns="prior").join(greatest, on=["molecule", "tiebreak"])

@@ -14,14 +14,13 @@ from casmi_eval.evidence.tables import Evidence, pool_rows, row_keys
 from casmi_eval.evidence.trained_kind import LearningKind
 from casmi_eval.evidence.training import load_models
 from casmi_eval.library.library import Library, LibraryFolders
-from casmi_eval.queries.failures import Failure, attempt, read_failures, split_outcomes
+from casmi_eval.queries.failures import Failure, attempt_each, read_failures
 from casmi_eval.queries.query_set import Query, QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
+from casmi_eval.search.hits import HITS_FILE, REFERENCES_FILE, Matches, match_table
 from casmi_eval.search.masked import Hits, MaskedLibrary
-from casmi_eval.search.matches import HITS_FILE, REFERENCES_FILE, Matches, match_table
 from casmi_eval.settings import WHOLE, Peaks, Shard
 from casmi_eval.support.arrays import Array
-from casmi_eval.support.parallel import map_threads
 from casmi_eval.support.steps import Record
 
 _NO_HITS = Matches(match_table({})).of(0)
@@ -49,7 +48,7 @@ class Pools:
         return pool_rows(self._molecule, self._is_generated, query)
 
     def case_of(self, query: Query, kind: Kind, model: Model) -> Case | None:
-        """None for a molecule without a candidate or a peak."""
+        """Gather what a kind may see of a molecule. None for one without a candidate or a peak."""
         rows, spectra = self.rows_of(query), self.cleaned.of(query)
         if not len(rows) or not len(spectra.usable):
             return None
@@ -62,8 +61,8 @@ class Pools:
 
 
 def _as_declared(columns: Columns, kind: Kind, n_candidates: int) -> dict[str, Array]:
-    if set(columns) != set(kind.roles):
-        raise ValueError(f"it declares the columns {sorted(kind.roles)}, but gave {sorted(columns)}")
+    if set(columns) != set(kind.columns):
+        raise ValueError(f"it declares the columns {sorted(kind.columns)}, but gave {sorted(columns)}")
     values = {name: np.asarray(column, np.float32) for name, column in columns.items()}
     for name, column in values.items():
         if column.shape != (n_candidates,) or np.isinf(column).any():
@@ -90,14 +89,11 @@ def score_pools(
         rows = pools.rows_of(query)
         return row_keys(rows, query) | _as_declared(columns, kind, len(rows))
 
-    def attempted(query: Query) -> dict[str, Array] | Failure:
-        return attempt(f"{name} evidence", query, lambda: score(query))
-
     workers = threads if kind.is_thread_safe else 1
-    parts, failures = split_outcomes(map_threads(attempted, list(pools.queries), workers, f"Scoring {name} evidence"))
+    parts, failures = attempt_each(f"{name} evidence", pools.queries, score, workers, f"Scoring {name} evidence")
     if kind.uses_analogs:
         failures += pools.search_failures
-    return Evidence.of([part for part in parts if part], kind.roles, failures), references
+    return Evidence.of(parts.values(), kind.columns, failures), references
 
 
 class FoundCandidates(Record):

@@ -59,19 +59,14 @@ class Kind(ABC):
     """The first line of a kind's docstring describes its rule."""
 
     columns: ClassVar[ColumnRoles]
-    # Raise it when a column's meaning changes, and go on giving the old features where `self.version` is lower.
+    # Raise it when a column's meaning changes, and keep a class in `stored/` that gives the old features.
     feature_version: ClassVar[int] = 1
     search_keys: ClassVar[tuple[str, ...]] = ("tolerance_da",)  # Its `self.search` has the defaults for all others.
     uses_analogs: ClassVar[bool] = False
     resources: ClassVar[Resources] = Resources(per_library_mb=0.3, threads="quarter")
 
-    def __init__(self, search: Search, version: int) -> None:
-        self.search, self.version = search, version
-
-    @property
-    def roles(self) -> ColumnRoles:
-        """The columns of `self.version`."""
-        return self.columns
+    def __init__(self, search: Search) -> None:
+        self.search = search
 
     @property
     def is_thread_safe(self) -> bool:
@@ -91,13 +86,12 @@ class KindChoice(Record):
     """A kind of evidence, as one method uses it."""
 
     name: str
-    path: str  # its entry in the registry
-    version: int
+    path: str  # module:class
     search: Search
 
 
 def open_kind(choice: KindChoice) -> Kind:
-    return kind_at(choice.path)(choice.search, choice.version)
+    return kind_at(choice.path)(choice.search)
 
 
 def first_of_each(values: Array) -> Array:

@@ -4,7 +4,6 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,11 @@ import pandas as pd
 from casmi_eval.candidates.tables import POOL_FILE
 from casmi_eval.evidence.columns import outside_column
 from casmi_eval.evidence.tables import Evidence, pool_rows, row_keys
-from casmi_eval.queries.failures import attempt, split_outcomes
+from casmi_eval.queries.failures import attempt_each
 from casmi_eval.queries.query_set import BLIND, Query, QuerySet
 from casmi_eval.settings import WHOLE, Shard
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
-from casmi_eval.support.parallel import progress
 from casmi_eval.support.steps import Resources, step
 
 UNSEEN_FILE = "unseen.npy"
@@ -67,8 +65,7 @@ def call_scorer(
         score = _attribute(importlib.import_module(target), function, target)
     molecules, name = QuerySet.load(queries, shard), outside_column(number)
     if unseen:
-        numbers = molecules.molecules["molecule"].to_numpy() % BLIND
-        molecules = molecules.where(np.isin(numbers, np.load(unseen / UNSEEN_FILE)))
+        molecules = molecules.where(np.isin(molecules.numbers % BLIND, np.load(unseen / UNSEEN_FILE)))
     else:
         molecules = molecules.for_purpose("queries", "report", "unmatched")
     table = pd.read_parquet(pool / POOL_FILE, columns=["molecule", "origin", *_CANDIDATE_COLUMNS])
@@ -88,8 +85,5 @@ def call_scorer(
             )
         return row_keys(rows, query) | {name: values}
 
-    parts, failures = split_outcomes(
-        attempt("outside scorer", query, partial(call, query))
-        for query in progress(molecules, f"Calling {scorer}", len(molecules))
-    )
-    Evidence.of([part for part in parts if part], {name: "score"}, failures).save(out)
+    parts, failures = attempt_each("outside scorer", molecules, call, 1, f"Calling {scorer}")
+    Evidence.of(parts.values(), {name: "score"}, failures).save(out)

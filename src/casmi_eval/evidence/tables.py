@@ -1,7 +1,7 @@
 """The table of one kind of evidence for a set of pools."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,10 +37,10 @@ class Evidence:
     failures: list[Failure]
 
     @classmethod
-    def of(cls, parts: Sequence[dict[str, Array]], roles: ColumnRoles, failures: list[Failure]) -> "Evidence":
+    def of(cls, parts: Collection[dict[str, Array]], roles: ColumnRoles, failures: list[Failure]) -> "Evidence":
         empty: dict[str, Array] = {"pool_row": np.zeros(0, np.int64), "blind": np.zeros(0, bool)}
         empty |= {name: np.zeros(0, np.float32) for name in roles}
-        columns = {name: np.concatenate([part[name] for part in (empty, *parts)]) for name in empty}
+        columns = {name: np.concatenate([part[name] for part in (empty, *parts) if part]) for name in empty}
         return cls(columns, roles, failures)
 
     @classmethod

@@ -1,25 +1,26 @@
 """Train a kind's models: one on all of the library, and one behind each fold's mask."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import compress, repeat
 from pathlib import Path
 
 import numpy as np
 
 from casmi_eval.evidence.kind import KindChoice, Model, open_kind
-from casmi_eval.evidence.sampler import Sampler, thinned, trainable_spectra
-from casmi_eval.evidence.trained_kind import SharedFeatures, StreamingKind, TrainedKind, Training
+from casmi_eval.evidence.trained_kind import (
+    LearningKind,
+    SharedWork,
+    Training,
+)
+from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.library.folds import N_FOLDS, Folds
 from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.queries.query_set import FULL_MODEL
-from casmi_eval.search.masked import MaskedLibrary
 from casmi_eval.support.arrays import Array, load_arrays, save_arrays
 from casmi_eval.support.parallel import map_threads, progress
 
 MIN_TRAINING_STRUCTURES = 200
 MODELS = (FULL_MODEL, *range(N_FOLDS))
-_EXAMPLES_AT_ONCE = 256
+_MAX_PRECURSOR_ERROR_PPM = 3000  # Rounding passes; a wrong label or adduct does not.
 
 
 def model_folder(folder: Path, model: int) -> Path:
@@ -27,51 +28,48 @@ def model_folder(folder: Path, model: int) -> Path:
 
 
 def load_models(folder: Path) -> dict[int, Model]:
-    """Those that were trained: none from a small library, and only the full one in a frozen model."""
+    """Load the models that were trained: none from a small library, and only the full one in a frozen model."""
     models: dict[int, Model] = {model: load_arrays(model_folder(folder, model)) for model in MODELS}
     return {model: arrays for model, arrays in models.items() if arrays}
 
 
-def _train_apart(
-    kind: TrainedKind, library: Library, folds: Folds, spectra: Array, seed: int, threads: int
-) -> Iterator[Model | None]:
-    shared = SharedFeatures(kind, library, spectra, threads)
-
-    def train(model: int) -> Model | None:
-        is_seen = folds.seen_by(model)
-        view = MaskedLibrary(library, np.flatnonzero(~is_seen), np.flatnonzero(folds.key_fold == model))
-        rng = np.random.default_rng([seed, MODELS.index(model)])
-        sampler = Sampler(library, spectra[is_seen[spectra]], rng)
-        return kind.train(Training(view, sampler, shared, rng)) if len(sampler.structures) else None
-
-    return map_threads(train, MODELS, threads, "Training evidence models")
+def trainable_spectra(library: Library) -> Array:
+    table = library.spectra
+    is_exact = table["instrument"] != FAMILIES.index("unit resolution")
+    is_mislabelled = table["precursor_error_ppm"].abs() > _MAX_PRECURSOR_ERROR_PPM
+    return np.flatnonzero(is_exact & (table["n_peaks"] > 1) & ~is_mislabelled)
 
 
-def _train_together(
-    kind: StreamingKind, library: Library, folds: Folds, spectra: Array, seed: int, threads: int
-) -> Iterator[Model | None]:
-    sampler = Sampler(library, spectra, np.random.default_rng(seed))
-    total = min(kind.max_examples, kind.epochs * len(sampler.structures))
-    learners = {model: kind.learner(np.random.default_rng([seed, MODELS.index(model)])) for model in MODELS}
+def thinned(library: Library, spectra: Array, most: int, rng: np.random.Generator) -> Array:
+    """Keep at most `most` of the spectra, taken evenly from all structures."""
+    shuffled = rng.permutation(spectra)
+    turn = library.spectra.iloc[shuffled].groupby("structure").cumcount().to_numpy()
+    return np.sort(shuffled[np.argsort(turn, kind="stable")[:most]])
 
-    def prepare(batch: tuple[Array, Array]) -> list[list[object]]:
-        """For each model, the examples that it may see."""
-        structures, numbers = batch
-        examples = [
-            kind.example(library.descriptors.take(row), library.index.spectra.take(own), library.conditions_of(own))
-            for row, own in zip(library.descriptor_of[structures, None], numbers, strict=True)
-        ]
-        return [list(compress(examples, np.all(folds.seen_by(model, numbers), 1).tolist())) for model in MODELS]
 
-    def learn(model: int, examples: list[object], share_done: float) -> None:
-        learners[model].learn(examples, share_done)
+def _in_turns(lessons: dict[int, Iterator[Model]], threads: int) -> Iterator[dict[int, Model]]:
+    """Let each model learn up to its next yield, and yield those that did, until all have ended."""
+    while lessons:
+        learned = map_threads(lambda own: next(own, None), lessons.values(), threads, "Training evidence models")
+        models = {model: arrays for model, arrays in zip(lessons, learned, strict=True) if arrays is not None}
+        lessons = {model: lessons[model] for model in models}
+        yield models
 
-    n_batches = -(-total // _EXAMPLES_AT_ONCE)
-    batches = map(prepare, sampler.batches(total, _EXAMPLES_AT_ONCE, kind.spectra_an_example))
-    with ThreadPoolExecutor(threads) as pool:
-        for number, by_model in enumerate(progress(batches, "Training evidence models", n_batches)):
-            list(pool.map(learn, MODELS, by_model, repeat(number / n_batches)))
-    return (learner.model() for learner in learners.values())
+
+def train_folds(
+    kind: LearningKind, library: Library, folds: Folds, spectra: Array, seed: int, threads: int
+) -> dict[int, Model]:
+    """Train each of `MODELS` behind its mask, on one thread so that it repeats. Each records the structures it saw."""
+    shared, trainings = SharedWork(kind, library, spectra, seed, threads), {}
+    for number, model in enumerate(MODELS):
+        is_seen, hidden_structures = folds.seen_by(model), np.flatnonzero(folds.key_fold == model)
+        if is_seen[spectra].any():
+            trainings[model] = Training(shared, is_seen, hidden_structures, np.random.default_rng([seed, number]))
+    turns = _in_turns({model: kind.train(training) for model, training in trainings.items()}, threads)
+    trained: dict[int, Model] = {}
+    for models in progress(turns, "Training evidence models", max(1, shared.n_batches)):
+        trained |= models
+    return {model: {**arrays, "seen_structures": trainings[model].structures} for model, arrays in trained.items()}
 
 
 def train_kind(
@@ -83,19 +81,13 @@ def train_kind(
     seed: int,
     threads: int = 1,
 ) -> None:
-    """The step of every trained kind's rule, `train_<name>`. Each model takes one thread, so that it repeats."""
+    """The step of every trained kind's rule, `train_<name>`."""
     opened, library = open_kind(choice), sources.open_library()
-    assert isinstance(opened, TrainedKind | StreamingKind)
-    fold_table, spectra = Folds(folds, library), trainable_spectra(library)
+    assert isinstance(opened, LearningKind)
+    spectra = trainable_spectra(library)
     if opened.max_training_spectra:
         spectra = thinned(library, spectra, opened.max_training_spectra, np.random.default_rng(seed))
     if len(np.unique(library.structure_of[spectra])) < MIN_TRAINING_STRUCTURES:
         return
-    if isinstance(opened, StreamingKind):
-        trained = _train_together(opened, library, fold_table, spectra, seed, threads)
-    else:
-        trained = _train_apart(opened, library, fold_table, spectra, seed, threads)
-    for model, arrays in zip(MODELS, trained, strict=True):
-        seen = np.unique(library.structure_of[spectra[fold_table.seen_by(model, spectra)]]).astype(np.int64)
-        if arrays and len(seen):
-            save_arrays(model_folder(out, model), [{**arrays, "seen_structures": seen}])
+    for model, arrays in train_folds(opened, library, Folds(folds, library), spectra, seed, threads).items():
+        save_arrays(model_folder(out, model), [arrays])

@@ -1,5 +1,7 @@
 """Learn on panels what turns scores into probabilities."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -8,8 +10,9 @@ from casmi_eval.ranking.confidence.forecast import distances
 from casmi_eval.ranking.confidence.outcomes import CLASS1, CLASS2, GENERATED, UNREACHED, shares_of_mix
 from casmi_eval.ranking.confidence.probability import choice_features, softmax
 from casmi_eval.ranking.merging import Merger
-from casmi_eval.ranking.policy import Coverage, Logits, ProbabilityModel, RouteCurves, Tuning
+from casmi_eval.ranking.policy import Coverage, Logits, ProbabilityModel, Tuning
 from casmi_eval.ranking.table import Groups
+from casmi_eval.ranking.threshold import RouteCurves
 from casmi_eval.settings import Mix
 from casmi_eval.support.arrays import Array
 
@@ -45,9 +48,9 @@ def fit_softmax(design: Array, rows: pd.DataFrame, never_negative: list[bool]) -
     groups, right = Groups(rows["molecule"].to_numpy()), rows["right"].to_numpy(bool)
 
     def loss(weights: Array) -> tuple[float, Array]:
-        chance = softmax(design @ weights, groups)
-        found = groups.sum(chance * right).clip(1e-300)
-        gradient = design.T @ (chance - chance * right / found) + 2 * _CHOICE_RIDGE * weights
+        probability = softmax(design @ weights, groups)
+        found = groups.sum(probability * right).clip(1e-300)
+        gradient = design.T @ (probability - probability * right / found) + 2 * _CHOICE_RIDGE * weights
         return -np.log(found[groups.starts]).sum() + _CHOICE_RIDGE * weights @ weights, gradient
 
     bounds = [(0, None) if is_bounded else (None, None) for is_bounded in never_negative]
@@ -67,9 +70,7 @@ def _coverage(features: pd.DataFrame) -> Coverage:
     covariance = np.cov(features.to_numpy().T)
     covariance += np.diag(0.05 * np.diag(covariance) + 1e-4)  # Some features nearly repeat others, or never vary.
     unlimited = Coverage(features.mean().tolist(), np.linalg.inv(covariance).tolist(), np.inf)
-    return Coverage(
-        unlimited.centre, unlimited.precision, float(np.quantile(distances(features, unlimited), _COVERED_SHARE))
-    )
+    return replace(unlimited, limit=float(np.quantile(distances(features, unlimited), _COVERED_SHARE)))
 
 
 def _formula_logits(ranked: pd.DataFrame, features: pd.DataFrame, formulas: pd.Series) -> Logits:
@@ -91,7 +92,7 @@ def fit_probabilities(
     *,
     holds_for_queries: bool,
 ) -> ProbabilityModel | None:
-    """`molecules` has each one's `novelty_class`, `formula` and `has_peaks`. None if they are too few."""
+    """Fit on `molecules`, which have a `novelty_class`, `formula` and `has_peaks`. None if they are too few."""
     merger = Merger(judged, molecules["has_peaks"], tuning)
     classes, right = molecules["novelty_class"].to_numpy(int), judged["right"].to_numpy(bool)
     was_generated = np.bincount(merger.owner[right & merger.is_generated], minlength=len(molecules)) > 0
@@ -109,7 +110,7 @@ def fit_probabilities(
         recalls.append(found["molecule"].nunique() / (rows["molecule"].nunique() + 0.5))
     used = merger.has_peaks & is_possible[outcome]
     shares = shares_of_mix(mix, counts * is_possible)
-    ranked = merger.rank(merger.decide(None))
+    ranked = merger.rank(merger.batch_policy(None))
     return ProbabilityModel(
         fit_logits(merger.features[used], outcome[used], _N_OUTCOMES, balanced=True),
         is_possible.tolist(),

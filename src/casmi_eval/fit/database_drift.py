@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
-import pandas as pd
 
 from casmi_eval.database.database import Database
-from casmi_eval.library.masses import window_da
-from casmi_eval.ranking.policy import Tuning
+from casmi_eval.stored.version1.database import drift_of_pools
 from casmi_eval.support.formats import MODEL_FILE
 
 _SAMPLED = 200
@@ -41,20 +39,7 @@ def _from_record(fitted: DatabaseRecord, database: Database) -> str | None:
     return None
 
 
-def _from_panel(model: Path, database: Database) -> str | None:
-    """A model of format 1 has no record of its database, but has its panel's masses and pools."""
-    if not (model / "estimate" / "molecules.parquet").exists():
-        return None
-    panel = pd.read_parquet(model / "estimate" / "molecules.parquet").dropna(subset="neutral_mass_da")
-    policy = Tuning.load(model).policy
-    counts = database.count(*window_da(panel["neutral_mass_da"].to_numpy(), policy.tolerance_ppm))
-    now, then = counts.clip(1, policy.pool_size).mean(), panel["pool_size"].mean()
-    if not 1 / _MOST_RATIO <= now / then <= _MOST_RATIO:
-        return f"it gives the model's own panel {now:,.0f} candidates a molecule, against {then:,.0f}"
-    return None
-
-
 def database_warnings(model: Path, database: Database) -> list[str]:
     fitted = json.loads((model / MODEL_FILE).read_bytes()).get("database")
-    difference = _from_record(fitted, database) if fitted else _from_panel(model, database)
+    difference = _from_record(fitted, database) if fitted else drift_of_pools(model, database, _MOST_RATIO)
     return [f"The structure database is much unlike the model's: {difference}. {_CONSEQUENCE}"] if difference else []

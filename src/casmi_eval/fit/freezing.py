@@ -60,8 +60,9 @@ def freeze_model(
             structures.append(load_arrays(full)["seen_structures"])
     trained = pd.read_parquet(catalog / "structures.parquet")["smiles"].iloc[np.concatenate(structures)]
     answers = pd.read_parquet(panel / "answers.parquet")
-    fitted = answers.loc[answers["purpose"].isin(FITTED_PURPOSES if fitted.ranker else ["tune", "calibrate"]), "smiles"]
-    pd.DataFrame({"smiles": sorted({*trained, *fitted})}, dtype="str").to_parquet(out / "seen.parquet")
+    purposes = FITTED_PURPOSES if fitted.ranker else ("tune", "calibrate")
+    of_panels = answers.loc[answers["purpose"].isin(purposes), "smiles"]
+    pd.DataFrame({"smiles": sorted({*trained, *of_panels})}, dtype="str").to_parquet(out / "seen.parquet")
     shutil.copytree(estimate, out / "estimate", ignore=shutil.ignore_patterns(MANIFEST, "views"))
     shutil.copyfile(panel / "notes.json", out / "notes.json")
     record = {

@@ -81,11 +81,10 @@ def _fit_all(lessons: dict[str, _Lesson], seed: int, threads: int) -> dict[str, 
     jobs = list(product(lessons, range(N_FOLDS)))
 
     def fit(job: tuple[str, int]) -> FoldRanker:
-        (features, more_is_better, rows), fold = lessons[job[0]], job[1]
-        return {
-            "left_out": fold,
-            "model": _fit(features, more_is_better, rows[rows["fold"] != fold], seed * N_FOLDS + fold),
-        }
+        name, fold = job
+        features, more_is_better, rows = lessons[name]
+        model = _fit(features, more_is_better, rows[rows["fold"] != fold], seed * N_FOLDS + fold)
+        return {"left_out": fold, "model": model}
 
     rankers: dict[str, list[FoldRanker]] = {name: [] for name in lessons}
     for (name, _), ranker in zip(jobs, map_threads(fit, jobs, threads, "Training rankers"), strict=True):

@@ -9,17 +9,13 @@ import pandas as pd
 from casmi_eval.evidence.columns import outside_column
 from casmi_eval.evidence.outside import UNSEEN_FILE
 from casmi_eval.fit.calibration import fit_softmax
-from casmi_eval.fit.ranks import answer_ranks, reciprocal
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.panels.tables import with_judgements
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.fusion import OutsideWeights, outside_scores, spread_of
-from casmi_eval.ranking.policy import FusionSummary, Tuning
-from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.scored import load_scored
 from casmi_eval.ranking.table import Groups, column
-from casmi_eval.settings import Mix, Peaks
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.steps import Resources, step
@@ -45,7 +41,7 @@ def _standings(rows: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def sign_of_memorising(sighted: pd.DataFrame, blind: pd.DataFrame, name: str, seed: int) -> str | None:
-    """From the known candidates of panel molecules, as the column `name` scores them and their controls."""
+    """Say why the scorer of the column `name` seems to know the answers, from a panel's pools and their controls."""
     own, control = (_standings(rows, name).query(f"size >= {_LEAST_CONTESTED_POOL}") for rows in (sighted, blind))
     if len(own) >= _LEAST_FOR_A_SIGN and own["is_first"].mean() >= _TOO_OFTEN_FIRST:
         return f"it puts {own['is_first'].sum()} of {len(own)} answers first in pools of several candidates"
@@ -64,7 +60,7 @@ _GREATEST_WEIGHT = 10.0
 
 
 def best_weights(rows: pd.DataFrame, allowed: list[bool]) -> Array:
-    """Those under which the answers are likeliest. A scorer that adds too little to the others gets 0."""
+    """Find the scorers' weights under which the answers are likeliest. One that adds too little gets 0."""
     rows = rows[rows.groupby("molecule")["right"].transform("any").astype(bool)]
     weights, kept = np.zeros(len(allowed)), [number for number, is_allowed in enumerate(allowed) if is_allowed]
     if rows.empty:
@@ -99,7 +95,7 @@ def weigh_scorers(
 ) -> None:
     """`scored` has the scorers' columns beside the built-in scores, unfused."""
     everyone, numbers = QuerySet.load(panel), np.load(unseen / UNSEEN_FILE)
-    molecules = everyone.where(np.isin(everyone.molecules["molecule"].to_numpy(), numbers))
+    molecules = everyone.among(numbers)
     tuning = molecules.for_purpose("tune", "calibrate")
 
     def known(queries: QuerySet, *, blind: bool = False) -> pd.DataFrame:
@@ -133,24 +129,3 @@ def weigh_scorers(
         )
     trusted = numbers.tolist() if is_enough else []
     OutsideWeights(dict(zip(scorers, weights, strict=True)), fuse == "auto", trusted, len(tuning), warnings).save(out)
-
-
-def reciprocal_ranks(
-    molecules: QuerySet, scored: Path, tuning: Tuning, answers: Path, peaks: Peaks, mix: Mix, k: int
-) -> Array:
-    judged, has_peaks = with_judgements(load_scored(scored, molecules), answers), molecules.has_peaks(peaks)
-    table = Ranked(judged, has_peaks, tuning, mix).table
-    numbers, ranks, right = table["molecule"].to_numpy(), table["rank"].to_numpy(), table["right"].to_numpy(bool)
-    return np.asarray(reciprocal(answer_ranks(numbers, ranks, right, pd.Index(has_peaks.index)), k))
-
-
-def fusion_summary(found: OutsideWeights, gains: Array, seed: int) -> FusionSummary:
-    summary: FusionSummary = {
-        "weights": found.weights,
-        "is_tuned": found.is_tuned,
-        "n_tuning_molecules": found.n_tuning_molecules,
-        "n_reported_molecules": len(gains),
-    }
-    if len(gains):
-        summary |= {"gain": float(gains.mean()), "gain_interval": list(bootstrap_interval(gains, seed=seed))}
-    return summary

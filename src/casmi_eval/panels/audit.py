@@ -14,9 +14,14 @@ from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.evidence.training import load_models
 from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.library.skipped import place_name
-from casmi_eval.panels.finding_answers import accepted_answers, matching
+from casmi_eval.panels.finding_answers import (
+    accepted_answers,
+    found_in_library,
+    listed_molecules,
+    matching,
+    training_smiles,
+)
 from casmi_eval.panels.tables import AUDIT_FILE, NOTES_FILE, Leak, read_answers, with_judgements
-from casmi_eval.panels.training_lists import listed_molecules, training_smiles
 from casmi_eval.queries.query_set import Query, QuerySet
 from casmi_eval.search.copies import find_copies
 from casmi_eval.settings import Peaks
@@ -43,18 +48,17 @@ class Found(NamedTuple):
 
 
 class _Audit:
-    def __init__(
-        self, queries: QuerySet, library: Library, answers: pd.DataFrame, files: list[str], threads: int
-    ) -> None:
-        self.queries, self.library, self.files, self.threads = queries, library, files, threads
+    def __init__(self, queries: Path, library: Library, answers: pd.DataFrame, files: list[str], threads: int) -> None:
+        self.queries, self.library, self.files, self.threads = QuerySet.load(queries), library, files, threads
+        self.is_panel = (queries / NOTES_FILE).exists()
+        self.one_source = self.is_panel and json.loads((queries / NOTES_FILE).read_bytes())["one_source"]
         self.answers = answers[answers.index >= 0]
         # A derived class describes the library as it is, leak and all, so only a given one can show a leak.
         given = self.answers["novelty_class"].mask(self.answers["is_class_derived"])
         self.classes = given.fillna(_UNKNOWN_CLASS).astype(int)
-        self.molecules = [query for query in queries if query.molecule in self.answers.index]
+        self.molecules = [query for query in self.queries if query.molecule in self.answers.index]
         self.accepted = accepted_answers(self.answers.reset_index())
-        known = library.structures[["smiles", "skeleton"]].rename_axis("structure").reset_index()
-        found = matching(self.accepted.merge(known, on="skeleton"), "contest", threads)
+        found = found_in_library(self.accepted, library, "contest", threads)
         self.own = {molecule: np.unique(rows["structure"]) for molecule, rows in found.groupby("molecule")}
 
     def _where(self, spectrum: int) -> str:
@@ -68,11 +72,10 @@ class _Audit:
             mask = query.mask(self.library)
             return [copy for row in query.rows for copy in find_copies(self.library.index, spectra, row, mask)]
 
-        for query, found in zip(
-            self.molecules, map_threads(search, self.molecules, self.threads, "Looking for copies"), strict=True
-        ):
-            if found:
-                yield Found("query_in_library", query.molecule, self._where(found[0]))
+        all_copies = map_threads(search, self.molecules, self.threads, "Looking for copies")
+        for query, copies in zip(self.molecules, all_copies, strict=True):
+            if copies:
+                yield Found("query_in_library", query.molecule, self._where(copies[0]))
 
     def _class_of(self, molecule: int, labels: list[str]) -> int:
         """With no class to go by, a held-out answer shows as one that only a tautomer's key finds in the library."""
@@ -87,7 +90,7 @@ class _Audit:
         own_sources = self.queries.spectra["source"].take(query.rows).to_pylist()
         return spectra[self.library.spectra["source"].iloc[spectra].isin(own_sources)]
 
-    def references(self, own_source_allowed: bool) -> Iterator[Found]:
+    def references(self) -> Iterator[Found]:
         for query in self.molecules:
             if query.molecule not in self.own:
                 continue
@@ -97,7 +100,7 @@ class _Audit:
             labels = self.library.structures["smiles"].iloc[np.unique(self.library.structure_of[visible])].tolist()
             if self._class_of(query.molecule, labels) > 1:
                 yield Found("tautomer_twin", query.molecule, f"{labels[0]} at {self._where(visible[0])}")
-            elif not own_source_allowed and len(same := self._from_own_source(query, visible)):
+            elif not self.one_source and len(same := self._from_own_source(query, visible)):
                 yield Found("same_source_reference", query.molecule, self._where(same[0]))
 
     def candidates(self, pools: list[Path], answers: Path) -> Iterator[Found]:
@@ -116,7 +119,7 @@ class _Audit:
         return self.accepted[self.accepted["molecule"].map(self.classes) == 3]
 
     def seeds(self, pools: list[Path]) -> Iterator[Found]:
-        """Of those that led to a candidate."""
+        """Find the answers of class 3 among the seeds that led to a candidate."""
         parts = [pd.read_parquet(folder / "pool.parquet", columns=["molecule", "parent_smiles"]) for folder in pools]
         seeds = pd.concat(parts).dropna().drop_duplicates().rename(columns={"parent_smiles": "smiles"})
         pairs = self._of_class3().merge(seeds, on="molecule")
@@ -176,6 +179,37 @@ class AuditSettings(Record):
     scored_purpose: str | None
 
 
+def _built_in_leaks(audit: _Audit, pools: list[Path], answers: Path, peaks: Peaks, edits: Path | None) -> list[Found]:
+    """Find the answers that the library, the pools or the generation of structures gave away."""
+    leaks = [*audit.copies(peaks), *audit.references(), *audit.candidates(pools, answers)]
+    if edits:
+        leaks += [*audit.seeds(pools), *audit.mined(edits)]
+    return leaks
+
+
+def _outside_leaks(audit: _Audit, lists: list[Path], out: Path) -> list[Found]:
+    """Find the submitted or reported molecules that are held out, yet in an outside model's training `lists`."""
+    listed = audit.training_list(training_smiles(lists, out), ", ".join(path.name for path in lists))
+    return [leak for leak in listed if audit.answers.loc[leak.molecule, "purpose"] in ("queries", "report")]
+
+
+def _checks(audit: _Audit, trained: TrainedParts) -> dict[str, str]:
+    """Say of each kind of leak that it was checked, or why it could not be."""
+    checks = dict.fromkeys(KINDS, "checked")
+    if not set(audit.queries.spectra["source"].to_pylist()) & set(audit.library.spectra["source"].cat.categories):
+        checks["same_source_reference"] = "the queries name none of the library's sources"
+    if audit.one_source:
+        checks["same_source_reference"] = "the library has too few sources to avoid it"
+    if not audit.classes.any():
+        for kind in ("candidate_only_because_held_out", "generated_from_the_answer"):
+            checks[kind] = "the solution has no novelty_class"
+    if not trained.edits:
+        del checks["generated_from_the_answer"]
+    if not (trained.training_structures or trained.frozen or (trained.models and audit.is_panel)):
+        checks["seen_in_training"] = "no training_structures were given"
+    return checks
+
+
 @step("audit", "Look for leaks.", "evaluate", Resources(per_library_mb=0.6, threads="all"), group="ranking")
 def audit_leaks(
     out: Path,
@@ -189,42 +223,21 @@ def audit_leaks(
     threads: int = 1,
 ) -> None:
     """A leak in a panel is an error. An outside model's is one only where the panel is what it is scored on."""
-    molecules, table = QuerySet.load(queries), read_answers(answers)
-    audit = _Audit(molecules, sources.open_library(), table, settings.library_names, threads)
-    is_panel = (queries / NOTES_FILE).exists()
-    one_source = is_panel and json.loads((queries / NOTES_FILE).read_bytes())["one_source"]
-    leaks = [*audit.copies(settings.peaks), *audit.references(one_source), *audit.candidates(pools, answers)]
-    if trained.edits:
-        leaks += [*audit.seeds(pools), *audit.mined(trained.edits)]
-    if is_panel:
+    table = read_answers(answers)
+    audit = _Audit(queries, sources.open_library(), table, settings.library_names, threads)
+    leaks = _built_in_leaks(audit, pools, answers, settings.peaks, trained.edits)
+    if audit.is_panel:
         leaks += [leak for folder in trained.models for leak in audit.fold_models(folder)]
         _stop(leaks, table, "This is a bug: please report it.")
     if trained.training_structures:
-        names = ", ".join(path.name for path in trained.training_structures)
-        listed = audit.training_list(training_smiles(trained.training_structures, out), names)
-        leaks += [leak for leak in listed if table.loc[leak.molecule, "purpose"] in ("queries", "report")]
-        if is_panel and settings.scored_purpose == "report":
+        leaks += _outside_leaks(audit, trained.training_structures, out)
+        if audit.is_panel and settings.scored_purpose == "report":
             _stop(leaks, table, "Train the outside model on the exported panel's train.parquet.")
     if trained.frozen:
-        leaks += audit.training_list(
-            pd.read_parquet(trained.frozen / "seen.parquet")["smiles"].tolist(), "the frozen model"
-        )
-
-    checks = dict.fromkeys(KINDS, "checked")
-    if not set(molecules.spectra["source"].to_pylist()) & set(audit.library.spectra["source"].cat.categories):
-        checks["same_source_reference"] = "the queries name none of the library's sources"
-    if one_source:
-        checks["same_source_reference"] = "the library has too few sources to avoid it"
-    if not audit.classes.any():
-        checks["candidate_only_because_held_out"] = "the solution has no novelty_class"
-    if not trained.edits:
-        del checks["generated_from_the_answer"]
-    elif not audit.classes.any():
-        checks["generated_from_the_answer"] = "the solution has no novelty_class"
-    if not (trained.training_structures or trained.frozen or (trained.models and is_panel)):
-        checks["seen_in_training"] = "no training_structures were given"
+        seen = pd.read_parquet(trained.frozen / "seen.parquet")["smiles"].tolist()
+        leaks += audit.training_list(seen, "the frozen model")
     found: list[Leak] = [
         {"kind": kind, "molecule_id": table.loc[molecule, "molecule_id"], "detail": detail}
         for kind, molecule, detail in leaks
     ]
-    (out / AUDIT_FILE).write_text(json.dumps({"leaks": found, "leak_checks": checks}), encoding="utf-8")
+    (out / AUDIT_FILE).write_text(json.dumps({"leaks": found, "leak_checks": _checks(audit, trained)}), "utf-8")

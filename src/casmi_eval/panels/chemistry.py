@@ -12,10 +12,9 @@ from casmi_eval.database.database import Database
 from casmi_eval.library.library import Library
 from casmi_eval.library.masses import window_da
 from casmi_eval.library.peaks import Spectra
-from casmi_eval.settings import Search
+from casmi_eval.search.masked import FIXED_SEARCH
 from casmi_eval.support.arrays import Array
 
-_SEARCH = Search(similarity="entropy", tolerance_da=0.01)
 _ANALOGS, _CANDIDATES, _CANDIDATE_PPM = 20, 25, 5.0
 _COMPONENTS, _SURVEYED, _AT_ONCE = 12, 4000, 10_000
 
@@ -44,13 +43,13 @@ class Chemistry:
         self.known = np.vstack([_unit_vectors(words[rows]) @ self._axes for rows in blocks])
 
     def guess(self, spectra: Spectra, rows: Array, mass_da: float, database: Database) -> Array:
-        """That of the structure of this mass that is most like the spectra's analogs.
+        """Guess a query's chemistry: that of the structure of this mass that is most like the spectra's analogs.
 
         The analogs' own would lean to the library's chemistry, so it serves only where no structure has the mass.
         """
         library = self._library
         hits, scores = library.index.top_hits(
-            spectra, rows, _SEARCH, _ANALOGS, shifted=True, groups=library.structure_of
+            spectra, rows, FIXED_SEARCH, _ANALOGS, shifted=True, groups=library.structure_of
         )
         analogs, scores = library.structure_of[hits.ravel()], scores.ravel()
         listed = sorted(database.within(*window_da(np.array([mass_da]), _CANDIDATE_PPM))["parent"])

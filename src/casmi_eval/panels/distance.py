@@ -14,11 +14,10 @@ from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.library.library import Library
 from casmi_eval.queries.query_set import MOLECULES, QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
-from casmi_eval.search.masked import Hits, MaskedLibrary
-from casmi_eval.settings import Peaks, Search
+from casmi_eval.search.masked import FIXED_SEARCH, Hits, MaskedLibrary
+from casmi_eval.settings import Peaks
 from casmi_eval.support.arrays import Array
 
-_SEARCH = Search(similarity="entropy", tolerance_da=0.01)
 _ENOUGH_FOR_THE_NEAREST, _WITHHELD_ANALOGS = 6, 100
 _OTHER_MASS_DA = 0.5
 _ISOLATED_SHARE = 0.5  # of class 3
@@ -31,7 +30,7 @@ def other_analogs(queries: QuerySet, library: Library, peaks: Peaks, count: int,
     cleaned, mass_da, found = CleanedQueries(queries, peaks), library.structures["mass_da"].to_numpy(), []
     for query, floor in zip(queries, floors, strict=True):
         own = cleaned.of(query)
-        hits = MaskedLibrary.of(library, query).search(own.spectra, _SEARCH, count, shifted=True, floor=floor)
+        hits = MaskedLibrary.of(library, query).search(own.spectra, FIXED_SEARCH, count, shifted=True, floor=floor)
         own_da = np.array(own.masses_da([])[0])
         is_other = (np.abs(mass_da[hits.structure, None] - own_da) > 1 + _OTHER_MASS_DA).all(1)
         found.append(hits.take(np.flatnonzero(is_other & (np.abs(hits.shift_da) > _OTHER_MASS_DA))))
@@ -39,7 +38,7 @@ def other_analogs(queries: QuerySet, library: Library, peaks: Peaks, count: int,
 
 
 def nearest_analogs(queries: QuerySet, library: Library, peaks: Peaks) -> Array:
-    """The similarity of each molecule's best one."""
+    """Return the similarity of each molecule's best analog of another mass."""
     analogs = other_analogs(queries, library, peaks, _ENOUGH_FOR_THE_NEAREST, np.zeros(len(queries)))
     return np.array([hits.similarity.max(initial=0) for hits in analogs])
 
@@ -62,14 +61,14 @@ class Withholding:
         return np.quantile(self.target, (ranks + 0.5) / len(nearest))
 
     def _analogs_above(self, queries: QuerySet, ceilings: Array) -> list[Array]:
-        """For each molecule, their structures."""
+        """Return, for each molecule, the structures of the analogs above its ceiling."""
         if (ceilings >= 1).all():
             return [np.zeros(0, np.int64)] * len(ceilings)
         found = other_analogs(queries, self.library, self.peaks, _WITHHELD_ANALOGS, ceilings)
         return [hits.structure[hits.similarity > ceiling] for hits, ceiling in zip(found, ceilings, strict=True)]
 
     def apply(self, queries: QuerySet, structures: Array, classes: Array, rng: np.random.Generator) -> pa.Table:
-        """The `molecules` of one purpose's set, given each one's structure and class."""
+        """Return the `molecules` of one purpose's set with their neighbours withheld, given structures and classes."""
         rows = queries.molecules.to_pylist()
         if not rows:
             return queries.molecules

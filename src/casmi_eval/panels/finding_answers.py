@@ -1,4 +1,4 @@
-"""Where each molecule's answer is: in its pool, in a source, or nowhere. With the audit, the solution's only reader."""
+"""Where each molecule's answer is: in its pool, in a source, in an outside model's training list, or nowhere."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,16 +7,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.describe import describe_batch
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.chem.identity.keys import Identity, same_structure, skeleton
 from casmi_eval.chem.identity.twins import are_twins
+from casmi_eval.chem.parent import UnusableStructureError
 from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.database.database import Database
+from casmi_eval.evidence.outside import UNSEEN_FILE
+from casmi_eval.io.schema import Skipped
+from casmi_eval.io.structures.reading import read_structures
 from casmi_eval.library.library import Library
-from casmi_eval.panels.tables import ANSWERS_FILE, JUDGED_FILE
+from casmi_eval.library.skipped import place_name, skip_log
+from casmi_eval.panels.tables import ANSWERS_FILE, JUDGED_FILE, read_answers
 from casmi_eval.queries.query_set import FITTED_PURPOSES, QuerySet
-from casmi_eval.support.parallel import chunks, map_processes
+from casmi_eval.support.arrays import Array
+from casmi_eval.support.parallel import chunks, map_processes, progress
 from casmi_eval.support.steps import Resources, step
 
 _GRADE_TANIMOTO = [0.3, 0.5, 0.7]  # Grades 1 to 3 of the analog view; the answer itself has 4.
@@ -27,9 +34,8 @@ def accepted_answers(answers: pd.DataFrame) -> pd.DataFrame:
     """A row for each accepted answer, as `answer`, with its `skeleton`."""
     rows = answers.assign(answer=answers["smiles"].astype(str).str.split(",")).explode("answer").drop(columns="smiles")
     texts = [text.strip() for text in rows["answer"]]
-    return rows.assign(answer=texts, skeleton=np.array([skeleton(text) for text in texts], np.int64)).reset_index(
-        drop=True
-    )
+    skeletons = np.array([skeleton(text) for text in texts], np.int64)
+    return rows.assign(answer=texts, skeleton=skeletons).reset_index(drop=True)
 
 
 def _is_answer(guess: str, answer: str, purpose: str, identity: Identity) -> bool:
@@ -56,6 +62,18 @@ def matching(rows: pd.DataFrame, identity: Identity, threads: int = 1) -> pd.Dat
     return rows[np.array([verdicts[pair] for pair in pairs], bool)]
 
 
+def found_in_library(accepted: pd.DataFrame, library: Library, identity: Identity, threads: int) -> pd.DataFrame:
+    """Return a row for each accepted answer and each `structure` of the library that it is, hidden or not."""
+    known = library.structures[["smiles", "skeleton"]].rename_axis("structure").reset_index()
+    return matching(accepted.merge(known, on="skeleton"), identity, threads)
+
+
+def _database_rows(accepted: pd.DataFrame, database: Database) -> pd.DataFrame:
+    """Return a row for each accepted answer and each row of the database that shares its skeleton."""
+    listed = database.with_skeletons(accepted["skeleton"].to_numpy()).rename(columns={"parent": "smiles"})
+    return accepted.merge(listed, on="skeleton")
+
+
 def _grades(pool: pd.DataFrame, folder: Path, accepted: pd.DataFrame) -> pd.Series:
     words = Descriptors.load(folder / "descriptors").fingerprints["morgan"]
     has_view = ~accepted["purpose"].isin([*FITTED_PURPOSES, _ONLY_COMPARED])
@@ -70,14 +88,13 @@ def _grades(pool: pd.DataFrame, folder: Path, accepted: pd.DataFrame) -> pd.Seri
 def _derived_classes(
     accepted: pd.DataFrame, known: pd.DataFrame, library: Library, database: Database, identity: Identity, threads: int
 ) -> pd.Series:
-    """By answer's id. Pools play no part, so fixed lists change no class. `known` are its structures in the library."""
+    """Derive each answer's class, by id, from its `known` library structures and the database. Pools play no part."""
     has_spectra = [
         len(library.visible_spectra_of(np.array([each]), np.empty(0, int))) > 0 for each in known["structure"]
     ]
     of_class1 = known.loc[np.array(has_spectra, bool), "molecule_id"]
     rest = accepted[~accepted["molecule_id"].isin(of_class1)]
-    listed = rest.merge(database.with_skeletons(rest["skeleton"].to_numpy()), on="skeleton")
-    in_database = matching(listed.assign(smiles=listed["parent"]), identity, threads)["molecule_id"]
+    in_database = matching(_database_rows(rest, database), identity, threads)["molecule_id"]
     classes = pd.Series(3, accepted["molecule_id"].unique())
     classes[classes.index.isin([*in_database, *known["molecule_id"]])] = 2
     classes[classes.index.isin(of_class1)] = 1
@@ -126,8 +143,7 @@ def find_answers(
 
     library, masks = Library(catalog, index), {query.molecule: query for query in QuerySet.load(queries)}
     reported = accepted[~accepted["purpose"].isin(FITTED_PURPOSES)]
-    known = library.structures[["smiles", "skeleton"]].rename_axis("structure").reset_index()
-    known = matching(reported.merge(known, on="skeleton"), identity, threads)
+    known = found_in_library(reported, library, identity, threads)
     table["is_class_derived"] = table["novelty_class"].isna()
     if table["is_class_derived"].any():
         unclassed, own = (rows[rows["novelty_class"].isna()] for rows in (reported, known))
@@ -137,12 +153,38 @@ def find_answers(
     in_source |= {
         row.molecule for row in known.itertuples() if row.structure not in masks[row.molecule].hidden_structures
     }
-    missing = shown[~shown["molecule"].isin(in_source)]
-    listed = missing.merge(Database(database).with_skeletons(missing["skeleton"].to_numpy()), on="skeleton")
+    listed = _database_rows(shown[~shown["molecule"].isin(in_source)], Database(database))
     listed = listed[np.array([row.row not in masks[row.molecule].hidden_rows for row in listed.itertuples()], bool)]
-    in_source |= set(matching(listed.assign(smiles=listed["parent"]), identity, threads)["molecule"])
+    in_source |= set(matching(listed, identity, threads)["molecule"])
     structures = known.groupby("molecule")["structure"].agg(lambda numbers: sorted(set(numbers))).to_dict()
     table["structures"] = pd.Series(
         [structures.get(molecule, []) for molecule in table["molecule"]], table.index, object
     )
     table.assign(in_source=table["molecule"].isin(in_source)).to_parquet(out / ANSWERS_FILE)
+
+
+def training_smiles(paths: list[Path], out: Path) -> list[str]:
+    parents = set()
+    with skip_log(out, "training_structures") as on_skip:
+        for path in paths:
+            for table in read_structures(path, on_skip=on_skip):
+                rows = zip(table["smiles"].to_pylist(), table["place"].to_pylist(), strict=True)
+                for text, place in progress(rows, path.name):
+                    try:
+                        parents.add(parent_smiles(text))
+                    except UnusableStructureError as error:
+                        on_skip(Skipped(str(path), place_name(path, place), str(error), text))
+    return sorted(parents)
+
+
+def listed_molecules(accepted: pd.DataFrame, smiles: list[str], threads: int) -> Array:
+    """Return the molecules that have an accepted answer among these structures."""
+    listed = pd.DataFrame({"smiles": smiles, "skeleton": np.array([skeleton(text) or 0 for text in smiles], np.int64)})
+    return matching(accepted.merge(listed, on="skeleton"), "contest", threads)["molecule"].unique()
+
+
+@step("find_unseen", "Find the panel's molecules that the scorers never saw.", "fit", Resources(1500, threads="all"))
+def find_unseen(out: Path, *, panel: Path, training_structures: list[Path], threads: int = 1) -> None:
+    answers = read_answers(panel).query("purpose != 'train'")
+    seen = listed_molecules(accepted_answers(answers.reset_index()), training_smiles(training_structures, out), threads)
+    np.save(out / UNSEEN_FILE, answers.index.difference(pd.Index(seen)).to_numpy(np.int64))

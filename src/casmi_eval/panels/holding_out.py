@@ -53,7 +53,7 @@ class HoldOut:
         """The structures that the contest's rule might call this one."""
         return np.flatnonzero(self._family == self._family[structure])
 
-    def hold_out(self, structure: int, spectra: Array, novelty_class: int) -> HeldOut | None:
+    def masks_for(self, structure: int, spectra: Array, novelty_class: int) -> HeldOut | None:
         """The masks that make these spectra a query of the class; None if they cannot."""
         if novelty_class == 1:
             return self._with_references(structure, spectra)

@@ -1,5 +1,7 @@
 """What molecules look like without their answers, and how far a panel lies from `tune_like`."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ from casmi_eval.settings import Pool
 from casmi_eval.support.arrays import Array
 
 _POOL_PPM = 10.0
+_THIRDS = ("low", "middle", "high")
 _BINS = {
     "mass": ("neutral_mass_da", [0, 200, 300, 400, 500, 700, np.inf]),
     "spectra": ("n_spectra", [0, 1, 2, 3, 5, np.inf]),
@@ -61,50 +64,44 @@ def _levels(profile: pd.DataFrame, variable: str) -> pd.Series:
     return pd.cut(profile[column], edges, labels=labels).value_counts(normalize=True, sort=False).rename(index=str)
 
 
-def mismatch(profiles: dict[str, pd.DataFrame], database: Database) -> list[Mismatch]:
-    """For each variable, the total variation distance of the "matched" and "unmatched" profiles from "target"."""
-    known = {name: profile.dropna(subset="neutral_mass_da") for name, profile in profiles.items()}
-    sized = {
-        name: profile.assign(database_size=database_sizes(database, profile["neutral_mass_da"].to_numpy()))
-        for name, profile in known.items()
-    }
-    return [
-        _mismatch_of(variable, {name: _levels(profile, variable) for name, profile in sized.items()})
-        for variable in ("instrument", "adduct", "polarity", *_BINS)
-    ]
+class Profile(NamedTuple):
+    """A set of molecules as `describe_molecules` gives them, and each one's nearest analog and chemistry."""
+
+    molecules: pd.DataFrame
+    placed: list[tuple[float, Array]]
 
 
-def _mismatch_of(variable: str, shares_by_set: dict[str, pd.Series], *, is_sorted: bool = False) -> Mismatch:
-    shares = pd.concat(shares_by_set, axis=1, sort=is_sorted).fillna(0.0)
-    matched, unmatched = (float((shares[name] - shares["target"]).abs().sum() / 2) for name in ("matched", "unmatched"))
-    levels = shares.rename_axis("level").reset_index().to_dict("records")
-    return {"variable": variable, "matched": matched, "unmatched": unmatched, "levels": levels}
-
-
-def placement_mismatch(placed: dict[str, list[tuple[float, Array]]], library_chemistry: Array) -> list[Mismatch]:
-    """The same for each molecule's nearest analog, and its chemistry: the library's thirds on the first two axes."""
-    edges = np.quantile(library_chemistry[:, :2], [1 / 3, 2 / 3], axis=0).T
+def _shares(profile: Profile, database: Database, thirds: Array) -> dict[str, pd.Series]:
+    """Return, by variable, the share of the molecules at each of its levels."""
+    molecules = profile.molecules.dropna(subset="neutral_mass_da")
+    molecules = molecules.assign(database_size=database_sizes(database, molecules["neutral_mass_da"].to_numpy()))
 
     def region(chemistry: Array) -> str:
-        return ", ".join(
-            ("low", "middle", "high")[np.digitize(value, own)] for value, own in zip(chemistry, edges, strict=False)
+        return ", ".join(_THIRDS[np.digitize(chemistry[axis], edges)] for axis, edges in enumerate(thirds))
+
+    fifths = [f"up to {max(1, np.ceil(5 * nearest)) / 5:.1f}" for nearest, _ in profile.placed]
+    regions = [region(chemistry) for _, chemistry in profile.placed]
+    return {
+        **{variable: _levels(molecules, variable) for variable in ("instrument", "adduct", "polarity", *_BINS)},
+        "nearest analog": pd.Series(fifths, dtype="str").value_counts(normalize=True),
+        "chemistry": pd.Series(regions, dtype="str").value_counts(normalize=True),
+    }
+
+
+def mismatch(profiles: dict[str, Profile], database: Database, library_chemistry: Array) -> list[Mismatch]:
+    """For each variable, give the total variation distance of the "matched" and "unmatched" profiles from "target".
+
+    The levels of chemistry are the library's thirds on its first two axes.
+    """
+    thirds = np.quantile(library_chemistry[:, :2], [1 / 3, 2 / 3], axis=0).T
+    by_set = {name: _shares(profile, database, thirds) for name, profile in profiles.items()}
+    found: list[Mismatch] = []
+    for variable in by_set["target"]:
+        is_sorted = variable in ("nearest analog", "chemistry")
+        shares = pd.concat({name: own[variable] for name, own in by_set.items()}, axis=1, sort=is_sorted).fillna(0.0)
+        matched, unmatched = (
+            float((shares[name] - shares["target"]).abs().sum() / 2) for name in ("matched", "unmatched")
         )
-
-    def shares(levels: list[str]) -> pd.Series:
-        return pd.Series(levels, dtype="str").value_counts(normalize=True)
-
-    def fifth(similarity: float) -> str:
-        return f"up to {max(1, np.ceil(5 * similarity)) / 5:.1f}"
-
-    return [
-        _mismatch_of(
-            "nearest analog",
-            {name: shares([fifth(nearest) for nearest, _ in own]) for name, own in placed.items()},
-            is_sorted=True,
-        ),
-        _mismatch_of(
-            "chemistry",
-            {name: shares([region(chemistry) for _, chemistry in own]) for name, own in placed.items()},
-            is_sorted=True,
-        ),
-    ]
+        levels = shares.rename_axis("level").reset_index().to_dict("records")
+        found.append(Mismatch(variable=variable, matched=matched, unmatched=unmatched, levels=levels))
+    return found

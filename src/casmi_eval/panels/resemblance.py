@@ -24,6 +24,7 @@ _SCALES = np.array([0.25, 0.06, 0.7, 1.2], np.float32)
 _CHEMISTRY_SCALE = 0.4
 # Large, so that no likeness in chemistry makes up for another instrument or polarity.
 _OTHER_INSTRUMENT, _ADDUCT_MISSING, _POLARITY_MISSING = 25.0, 6.0, 20.0
+_OF_A_POLARITY, _OF_AN_ADDUCT = 20, 10  # the cost of another, among one measurement's spectra, in log peaks
 _MAX_TARGETS, _KEPT_PENALTIES = 600, 64
 _UNMATCHED_MAX_SPECTRA = 4
 
@@ -88,8 +89,8 @@ def targets_like(
     n_peaks = own["n_peaks"].max()[profile.index].to_numpy()
     coordinates = _coordinates(mass_da, database, n_peaks, np.reshape(guessed, (-1, chemistry.known.shape[1])))
     errors = nearest_errors_ppm(database, mass_da, max(pool.tolerances_ppm))
-    sample = like.where(np.isin(like.molecules["molecule"].to_numpy(), profile.index))
-    nearest = pd.Series(nearest_analogs(sample, library, peaks), sample.molecules["molecule"].to_numpy())
+    sample = like.among(profile.index)
+    nearest = pd.Series(nearest_analogs(sample, library, peaks), sample.numbers)
     return [
         Target(
             FAMILIES.index(instrument),
@@ -165,16 +166,12 @@ class Measurements:
         own = self._spectra.iloc[self._starts[unit] : self._starts[unit + 1]]
         if target is None:
             return np.sort(rng.permutation(own.index)[: rng.integers(1, _UNMATCHED_MAX_SPECTRA + 1)])
-        adducts, polarities, sizes = (
-            own["adduct"].to_numpy(),
-            own["polarity"].to_numpy(),
-            np.log(own["n_peaks"].to_numpy()),
-        )
+        adducts, polarities = own["adduct"].to_numpy(), own["polarity"].to_numpy()
+        sizes = np.log(own["n_peaks"].to_numpy())
         free, chosen = np.ones(len(own), bool), []
-        for adduct, polarity, n_peaks in zip(
-            *(target.spectra[name] for name in ("adduct", "polarity", "n_peaks")), strict=True
-        ):
-            cost = 20 * (polarities != polarity) + 10 * (adducts != adduct) + np.abs(sizes - np.log(n_peaks))
+        for adduct, polarity, n_peaks in target.spectra[["adduct", "polarity", "n_peaks"]].itertuples(index=False):
+            cost = _OF_A_POLARITY * (polarities != polarity) + _OF_AN_ADDUCT * (adducts != adduct)
+            cost = cost + np.abs(sizes - np.log(n_peaks))
             if free.any():
                 best = np.where(free, cost + rng.random(len(own)), np.inf).argmin()
                 free[best] = False

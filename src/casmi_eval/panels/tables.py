@@ -44,7 +44,7 @@ JUDGED_FILE = "judged.parquet"
 
 
 def read_answers(folder: Path, purpose: str | None = None) -> pd.DataFrame:
-    """By molecule. An answer without a query has a negative number of its own."""
+    """Read the answers, by molecule. An answer without a query has a negative number of its own."""
     answers = pd.read_parquet(folder / ANSWERS_FILE)
     answers.index = pd.Index(
         np.where(answers["molecule"] < 0, -1 - answers.index, answers.pop("molecule")), name="molecule"

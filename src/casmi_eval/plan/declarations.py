@@ -17,6 +17,7 @@ from typing import get_args, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from casmi_eval.evidence.registry import KINDS
+from casmi_eval.stored.formats import earlier_plugins
 from casmi_eval.support.atomic import write_at_once
 from casmi_eval.support.code_hashes import all_modules, cache_folder, package_hash, source_of
 from casmi_eval.support.steps import DECLARED, Declaration, Record, path_of_function
@@ -89,7 +90,8 @@ def _discover() -> Declarations:
     for name, path in KINDS.items():
         _add_kind(found, name, path)
     for rule, step in found.steps.items():
-        found.steps[rule] = replace(step, inputs=tuple(_input_names(resolve_name(step.function))))
+        inputs = tuple(_input_names(resolve_name(step.function)))
+        found.steps[rule] = replace(step, inputs=inputs, plugins=step.plugins + earlier_plugins(rule))
     return found
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -10,6 +11,7 @@ from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.predict import Fitted, Generation, evidence_kinds
 from casmi_eval.settings import Generate, Panel
+from casmi_eval.stored.formats import EARLIER_KINDS, ModelFormat, format_of_model
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.formats import EDITS_FOLDER, MODEL_FILE, MODEL_FORMAT_VERSION
 
@@ -22,12 +24,7 @@ class FrozenModel:
     method: Method
     fitted: Fitted
     simulated: bool
-    format_version: int
-
-    @property
-    def compares_all_keys(self) -> bool:
-        """Within whole pools, before they are scored."""
-        return self.format_version == 1
+    format: ModelFormat
 
     @property
     def generation(self) -> Generation | None:
@@ -39,14 +36,14 @@ class FrozenModel:
         return self.folder
 
 
-def _with_its_settings(method: Method, settings: object, folder: Path) -> Method:
+def _with_its_settings(method: Method, settings: object, unstated: dict[str, Any], folder: Path) -> Method:
     try:
         own = Shared.model_validate(settings)
     except ValidationError as error:
         raise InputError(
             f"{folder / MODEL_FILE} holds settings that cannot be read. Upgrade casmi-eval, or fit the model again."
         ) from error
-    own = own.model_copy(update={"generate": own.generate or False})  # A model of format 1 does not state it.
+    own = own.model_copy(update=unstated)
     if method.generate is None or (method.generate is True and own.generate):
         method = method.model_copy(update={"generate": own.generate})
     for key in sorted(method.model_fields_set & own.model_fields_set):
@@ -57,34 +54,39 @@ def _with_its_settings(method: Method, settings: object, folder: Path) -> Method
     return method.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
 
 
-def _check_versions(versions: dict[str, int], names: list[str], folder: Path) -> None:
-    for name in names:
-        if name not in versions:
-            raise InputError(f"{folder / MODEL_FILE} lacks the feature version of `{name}`. Fit the model again.")
-        newest = declarations().kinds[name].feature_version
-        if versions[name] > newest:
-            raise InputError(
-                f"{folder} needs version {versions[name]} of the `{name}` evidence, but this casmi-eval has up to "
-                f"{newest}. Upgrade casmi-eval."
-            )
+def _class_of_kind(name: str, version: int | None, folder: Path) -> str:
+    """Name the class that gives a kind's features as the model in `folder` was trained on them."""
+    if version is None:
+        raise InputError(f"{folder / MODEL_FILE} lacks the feature version of `{name}`. Fit the model again.")
+    newest = declarations().kinds[name]
+    if version == newest.feature_version:
+        return newest.path
+    if (name, version) not in EARLIER_KINDS:
+        fix = "Upgrade casmi-eval." if version > newest.feature_version else "Fit the model again."
+        raise InputError(
+            f"{folder} needs version {version} of the `{name}` evidence, but this casmi-eval's is "
+            f"{newest.feature_version}. {fix}"
+        )
+    return EARLIER_KINDS[name, version]
 
 
 def open_model(folder: Path, method: Method) -> FrozenModel:
     record = read_record(folder / MODEL_FILE, MODEL_FORMAT_VERSION, "a model, such as results/default/model")
-    method = _with_its_settings(method, record.get("settings"), folder)
+    model_format = format_of_model(record["format_version"])
+    method = _with_its_settings(method, record.get("settings"), model_format.settings or {}, folder)
     names = evidence_kinds(method)
-    versions = dict.fromkeys(names, 1) if record["format_version"] == 1 else record.get("feature_versions", {})
-    _check_versions(versions, names, folder)
+    versions = record.get("feature_versions") or dict.fromkeys(names, model_format.feature_version)
+    classes = {name: _class_of_kind(name, versions.get(name), folder) for name in names}
     if method.ranker == "untrained":
-        fitted = Fitted(feature_versions=versions)
+        fitted = Fitted(classes=classes)
     else:
-        fitted = Fitted({name: folder / name for name in names if (folder / name).exists()}, folder, versions)
-    return FrozenModel(folder, method, fitted, record.get("simulated", False), record["format_version"])
+        fitted = Fitted({name: folder / name for name in names if (folder / name).exists()}, folder, classes)
+    return FrozenModel(folder, method, fitted, record.get("simulated", False), model_format)
 
 
 def idle_settings(config: Config, model: FrozenModel | None) -> list[str]:
     """A warning of the settings that only a fit reads, if nothing is fitted."""
-    keys = [key for key in Panel.model_fields if key != "mix" or (model and model.format_version == 1)]
+    keys = [key for key in Panel.model_fields if key != "mix" or (model and not model.format.follows_the_mix)]
     panel = [f"`panel.{key}`" for key in keys if getattr(config.panel, key) != getattr(Panel(), key)]
     idle = ["`tune_like`", *panel] if config.tune_like else panel
     if not idle or not all(method.model for method in config.methods.values()):

@@ -38,9 +38,8 @@ class MethodSteps:
             generation = None if prepared.candidates else self.frozen.generation
         else:
             generation = prepared.generation(self.method)
-        self.sets = QuerySets(
-            prepared, self.method, generation, compares_all_keys=bool(self.frozen and self.frozen.compares_all_keys)
-        )
+        twin_finder = self.frozen.format.twin_finder if self.frozen else None
+        self.sets = QuerySets(prepared, self.method, generation, twin_finder)
         self.judge = Judge(prepared, self.method)
         self.fit = self.frozen or Fit(prepared, self.method, self.sets, self.judge)
 

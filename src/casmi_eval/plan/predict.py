@@ -29,11 +29,11 @@ class Sources:
 
 @dataclass(frozen=True)
 class Fitted:
-    """By kind of evidence, its trained `models`, and its `feature_versions` where those are not the newest."""
+    """By kind of evidence, its trained `models`, and the `classes` that give a frozen model its features."""
 
     models: dict[str, Folder] = field(default_factory=dict)
     ranker: Folder | None = None
-    feature_versions: dict[str, int] = field(default_factory=dict)
+    classes: dict[str, str] = field(default_factory=dict)
     outside_weights: Folder | None = None
 
 
@@ -51,7 +51,7 @@ class Generation:
 
 
 def widest(pool: Pool) -> Pool:
-    """The sizes and the narrower tolerances are chosen later, from this pool."""
+    """Return `pool` with only its widest tolerance. Tuning cuts the pool later, so new sizes do not rebuild it."""
     return pool.model_copy(update={"tolerances_ppm": [max(pool.tolerances_ppm)], "sizes": [1]})
 
 
@@ -61,13 +61,17 @@ def evidence_kinds(method: Method) -> list[str]:
     return sorted({kind for kind in method.evidence if method.ranker == "learned" or kind in UNTRAINED_EVIDENCE})
 
 
+def usable_kinds(method: Method, fitted: Fitted) -> list[str]:
+    """Name the method's kinds of evidence, less those that need a model and have none."""
+    return [name for name in evidence_kinds(method) if name in fitted.models or not declarations().kinds[name].trains]
+
+
 def kind_choice(name: str, search: Search, fitted: Fitted) -> Fields:
     """A kind gets only the search settings that it declares, so that a change to another does not rerun it."""
     kind = declarations().kinds[name]
     return Fields(
         name=name,
-        path=kind.path,
-        version=fitted.feature_versions.get(name, kind.feature_version),
+        path=fitted.classes.get(name, kind.path),
         search=Search(**{key: getattr(search, key) for key in kind.search_keys}),
     )
 
@@ -100,10 +104,8 @@ class Prediction:
 
     def evidence(self, fitted: Fitted) -> dict[str, list[Step]]:
         steps, hits = {}, self.hits()
-        for name in evidence_kinds(self.method):
+        for name in usable_kinds(self.method, fitted):
             kind = declarations().kinds[name]
-            if kind.trains and name not in fitted.models:
-                continue
             steps[name] = [
                 self._for_shard(
                     number,

@@ -15,7 +15,7 @@ class QuerySets:
     prepared: Prepared
     method: Method
     generation: Generation | None
-    compares_all_keys: bool = False
+    twin_finder: str | None = None
 
     @cached_property
     def panel(self) -> Prediction:
@@ -44,7 +44,7 @@ class QuerySets:
                 pool=widest(method.pool),
                 peaks=method.peaks,
                 identity=prepared.config.identity,
-                compares_all_keys=self.compares_all_keys,
+                twin_finder=self.twin_finder,
                 generate=generation and generation.settings,
             ),
             edits=generation and generation.edits,

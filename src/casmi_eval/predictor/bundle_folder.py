@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
+from casmi_eval.database.database import Database
 from casmi_eval.engine.manifest import read_record
+from casmi_eval.library.library import Library
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.frozen_model import open_model
-from casmi_eval.predictor.loaded_method import Folders, LoadedMethod
-from casmi_eval.report.result.sentences import forecast_warnings
+from casmi_eval.predictor.loaded_method import LoadedMethod
 from casmi_eval.settings import Mix, Panel
+from casmi_eval.stored.formats import EARLIER_DATABASES
 from casmi_eval.support.code_hashes import code_hash
 
 BUNDLE_FILE = "bundle.json"
@@ -43,11 +46,9 @@ def open_bundle(folder: Path) -> Opened:
         )
     shards = [folder / DATABASE / str(number) for number in range(record["database_shards"])]
     frozen = open_model(folder / MODEL, Method())
-    warnings += forecast_warnings(None, frozen.format_version)
-    folders = Folders(folder / CATALOG, folder / INDEX, shards, folder / PRIORS if (folder / PRIORS).exists() else None)
-    return Opened(
-        LoadedMethod(frozen, folders, record["identity"], record["k"]),
-        record["group_by"],
-        warnings,
-        Panel(mix=record.get("mix", "auto")).given_mix,
-    )
+    warnings += frozen.format.warnings
+    earlier = EARLIER_DATABASES.get(record["format_version"])
+    database = resolve_name(earlier)(shards) if earlier else Database(shards)
+    library, priors = Library(folder / CATALOG, folder / INDEX), folder / PRIORS if (folder / PRIORS).exists() else None
+    method = LoadedMethod(frozen, library, database, priors, record["identity"], record["k"])
+    return Opened(method, record["group_by"], warnings, Panel(mix=record.get("mix", "auto")).given_mix)

@@ -77,11 +77,8 @@ class Predictor:
         config: Mapping[str, Any] | None = None,
         _like: GivenSpectra | None = None,
     ) -> None:
-        if (
-            bundle is not None
-            and all(given is None for given in (library, structures, model))
-            and _sets_only_the_mix(config or {})
-        ):
+        has_no_parts = all(given is None for given in (library, structures, model))
+        if bundle is not None and has_no_parts and _sets_only_the_mix(config or {}):
             self._opened = open_bundle(Path(bundle).expanduser())
             if config:
                 self._opened = replace(self._opened, mix=load_config({**config, "library": "-"}).panel.given_mix)

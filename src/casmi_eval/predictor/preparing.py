@@ -8,10 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from casmi_eval.database.database import Database
 from casmi_eval.engine.local import finished
 from casmi_eval.engine.store import path_of
 from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.io.schema import Skipped
+from casmi_eval.library.library import Library
 from casmi_eval.library.skipped import SKIPPED_FILE
 from casmi_eval.plan.config import Config, Method, load_config
 from casmi_eval.plan.evaluate import Evaluation, frozen_model_of
@@ -20,8 +22,7 @@ from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.preflight import check_inputs
 from casmi_eval.predictor.bundle_folder import SIMULATED, Opened
 from casmi_eval.predictor.given_spectra import GivenSpectra
-from casmi_eval.predictor.loaded_method import Folders, LoadedMethod
-from casmi_eval.report.result.sentences import forecast_warnings
+from casmi_eval.predictor.loaded_method import LoadedMethod
 from casmi_eval.support.errors import InputError
 
 _ARGUMENTS = ("queries", "library", "structures", "model", "group_by")
@@ -77,20 +78,15 @@ def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened
     if not config.model:  # The fit resembles the queries, so it reads them as strictly as a run does.
         check_inputs(plan)
     frozen = method.steps.frozen or open_model(finished(model, threads), Method())
-    catalog, index, *database = (
-        finished(part, threads) for part in (sources.catalog, sources.index, *sources.database)
-    )
-    priors = plan.prepared.priors(frozen.method)
-    folders = Folders(catalog, index, database, finished(priors, threads) if priors else None)
+    indexed = Library(finished(sources.catalog, threads), finished(sources.index, threads))
+    database = Database([finished(shard, threads) for shard in sources.database])
+    priors_step = plan.prepared.priors(frozen.method)
+    priors = finished(priors_step, threads) if priors_step else None
     plan.store.input_hashes.save()
-    loaded = LoadedMethod(frozen, folders, config.identity, config.k)
+    loaded = LoadedMethod(frozen, indexed, database, priors, config.identity, config.k)
     warnings = [SIMULATED] if plan.prepared.simulated or frozen.simulated else []
-    warnings += [
-        *_losses(method, library.skipped),
-        *loaded.tuning.findings["warnings"],
-        *idle_settings(config, method.steps.frozen),
-    ]
-    warnings += forecast_warnings(None, frozen.format_version)
+    warnings += [*_losses(method, library.skipped), *loaded.tuning.findings["warnings"]]
+    warnings += [*idle_settings(config, method.steps.frozen), *frozen.format.warnings]
     if config.model:
-        warnings += database_warnings(frozen.folder, loaded.database)
+        warnings += database_warnings(frozen.folder, database)
     return Opened(loaded, None, warnings, config.panel.given_mix)

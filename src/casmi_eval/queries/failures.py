@@ -6,11 +6,13 @@ Many errors are a fault of the set-up, which a file of poor guesses would hide. 
 import json
 import traceback
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from casmi_eval.queries.query_set import BLIND, Query
 from casmi_eval.support.errors import InputError
+from casmi_eval.support.parallel import map_threads
 
 _FILE = "failures.json"
 _MANY_MOLECULES, _MANY_SHARE = 20, 0.1
@@ -51,7 +53,7 @@ def attempt(part: str, query: Query, work: Callable[[], Result]) -> Result | Fai
 def attempt_together(
     part: str, queries: Sequence[Query], work: Callable[[Sequence[Query]], Result]
 ) -> list[Result | Failure]:
-    """For work that is quicker on many molecules at once. An error halves them, until one stands alone."""
+    """Do work that is quicker on many molecules at once. An error halves them, until one stands alone."""
     if not queries:
         return []
     outcome = attempt(part, queries[0], lambda: work(queries))
@@ -61,14 +63,19 @@ def attempt_together(
     return attempt_together(part, queries[:middle], work) + attempt_together(part, queries[middle:], work)
 
 
-def split_outcomes(outcomes: Iterable[Result | Failure]) -> tuple[list[Result], list[Failure]]:
-    results: list[Result] = []
+def attempt_each(
+    part: str, queries: Iterable[Query], work: Callable[[Query], Result], threads: int, label: str
+) -> tuple[dict[int, Result], list[Failure]]:
+    """Do the work for each molecule. Return the results by molecule, and the failures of the others."""
+    queries = list(queries)
+    outcomes = map_threads(lambda query: attempt(part, query, partial(work, query)), queries, threads, label)
+    results: dict[int, Result] = {}
     failures: list[Failure] = []
-    for outcome in outcomes:
+    for query, outcome in zip(queries, outcomes, strict=True):
         if isinstance(outcome, Failure):
             failures.append(outcome)
         else:
-            results.append(outcome)
+            results[query.molecule] = outcome
     return results, failures
 
 
@@ -77,12 +84,12 @@ def write_failures(folder: Path, failures: Iterable[Failure]) -> None:
 
 
 def read_failures(*folders: Path) -> list[Failure]:
-    """In an order that does not depend on the shards."""
+    """Read the folders' failures, in an order that does not depend on the shards."""
     return sorted(Failure(*row) for folder in folders for row in json.loads((folder / _FILE).read_bytes()))
 
 
 def stop_if_many(failures: Sequence[Failure], n_molecules: int, *, is_panel: bool) -> None:
-    """Many are all of two or more molecules, or twenty and over a tenth.
+    """Stop the run if all of two or more molecules failed, or twenty and over a tenth.
 
     On a panel a pool past the limit counts too, since a fit without its decoys would flatter the method.
     """

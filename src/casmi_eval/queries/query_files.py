@@ -1,4 +1,4 @@
-"""The user's query files, as a query set."""
+"""Write query sets: the user's files as one, and any set with its spectrum-blind controls."""
 
 import json
 from collections.abc import Iterable
@@ -13,8 +13,10 @@ from casmi_eval.io.contest import typed_query_ids
 from casmi_eval.io.queries import read_queries
 from casmi_eval.io.schema import SPECTRA, Skipped
 from casmi_eval.library.skipped import skip_log
-from casmi_eval.queries.query_set import SPELLINGS_FILE, QuerySet
+from casmi_eval.queries.query_set import BLIND, SPELLINGS_FILE, QuerySet
 from casmi_eval.support.steps import Resources, step
+
+_LIBRARY_MASKS = ("hidden_structures", "hidden_spectra", "withheld_structures")
 
 
 def query_set(tables: Iterable[pa.Table], skipped: list[Skipped]) -> QuerySet:
@@ -35,19 +37,16 @@ def spellings_of(files: list[Path], group_by: str | None) -> dict[str, str]:
     return {name: text for name, text in typed.items() if name != text}
 
 
-def save_queries(out: Path, tables: Iterable[pa.Table], skipped: list[Skipped]) -> None:
+# It goes first and alone, so that a bad file stops the run early.
+@step("read_queries", "Read the queries.", "prepare", Resources(threads="all"), priority=9)
+def prepare_queries(out: Path, *, files: list[Path], group_by: str | None, strict: bool = True) -> None:
+    tables, skipped = read_queries(files, group_by, strict=strict)
     queries = query_set(tables, skipped)
     queries.save(out)
     write_digest(out, queries)
     with skip_log(out, "queries") as on_skip:
         for record in skipped:
             on_skip(record)
-
-
-# It goes first and alone, so that a bad file stops the run early.
-@step("read_queries", "Read the queries.", "prepare", Resources(threads="all"), priority=9)
-def prepare_queries(out: Path, *, files: list[Path], group_by: str | None, strict: bool = True) -> None:
-    save_queries(out, *read_queries(files, group_by, strict=strict))
     (out / SPELLINGS_FILE).write_text(json.dumps(spellings_of(files, group_by)), encoding="utf-8")
 
 
@@ -57,3 +56,22 @@ def write_digest(folder: Path, queries: QuerySet) -> None:
     lines = [f"{row['molecule_id']} {row['precursor_mz']:.3f} {np.sort(row['mzs']).round(3).tolist()}" for row in rows]
     digest = sha256("\n".join(sorted(lines + queries.molecules["molecule_id"].to_pylist())).encode())
     (folder / "digest.txt").write_text(digest.hexdigest(), encoding="ascii")
+
+
+@step("control", "Give each molecule another's spectra.", "evaluate", Resources(), group="panels")
+def add_controls(out: Path, *, queries: Path, seed: int) -> None:
+    """Write the set again, with a blind twin of each reported molecule: its pool and mask, and another's spectra."""
+    everyone = QuerySet.load(queries)
+    real = everyone.for_purpose("queries", "report")
+    rows = sorted(real.molecules.to_pylist(), key=lambda row: row["molecule_id"])
+    # A shuffled cycle gives no molecule its own spectra. A lone molecule gets none.
+    cycle = [rows[number] for number in np.random.default_rng(seed).permutation(len(rows))]
+    receivers, twins = {}, []
+    for own, donor in zip(cycle, cycle[1:] + cycle[:1], strict=True):
+        receivers[donor["molecule"]] = own["molecule"] + BLIND
+        masks = {name: sorted({*own[name], *donor[name]}) for name in _LIBRARY_MASKS}
+        twins.append(own | masks | {"molecule": own["molecule"] + BLIND})
+    numbers = pa.array([receivers[molecule] for molecule in real.molecule_of], pa.int64())
+    swapped = real.spectra.drop_columns("molecule").append_column("molecule", numbers)
+    molecules = everyone.molecules.to_pylist() + sorted(twins, key=lambda row: row["molecule"])
+    QuerySet.of(molecules, pa.concat_tables([everyone.spectra, swapped if len(rows) > 1 else swapped[:0]])).save(out)

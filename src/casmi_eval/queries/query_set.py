@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import ArrayLike
 
 from casmi_eval.library.conditions import conditions
 from casmi_eval.library.library import Library
@@ -39,16 +40,8 @@ MOLECULES = pa.schema(
         ("withheld_from", pa.float64()),  # the similarity to it, from which a row of the database is withheld
     ]
 )
-UNMASKED = {
-    "purpose": "queries",
-    "model": FULL_MODEL,
-    "hidden_structures": [],
-    "hidden_spectra": [],
-    "hidden_rows": [],
-    "withheld_structures": [],
-    "withheld_like": [],
-    "withheld_from": 1.0,
-}
+_MASKS = {field.name: field.type.value_type.to_pandas_dtype() for field in MOLECULES if pa.types.is_list(field.type)}
+UNMASKED = {"purpose": "queries", "model": FULL_MODEL, "withheld_from": 1.0, **dict.fromkeys(_MASKS, ())}
 
 
 @dataclass(frozen=True)
@@ -81,17 +74,21 @@ class QuerySet:
 
     def __init__(self, molecules: pa.Table, spectra: pa.Table) -> None:
         self.molecules, self.spectra = molecules, spectra.sort_by("molecule")
+        self.numbers = molecules["molecule"].to_numpy()
         self.molecule_of = self.spectra["molecule"].to_numpy().astype(np.int64)
 
     @classmethod
     def of(cls, molecules: Iterable[dict[str, Any]], spectra: pa.Table) -> "QuerySet":
-        return cls(pa.Table.from_pylist([UNMASKED | row for row in molecules], MOLECULES), spectra)
+        rows = [UNMASKED | row for row in molecules]
+        if unknown := set().union(*rows).difference(MOLECULES.names):  # Arrow would drop a misspelt mask.
+            raise KeyError(f"a query molecule has no {sorted(unknown)}")
+        return cls(pa.Table.from_pylist(rows, MOLECULES), spectra)
 
     @classmethod
     def load(cls, folder: Path, shard: Shard = WHOLE) -> "QuerySet":
         whole = cls(pq.read_table(folder / "molecules.parquet"), pq.read_table(folder / "spectra.parquet"))
         number, count = shard
-        real_numbers = whole.molecules["molecule"].to_numpy() % BLIND  # A control stays with its molecule.
+        real_numbers = whole.numbers % BLIND  # A control stays with its molecule.
         return whole.where(real_numbers % count == number)
 
     def save(self, folder: Path) -> None:
@@ -101,6 +98,9 @@ class QuerySet:
     def where(self, chosen: Array) -> "QuerySet":
         molecules = self.molecules.filter(pa.array(chosen, pa.bool_()))
         return QuerySet(molecules, self.spectra.filter(pc.is_in(self.spectra["molecule"], molecules["molecule"])))
+
+    def among(self, numbers: ArrayLike) -> "QuerySet":
+        return self.where(np.isin(self.numbers, numbers))
 
     def for_purpose(self, *purposes: str) -> "QuerySet":
         return self.where(np.isin(self.molecules["purpose"].to_pylist(), purposes))
@@ -112,13 +112,13 @@ class QuerySet:
     @property
     def n_real(self) -> int:
         """The number of molecules, controls aside."""
-        return int((self.molecules["molecule"].to_numpy() < BLIND).sum())
+        return int((self.numbers < BLIND).sum())
 
     def fitted_folds(self, molecules: pd.Series) -> Array:
         """The fold of each of these molecules; NaN for one that nothing is fitted on."""
         is_fitted = np.isin(self.molecules["purpose"].to_pylist(), FITTED_PURPOSES)
         folds = np.where(is_fitted, self.molecules["fold"].to_numpy().astype(float), np.nan)
-        return folds[pd.Index(self.molecules["molecule"].to_numpy()).get_indexer(molecules)]
+        return folds[pd.Index(self.numbers).get_indexer(molecules)]
 
     def __len__(self) -> int:
         return len(self.molecules)
@@ -127,28 +127,17 @@ class QuerySet:
         for batch in self.molecules.to_batches(256):
             for row in batch.to_pylist():
                 start, stop = self.molecule_of.searchsorted([row["molecule"], row["molecule"] + 1])
-                yield Query(
-                    molecule=row["molecule"],
-                    molecule_id=row["molecule_id"],
-                    purpose=row["purpose"],
-                    rows=np.arange(start, stop),
-                    model=row["model"],
-                    hidden_structures=np.array(row["hidden_structures"], np.int64),
-                    hidden_spectra=np.array(row["hidden_spectra"], np.int64),
-                    hidden_rows=np.array(row["hidden_rows"], np.int64),
-                    withheld_structures=np.array(row["withheld_structures"], np.int64),
-                    withheld_like=np.array(row["withheld_like"], np.uint64),
-                    withheld_from=row["withheld_from"],
-                )
+                del row["fold"]
+                masks = {name: np.array(row[name], dtype) for name, dtype in _MASKS.items()}
+                yield Query(**row | masks, rows=np.arange(start, stop))
 
     @cached_property
     def conditions(self) -> pd.DataFrame:
         """A row per spectrum: molecule, precursor_mz, polarity, adduct, instrument, energy_ev."""
         own = {name: self.spectra[name] for name in ("molecule", "precursor_mz", "polarity")}
         measured = conditions(self.spectra)
-        table: pd.DataFrame = pa.table(
-            own | dict(zip(measured.column_names, measured.columns, strict=True))
-        ).to_pandas()
+        own |= dict(zip(measured.column_names, measured.columns, strict=True))
+        table: pd.DataFrame = pa.table(own).to_pandas()
         return table
 
     def cleaned(self, peaks: Peaks) -> Spectra:
@@ -156,5 +145,5 @@ class QuerySet:
 
     def has_peaks(self, peaks: Peaks) -> pd.Series:
         """By molecule, whether cleaning leaves it any."""
-        molecules = pd.Index(self.molecules["molecule"].to_numpy())
+        molecules = pd.Index(self.numbers)
         return pd.Series(molecules.isin(self.molecule_of[np.diff(self.cleaned(peaks).offsets) > 0]), molecules)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.candidates.tables import DATABASE_ROWS_FILE, POOL_COLUMNS, POOL_FILE
-from casmi_eval.database.priors import Priors
+from casmi_eval.database.database import Priors
 from casmi_eval.evidence.columns import OF_THE_POOL, ColumnRoles
 from casmi_eval.evidence.tables import Evidence
 from casmi_eval.queries.failures import Failure, read_failures

@@ -26,7 +26,7 @@ class MoleculeError(TypedDict):
 
 
 def errors_of(failures: Sequence[Failure], queries: QuerySet) -> list[MoleculeError]:
-    own = set(queries.molecules["molecule"].to_pylist())
+    own = set(queries.numbers.tolist())
     return [
         {"molecule_id": failure.molecule_id, "part": failure.part, "error": failure.error}
         for failure in failures

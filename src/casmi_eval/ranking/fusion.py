@@ -34,7 +34,7 @@ def has_library_match(table: pd.DataFrame) -> Array:
 
 
 def pool_has_library_match(table: pd.DataFrame) -> Array:
-    """By row. Without one, the two routes give one order."""
+    """Tell for each row whether its pool has a library match. Without one, the two routes give one order."""
     molecule = table["molecule"].to_numpy()
     return np.isin(molecule, molecule[has_library_match(table)])
 
@@ -44,7 +44,7 @@ def untrained_library_score(table: pd.DataFrame) -> Array:
 
 
 def prior_score(table: pd.DataFrame, groups: Groups) -> Array:
-    """Counts span orders of magnitude, so their logarithm. A candidate without a value counts as 0."""
+    """Return z-scores of the prior's logarithm, since counts span orders of magnitude. No value counts as 0."""
     values = column(table, "prior")
     return groups.z_scores(np.sign(values) * np.log1p(np.abs(values)))
 

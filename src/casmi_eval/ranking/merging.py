@@ -13,9 +13,10 @@ from casmi_eval.ranking.confidence.outcomes import (
     shares_of_mix,
 )
 from casmi_eval.ranking.confidence.probability import given_each_outcome, likelihoods_of, never_rising
-from casmi_eval.ranking.policy import Policy, Tuning, curve_under
-from casmi_eval.ranking.routing import ROUTES, Router, goes_to_library
+from casmi_eval.ranking.policy import Policy, Tuning
+from casmi_eval.ranking.routing import ROUTES, Router
 from casmi_eval.ranking.table import with_columns
+from casmi_eval.ranking.threshold import curve_under, goes_to_library
 from casmi_eval.settings import Mix
 from casmi_eval.support.arrays import Array
 
@@ -30,7 +31,7 @@ class BatchPolicy:
 
 
 class Merger:
-    """`has_peaks` is by molecule, for all of the set. One without peaks tells nothing of its class."""
+    """Ranks a scored table. `has_peaks` is by molecule, for all of the set: one without tells nothing of its class."""
 
     def __init__(self, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning) -> None:
         policy, self._tuning = tuning.policy, tuning
@@ -40,24 +41,25 @@ class Merger:
         self.is_generated = router.is_generated & self._within
         self.has_peaks, self.owner = has_peaks.to_numpy(bool), has_peaks.index.get_indexer(pd.Index(scored["molecule"]))
         self.features = molecule_features(scored, self.is_known, self.is_generated, has_peaks.index)
-        if chances := tuning.chances:
-            self.likelihoods = np.where(self.has_peaks[:, None], likelihoods_of(self.features, chances), 1.0)
-            self.given_outcome = given_each_outcome(scored, self.is_known, self.is_generated, chances)
+        if model := tuning.probabilities:
+            self.likelihoods = np.where(self.has_peaks[:, None], likelihoods_of(self.features, model), 1.0)
+            self.given_outcome = given_each_outcome(scored, self.is_known, self.is_generated, model)
 
     def telling_likelihoods(self) -> Array:
-        """In an order that does not depend on the molecules'."""
+        """Return the likelihoods of the molecules with peaks, in an order that does not depend on theirs."""
         telling = self.likelihoods[self.has_peaks]
         return telling[np.lexsort(telling.T)]
 
-    def decide(self, mix: Mix | None) -> BatchPolicy:
-        """Under the given mix, or else the one that these molecules' evidence points to."""
-        chances, policy = self._tuning.chances, self._tuning.policy
-        if chances is None:
+    def batch_policy(self, mix: Mix | None) -> BatchPolicy:
+        """Choose the threshold under the given mix, or else under the one that these molecules' evidence points to."""
+        model, policy = self._tuning.probabilities, self._tuning.policy
+        if model is None:
             return BatchPolicy(policy, None, is_inferred=False)
-        usual, telling = np.array(chances.shares), self.telling_likelihoods()
-        shares = shares_of_mix(mix, usual) if mix else inferred_shares(telling, usual, np.ones((1, len(telling))))[0]
-        if chances.curves:
-            policy = replace(policy, threshold=curve_under(chances.curves, by_class(shares))["chosen"])
+        usual, telling = np.array(model.shares), self.telling_likelihoods()
+        each_once = np.ones((1, len(telling)))
+        shares = shares_of_mix(mix, usual) if mix else inferred_shares(telling, usual, each_once)[0]
+        if model.curves:
+            policy = replace(policy, threshold=curve_under(model.curves, by_class(shares))["chosen"])
         return BatchPolicy(policy, shares.tolist(), is_inferred=mix is None)
 
     def _merged(self, route: str, probability: Array) -> tuple[Array, Array]:
@@ -70,14 +72,13 @@ class Merger:
         merged = router.groups.order(levelled, self.is_known.astype(int), -place)
         return router.groups.ranks(merged, self.is_known | self.is_generated), levelled
 
-    def rank(self, decision: BatchPolicy) -> pd.DataFrame:
+    def rank(self, batch: BatchPolicy) -> pd.DataFrame:
         """The table with `route`, `rank` (0 if cut), `score`, `probability`, and what evaluation asks of the routes."""
-        router, policy = self._router, decision.policy
+        router, policy = self._router, batch.policy
         known = router.routes(policy.pool_size, policy.tolerance_ppm)
-        if decision.shares:
-            probability = (
-                self.given_outcome * posteriors(self.likelihoods, np.array(decision.shares))[self.owner]
-            ).sum(1)
+        if batch.shares:
+            posterior = posteriors(self.likelihoods, np.array(batch.shares))
+            probability = (self.given_outcome * posterior[self.owner]).sum(1)
         else:  # The known ones come first.
             probability = np.zeros(len(self.owner))
         (rank1, probability1), (rank2, probability2) = (self._merged(route, probability) for route in ROUTES)
@@ -93,6 +94,6 @@ class Merger:
             "score": np.where(by_library, router.scores["class1"], router.scores["class2"]),
             "probability": np.where(by_library, probability1, probability2),
         }
-        if not decision.shares:
+        if not batch.shares:
             columns["probability"] = np.full(len(self.owner), np.nan)
         return with_columns(router.scored, columns)

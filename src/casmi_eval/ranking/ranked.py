@@ -12,7 +12,6 @@ from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.queries.failures import Failure
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.confidence.forecast import CLAIMS, Forecast, claims_of, forecast_of
-from casmi_eval.ranking.confidence.version1 import confidence
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, fallback_causes
 from casmi_eval.ranking.merging import BatchPolicy, Merger
 from casmi_eval.ranking.policy import Tuning
@@ -20,37 +19,43 @@ from casmi_eval.ranking.repeats import Compared, repeated_rows
 from casmi_eval.settings import Mix
 from casmi_eval.support.row_groups import in_order
 
-_DECISION_FILE, _REPEATS_FILE = "decision.json", "repeats.parquet"
+_BATCH_FILE, _REPEATS_FILE = "batch_policy.json", "repeats.parquet"
 _CANDIDATE = ["molecule", "tiebreak"]
+_PLACEHOLDER = {"rank": 1, "smiles": PLACEHOLDER_SMILES, "formula": "CH4", "route": "class2", "probability": 0.0}
 
 
 class Ranked:
-    """`table` has the uncut pools, as `Merger.rank` gives them."""
+    """A ranked set of molecules. Its `table` has the uncut pools, as `Merger.rank` gives them."""
 
     def __init__(
         self, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, choice: BatchPolicy | Mix | None
     ) -> None:
-        """`choice` is an earlier decision, a mix, or None for the mix to be inferred."""
+        """`choice` is an earlier batch policy, a mix, or None for the mix to be inferred."""
         self._has_peaks, self._tuning = has_peaks, tuning
         self._merger = Merger(scored, has_peaks, tuning)
-        self.decision = choice if isinstance(choice, BatchPolicy) else self._merger.decide(choice)
-        self.table = self._merger.rank(self.decision)
+        self.batch_policy = choice if isinstance(choice, BatchPolicy) else self._merger.batch_policy(choice)
+        self.table = self._merger.rank(self.batch_policy)
         self._scored = self._with_repeats = scored
-        self._chances = tuning.chances if tuning.chances and tuning.chances.holds_for_queries else None
+        model = tuning.probabilities
+        self._model = model if model and model.holds_for_queries else None
+
+    @property
+    def decision(self) -> BatchPolicy:  # TRANSITIONAL
+        return self.batch_policy
 
     def without_repeats(self, k: int, identity: Identity, threads: int, compared: Compared | None = None) -> "Ranked":
-        """`compared` spares it what an earlier ranking found, and gets what this one finds."""
+        """Drop the guesses that repeat a better one's key. `compared` holds earlier comparisons, and gains the new."""
         ranked, compared = self, {} if compared is None else compared
         while len(repeats := repeated_rows(ranked.table, k, compared, identity, threads)):
             # Others move up into their slots, and may be repeats in turn.
             kept = ranked.table.index.difference(repeats)
-            ranked = Ranked(self._scored.loc[kept], self._has_peaks, self._tuning, self.decision)
+            ranked = Ranked(self._scored.loc[kept], self._has_peaks, self._tuning, self.batch_policy)
             ranked._with_repeats = self._scored
         return ranked
 
     def save(self, folder: Path) -> None:
-        """What `as_submitted` needs."""
-        (folder / _DECISION_FILE).write_bytes(TypeAdapter(BatchPolicy).dump_json(self.decision))
+        """Write the batch policy and the dropped repeats, from which `as_submitted` ranks alike."""
+        (folder / _BATCH_FILE).write_bytes(TypeAdapter(BatchPolicy).dump_json(self.batch_policy))
         repeats = self._with_repeats[_CANDIDATE].drop(self._scored.index)
         repeats.to_parquet(folder / _REPEATS_FILE, index=False)
 
@@ -58,40 +63,29 @@ class Ranked:
     def as_submitted(cls, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, folder: Path) -> "Ranked":
         repeats = pd.MultiIndex.from_frame(pd.read_parquet(folder / _REPEATS_FILE))
         scored = scored[~pd.MultiIndex.from_frame(scored[_CANDIDATE]).isin(repeats)].reset_index(drop=True)
-        return cls(
-            scored, has_peaks, tuning, TypeAdapter(BatchPolicy).validate_json((folder / _DECISION_FILE).read_bytes())
-        )
+        batch_policy = TypeAdapter(BatchPolicy).validate_json((folder / _BATCH_FILE).read_bytes())
+        return cls(scored, has_peaks, tuning, batch_policy)
 
     @cached_property
     def _claims(self) -> pd.DataFrame:
-        if self._chances:
-            return claims_of(self._merger, self.table, self.decision, self._chances)
+        if self._model:
+            return claims_of(self._merger, self.table, self.batch_policy, self._model)
         claims = pd.DataFrame(np.nan, self._has_peaks.index, list(CLAIMS))
         if calibration := self._tuning.calibration:
-            claims["confidence"] = confidence(self.table, calibration).reindex(claims.index, fill_value=0.0)
+            claims["confidence"] = calibration.confidence(self.table).reindex(claims.index, fill_value=0.0)
         return claims
 
     def forecast(self, k: int) -> Forecast | None:
-        return (
-            forecast_of(self._merger, self.table, self._claims, self.decision, self._chances, k)
-            if self._chances
-            else None
-        )
+        if not self._model:
+            return None
+        return forecast_of(self._merger, self.table, self._claims, self.batch_policy, self._model, k)
 
     def final(self, queries: QuerySet, failures: Sequence[Failure]) -> pd.DataFrame:
         """Each molecule's pool in order, with a placeholder where it is empty."""
         kept, molecules = self.table[self.table["rank"] > 0], self._has_peaks.index
+        table = kept
         if len(empty := molecules.difference(kept["molecule"])):
-            placeholder = {
-                "rank": 1,
-                "smiles": PLACEHOLDER_SMILES,
-                "formula": "CH4",
-                "route": "class2",
-                "probability": 0.0,
-            }
-            table = pd.concat([kept, pd.DataFrame({"molecule": empty, **placeholder})])
-        else:
-            table = kept
+            table = pd.concat([kept, pd.DataFrame({"molecule": empty, **_PLACEHOLDER})])
         table = in_order(table, "molecule", "rank")
         of_molecules = self._claims.assign(
             molecule_id=pd.array(queries.molecules["molecule_id"].to_pylist(), "str"),
@@ -99,4 +93,4 @@ class Ranked:
         )
         owners = molecules.get_indexer(pd.Index(table["molecule"]))
         table = pd.concat([table, of_molecules.take(owners).set_axis(table.index)], axis=1)
-        return table if self._chances else table.assign(probability=np.nan)
+        return table if self._model else table.assign(probability=np.nan)

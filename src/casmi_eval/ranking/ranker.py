@@ -39,9 +39,9 @@ def features_of(table: pd.DataFrame, roles: ColumnRoles) -> tuple[pd.DataFrame, 
     """Each score as it is, behind the pool's best, and as a z-score within the pool; and whether more is better."""
     groups = Groups(table["molecule"].to_numpy())
     features: dict[str, tuple[Array, bool]] = {}
-    for name, reading in roles.items():
+    for name, role in roles.items():
         values = column(table, name, np.nan)
-        is_score = reading == "score"
+        is_score = role == "score"
         features[name] = np.abs(values) if name == "mass_error_ppm" else values, is_score
         if is_score:
             features[f"{name}_gap"] = values - groups.max(values), True
@@ -54,7 +54,7 @@ def features_of(table: pd.DataFrame, roles: ColumnRoles) -> tuple[pd.DataFrame, 
 
 def proposal_readings(roles: ColumnRoles) -> ColumnRoles:
     """A generated structure has no reference spectra, but has the way that it was made."""
-    return {name: reading for name, reading in roles.items() if not name.startswith("library_")} | dict(OF_A_PROPOSAL)
+    return {name: role for name, role in roles.items() if not name.startswith("library_")} | dict(OF_A_PROPOSAL)
 
 
 class Ranker:
@@ -89,14 +89,14 @@ class Ranker:
         return np.mean(parts, axis=0)[:, : features.shape[1]]
 
     def proposal_scores(self, table: pd.DataFrame, roles: ColumnRoles, folds: Array, threads: int) -> Array | None:
-        """Of generated structures, among each other. None if too few answers were generated to train on."""
+        """Score generated structures among each other. None if too few answers were generated to train on."""
         if "generated" not in self._boosters:
             return None
         features = features_of(table, proposal_readings({name: roles[name] for name in self._record["evidence"]}))
         return self._mean("generated", features[0].to_numpy(), folds, threads)
 
     def scores(self, table: pd.DataFrame, roles: ColumnRoles, folds: Array, threads: int) -> tuple[Array, Array]:
-        """Under the routes of classes 1 and 2. Class 1 puts those for which it gives NaN last.
+        """Score known structures under the routes of classes 1 and 2. Class 1 puts those for which it gives NaN last.
 
         `folds` is NaN for a molecule that no ranker was fitted on.
         """

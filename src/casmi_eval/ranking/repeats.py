@@ -31,9 +31,8 @@ def _look_alikes(ranked: pd.DataFrame, k: int) -> list[dict[int, str]]:
     rows = rows[np.lexsort([rank[rows], is_generated(ranked)[rows]])]
     numbers = group_numbers(*(ranked[name].to_numpy()[rows] for name in _LOOK_ALIKES))
     groups: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    for number, row, smiles in zip(
-        numbers.tolist(), rows.tolist(), ranked["smiles"].array.take(rows).tolist(), strict=True
-    ):
+    texts = ranked["smiles"].array.take(rows).tolist()
+    for number, row, smiles in zip(numbers.tolist(), rows.tolist(), texts, strict=True):
         groups[number][row] = smiles
     return [group for group in groups.values() if len(group) > 1]
 
@@ -69,7 +68,7 @@ def repeated_rows(ranked: pd.DataFrame, k: int, compared: Compared, identity: Id
 
 
 def recall_compared(memo: Path, identity: Identity) -> Compared:
-    """By earlier rankings, if there were any."""
+    """Read the comparisons that earlier rankings made, if there were any."""
     with suppress(OSError, ValidationError):
         return TypeAdapter(Compared).validate_json((memo / f"{identity}.json").read_bytes())
     return {}

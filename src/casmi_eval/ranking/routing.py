@@ -47,8 +47,3 @@ class Router:
         kept = self.kept(pool_size, tolerance_ppm)
         ranks = {f"{route}_rank": self.groups.ranks(self.orders[route], kept) for route in ROUTES}
         return ranks | {"best_similarity": self.groups.max(self._similarity * kept)}
-
-
-def goes_to_library(best_similarity: Array, threshold: float | Array) -> Array:
-    """Even a threshold of 0 needs a match. Similarities are stored in single precision, where 1 may fall short."""
-    return (best_similarity > 0) & (best_similarity >= threshold - 1e-6)

@@ -14,6 +14,6 @@ SCORED_FILE, RANKER_NOTE_FILE = "scored.parquet", "ranker.json"
 def load_scored(folder: Path, queries: QuerySet, *, blind: bool = False) -> pd.DataFrame:
     """The molecules' candidates; if `blind`, as their controls scored them."""
     table = pq.read_table(folder / SCORED_FILE)
-    wanted = queries.molecules["molecule"].to_numpy() + (BLIND if blind else 0)
+    wanted = queries.numbers + (BLIND if blind else 0)
     rows = table.filter(np.isin(table["molecule"].to_numpy(), wanted)).to_pandas()
     return rows.assign(molecule=rows["molecule"] % BLIND)

@@ -96,9 +96,9 @@ def score_candidates(
     threads: int = 1,
 ) -> None:
     molecules = QuerySet.load(queries)
-    numbers = molecules.molecules["molecule"].to_numpy()
+    numbers = molecules.numbers
     joined = join_evidence(pools, evidence, (numbers[numbers >= BLIND] - BLIND).tolist(), prior.priors)
-    only_trained_on = molecules.for_purpose("train").molecules["molecule"].to_numpy()
+    only_trained_on = molecules.for_purpose("train").numbers
     joined = replace(joined, table=joined.table[~joined.table["molecule"].isin(only_trained_on)].reset_index(drop=True))
     stop_if_many(joined.failures, molecules.n_real, is_panel=molecules.is_panel)
     learned = Ranker(ranker) if ranker else None

@@ -17,7 +17,7 @@ def column(table: pd.DataFrame, name: str, missing: float = 0.0) -> Array:
 
 
 def with_columns(table: pd.DataFrame, columns: Mapping[str, Array]) -> pd.DataFrame:
-    """These come last, in place of any of their names. Unlike `assign`, it takes no longer for many than for one."""
+    """Append columns, in place of any of their names. Unlike `assign`, it takes no longer for many than for one."""
     if replaced := [name for name in columns if name in table]:
         table = table.drop(columns=replaced)
     return pd.concat([table, pd.DataFrame(columns, table.index)], axis=1)

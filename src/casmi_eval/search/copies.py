@@ -4,10 +4,10 @@ import numpy as np
 
 from casmi_eval.library.inverted_index import NOTHING_HIDDEN, InvertedIndex, pair_similarities
 from casmi_eval.library.peaks import Spectra
+from casmi_eval.search.masked import FIXED_SEARCH
 from casmi_eval.settings import Search
 from casmi_eval.support.arrays import Array
 
-_SEARCH = Search(similarity="entropy", tolerance_da=0.01)
 NEAR_COPY_SIMILARITY = 0.98
 # Independent measurements of a few peaks often agree, so a simple spectrum must repeat its very digits.
 RICH_PEAKS = 5
@@ -19,15 +19,15 @@ _SAME_PRECURSOR_DA = 0.02
 def find_copies(index: InvertedIndex, queries: Spectra, row: int, hidden: Array = NOTHING_HIDDEN) -> Array:
     top, rows = 32, np.array([row])
     while True:
-        hits = index.top_hits(queries, rows, _SEARCH, top, shifted=False, hidden=hidden, floor=NEAR_COPY_SIMILARITY)[0][
-            0
-        ]
+        (hits,), _ = index.top_hits(
+            queries, rows, FIXED_SEARCH, top, shifted=False, hidden=hidden, floor=NEAR_COPY_SIMILARITY
+        )
         if hits[-1] < 0:
             break
         top *= 8
     hits = hits[hits >= 0]
     rows = np.full(len(hits), row)
-    rich = pair_similarities(queries, rows, index.spectra, hits, _SEARCH)[1] >= RICH_PEAKS
+    rich = pair_similarities(queries, rows, index.spectra, hits, FIXED_SEARCH)[1] >= RICH_PEAKS
     exact = pair_similarities(queries, rows, index.spectra, hits, _SAME_DIGITS)[0] >= _SAME_DIGITS_SIMILARITY
     same_precursor = np.abs(index.spectra.precursor_mz[hits] - queries.precursor_mz[row]) <= _SAME_PRECURSOR_DA
     return np.sort(hits[rich | (exact & same_precursor)])

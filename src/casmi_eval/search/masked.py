@@ -23,6 +23,9 @@ from casmi_eval.settings import Search
 from casmi_eval.support import limits
 from casmi_eval.support.arrays import Array
 
+# For what must be the same under every method's settings: pools, panels and copies.
+FIXED_SEARCH = Search(similarity="entropy", tolerance_da=0.01)
+
 
 class SourceFolders(LibraryFolders):
     """The library and the database, before any mask."""
@@ -95,18 +98,18 @@ class MaskedLibrary:
         return self._library.descriptors.take(rows)
 
     def fingerprints(self, structures: Array) -> dict[str, Array]:
-        """Those of `descriptors`, without the cost of the graphs."""
+        """Return the structures' fingerprints, without the cost of the graphs that `descriptors` has."""
         rows = self._library.descriptor_of[_checked(structures, self._structure_is_hidden)]
         return {name: words[rows] for name, words in self._library.descriptors.fingerprints.items()}
 
     def spectra_of(self, structures: Array) -> Array:
-        """Those with peaks, a structure's together."""
+        """Return the structures' visible spectra that have peaks, each structure's together."""
         found = self._library.spectra_of(_checked(structures, self._structure_is_hidden))
         has_peaks = self._library.index.n_peaks[found] > 0
         return found[has_peaks & ~self._spectrum_is_hidden[found]]
 
     def visible(self, spectra: Array) -> Array:
-        """The same numbers, or an error."""
+        """Return the same numbers, or raise an error if one is hidden."""
         return _checked(spectra, self._spectrum_is_hidden)
 
     def structure_of(self, spectra: Array) -> Array:

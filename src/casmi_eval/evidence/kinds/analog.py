@@ -44,20 +44,15 @@ def _fill(graphs: Graphs, packed: Array) -> None:
 
 
 def outlines_of(graphs: Graphs) -> Array:
-    """Packed into words, as `Descriptors` has its fingerprints."""
+    """Return fingerprints of the bare graphs, packed into words as those of `Descriptors` are."""
     packed = np.zeros((len(graphs[0]) - 1, _BITS // 8), np.uint8)
     _fill(graphs, packed)
     return packed.view(np.uint64)
 
 
-_NEIGHBOURS = {1: 100, 2: 64}  # by feature version
 _RIDGE = 1.0
 _SCORES = ("best", "best_other", "close", "mean", "regression", "sharp_regression")
 _OF_OUTLINES = ("close", "regression", "sharp_regression")
-_FIRST_COLUMNS: ColumnRoles = {
-    "analog_top_similarity": "context",
-    **{f"analog_{fingerprint}_{score}": "score" for fingerprint in FINGERPRINT_BITS for score in _SCORES},
-}
 
 
 def ridge_weights(gram: Array, targets: Array) -> Array:
@@ -78,16 +73,17 @@ class Analog(Kind):
     """Compare each candidate with the analogs' structures."""
 
     columns: ClassVar[ColumnRoles] = {
-        **_FIRST_COLUMNS,
+        "analog_top_similarity": "context",
+        **{f"analog_{fingerprint}_{score}": "score" for fingerprint in FINGERPRINT_BITS for score in _SCORES},
         **{f"analog_outline_{score}": "score" for score in _OF_OUTLINES},
     }
-    feature_version = 2  # In version 1 the regression could be singular, or its weights explode.
+    feature_version = 2
     search_keys = ("similarity", "tolerance_da")
     uses_analogs = True
+    n_neighbours = 64
 
-    @property
-    def roles(self) -> ColumnRoles:
-        return _FIRST_COLUMNS if self.version == 1 else self.columns
+    def solve(self, gram: Array, targets: Array) -> Array:
+        return ridge_weights(gram, targets)
 
     def score(self, case: Case) -> Columns | None:
         hits, candidates = case.analogs, case.candidates
@@ -95,7 +91,7 @@ class Analog(Kind):
             return None
         is_positive = case.query.spectra.polarity[hits.spectrum] > 0
         # The best hit of each structure in each polarity.
-        hits = hits.take(first_of_each(2 * hits.structure.astype(np.int64) + is_positive)[: _NEIGHBOURS[self.version]])
+        hits = hits.take(first_of_each(2 * hits.structure.astype(np.int64) + is_positive)[: self.n_neighbours])
         similarity = hits.similarity.astype(float)
         weights = self._regression_weights(case.library.peaks(hits.hit), similarity)
         others = candidates.structure[:, None] != hits.structure
@@ -112,7 +108,7 @@ class Analog(Kind):
                 f"analog_{name}_regression": (alike * weights).sum(1),
                 f"analog_{name}_sharp_regression": (alike**2 * weights).sum(1),
             }
-        return {name: columns[name] for name in self.roles}
+        return {name: columns[name] for name in self.columns}
 
     def _regression_weights(self, hits: Spectra, similarity: Array) -> Array:
         """Kernel ridge regression on the hits alone, so that it obeys the query's mask and needs no training.
@@ -125,6 +121,4 @@ class Analog(Kind):
         gram[first, second] = gram[second, first] = np.where(
             hits.polarity[first] == hits.polarity[second], shared**2, 0
         )
-        if self.version == 1:
-            return np.linalg.solve(gram, similarity**2)
-        return ridge_weights(gram, similarity**2)
+        return self.solve(gram, similarity**2)

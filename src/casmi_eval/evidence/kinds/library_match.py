@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from casmi_eval.evidence.columns import ColumnRoles
+from casmi_eval.evidence.columns import ColumnRoles, Comparability
 from casmi_eval.evidence.kind import Case, Kind, WithReferences, first_of_each
 from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.library.inverted_index import pair_similarities
@@ -53,15 +53,15 @@ class _Pairs:
         return Hits(row, self.numbers[reference], self.structures[reference], similarity[chosen], shift_da)
 
     def comparability(self, n_candidates: int) -> Array:
-        """How good a match could have been: a poor one counts against a candidate only if it had the chance.
-
-        0 is no reference, 1 only the other polarity, 2 another adduct, 3 unit resolution, and 4 like with like.
-        """
+        """Each candidate's `Comparability`."""
         same_adduct = self.own.adduct == self.theirs.adduct
         is_precise = (self.own.instrument != _COARSE) & (self.theirs.instrument != _COARSE)
-        levels = np.select([same_adduct & is_precise, same_adduct], [4.0, 3.0], 2.0)
-        has_reference = _largest(np.ones(len(self.owners)), self.owners, n_candidates)
-        return np.maximum(_largest(levels, self.candidate, n_candidates), has_reference)
+        levels = np.full(len(self.candidate), float(Comparability.OTHER_ADDUCT))
+        levels[same_adduct] = Comparability.SAME_ADDUCT
+        levels[same_adduct & is_precise] = Comparability.SAME_ADDUCT_AND_PRECISE
+        at_least = np.zeros(n_candidates)
+        at_least[self.owners] = Comparability.OTHER_POLARITY
+        return np.maximum(_largest(levels, self.candidate, n_candidates), at_least)
 
 
 class LibraryMatch(Kind):
@@ -80,8 +80,8 @@ class LibraryMatch(Kind):
     }
     search_keys = ("similarity", "tolerance_da", "rescore", "rescore_options")
 
-    def __init__(self, search: Search, version: int) -> None:
-        super().__init__(search, version)
+    def __init__(self, search: Search) -> None:
+        super().__init__(search)
         self._rescore = Rescorer(search) if search.rescore else None
 
     @property

@@ -43,7 +43,7 @@ def distances(features: pd.DataFrame, coverage: Coverage) -> Array:
     return np.sqrt(((centred @ np.array(coverage.precision)) * centred).sum(1).clip(0))
 
 
-def claims_of(merger: Merger, ranked: pd.DataFrame, decision: BatchPolicy, chances: ProbabilityModel) -> pd.DataFrame:
+def claims_of(merger: Merger, ranked: pd.DataFrame, batch: BatchPolicy, model: ProbabilityModel) -> pd.DataFrame:
     """`CLAIMS` by molecule."""
     size, rank, probability = len(merger.has_peaks), ranked["rank"].to_numpy(), ranked["probability"].to_numpy()
 
@@ -52,20 +52,20 @@ def claims_of(merger: Merger, ranked: pd.DataFrame, decision: BatchPolicy, chanc
 
     formula, first_formula = pd.factorize(ranked["formula"])[0], np.full(size, -1)
     first_formula[merger.owner[rank == 1]] = formula[rank == 1]
-    if_missed = (0.5 + 0.5 * np.tanh(logits_of(merger.features, chances.formula)[:, 0] / 2)) * (first_formula >= 0)
+    if_missed = (0.5 + 0.5 * np.tanh(logits_of(merger.features, model.formula)[:, 0] / 2)) * (first_formula >= 0)
     confidence = total(rank == 1)
     values = [
         confidence,
         q_values(confidence),
         total((rank > 0) & (formula == first_formula[merger.owner])) + (1 - total(rank > 0)) * if_missed,
         total((rank > 0) & (rank <= 5)),
-        *by_class(posteriors(merger.likelihoods, np.array(decision.shares))).T,
+        *by_class(posteriors(merger.likelihoods, np.array(batch.shares))).T,
     ]
     return pd.DataFrame(np.column_stack(values), merger.features.index, list(CLAIMS))
 
 
 def _mix_variance(merger: Merger, if_outcome: Array, usual: Array) -> float:
-    """Of the forecast, over the mixes that resamples of the molecules point to."""
+    """Return the forecast's variance over the mixes that resamples of the molecules point to."""
     rng, telling = np.random.default_rng(0), merger.telling_likelihoods()
     if not len(telling):
         return 0.0
@@ -78,9 +78,9 @@ def _mix_variance(merger: Merger, if_outcome: Array, usual: Array) -> float:
 
 
 def forecast_of(
-    merger: Merger, ranked: pd.DataFrame, claims: pd.DataFrame, decision: BatchPolicy, chances: ProbabilityModel, k: int
+    merger: Merger, ranked: pd.DataFrame, claims: pd.DataFrame, batch: BatchPolicy, model: ProbabilityModel, k: int
 ) -> Forecast:
-    size, rank, shares = len(claims), ranked["rank"].to_numpy(), np.array(decision.shares)
+    size, rank, shares = len(claims), ranked["rank"].to_numpy(), np.array(batch.shares)
     worth = np.where((rank >= 1) & (rank <= k), 1 / rank.clip(1), 0)
 
     def if_outcome(values: Array) -> Array:
@@ -88,16 +88,16 @@ def forecast_of(
 
     posterior = posteriors(merger.likelihoods, shares)
     expected, squared = ((posterior * if_outcome(values)).sum(1) for values in (worth, worth**2))
-    is_outside = (distances(merger.features, chances.coverage) > chances.coverage.limit) & merger.has_peaks
+    is_outside = (distances(merger.features, model.coverage) > model.coverage.limit) & merger.has_peaks
     variance = (squared - expected**2).sum() / size**2 + (_PANELS_MISFIT + _OUTSIDE_MISFIT * is_outside.mean()) ** 2
-    if decision.is_inferred:
-        variance += _mix_variance(merger, if_outcome(worth), np.array(chances.shares))
+    if batch.is_inferred:
+        variance += _mix_variance(merger, if_outcome(worth), np.array(model.shares))
     mrr, reach = float(expected.mean()), NormalDist().inv_cdf(0.975) * float(np.sqrt(variance))
     return {
         "mrr": mrr,
         "interval": [max(0.0, mrr - reach), min(1.0, mrr + reach)],
         "mix": by_class(shares).tolist(),
-        "mix_source": "inferred" if decision.is_inferred else "given",
+        "mix_source": "inferred" if batch.is_inferred else "given",
         "n": size,
         "first_right": float(claims["confidence"].mean()),
         "passing": {str(rate): int((claims["q_value"] <= rate).sum()) for rate in FALSE_DISCOVERY_RATES},

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from casmi_eval.evidence.columns import Comparability
 from casmi_eval.ranking.policy import Logits
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.settings import Mix
@@ -20,6 +21,7 @@ _OF_THE_BEST = (
     "formula_score",
     "formula_exactness",
 )
+_OF_A_PROPOSAL = ("proposal_lead", "proposal_seeds", "proposal_seed_fit", "proposal_log_rate")
 _OF_THE_LIBRARY = (
     "library_similarity",
     "library_mean_similarity",
@@ -61,7 +63,7 @@ class _Side:
 
 
 def molecule_features(table: pd.DataFrame, is_known: Array, is_generated: Array, molecules: pd.Index) -> pd.DataFrame:
-    """From the rows that the two masks keep. None depends on the threshold or the mix."""
+    """Describe each molecule by the rows that the two masks keep. No feature depends on the threshold or the mix."""
     known, generated = (_Side(table, np.flatnonzero(rows), molecules) for rows in (is_known, is_generated))
     has_both = (known.size > 0) & (generated.size > 0)
     comparability = known.of_best("library_comparability")
@@ -75,19 +77,16 @@ def molecule_features(table: pd.DataFrame, is_known: Array, is_generated: Array,
         **{name: known.greatest(name) for name in _OF_THE_LIBRARY},
         "library_root": np.sqrt(known.greatest("library_similarity")),
         "library_lead": known.lead("library_similarity", 0),
-        "any_reference": known.greatest("library_comparability") > 0,
-        "best_has_reference": comparability > 0,
-        "best_is_comparable": comparability == 4,
+        "any_reference": known.greatest("library_comparability") > Comparability.NO_REFERENCE,
+        "best_has_reference": comparability > Comparability.NO_REFERENCE,
+        "best_is_comparable": comparability == Comparability.SAME_ADDUCT_AND_PRECISE,
         "best_similarity": known.of_best("library_similarity"),
         "known_score": known.greatest("class2_score"),
         "known_margin": np.tanh(known.lead("class2_score", -10) / 2) * (known.size > 1),
         "mass_support": known.of_best("mass_support"),
         "generated_score": generated.greatest("class2_score"),
         "generated_margin": np.tanh(generated.lead("class2_score", -10) / 2),
-        **{
-            name: generated.of_best(name)
-            for name in ("proposal_lead", "proposal_seeds", "proposal_seed_fit", "proposal_log_rate")
-        },
+        **{name: generated.of_best(name) for name in _OF_A_PROPOSAL},
     }
     for name in _OF_THE_BEST:
         features[f"known_{name}"] = known.of_best(name)
@@ -98,7 +97,7 @@ def molecule_features(table: pd.DataFrame, is_known: Array, is_generated: Array,
 
 
 def logits_of(features: pd.DataFrame, logits: Logits) -> Array:
-    """By molecule and outcome. Summed a feature at a time, so that a molecule's does not depend on the others."""
+    """Return logits by molecule and outcome, summed a feature at a time so that none depends on other molecules."""
     total = np.tile(logits.intercepts, (len(features), 1))
     values = dict(zip(features.columns.tolist(), features.to_numpy().T, strict=True))
     for name, slopes in logits.slopes.items():
@@ -113,14 +112,14 @@ _MOST_ROUNDS, _SETTLED = 300, 1e-5
 
 
 def posteriors(likelihoods: Array, shares: Array) -> Array:
-    """By molecule and outcome. Where no outcome is left possible, the shares."""
+    """Return probabilities by molecule and outcome. A molecule for which none is left possible gets the shares."""
     joint = likelihoods * shares
     joint = np.where(joint.sum(1, keepdims=True) > 0, joint, shares)
     return joint / joint.sum(1, keepdims=True)
 
 
 def inferred_shares(likelihoods: Array, prior: Array, counts: Array) -> Array:
-    """A row of shares for each row of `counts`, which says how often each molecule counts. So may `prior` have."""
+    """Infer the outcomes' shares once for each row of `counts`, which says how often each molecule counts."""
     shares = np.broadcast_to(prior, (len(counts), likelihoods.shape[1]))
     for _ in range(_MOST_ROUNDS):
         expected = shares * ((counts / (shares @ likelihoods.T).clip(1e-300)) @ likelihoods) + PRIOR_MOLECULES * prior
@@ -131,7 +130,7 @@ def inferred_shares(likelihoods: Array, prior: Array, counts: Array) -> Array:
 
 
 def shares_of_mix(mix: Mix, usual: Array) -> Array:
-    """Class 3 is split as in `usual`."""
+    """Turn a mix of the three classes into shares of the four outcomes. Class 3 is split as in `usual`."""
     class3 = usual[[GENERATED, UNREACHED]]
     split = class3 / class3.sum() if class3.sum() else np.array([0.0, 1.0])
     return np.array([mix[0], mix[1], *(mix[2] * split)]) / sum(mix)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from casmi_eval.evidence.columns import Comparability
 from casmi_eval.ranking.confidence.outcomes import GENERATED, logits_of
 from casmi_eval.ranking.fusion import has_library_match
 from casmi_eval.ranking.policy import ProbabilityModel
@@ -18,8 +19,8 @@ def choice_features(table: pd.DataFrame) -> dict[str, Array]:
     return {
         "score": class2,
         "library_route": np.nan_to_num(column(table, "class1_score", np.nan) - class2),
-        "has_reference": (comparability > 0).astype(float),
-        "is_comparable": (comparability == 4).astype(float),
+        "has_reference": (comparability > Comparability.NO_REFERENCE).astype(float),
+        "is_comparable": (comparability == Comparability.SAME_ADDUCT_AND_PRECISE).astype(float),
         "similarity": similarity,
         "has_match": has_library_match(table).astype(float),
     }
@@ -30,18 +31,18 @@ def softmax(logits: Array, groups: Groups) -> Array:
     return odds / groups.sum(odds)
 
 
-def likelihoods_of(features: pd.DataFrame, chances: ProbabilityModel) -> Array:
-    """By molecule and outcome, up to a factor for each molecule."""
-    logits = logits_of(features, chances.outcomes)
-    likelihoods = np.exp(logits - logits.max(1, keepdims=True)) * chances.is_possible
+def likelihoods_of(features: pd.DataFrame, model: ProbabilityModel) -> Array:
+    """Return the evidence's likelihood by molecule and outcome, up to a factor for each molecule."""
+    logits = logits_of(features, model.outcomes)
+    likelihoods = np.exp(logits - logits.max(1, keepdims=True)) * model.is_possible
     likelihoods[:, GENERATED] *= features["has_generated"].to_numpy()
     return likelihoods
 
 
-def given_each_outcome(table: pd.DataFrame, is_known: Array, is_generated: Array, chances: ProbabilityModel) -> Array:
+def given_each_outcome(table: pd.DataFrame, is_known: Array, is_generated: Array, model: ProbabilityModel) -> Array:
     """By row and outcome, the probability that it is the answer."""
-    features, found = choice_features(table), np.zeros((len(table), len(chances.shares)))
-    for outcome, (weights, recall) in enumerate(zip(chances.choices, chances.recalls, strict=True)):
+    features, found = choice_features(table), np.zeros((len(table), len(model.shares)))
+    for outcome, (weights, recall) in enumerate(zip(model.choices, model.recalls, strict=True)):
         rows = np.flatnonzero(is_generated if outcome == GENERATED else is_known)
         logits = sum((weight * features[name][rows] for name, weight in weights.items()), np.zeros(len(rows)))
         found[rows, outcome] = recall * softmax(logits, Groups(table["molecule"].to_numpy()[rows]))

@@ -1,5 +1,6 @@
 """Fragment evidence that learns from the library which bonds break, and which side keeps the charge."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import ClassVar
 
@@ -8,21 +9,13 @@ import numpy as np
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Model
-from casmi_eval.evidence.kinds.cleavage import linear_cleavage
 from casmi_eval.evidence.kinds.cleavage.inputs import Structure, batch_of, structures_against
 from casmi_eval.evidence.kinds.cleavage.layers import embedded, ion_logits
 from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores
-from casmi_eval.evidence.trained_kind import Learner, StreamingKind
+from casmi_eval.evidence.trained_kind import LearningKind, Training
 from casmi_eval.fragments.annotation import annotate
 from casmi_eval.fragments.fragmenter import WantedMasses
-from casmi_eval.fragments.ions import (
-    ELEMENT_DA,
-    PooledPeaks,
-    merged_peaks,
-    needs_by_ion_type,
-    telling_needs,
-    telling_weights,
-)
+from casmi_eval.fragments.ions import PooledPeaks, merged_peaks, telling_needs, telling_weights
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.support.arrays import Array
@@ -69,18 +62,14 @@ def _fit_of(model: Model, candidates: Descriptors, needs: WantedMasses, weights:
     return np.concatenate(scores)
 
 
-class Cleavage(StreamingKind):
+class Cleavage(LearningKind):
     """Score the peaks by learned cleavages."""
 
     columns: ClassVar[ColumnRoles] = dict.fromkeys((*_SCORES, "cleavage_total"), "score")
-    feature_version = 2  # Version 1 is a linear model of fewer ions.
+    feature_version = 2
     training_summary = "Learn which bonds break."
     training_resources = Resources(1500, per_library_mb=0.4, threads="half", minutes=240)
     epochs, max_examples, spectra_an_example = 4, 200_000, 3
-
-    @property
-    def roles(self) -> ColumnRoles:
-        return dict.fromkeys(_SCORES, "score") if self.version == 1 else self.columns
 
     def example(self, structure: Descriptors, spectra: Spectra, conditions: Conditions) -> list[Structure]:
         """The structure once for each type of ion."""
@@ -89,16 +78,15 @@ class Cleavage(StreamingKind):
         all_needs = [telling_needs(peaks, tolerance_da) for peaks in ion_types]
         return [own for needs in all_needs for own in structures_against(structure.graphs, range(1), needs)]
 
-    def learner(self, rng: np.random.Generator) -> Learner:
+    def train(self, training: Training) -> Iterator[Model]:
         from casmi_eval.evidence.kinds.cleavage.learning import IonLearner  # A bundle lacks autograd.
 
-        return IonLearner(rng)
+        learner = IonLearner(training.rng)
+        for examples, share_done in training.examples():
+            learner.learn(examples, share_done)
+            yield learner.model()
 
     def score(self, case: Case) -> Columns:
-        scores = self._linear_scores(case) if self.version == 1 else self._network_scores(case)
-        return dict(zip(self.roles, scores.T, strict=True))
-
-    def _network_scores(self, case: Case) -> Array:
         query, descriptors, tolerance_da = case.query, case.candidates.descriptors, self.search.tolerance_da
         formulas, formula_of = np.unique(descriptors.formulas, axis=0, return_inverse=True)
         shares, totals = np.zeros((len(descriptors), len(_SCORES))), np.zeros(len(descriptors))
@@ -109,11 +97,4 @@ class Cleavage(StreamingKind):
             shares += own
             # A good fit to many peaks says more than one to few.
             totals += own[:, _SCORES.index("cleavage_score")] * np.log1p(n_credible[formula_of])
-        return np.column_stack([shares, totals])
-
-    def _linear_scores(self, case: Case) -> Array:
-        query, graphs = case.query, case.candidates.descriptors.graphs
-        scores = np.zeros((len(case.candidates), len(_SCORES)))
-        for needs in needs_by_ion_type(query.spectra, query.usable, query.conditions.adduct, self.search.tolerance_da):
-            linear_cleavage.add_scores(graphs, ELEMENT_DA, needs, case.model["weights"], scores)
-        return scores
+        return dict(zip(_SCORES, shares.T, strict=True)) | {"cleavage_total": totals}

@@ -10,7 +10,7 @@ from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Model
 from casmi_eval.evidence.kinds.fingerprint.network import Sparse, predict_logits, sigmoid, train_network
 from casmi_eval.evidence.kinds.fingerprint.spectrum_features import merged, spectrum_features
-from casmi_eval.evidence.trained_kind import Features, TrainedKind, Training
+from casmi_eval.evidence.trained_kind import Features, LearningKind, Training
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.support.arrays import Array
@@ -26,7 +26,7 @@ def _cosines(first: Array, second: Array) -> Array:
     return (first * second).sum(1) / np.sqrt((first**2).sum(1) * (second**2).sum(1)).clip(1e-9)
 
 
-class Fingerprint(TrainedKind):
+class Fingerprint(LearningKind):
     """Compare each candidate with the predicted fingerprint."""
 
     columns: ClassVar[ColumnRoles] = {
@@ -43,15 +43,15 @@ class Fingerprint(TrainedKind):
         rows = np.arange(len(formulas))
         return spectrum_features(spectra, rows, formulas, conditions.adduct, self.search.tolerance_da)
 
-    def train(self, training: Training) -> Model:
-        surveyed, examples = next(training.batches(1, min(_SURVEY, training.n_structures), 1))
+    def train(self, training: Training) -> Iterator[Model]:
+        surveyed, examples = next(training.batches(1, min(_SURVEY, len(training.structures)), 1))
         _, all_codes, _ = training.features(examples[:, 0])
         codes, counts = np.unique(all_codes, return_counts=True)
         common = np.argsort(-counts, kind="stable")[:_MAX_FEATURES]
         vocabulary = pd.Index(np.sort(codes[common[counts[common] >= 2]]))
         frequency = (training.library.descriptors(surveyed).bits().sum(0) + 0.5) / (len(surveyed) + 1)
         bits = np.sort(np.argsort(np.abs(frequency - 0.5), kind="stable")[:_BITS])
-        total = min(_MAX_EXAMPLES, _EPOCHS * training.n_structures)
+        total = min(_MAX_EXAMPLES, _EPOCHS * len(training.structures))
 
         def batches() -> Iterator[tuple[Sparse, Array]]:
             for structures, spectra in training.batches(total, _BATCH, _SPECTRA_AN_EXAMPLE):
@@ -61,7 +61,7 @@ class Fingerprint(TrainedKind):
 
         n_steps = -(-total // _BATCH)
         layers = train_network(batches(), n_steps, len(vocabulary), frequency[bits], training.rng)
-        return layers | {
+        yield layers | {
             "vocabulary": vocabulary.to_numpy(),
             "bits": bits,
             "frequency": frequency[bits].astype(np.float32),

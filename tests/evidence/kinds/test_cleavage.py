@@ -13,13 +13,14 @@ from casmi_eval.evidence.kind import Candidates
 from casmi_eval.evidence.kinds.cleavage.inputs import batch_of
 from casmi_eval.evidence.kinds.cleavage.kind import Cleavage, credible_weights
 from casmi_eval.evidence.kinds.cleavage.layers import embedded, ion_logits
-from casmi_eval.evidence.kinds.cleavage.learning import gradients_of
+from casmi_eval.evidence.kinds.cleavage.learning import IonLearner, gradients_of
 from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores
 from casmi_eval.evidence.kinds.cleavage.linear_cleavage import N_MODES, WEIGHT_ROWS
 from casmi_eval.fragments.ions import MODES, PooledPeaks, merged_peaks, telling_weights
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.queries.query_spectra import QuerySpectra
 from casmi_eval.settings import Search
+from casmi_eval.stored.version1.kinds import LinearCleavage
 
 SEARCH = Search(tolerance_da=0.005)
 TROPYLIUM_MZ, CRESOL_MZ = 91.0542, 109.0648
@@ -36,11 +37,11 @@ def query_of(*mzs, adduct="[M+H]+"):
 
 
 def example_of(smiles, query):
-    return Cleavage(SEARCH, 2).example(described(smiles), query.spectra, query.conditions)
+    return Cleavage(SEARCH).example(described(smiles), query.spectra, query.conditions)
 
 
 def new_learner():
-    return Cleavage(SEARCH, 2).learner(np.random.default_rng(0))
+    return IonLearner(np.random.default_rng(0))
 
 
 def scores_of(smiles, query, model=None, version=2):
@@ -48,7 +49,8 @@ def scores_of(smiles, query, model=None, version=2):
     rows = np.arange(len(smiles))
     candidates = Candidates(np.array(smiles), rows, described(*smiles), rows)
     case = SimpleNamespace(query=query, candidates=candidates, model=model or blank)
-    return Cleavage(SEARCH, version).score(case)["cleavage_score"]
+    kind = LinearCleavage if version == 1 else Cleavage
+    return kind(SEARCH).score(case)["cleavage_score"]
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from casmi_eval.fit.calibration import fit_choice, fit_logits
 from casmi_eval.ranking.confidence.forecast import q_values
 from casmi_eval.ranking.confidence.outcomes import inferred_shares
 from casmi_eval.ranking.confidence.probability import never_rising
-from casmi_eval.ranking.policy import THRESHOLDS, RouteCurves, curve_under
+from casmi_eval.ranking.threshold import THRESHOLDS, RouteCurves, curve_under
 
 USUAL = np.array([0.25, 0.6, 0.1, 0.05])
 

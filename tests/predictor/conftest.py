@@ -1,0 +1,1 @@
+from bundles import bundle, pinned_bundle  # noqa: F401
