@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, applied to a copy of the checkout."""
+"""The examples of docs/extending.md and docs/workflow.md, applied to a copy of the checkout."""
 
 import json
 import os
@@ -12,6 +12,15 @@ import pytest
 from as_a_user import ROOT
 
 
+def inserted(code, place, text):
+    """`place` is "at the top", "at the end", "in NAME" of a collection, or "after NAME" of an assignment."""
+    if place == "at the end":
+        return f"{text}\n\n{code}"
+    line = '"""' if place == "at the top" else f"{re.escape(place.split()[1])} = "
+    found = re.search(rf"^( *){line}.*\n", text, re.M)
+    return text[: found.end()] + found[1] + code + text[found.end() :]
+
+
 @pytest.fixture(scope="module")
 def extended(tmp_path_factory):
     """Runs `casmi-eval` of the copy."""
@@ -19,15 +28,12 @@ def extended(tmp_path_factory):
     for name in ("src", "workflow", "config", "profiles"):
         shutil.copytree(ROOT / name, root / name)
     shutil.copy(ROOT / "Snakefile", root)
-    examples = re.findall(r"```python\n# ([\w/.]+)(?:, (.*))?\n((?s:.*?))```", (ROOT / "docs/extending.md").read_text())
-    assert len(examples) == 7
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("extending.md", "workflow.md"))
+    examples = re.findall(r"```python\n# ([\w/.]+)(?:, (.*))?\n((?s:.*?))```", pages)
+    assert len(examples) == 11
     for name, place, code in examples:
-        path = root / "src/casmi_eval" / name
-        if place:
-            after = rf"^{place.removeprefix('in ')} = .\n" if place.startswith("in ") else r'^""".*\n'
-            code, count = re.subn(after, lambda found, new=code: found[0] + new, path.read_text(), count=1, flags=re.M)
-            assert count == 1
-        path.write_text(code)
+        path = root / name if name.startswith("workflow/") else root / "src/casmi_eval" / name
+        path.write_text(inserted(code, place, path.read_text()) if place else code)
 
     def run(*words):
         environment = os.environ | {"PYTHONPATH": str(root / "src")}
@@ -57,3 +63,11 @@ def test_a_new_kind_is_a_feature_and_a_new_source_fills_pools(extended):
     assert of_another_mass["molecule_id"].nunique() > 20
     assert set(of_another_mass["origin"]) == {"library"}
     assert not json.loads((result / "findings.json").read_text())["errors"]
+
+
+@pytest.mark.slow
+def test_a_new_step_runs(extended):
+    root, run = extended
+    run("run", "count")
+    (count,) = root.glob("results/_work/census/library-*/count.txt")
+    assert int(count.read_text()) > 100
