@@ -102,7 +102,8 @@ def test_an_empty_section_means_its_defaults():
         ({"library": "absent.mgf"}, "absent.mgf: no such file, for the config's `library`"),
         ({"library": ["example:train.parquet"] * 2}, "`library` names a file twice"),
         (method(scorer="no_such_module.inner:f"), "names the module 'no_such_module.inner', which is not found"),
-        ({"outdir": "a{b}"}, "braces"),
+        ({"outdir": "a{b}"}, "takes { for a placeholder"),
+        ({"work_dir": "a<b>"}, "takes <b> for a placeholder"),
     ],
 )
 def test_inputs_are_found_before_anything_runs(method_of, changes, message):

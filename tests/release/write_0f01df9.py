@@ -15,6 +15,7 @@ from pathlib import Path
 import pandas as pd
 from casmi_eval.evidence.ion_network import learning
 from casmi_eval.evidence.kernels import network
+from casmi_eval.plan.dag import Dag
 from casmi_eval.validation import ranker_training
 
 import casmi_eval
@@ -25,7 +26,6 @@ from casmi_eval.engine.local import make
 from casmi_eval.evidence import cleavage, fingerprint
 from casmi_eval.locations import WORKFLOW_ROOT
 from casmi_eval.plan.config import Config, load_config
-from casmi_eval.plan.dag import Dag
 from casmi_eval.plan.plan import Plan
 
 network.HIDDEN = 16

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from casmi_eval.engine.publishing import EXPORTED, marker_of
 from casmi_eval.engine.rules import USER
+from casmi_eval.engine.snakemake_process import full_disk_message, spare_tracebacks
 from casmi_eval.engine.terminal import Run, Terminal
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.running.dag import Dag, rule_texts
@@ -53,6 +54,8 @@ def start():
         PLAN.check_rules({name: proxy.rule for name, proxy in rules._rules.items() if hasattr(proxy.rule, "ruleinfo")})
         if not workflow.is_main_process:
             return
+        if STANDALONE and not DRY_RUN and (message := full_disk_message()):
+            raise InputError(message)
         if workflow.non_local_exec:
             PLAN.forgo_warm_process()
         elif STANDALONE and not DRY_RUN:
@@ -62,6 +65,8 @@ def start():
             PLAN.lock()
         if not DRY_RUN:
             PLAN.make_way()
+    if STANDALONE:
+        spare_tracebacks()
     if STANDALONE and not workflow.output_settings.printshellcmds:
         TERMINAL.attach(logger, Run(rule_texts(workflow.rules), PLAN.reports, is_idle, DRY_RUN))
 

@@ -4,7 +4,6 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from casmi_eval.support.errors import InputError
 
@@ -24,11 +23,13 @@ COMMANDS = {
     "bundle": "write an offline package that makes a submission",
 }
 EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
 EXIT_BROKEN_PIPE = 141
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+def _parse(words: list[str]) -> argparse.Namespace:
+    from importlib.metadata import version  # Here, where Ctrl-C is caught.
+
     parser = argparse.ArgumentParser(prog="casmi-eval", description="Identify molecules from MS/MS spectra.")
     parser.add_argument("--version", action="version", version=version("casmi-eval"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -42,8 +43,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     if unknown and "snakemake_options" not in arguments:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     arguments.snakemake_options = unknown
+    return arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
     try:
+        arguments = _parse(list(sys.argv[1:] if argv is None else argv))
         return int(arguments.execute(arguments))
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         return EXIT_BROKEN_PIPE
     except (InputError, OSError) as error:

@@ -3,13 +3,15 @@
 import argparse
 import os
 import re
+import signal
 import sys
 from pathlib import Path
 
-from casmi_eval.locations import OWN_CONFIG, WORKFLOW_ROOT
+from casmi_eval.locations import OWN_CONFIG, PACKAGE, WORKFLOW_ROOT
 from casmi_eval.plan.config_files import given_or_own, read_keys
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.running.warming import warm_process_for
+from casmi_eval.support.parallel import SAFE_PATH
 
 # With no other options than these, jobs are sure to run.
 _PLAIN_OPTION = re.compile(r"[^-].*|--(cores|jobs|quiet|config)(=.*)?|-[cj](\d*|all)|-q")
@@ -44,4 +46,6 @@ def execute(arguments: argparse.Namespace) -> int:
     options += [f"_{word}" if word.startswith("k=") else word for word in arguments.snakemake_options]
     # The config files come last, since Snakemake's option would swallow a target after them.
     options += ["--configfile", *map(str, files)] if files else []
-    return os.execv(sys.executable, [sys.executable, "-m", "snakemake", *options])
+    os.environ[SAFE_PATH] = "1"  # also for the Snakemake of each cluster job
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    return os.execv(sys.executable, [sys.executable, "-P", str(PACKAGE / "engine" / "launcher.py"), *options])

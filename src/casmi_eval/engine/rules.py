@@ -3,6 +3,7 @@
 A rule's wildcards are `step`, which is the rule's own name, and `job`, which is the name of one of its folders.
 """
 
+import re
 import shlex
 import sys
 import time
@@ -17,11 +18,19 @@ from casmi_eval.support.errors import InputError
 
 USER = "the user"  # who gives an input as a path, as an address, or by naming a file of the example
 _RULES_THAT_FETCH = ("example", "download")
+# Snakemake takes these in a path for a wildcard or a path variable.
+PLACEHOLDER = re.compile(r"[{}]|<[a-z][a-z0-9_]*>")
 _JOB = "{job,[^/]+-[0-9a-f]+-[0-9a-f]+}"
 
 
 def maker_of(source: Step | Path) -> str:
     return source.rule if isinstance(source, Step) and source.rule not in _RULES_THAT_FETCH else USER
+
+
+def _snakemake_can_take(path: Path) -> bool:
+    """Else the job reads the file all the same, and its name holds the file's hash."""
+    is_from_the_future = path.stat().st_mtime > time.time()  # as one unzipped from another time zone can be
+    return not (is_from_the_future or PLACEHOLDER.search(str(path)))
 
 
 @dataclass
@@ -67,8 +76,7 @@ class Rules:
 
     def paths(self, sources: list[Step | Path]) -> list[str]:
         manifests = [str(source.manifest) for source in sources if isinstance(source, Step)]
-        # Snakemake fails a job whose input is dated in the future, as one unzipped from another time zone can be.
-        files = [str(path) for path in sources if isinstance(path, Path) and path.stat().st_mtime <= time.time()]
+        files = [str(path) for path in sources if isinstance(path, Path) and _snakemake_can_take(path)]
         return [*dict.fromkeys(manifests), *map(self._timeless, dict.fromkeys(files))]
 
     def job(self, wildcards: Any) -> str:

@@ -1,4 +1,4 @@
-"""Run one step: `python -m casmi_eval.engine.runner THREADS [ERROR_FOLDER]`, with the job on standard input."""
+"""Run one step: `python -P -m casmi_eval.engine.runner THREADS [ERROR_FOLDER]`, with the job on standard input."""
 
 import errno
 import gc
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from casmi_eval.engine.jobs import Job, run_job
 from casmi_eval.support.errors import InputError
-from casmi_eval.support.parallel import allow_forking, end_with_parent
+from casmi_eval.support.parallel import SAFE_PATH, allow_forking, end_with_parent
 
 _KEPT = "and run again; finished steps are kept."
 
@@ -60,6 +60,7 @@ def run(job_json: str, threads: str, error_folder: str = "") -> int:
     """In a process that is the job's own. Gives its exit code."""
     job = Job(**json.loads(job_json))
     allow_forking()
+    os.environ.pop(SAFE_PATH, None)  # A program of the user's, which a step starts, imports from its own folder.
     try:
         import_quickly([job.function.split(":")[0]])
         run_job(job, int(threads))

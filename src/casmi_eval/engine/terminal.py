@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from casmi_eval.engine.snakemake_process import full_disk_message
+
 UP_TO_DATE = "Nothing to be done: all is up to date."
 _DROPPED_EVENTS = {"job_started", "job_finished", "group_info", "progress", "resources_info"}
 _TARGET_RULES = ("all", "prepare", "fit", "predict")
@@ -93,6 +95,9 @@ class Terminal(logging.Filter):
             return "".join(f"A group of jobs failed. See {log}" for log in values["aux_logs"][:1])
         if event == "job_error":
             return self._on_failure(values)
+        if record.levelno >= logging.ERROR and (message := full_disk_message()):
+            self.close()
+            return f"error: {message}"
         if event == "error":  # A failed command is told of by its `job_error`, and by the job's own message.
             return "" if self._started and values.get("exception") == "RuleException" else None
         if event is None and _is_snakemakes_own(record):

@@ -30,8 +30,11 @@ class WarmProcess:
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(address)
             listener.listen(socket.SOMAXCONN)
-            command = [sys.executable, "-m", __name__, str(listener.fileno()), *modules]
+            command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), *modules]
+            # It inherits the mask, so that an early Ctrl-C waits until it can be ignored.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         os.environ[SOCKET_VARIABLE] = address
 
     def keep_across_exec(self) -> None:
@@ -70,6 +73,7 @@ def _serve(listener: socket.socket, modules: list[str]) -> None:
     from casmi_eval.support.parallel import end_with_parent
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Ended jobs need no waiting for.
     with suppress(Exception):  # A job that needs the module fails by itself, with its own message.
         runner.import_quickly(modules)

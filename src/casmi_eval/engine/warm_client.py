@@ -15,7 +15,7 @@ _KILLED = 137
 def main(arguments: list[str]) -> int:
     address = os.environ.get("CASMI_EVAL_WARM_SOCKET")
     if not address:
-        os.execv(sys.executable, [sys.executable, "-m", "casmi_eval.engine.runner", *arguments])
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "casmi_eval.engine.runner", *arguments])
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)
         connection.sendall(json.dumps([sys.stdin.read(), *arguments]).encode() + b"\n")

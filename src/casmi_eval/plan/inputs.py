@@ -19,12 +19,6 @@ _HOLDS = {
 Source = Part | Path
 
 
-def without_braces(path: Path, key: str) -> Path:
-    if set("{}") & set(str(path)):
-        raise InputError(f"config: `{key}` is {path}, but Snakemake takes braces in a path for wildcards. Rename it.")
-    return path
-
-
 class Inputs:
     def __init__(self, data_dir: str, store: Store) -> None:
         self._data_dir, self._store = Path(data_dir).expanduser(), store
@@ -41,7 +35,7 @@ class Inputs:
                 f"{path}: no such file, for the config's `{key}`. Correct the path; it is taken from "
                 f"{self._data_dir.resolve()}, which `data_dir` changes."
             )
-        return without_braces(path, key)
+        return path
 
     def optional(self, text: str | None, key: str) -> Source | None:
         return self.one(text, key) if text else None

@@ -6,12 +6,14 @@ from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
+from casmi_eval.engine.rules import PLACEHOLDER
 from casmi_eval.engine.store import Fields, Step, Store
 from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.plan.declarations import declarations
-from casmi_eval.plan.inputs import EXAMPLE, Inputs, Source, without_braces
+from casmi_eval.plan.inputs import EXAMPLE, Inputs, Source
 from casmi_eval.plan.labels import label_of
 from casmi_eval.plan.predict import Generation, Sources, widest
+from casmi_eval.support.errors import InputError
 
 _INPUT_ROLES = ("library", "structures", "queries", "candidates", "tune_like")
 
@@ -21,13 +23,19 @@ def open_store(folder: Path) -> Store:
     return Store(folder, declarations().steps, environment=f"rdkit {version('rdkit')}", label_of=label_of)
 
 
+def _output_folder(path: Path, key: str) -> Path:
+    if found := PLACEHOLDER.search(str(path)):
+        raise InputError(f"config: `{key}` is {path}, but Snakemake takes {found[0]} for a placeholder. Rename it.")
+    return path
+
+
 class Prepared:
     """Panels follow the top level's settings, so that every method meets the same molecules."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self.outdir = config, without_braces(Path(config.outdir).expanduser(), "outdir")
+        self.config, self.outdir = config, _output_folder(Path(config.outdir).expanduser(), "outdir")
         work_dir = Path(config.work_dir).expanduser() if config.work_dir else self.outdir / "_work"
-        self.store = open_store(without_braces(work_dir, "work_dir"))
+        self.store = open_store(_output_folder(work_dir, "work_dir"))
         self.inputs = Inputs(config.data_dir, self.store)
         self.library, self.structures = self._files("library"), self._files("structures")
         self.candidates = self._files("candidates")

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
 from multiprocessing import get_context
 from typing import TypeVar
@@ -15,7 +16,18 @@ from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Without it, a Python that starts takes the working folder's files, such as statistics.py, for libraries.
+SAFE_PATH = "PYTHONSAFEPATH"
 _may_fork = False
+_is_a_fork = False
+
+
+def _note_fork() -> None:
+    global _is_a_fork
+    _is_a_fork = True
+
+
+os.register_at_fork(after_in_child=_note_fork)
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
@@ -85,11 +97,23 @@ def end_with_parent(parent: int) -> None:
     end_after(wait)
 
 
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    was_set = SAFE_PATH in os.environ
+    os.environ.setdefault(SAFE_PATH, "1")
+    try:
+        yield
+    finally:
+        if not was_set:
+            os.environ.pop(SAFE_PATH, None)
+
+
 def map_processes(work: Callable[[Item], Result], items: Iterable[Item], workers: int, label: str) -> Iterator[Result]:
     """For work that holds the GIL, as RDKit's does. A few items are not worth starting processes for."""
     stream = iter(items)
     first = list(islice(stream, 3))
-    if workers == 1 or len(first) < 3:
+    # In a fork of a user's program, joblib would wait for ever on its parent's workers.
+    if workers == 1 or len(first) < 3 or (_is_a_fork and not _may_fork):
         return progress(map(work, chain(first, stream)), label, _total(items))
     if _may_fork:
         forks = ProcessPoolExecutor(workers, get_context("fork"), end_with_parent, (os.getpid(),))
@@ -105,4 +129,6 @@ def map_processes(work: Callable[[Item], Result], items: Iterable[Item], workers
         initializer=end_with_parent,
         initargs=(os.getpid(),),
     )
-    return progress(pool(jobs), label, _total(items))
+    with _safe_path():
+        results = pool(jobs)
+    return progress(results, label, _total(items))

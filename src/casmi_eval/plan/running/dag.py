@@ -14,6 +14,7 @@ from casmi_eval.engine.locks import locked
 from casmi_eval.engine.manifest import damaged_file
 from casmi_eval.engine.publishing import EXPORTED, Publication
 from casmi_eval.engine.rules import Rules, WrittenRule, shell_command
+from casmi_eval.engine.snakemake_process import full_disk_message
 from casmi_eval.engine.store import Step
 from casmi_eval.engine.terminal import RuleText
 from casmi_eval.engine.warm import SOCKET_VARIABLE
@@ -176,8 +177,12 @@ class Dag:
     def errors(self, failed_rules: Sequence[str], logs: Sequence[str]) -> str:
         """The messages of this run's failed jobs, each once."""
         messages = dict.fromkeys(path.read_text(encoding="utf-8") for path in sorted(self._error_folder.glob("*.txt")))
-        return "\n" + (
-            "".join(messages).rstrip()
-            or f"error: {', '.join(dict.fromkeys(failed_rules)) or 'the run'} was stopped, by a signal or for lack of "
-            f"memory, time or disk space. Run again; finished steps are kept. Details: {', '.join(logs)}"
+        if messages:
+            return "\n" + "".join(messages).rstrip()
+        if full_disk := full_disk_message():
+            return f"\nerror: {full_disk}"
+        stopped = ", ".join(dict.fromkeys(failed_rules)) or "the run"
+        return (
+            f"\nerror: {stopped} was stopped, by a signal or for lack of memory, time or disk space. "
+            f"Run again; finished steps are kept. Details: {', '.join(logs)}"
         )
