@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 
 from casmi_eval.assessment.summary import summarise
 from casmi_eval.report.result.page import write_report
-from casmi_eval.results import details
+from casmi_eval.results import details, layout
 from casmi_eval.results.folders import load_result, read_findings
 
 
@@ -26,8 +26,8 @@ def write_large_report(source: Path, n_molecules: int, folder: Path) -> Path:
     result = load_result(source)
     copies = result.molecules[["molecule_id"]].sample(n_molecules, replace=True, random_state=0)
     copies["copy"] = [f"feature_{number}" for number in range(n_molecules)]
-    own = shutil.copytree(source / details.DETAILS_FOLDER, folder / details.DETAILS_FOLDER)
-    for name in (details.ANNOTATED_FILE, details.CANDIDATES_FILE, details.PEAKS_FILE):
+    own = shutil.copytree(source / layout.DETAILS, folder / layout.DETAILS)
+    for name in (layout.DETAIL_ANNOTATIONS, layout.DETAIL_CANDIDATES, layout.DETAIL_PEAKS):
         repeated(pd.read_parquet(own / name), copies).to_parquet(own / name)
     molecules, page = repeated(result.molecules, copies), folder / "report.html"
     metrics = summarise(molecules, k=result.run["k"], threshold=None)

@@ -7,8 +7,7 @@ import pandas as pd
 
 from casmi_eval.assessment.summary import summarise
 from casmi_eval.io.contest import write_submission
-from casmi_eval.results.folders import write_molecules
-from casmi_eval.results.result import Result
+from casmi_eval.results.folders import Result, write_molecules
 
 CAFFEINE = "Cn1cnc2c1c(=O)n(C)c(=O)n2C"
 SALICYLIC_ACID = "OC(=O)c1ccccc1O"

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from casmi_eval.report.result.evaluation import Evaluation
 
 
+def _warn(texts: list[str]) -> None:
+    for text in texts:
+        warnings.warn(text, stacklevel=3)  # At the line that called the API.
+
+
 def score(submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest") -> Score:
     """The contest's MRR@k, and each molecule's rank. Both tables are files or DataFrames of `molecule_id, smiles`.
 
@@ -25,8 +30,7 @@ def score(submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identi
     many unparseable guesses.
     """
     result = score_submission(submission, solution, k=k, identity=identity)
-    for warning in result.warnings:
-        warnings.warn(warning, stacklevel=2)
+    _warn(result.warnings)
     return result
 
 
@@ -48,8 +52,7 @@ def evaluate(
     from casmi_eval.report.result.evaluation import evaluate_ranking
 
     result = evaluate_ranking(ranked, solution, k=k, identity=identity, mces=mces, seed=seed, threads=threads)
-    for warning in result.warnings:
-        warnings.warn(warning, stacklevel=2)
+    _warn(result.warnings)
     return result
 
 
@@ -69,14 +72,12 @@ def diff(
     are for submissions. With `common`, different query sets are compared on what they share. `mces` is as for
     `evaluate`.
     """
-    from casmi_eval.comparison.sides import open_sides
+    from casmi_eval.comparison.sides import Options, open_sides
 
     found: list[str] = []
-    sides = open_sides(
-        old, new, solution=solution, k=k, identity=identity, common=common, mces=mces, on_warning=found.append
-    )
-    for warning in found:
-        warnings.warn(warning, stacklevel=2)
+    options = Options(solution, k, identity, common=common, mces=mces, on_warning=found.append)
+    sides = open_sides(old, new, options)
+    _warn(found)
     return diff_results(*sides, common=common, seed=sides[1].run.get("seed", 0))
 
 
@@ -100,6 +101,5 @@ def predict(
     if library is None:
         return Predictor(bundle, structures=structures, model=model, config=config).predict(queries, group_by=group_by)
     given = GivenSpectra(queries, "queries", group_by)  # Once, since it may be an iterator.
-    return Predictor(bundle, library=library, structures=structures, model=model, config=config, _like=given).predict(
-        given
-    )
+    predictor = Predictor(bundle, library=library, structures=structures, model=model, config=config, _like=given)
+    return predictor.predict(given)

@@ -1,17 +1,19 @@
-from itertools import permutations
-
 import numpy as np
 import pandas as pd
 import pytest
 from runs import molecules
 
-from casmi_eval.assessment.molecules import categories, chance_reciprocal_rank, reciprocal, tied_answers
+from casmi_eval.assessment.molecules import COLUMNS, categories, numbers, public_columns, tied_answers
 from casmi_eval.chem.identity.keys import quick_formula
+from casmi_eval.contest.judged_guesses import with_outcomes
 from casmi_eval.report.molecule.rows import annotated_rows
 from casmi_eval.results.details import Details
 
 SECOND = {
     "rank": 2,
+    "pool_size": 40,
+    "n_right": 1,
+    "if_missed": None,
     "fallback": None,
     "in_source": True,
     "retrieved": True,
@@ -30,6 +32,7 @@ SECOND = {
         ({"rank": None, "given": True}, "cut_from_pool"),
         ({"rank": None, "in_source": False, "retrieved": False}, "not_in_database"),
         ({"rank": None, "retrieved": False, "fallback": "no candidate"}, "outside_mass_window"),
+        ({"rank": None, "in_source": False, "if_missed": "edit_not_made"}, "edit_not_made"),
         ({"rank": None}, "cut_from_pool"),
         ({"class2_rank": 1}, "misrouted_to_library"),
         ({"rank": 30, "class2_rank": 30, "class1_rank": 1}, "misrouted_to_ranking"),
@@ -40,17 +43,17 @@ SECOND = {
 )
 def test_the_first_category_that_applies(changes, category):
     row = pd.DataFrame([SECOND | changes]).astype({"rank": "Int64", "fallback": "string"})
-    assert categories(row, 25, "given" in changes).tolist() == [category]
+    assert categories(with_outcomes(row, 25), given_pools="given" in changes).tolist() == [category]
 
 
-def test_reciprocal_ranks():
-    assert reciprocal(pd.Series([1, 2, None, 4, 5, 0], dtype="Int64"), 4).tolist() == [1, 0.5, 0, 0.25, 0, 0]
-
-
-@pytest.mark.parametrize(("size", "n_right", "k"), [(1, 1, 25), (5, 1, 25), (5, 2, 3), (4, 4, 2)])
-def test_chance_is_the_mean_over_all_orders(size, n_right, k):
-    firsts = np.array([min(order[:n_right]) for order in permutations(range(1, size + 1))])
-    assert chance_reciprocal_rank(size, n_right, k) == pytest.approx(reciprocal(firsts, k).mean())
+def test_a_misspelt_column_is_an_error_and_an_optional_one_is_not():
+    table = pd.DataFrame(1, [0], list(COLUMNS)).drop(columns="known_rank")
+    assert np.isnan(numbers(table, "known_rank")).all()
+    assert list(public_columns(table)) == list(table)
+    with pytest.raises(KeyError, match="konwn_rank"):
+        numbers(table, "konwn_rank")
+    with pytest.raises(KeyError, match="pool_size"):
+        public_columns(table.rename(columns={"pool_size": "poolsize"}))
 
 
 def test_only_a_tie_that_touches_the_answer_counts():

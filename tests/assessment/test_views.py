@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import pytrec_eval
 
-from casmi_eval.assessment.views import View, compare_settings, summarise_views, write_views
+from casmi_eval.assessment.views import View, compare_settings, relevant_ranks, summarise_views, write_views
 from casmi_eval.comparison.run_metrics import metrics
 
 
@@ -45,7 +45,7 @@ def test_empty_views(tmp_path):
     assert summary["reference spectra"] == {"n_queries": 0, "measures": {}}
     assert set(summary["structures"]["measures"].values()) == {0}
     write_views(views, tmp_path)
-    assert json.loads((tmp_path / "reference_ranks.json").read_text()) == {}
+    assert relevant_ranks(views["reference spectra"]) == {}
 
 
 def test_written_views_give_the_summary_again(tmp_path):
@@ -54,7 +54,7 @@ def test_written_views_give_the_summary_again(tmp_path):
         stem = tmp_path / name.replace(" ", "_")
         again = metrics(f"{stem}.qrels", {"run": f"{stem}.run"}, list(summary["measures"]), n_items=100)
         assert again.means["run"] == summary["measures"]
-    assert json.loads((tmp_path / "reference_ranks.json").read_text()) == {
+    assert relevant_ranks(VIEWS["reference spectra"]) == {
         "m 1": {"ranks": [1, 4, 9], "n_relevant": 3},
         "m2": {"ranks": [], "n_relevant": 1},
     }
@@ -102,6 +102,6 @@ def test_settings_are_held_to_the_same_labels():
 
 
 def test_no_slow_library_is_imported():
-    code = "import sys, casmi_eval.assessment.views, casmi_eval.assessment.router; print(*sys.modules)"
+    code = "import sys, casmi_eval.assessment.views; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"scipy", "sklearn", "numba", "rdkit"} & set(modules)

@@ -13,8 +13,7 @@ import casmi_eval
 from casmi_eval.assessment.summary import summarise
 from casmi_eval.cli.main import main
 from casmi_eval.io.files.spreadsheet import read_spreadsheet
-from casmi_eval.report.diff.page import write_method_diffs
-from casmi_eval.report.leaderboard.page import write_method_leaderboard
+from casmi_eval.report.comparisons import write_method_diffs, write_method_leaderboard
 from casmi_eval.report.result.page import write_report
 from casmi_eval.report.searches.page import write_search_comparison
 

@@ -9,6 +9,7 @@ from casmi_eval.comparison.diff import correct_among, diff_results
 from casmi_eval.comparison.pairing import Pair, shared_slices
 from casmi_eval.comparison.verdict import slice_p_values, verdict
 from casmi_eval.measures import significance
+from casmi_eval.measures.significance import PairedTest
 from casmi_eval.support.errors import InputError
 
 
@@ -116,10 +117,10 @@ def test_equal_methods_are_called_different_about_one_time_in_twenty(monkeypatch
     # Both methods draw each molecule's rank from the same distribution; some molecules are harder than others.
     ranks = generator.geometric(generator.uniform(0.05, 1, 200), size=(1000, 2, 200))
     old, new = np.where(ranks <= 25, 1 / ranks, 0).transpose(1, 0, 2)
-    verdicts = [verdict(changes.mean(), significance.randomisation_p_value(changes)) for changes in new - old]
+    verdicts = [verdict(changes.mean(), PairedTest(changes).p_value) for changes in new - old]
     regressed = []
     for changes in (new - old)[:200]:
-        tests = zip(masks, slice_p_values(changes, masks, 0), strict=True)
+        tests = zip(masks, slice_p_values([PairedTest(changes[mask]) for mask in masks]), strict=True)
         regressed.append(any(verdict(changes[mask].mean(), p_value) == "worse" for mask, p_value in tests))
     different = 1 - verdicts.count("not distinguishable") / len(verdicts)
     print(f"called different: {different:.1%}; one of {len(masks)} slices regressed: {np.mean(regressed):.1%}")

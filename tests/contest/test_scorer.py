@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from rdkit import Chem
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
-from casmi_eval.contest.scorer import first_match, score_submission
+from casmi_eval.contest.judged_guesses import first_match
+from casmi_eval.contest.scorer import score_submission
 from casmi_eval.support.errors import InputError
 
 DATA = Path(__file__).parents[1] / "data" / "scoring"

@@ -9,9 +9,9 @@ import pytest
 from casmi_eval.comparison.run_metrics import metrics
 from casmi_eval.measures import recall_level
 from casmi_eval.measures.catalogue import Measure, measure_named
+from casmi_eval.measures.comparison import expected_value
 from casmi_eval.measures.preferences import leximin, lexirecall
 from casmi_eval.measures.rankings import Rankings
-from casmi_eval.measures.stochastic import expected_value
 
 N = 6
 METRICS = {

@@ -7,12 +7,12 @@ import pytest
 
 from casmi_eval.measures.catalogue import measure_named
 from casmi_eval.measures.classic import effectiveness, f_beta
+from casmi_eval.measures.comparison import expected_value, worst_value
 from casmi_eval.measures.measure_quality import precision_orientation, recall_orientation
 from casmi_eval.measures.precision_recall import Curve
 from casmi_eval.measures.preferences import leximin, lexiprecision, lexirecall
 from casmi_eval.measures.rankings import Rankings
 from casmi_eval.measures.recall_level import RecallLevelMetric
-from casmi_eval.measures.stochastic import expected_value, worst_value
 from casmi_eval.support.errors import InputError
 
 

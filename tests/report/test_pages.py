@@ -5,7 +5,7 @@ import made_up_results as made_up
 import pytest
 
 from casmi_eval.assessment.summary import summarise
-from casmi_eval.report.diff.page import write_method_diffs
+from casmi_eval.report.comparisons import write_method_diffs
 from casmi_eval.report.drawing import compact_peaks, depict
 from casmi_eval.report.plots import BOTTOM, LEFT, RIGHT, TOP, Line, line_plot
 from casmi_eval.report.render import write_page

@@ -7,21 +7,28 @@ import pyarrow.parquet as pq
 import pytest
 from runs import molecules, record, rules
 
+from casmi_eval.candidates.tables import POOL_COLUMNS
 from casmi_eval.cli.main import main
 from casmi_eval.engine.local import make
+from casmi_eval.evidence.columns import OF_THE_POOL
+from casmi_eval.evidence.kind import kind_at
+from casmi_eval.evidence.registry import KINDS
 from casmi_eval.io.files.spreadsheet import read_spreadsheet
 from casmi_eval.io.labelled_solution import read_any_solution
 from casmi_eval.io.queries import read_queries
+from casmi_eval.io.schema import SPECTRA
 from casmi_eval.io.spectra.reading import read_spectra
 from casmi_eval.io.writers.mztab import Study, write_mztab
 from casmi_eval.library.skipped import ignore
 from casmi_eval.predictor.predictions import Predictions
+from casmi_eval.ranking.predict import LEADING_COLUMNS, public_ranking
 from casmi_eval.report.molecule import rows as molecule_rows
 from casmi_eval.report.molecule.explained_peaks import PeakExplainer
 from casmi_eval.report.molecule.reasons import Scored, reason, scored_candidates
 from casmi_eval.report.result.run_summary import run_summary
+from casmi_eval.results import layout
 from casmi_eval.results.annotations import annotation_table
-from casmi_eval.results.details import CANDIDATES_FILE, SPECTRA_FILE, Details
+from casmi_eval.results.details import SHOWN_EVIDENCE, Details
 from casmi_eval.support.errors import InputError
 
 
@@ -49,13 +56,36 @@ def test_each_query_has_its_first_guess_and_runner_up(result_of):
     assert similarities.tolist() == pytest.approx(matched["library_similarity"].tolist(), abs=1e-4)
 
 
+def with_null_columns(ranking):
+    return ranking.reindex(columns=LEADING_COLUMNS)
+
+
+@pytest.mark.parametrize("column", ["name", "formula", "q_value", "probability", "p_class2", "route"])
+def test_a_misspelt_column_of_a_ranking_is_an_error(column):
+    ranking = with_null_columns(pd.DataFrame({"molecule_id": ["7"], "rank": 1, "smiles": "CCO"}))
+    misspelt = ranking.rename(columns={column: column + "s"})
+    with pytest.raises(KeyError, match=column):
+        annotation_table(misspelt, SPECTRA.empty_table(), [])
+    with pytest.raises(KeyError, match=column):
+        public_ranking(misspelt, [])
+
+
+def test_the_evidence_on_a_card_has_the_names_that_a_ranking_gives_it():
+    of_the_kinds = {name for path in KINDS.values() for name in kind_at(path).columns}
+    assert set(SHOWN_EVIDENCE) <= {*of_the_kinds, *OF_THE_POOL, *LEADING_COLUMNS, *POOL_COLUMNS}
+
+
+def test_a_ranking_has_no_column_of_evidence_that_is_not_used(result_of):
+    assert not [name for name in pd.read_parquet(result_of() / "ranking.parquet") if name.startswith("placement")]
+
+
 def test_a_molecule_without_a_guess_says_why(tmp_path):
     path = mgf(tmp_path / "a.mgf", "FEATURE_ID=7\nPEPMASS=200.1\nRTINSECONDS=61.5", "FEATURE_ID=8\nPEPMASS=none")
     (spectra,), skipped = read_queries([path], None)
     ranking = pd.DataFrame(
         {"molecule_id": ["7", "8"], "rank": 1, "smiles": ["CCO", "C"], "fallback": [None, "no usable spectrum"]}
     )
-    table = annotation_table(ranking, spectra, skipped)
+    table = annotation_table(with_null_columns(ranking), spectra, skipped)
     assert table.loc[0, ["feature_id", "retention_time_s", "formula"]].tolist() == ["7", 61.5, "C2H6O"]
     assert table.loc[1, ["smiles", "formula", "inchikey14"]].isna().all()
     assert table.loc[1, "no_guess_reason"] == "no usable spectrum (no usable precursor m/z)"
@@ -69,7 +99,7 @@ def test_a_molecule_without_a_guess_says_why(tmp_path):
 @pytest.mark.parametrize("is_learned", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_contributions_add_up_to_the_score(result_of, learned, is_learned):
     details = Details.of_result(result_of(**learned) if is_learned else result_of())
-    scored = scored_candidates(pd.read_parquet(details.folder / CANDIDATES_FILE), details)
+    scored = scored_candidates(pd.read_parquet(details.folder / layout.DETAIL_CANDIDATES), details)
     rest = pd.Series([each.score - sum(each.parts.values()) for each in scored], [each.scorer for each in scored])
     assert rest.index.notna().all()
     assert rest.groupby(level=0).agg(np.ptp).max() < 1e-4  # What is left is the ranker's constant.
@@ -168,7 +198,7 @@ def test_mztab_has_no_exponent_no_stray_separator_and_names_an_unread_molecule(t
     placeholder = {"smiles": "C", "fallback": "no usable spectrum"}
     ranking = pd.DataFrame([guess, placeholder]).assign(molecule_id=["7", "8"], rank=1)
     study = Study("a", path.as_uri(), path.as_uri(), {"7": [0]}, without_peaks={"7"})
-    write_mztab(annotation_table(ranking, spectra, skipped), study, tmp_path / "a.mztab")
+    write_mztab(annotation_table(with_null_columns(ranking), spectra, skipped), study, tmp_path / "a.mztab")
     lines = {line[:3]: line.split("\t") for line in (tmp_path / "a.mztab").read_text().splitlines()}
     evidence = dict(zip(lines["SEH"], lines["SME"], strict=True))
     assert (evidence["id_confidence_measure[2]"], evidence["chemical_name"]) == ("0.00002", "a/b c")
@@ -211,6 +241,6 @@ def test_labelled_standards_are_scored_and_change_no_guess(method_of, result_of,
 
 def test_predictions_in_python_have_the_same_annotations(result_of):
     ranking, details = pd.read_parquet(result_of() / "ranking.parquet"), Details.of_result(result_of())
-    table = Predictions(ranking, 25, [], {}, _spectra=pq.read_table(details.folder / SPECTRA_FILE)).annotations
+    table = Predictions(ranking, 25, [], {}, _spectra=pq.read_table(details.folder / layout.DETAIL_SPECTRA)).annotations
     columns = ["molecule_id", "precursor_mz", "smiles", "q_value"]
     pd.testing.assert_frame_equal(table[columns], details.annotations[columns], check_dtype=False)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from casmi_eval.contest.judged_guesses import CONTEST_COLUMNS, with_outcomes
 from casmi_eval.fit.ranks import answer_ranks, reciprocal
 from casmi_eval.ranking.fallbacks import NO_SPECTRUM
 from casmi_eval.ranking.routing import is_generated
@@ -10,15 +11,7 @@ from casmi_eval.ranking.table import Groups, column
 from casmi_eval.support.arrays import Array
 
 COLUMNS = (
-    "molecule_id",
-    "route",
-    "pool_size",
-    "rank",
-    "reciprocal_rank",
-    "category",
-    "novelty_class",
-    "answer_smiles",
-    "top_smiles",
+    *CONTEST_COLUMNS,
     "confidence",
     "library_similarity",
     "class1_rank",
@@ -38,41 +31,60 @@ COLUMNS = (
     "known_rank",
     "has_known_neighbour",
 )
+# Only some methods have these.
+_OPTIONAL = {
+    "library_similarity",
+    "class1_rank",
+    "class2_rank",
+    "known_rank",
+    "control_reciprocal_rank",
+    "prior_reciprocal_rank",
+    "has_known_neighbour",
+}
+_MISSED_BY_GENERATION = ("no_seed_in_reach", "edit_not_made", "proposal_cut")
+# The categories that each kind of method cannot tell.
+UNKNOWABLE_WITH_FIXED_LISTS = ["not_in_database", "outside_mass_window"]
+UNKNOWABLE_OUTSIDE = [*UNKNOWABLE_WITH_FIXED_LISTS, "cut_from_pool", "misrouted_to_library", "misrouted_to_ranking"]
+UNKNOWABLE_WITHOUT_SPECTRA = ["no_usable_spectrum", *UNKNOWABLE_OUTSIDE]
 
 
-def chance_reciprocal_rank(pool_size: int, n_right: int, k: int) -> float:
-    """Expected under a random order of the pool."""
-    expected, none_yet = 0.0, 1.0
-    for rank in range(1, min(k, pool_size) + 1):
-        here = n_right / (pool_size - rank + 1)
-        expected += none_yet * here / rank
-        none_yet *= 1 - here
-    return expected
+def public_columns(molecules: pd.DataFrame) -> pd.DataFrame:
+    """Those of `COLUMNS` that a run's method has. To lack one that every method has is an error."""
+    return molecules[[name for name in COLUMNS if name in molecules or name not in _OPTIONAL]]
 
 
-def categories(molecules: pd.DataFrame, k: int, given_pools: bool = False) -> Array:
-    """The first category that applies. Needs the columns `in_source`, `retrieved` and `winner_is_isomer` too.
+def column_or_empty(molecules: pd.DataFrame, name: str) -> pd.Series:
+    """One of `COLUMNS`, all NaN if this table lacks it, as a bare submission's lacks most. Another name is an error."""
+    if name not in COLUMNS:
+        raise KeyError(f"{name!r} is no column of a table of molecules")
+    return molecules[name] if name in molecules else pd.Series(np.nan, molecules.index, name=name)
+
+
+def numbers(molecules: pd.DataFrame, name: str) -> Array:
+    """A column as floats: NaN where it is unknown or absent."""
+    return pd.to_numeric(column_or_empty(molecules, name)).to_numpy(dtype=float, na_value=np.nan)
+
+
+def categories(molecules: pd.DataFrame, *, given_pools: bool) -> Array:
+    """The first cause of failure that applies, or else the `category` that the list alone shows.
 
     Fixed lists and outside rankings are `given_pools`: no source or mass window is to blame for what they lack.
     """
     rank = molecules["rank"].to_numpy(float, na_value=np.inf)
-    class1, class2 = (column(molecules, f"class{number}_rank", np.inf) for number in (1, 2))
     missed = np.isinf(rank)
-    if_missed = molecules.reindex(columns=["if_missed"])["if_missed"].astype("string").fillna("").to_numpy(str)
     rules = {
         "correct": rank == 1,
         "no_usable_spectrum": molecules["fallback"].fillna("") == NO_SPECTRUM,
         "not_in_pool": missed & ~molecules["retrieved"] & given_pools,
-        **{name: missed & (if_missed == name) for name in ("no_seed_in_reach", "edit_not_made", "proposal_cut")},
+        **{name: missed & molecules["if_missed"].isin([name]) for name in _MISSED_BY_GENERATION},
         "not_in_database": missed & ~molecules["in_source"],
         "outside_mass_window": missed & ~molecules["retrieved"],
         "cut_from_pool": missed,
-        "misrouted_to_library": class2 < rank,
-        "misrouted_to_ranking": class1 < rank,
-        "beyond_cutoff": rank > k,
-        "outranked_by_isomer": molecules["winner_is_isomer"],
+        "misrouted_to_library": numbers(molecules, "class2_rank") < rank,
+        "misrouted_to_ranking": numbers(molecules, "class1_rank") < rank,
     }
-    return np.select([np.asarray(holds, bool) for holds in rules.values()], list(rules), "outranked_by_other")
+    holds = [np.asarray(rule, bool) for rule in rules.values()]
+    return np.select(holds, list(rules), molecules["category"].to_numpy(str))
 
 
 def tied_answers(ranking: pd.DataFrame) -> pd.Series:
@@ -90,26 +102,25 @@ def outcomes(ranking: pd.DataFrame, answers: pd.DataFrame, k: int) -> pd.DataFra
     by_molecule = ranking.groupby("molecule")
     first = ranking[ranking["rank"] == 1].set_index("molecule").reindex(answers.index)
     right = ranking[ranking["right"]]
+    has_winners_formula = right["formula"].eq(right["molecule"].map(first["formula"])).fillna(False)
     table = answers.rename(columns={"smiles": "answer_smiles"}).assign(
         route=first["route"].fillna("class2"),
         pool_size=by_molecule.size().reindex(answers.index, fill_value=0),
         rank=right.groupby("molecule")["rank"].min().reindex(answers.index).astype("Int64"),
         top_smiles=first["smiles"],
         confidence=first["confidence"],
-        q_value=first.get("q_value"),
-        top_origin=first.get("origin"),
+        q_value=first["q_value"],
+        top_origin=first["origin"],
         fallback=first["fallback"].astype("string").mask(answers.index < 0, NO_SPECTRUM),
         tied=answers.index.isin(tied_answers(ranking)),
-        winner_is_isomer=answers.index.isin(
-            right.loc[right["formula"].eq(right["molecule"].map(first["formula"])).fillna(False), "molecule"]
-        ),
+        n_right=by_molecule["right"].sum().reindex(answers.index, fill_value=0),
+        winner_is_isomer=answers.index.isin(right.loc[has_winners_formula, "molecule"]),
+        if_missed=None,
     )
-    n_right = by_molecule["right"].sum().reindex(answers.index, fill_value=0)
-    chance = [chance_reciprocal_rank(size, count, k) for size, count in zip(table["pool_size"], n_right, strict=True)]
-    return table.assign(reciprocal_rank=reciprocal(table["rank"], k), chance_reciprocal_rank=chance)
+    return with_outcomes(table, k)
 
 
-def route_outcomes(ranked: pd.DataFrame, molecules: pd.Index, k: int, routing: bool) -> pd.DataFrame:
+def route_outcomes(ranked: pd.DataFrame, molecules: pd.Index, k: int, *, routing: bool) -> pd.DataFrame:
     """What only the uncut pool of a built-in method shows."""
     molecule, right = ranked["molecule"].to_numpy(), ranked["right"].to_numpy(bool)
     columns = {

@@ -1,7 +1,6 @@
 """Why generation missed an answer that no source has, and whether any known structure lies one edit from it."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ from casmi_eval.queries.failures import attempt
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.search.masked import MaskedView
-from casmi_eval.settings import Generate, Peaks, Pool
+from casmi_eval.settings import Peaks
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
 
@@ -66,17 +65,10 @@ def _most_alike(proposer: Proposer, view: MaskedView, smiles: str, morgan: Array
 
 
 def judge_reach(
-    answers: pd.Series,
-    queries: QuerySet,
-    library: Library,
-    database: Database,
-    edits: Path,
-    generate: Generate,
-    pool: Pool,
-    peaks: Peaks,
+    answers: pd.Series, queries: QuerySet, library: Library, database: Database, proposer: Proposer, peaks: Peaks
 ) -> pd.DataFrame:
     """By molecule of `answers`: `has_known_neighbour`, and `if_missed`, its category if the pool lacks it."""
-    proposer, cleaned, rows = Proposer(edits, generate, pool), CleanedQueries(queries, peaks), {}
+    cleaned, rows = CleanedQueries(queries, peaks), {}
     for query in queries:
         if query.molecule not in answers.index:
             continue
@@ -89,9 +81,10 @@ def judge_reach(
             category = "proposal_cut"
         else:
             category = "edit_not_made" if has_a_seed else "no_seed_in_reach"
-        others = (
-            () if has_a_seed or not smiles else _most_alike(proposer, view, smiles, arrays["morgan"], facts.mass_da)
-        )
-        rows[query.molecule] = has_a_seed or is_one_edit_away(smiles, np.array(others, object)), category
+        has_neighbour = has_a_seed
+        if smiles and not has_a_seed:
+            alike = _most_alike(proposer, view, smiles, arrays["morgan"], facts.mass_da)
+            has_neighbour = is_one_edit_away(smiles, alike)
+        rows[query.molecule] = has_neighbour, category
     table = pd.DataFrame(rows.values(), list(rows), ["has_known_neighbour", "if_missed"])
     return table.astype({"has_known_neighbour": "boolean", "if_missed": "string"})

@@ -1,17 +1,81 @@
-"""From a row per molecule to the figures of `metrics.json`."""
+"""From a row per molecule to the figures of `metrics.json`. `docs/report.md` describes them."""
+
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
-from casmi_eval.assessment.metrics import ConfidenceBin, Discoveries, Loss, Metrics, Reliability, Scores, TwoStages
-from casmi_eval.assessment.near_misses.means import format_near_misses, summarise_near_misses
+from casmi_eval.assessment.molecules import column_or_empty, numbers
+from casmi_eval.assessment.near_misses.means import NearMisses, format_near_misses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
+from casmi_eval.fit.ranks import reciprocal
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.settings import FALSE_DISCOVERY_RATES
+from casmi_eval.support.formats import RESULT_FORMAT_VERSION
 
-FORMAT_VERSION = 1
 _CUTOFFS = (1, 3, 5, 10, 20)
 _CONFIDENCE_BINS = 10
+
+
+class TwoStages(TypedDict):
+    mrr: float
+    recall: float
+    conditional_mrr: float | None
+
+
+class Scores(TwoStages):
+    n: int
+    mrr_interval: list[float]
+    hit_at: dict[str, float]
+    recall_at: dict[str, float]
+    chance_mrr: float | None
+    control_mrr: float | None
+    prior_mrr: float | None
+    known_only_mrr: float | None  # with the generated structures left out
+    n_tied: int
+    n_fallbacks: int
+
+
+class Loss(TypedDict):
+    category: str
+    n: int
+    mrr_lost: float
+
+
+class ConfidenceBin(TypedDict):
+    low: float
+    high: float
+    n: int
+    confidence: float
+    share_right: float
+
+
+class Reliability(TypedDict):
+    n: int
+    brier_score: float
+    calibration_error: float
+    bins: list[ConfidenceBin]
+
+
+class Discoveries(TypedDict):
+    """The first guesses whose q-value is within a rate."""
+
+    rate: float
+    n: int
+    share_wrong: float | None
+
+
+class Metrics(Scores):
+    format_version: int
+    k: int
+    threshold: float | None
+    lost_by_category: list[Loss]
+    by_route: dict[str, Scores]
+    by_class: dict[str, Scores]
+    by_slice: dict[str, dict[str, Scores]]
+    reliability: Reliability | None
+    discoveries: list[Discoveries]
+    near_misses: NearMisses | None
 
 
 def summarise(molecules: pd.DataFrame, *, k: int, threshold: float | None, seed: int = 0) -> Metrics:
@@ -24,7 +88,7 @@ def summarise(molecules: pd.DataFrame, *, k: int, threshold: float | None, seed:
         for variable, levels in slice_levels(molecules).items()
     }
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": RESULT_FORMAT_VERSION,
         "k": int(k),
         "threshold": None if threshold is None else float(threshold),
         **scores_of(molecules, k, seed),
@@ -36,13 +100,6 @@ def summarise(molecules: pd.DataFrame, *, k: int, threshold: float | None, seed:
         "discoveries": _discoveries(molecules),
         "near_misses": summarise_near_misses(molecules),
     }
-
-
-def numbers(molecules: pd.DataFrame, column: str) -> np.ndarray:
-    """A column as floats: NaN where it is unknown or absent."""
-    if column not in molecules:
-        return np.full(len(molecules), np.nan)
-    return pd.to_numeric(molecules[column]).to_numpy(dtype=float, na_value=np.nan)
 
 
 def two_stages(molecules: pd.DataFrame) -> TwoStages:
@@ -61,9 +118,14 @@ def _known_mean(molecules: pd.DataFrame, column: str) -> float | None:
     return None if np.isnan(values).all() else float(np.nanmean(values))
 
 
+def _known_only_mrr(molecules: pd.DataFrame, k: int) -> float | None:
+    if "known_rank" not in molecules:
+        return None
+    return float(reciprocal(numbers(molecules, "known_rank"), k).mean())
+
+
 def scores_of(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
     ranks = numbers(molecules, "rank")
-    known_ranks = numbers(molecules, "known_rank")
     hits = {str(cutoff): float((ranks <= cutoff).mean()) for cutoff in sorted({*_CUTOFFS, k}) if cutoff <= k}
     return {
         "n": len(molecules),
@@ -74,11 +136,9 @@ def scores_of(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
         "chance_mrr": _known_mean(molecules, "chance_reciprocal_rank"),
         "control_mrr": _known_mean(molecules, "control_reciprocal_rank"),
         "prior_mrr": _known_mean(molecules, "prior_reciprocal_rank"),
-        "known_only_mrr": float(np.where(known_ranks <= k, 1 / known_ranks, 0).mean())
-        if "known_rank" in molecules
-        else None,
+        "known_only_mrr": _known_only_mrr(molecules, k),
         "n_tied": int(np.nansum(numbers(molecules, "tied"))),
-        "n_fallbacks": int(molecules["fallback"].notna().sum()) if "fallback" in molecules else 0,
+        "n_fallbacks": int(column_or_empty(molecules, "fallback").notna().sum()),
     }
 
 

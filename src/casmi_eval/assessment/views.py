@@ -1,6 +1,5 @@
 """Three views of a result as a ranking problem: structures, reference spectra and analogs."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +14,6 @@ from casmi_eval.measures.measure_quality import judge_measures
 from casmi_eval.measures.rankings import Rankings
 from casmi_eval.measures.records import Records, as_ids
 from casmi_eval.measures.relevant_ranks import match
-from casmi_eval.support.atomic import replacing
 
 REFERENCE_VIEW = "reference spectra"
 # One answer needs only its rank; many references call for recall and the worst case; analogs are graded.
@@ -45,22 +43,18 @@ def summarise_views(views: Mapping[str, View], k: int) -> dict[str, Any]:
 
 
 def write_views(views: Mapping[str, View], folder: Path) -> None:
-    """Write each view as TREC qrels and run files, and the ranks of the relevant reference spectra as JSON."""
+    """Write each view as TREC qrels and run files."""
     for name, view in views.items():
         stem = name.replace(" ", "_")
         write_qrels(view.qrels, folder / f"{stem}.qrels")
         write_run(_checked_run(view), folder / f"{stem}.run", tag=stem)
-    if REFERENCE_VIEW in views:
-        found = _rankings(views[REFERENCE_VIEW])
-        by_molecule = {
-            molecule_id: {"ranks": ranks, "n_relevant": int(n_relevant)}
-            for molecule_id, ranks, n_relevant in zip(
-                found.query_ids, found.retrieved_ranks(), found.n_relevant, strict=True
-            )
-            if n_relevant
-        }
-        with replacing(folder / "reference_ranks.json") as draft:
-            draft.write_text(json.dumps(by_molecule) + "\n", encoding="utf-8")
+
+
+def relevant_ranks(view: View) -> dict[str, dict[str, Any]]:
+    """By query that has relevant items: their number, and the ranks of those that were found."""
+    found = _rankings(view)
+    queries = zip(found.query_ids, found.retrieved_ranks(), found.n_relevant, strict=True)
+    return {name: {"ranks": ranks, "n_relevant": int(n_relevant)} for name, ranks, n_relevant in queries if n_relevant}
 
 
 def compare_settings(views_by_setting: Mapping[str, Mapping[str, View]], k: int) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from casmi_eval.cli.score import add_common_arguments
+from casmi_eval.cli.options import add_common_arguments
 from casmi_eval.contest.checker import check_submission
 from casmi_eval.io.fields.values import quoted
 

@@ -3,14 +3,14 @@
 import argparse
 from pathlib import Path
 
-from casmi_eval.cli.score import add_common_arguments, add_near_miss_arguments, check_outputs, print_warning
+from casmi_eval.cli.options import add_comparison_arguments, check_outputs, comparison_options
 from casmi_eval.comparison.leaderboard import Entrant, rank_runs
 from casmi_eval.comparison.leaderboard_text import format_leaderboard
 from casmi_eval.comparison.sides import Options, open_runs
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.report.leaderboard.latex import latex_table
-from casmi_eval.report.leaderboard.page import as_json, write_leaderboard_page, write_text
-from casmi_eval.report.leaderboard.tables import molecules_table, runs_table
+from casmi_eval.report.leaderboard.page import molecules_table, runs_table, write_leaderboard_page
+from casmi_eval.report.render import as_json, write_text
 from casmi_eval.results.folders import leaked_ids
 
 
@@ -22,30 +22,18 @@ def _seed(text: str) -> int:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", metavar="RUN", help="a result folder, a submission or a table of scores")
-    parser.add_argument("--solution", type=Path, metavar="F", help="the answers, where no folder holds them")
-    parser.add_argument("--common", action="store_true", help="if the queries differ, compare the common ones")
     parser.add_argument("--html", type=Path, metavar="F", help="write the page, with figures that save as SVG")
     parser.add_argument("--csv", type=Path, metavar="F", help="write a row per run")
     parser.add_argument("--molecules", type=Path, metavar="F", help="write a row per molecule, with each run's rank")
     parser.add_argument("--latex", type=Path, metavar="F", help="write the leaderboard as a LaTeX table")
     parser.add_argument("--seed", type=_seed, default=0, help="for intervals and tests (default: 0)")
-    add_common_arguments(parser)
-    add_near_miss_arguments(parser)
-    parser.set_defaults(k=None, identity=None)  # A folder's own come before the contest's.
+    add_comparison_arguments(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
     paths = [Path(text) for text in arguments.runs]
     check_outputs([arguments.html, arguments.csv, arguments.molecules, arguments.latex], [*paths, arguments.solution])
-    options = Options(
-        solution=arguments.solution,
-        k=arguments.k,
-        identity=arguments.identity,
-        common=arguments.common,
-        mces=arguments.mces,
-        threads=arguments.threads,
-        on_warning=print_warning if arguments.json else None,  # The text shows them among its notes.
-    )
+    options = Options(**comparison_options(arguments))
     entrants = [
         Entrant(text, result, leaked_ids(Path(text)))
         for text, result in zip(arguments.runs, open_runs(paths, options), strict=True)

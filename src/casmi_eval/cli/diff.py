@@ -4,10 +4,10 @@ import argparse
 import json
 from pathlib import Path
 
-from casmi_eval.cli.score import add_common_arguments, add_near_miss_arguments, check_outputs, print_warning
+from casmi_eval.cli.options import add_comparison_arguments, check_outputs, comparison_options
 from casmi_eval.comparison.diff import diff_results
 from casmi_eval.comparison.diff_text import format_diff
-from casmi_eval.comparison.sides import open_sides
+from casmi_eval.comparison.sides import Options, open_sides
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.report.diff.page import write_diff_page
 from casmi_eval.support.errors import InputError
@@ -24,21 +24,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         help="another; without it, OLD is compared with its previous version",
     )
-    parser.add_argument("--solution", type=Path, metavar="F", help="the answers, where no folder holds them")
-    parser.add_argument("--common", action="store_true", help="if the queries differ, compare the common ones")
     parser.add_argument("--fail-on-regression", action="store_true", help="exit 1 if NEW is worse, or a slice of it is")
     parser.add_argument("--html", type=Path, metavar="F", help="write the diff page")
     parser.add_argument("--csv", type=Path, metavar="F", help="write a row per molecule")
-    add_common_arguments(parser)
-    add_near_miss_arguments(parser)
-    parser.set_defaults(k=None, identity=None)  # A folder's own come before the contest's.
+    add_comparison_arguments(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
     check_outputs([arguments.html, arguments.csv], [arguments.old, arguments.new, arguments.solution])
-    options = {name: getattr(arguments, name) for name in ("solution", "k", "identity", "common", "mces", "threads")}
-    on_warning = print_warning if arguments.json else None  # The text shows them among its notes.
-    old, new = open_sides(arguments.old, arguments.new, **options, on_warning=on_warning)
+    old, new = open_sides(arguments.old, arguments.new, Options(**comparison_options(arguments)))
     diff = diff_results(old, new, common=arguments.common, seed=new.run.get("seed", 0))
     if arguments.fail_on_regression and not diff.summary["has_answers"]:
         raise InputError("--fail-on-regression needs answers on both sides. Add --solution F.")

@@ -8,8 +8,9 @@ from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.io.problems import ProblemLog
 from casmi_eval.io.spectra.reading import read_spectra, spectra_format
 from casmi_eval.io.writers.spectra import is_spectra_target, read_ranking, write_spectra
-from casmi_eval.results import annotation_export
-from casmi_eval.results.details import DETAILS_FOLDER, Details
+from casmi_eval.results import annotation_export, layout
+from casmi_eval.results.details import Details
+from casmi_eval.results.folders import ranking_file
 from casmi_eval.support.errors import InputError
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -34,14 +35,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     source, target = arguments.source, arguments.target
-    suffix, is_result = target.suffix.lower(), (source / "ranking.parquet").exists()
+    suffix, is_result = target.suffix.lower(), (source / layout.RANKING).exists()
     if suffix in _UNWRITTEN_TABLES:
         raise InputError(f"{target}: a table can be written as .csv, .tsv or .mztab.")
     is_file = suffix in (*_SEPARATORS, _MZTAB) or is_spectra_target(target)
     if is_file and (target.is_dir() or target.resolve().is_relative_to(source.resolve())):
         raise InputError(f"{target} is a folder, or is or lies in the source. Name a file elsewhere.")
     needs_annotations = suffix == _MZTAB or (is_result and is_spectra_target(target))
-    if needs_annotations or (is_file and (source / DETAILS_FOLDER).is_dir() and is_result):
+    has_annotations = is_result and (source / layout.DETAILS).is_dir()
+    if needs_annotations or (is_file and has_annotations):
         return _export_annotations(Details.of_result(source), target, arguments.max_q_value)
     if arguments.max_q_value is not None:
         raise InputError("--max-q-value needs a result folder with annotations, and a file to write them to.")
@@ -50,13 +52,13 @@ def execute(arguments: argparse.Namespace) -> int:
     if not is_result and spectra_format(source):
         raise InputError(f"{source} holds spectra, so {target} must end in .mgf or .msp.")
     if is_file:
-        guesses = read_ranking(source)
+        guesses = read_ranking(ranking_file(source))
         write_spreadsheet(guesses, target, _SEPARATORS[suffix])
         print(f"Guesses written to {target}: {len(guesses):,}")
         return 0
     if target.is_file():
         raise InputError(f"{target} is a file. Name a folder for the per-challenge files.")
-    ranking = read_ranking(source)
+    ranking = read_ranking(ranking_file(source))
     write_challenge_files(ranking, target, arguments.participant, arguments.category)
     print(f"Challenge files written to {target}: {ranking['molecule_id'].nunique():,}")
     return 0

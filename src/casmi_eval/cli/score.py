@@ -2,58 +2,13 @@
 
 import argparse
 import json
-import os
-import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
 
 from casmi_eval.assessment.summary import format_summary, summarise
-from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.cli.options import add_common_arguments, add_near_miss_arguments, check_outputs, print_warning
 from casmi_eval.contest.scorer import score_submission
-from casmi_eval.support.errors import InputError
 
 _JSON_FIELDS = ("mrr", "ranks", "missing", "unknown")
-_READ_FROM_A_RESULT = ("submission.csv", "molecules.csv", "run.json", "metrics.json", "findings.json")
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
-    return int(text)
-
-
-def add_common_arguments(parser: argparse.ArgumentParser) -> None:
-    """The options of `score`, `check` and `diff` alike."""
-    parser.add_argument("--k", type=_positive, default=25, help="the most guesses a molecule may have (default: 25)")
-    parser.add_argument(
-        "--identity",
-        choices=get_args(Identity),
-        default="contest",
-        help="when two structures are the same (default: contest, the InChIKey14 of the canonical tautomer)",
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON")
-
-
-def add_near_miss_arguments(parser: argparse.ArgumentParser) -> None:
-    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    parser.add_argument("--mces", action="store_true", help="add MCES distances; slow, and needs casmi-eval[mces]")
-    parser.add_argument("--threads", type=_positive, default=n_cores, help="processes for large files (default: all)")
-
-
-def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
-    """Refuse to write over an input, a table or record of a result folder, or another output."""
-    given = [path for path in inputs if path]
-    own_files = [file for path in given if path.is_dir() for name in _READ_FROM_A_RESULT for file in path.glob(name)]
-    taken = {path.resolve() for path in (*given, *own_files)}
-    for output in filter(None, outputs):
-        if output.resolve() in taken or output.is_dir():
-            raise InputError(f"{output} is an input or a folder, or is named twice. Name a new file to write.")
-        taken.add(output.resolve())
-
-
-def print_warning(warning: str) -> None:
-    print(f"warning: {warning}", file=sys.stderr)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

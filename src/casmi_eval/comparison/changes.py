@@ -36,3 +36,19 @@ def run_changes(old: dict[str, Any], new: dict[str, Any]) -> list[dict[str, str]
         if [file["sha256"] for file in sides[0]] != [file["sha256"] for file in sides[1]]:
             changes.append(("inputs", role, _files(sides[0]), _files(sides[1])))
     return [dict(zip(("kind", "name", "old", "new"), change, strict=True)) for change in changes]
+
+
+def format_changes(changes: list[dict[str, str]] | None, limit: int) -> list[str]:
+    """A line for each kind of change, naming at most `limit` of each."""
+    if changes is None:
+        return []
+    lines = []
+    for kind in dict.fromkeys(change["kind"] for change in changes):
+        items = [
+            change["name"] if kind in ("code", "inputs") else "{name} {old} -> {new}".format(**change)
+            for change in changes
+            if change["kind"] == kind
+        ]
+        more = f", and {len(items) - limit} more" if len(items) > limit else ""
+        lines.append(f"{kind} changed: {', '.join(items[:limit])}{more}")
+    return lines or ["config, code and inputs are the same"]

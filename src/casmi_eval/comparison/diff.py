@@ -1,6 +1,5 @@
 """What changed between two results, and whether it is more than noise."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,16 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from casmi_eval.assessment.molecules import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import MEASURES, near_miss_changes, summarise_near_misses
 from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK
-from casmi_eval.assessment.summary import numbers, two_stages
+from casmi_eval.assessment.summary import two_stages
 from casmi_eval.chem.identity.keys import same_structure
 from casmi_eval.comparison.changes import run_changes
 from casmi_eval.comparison.pairing import Pair, pair_up, shared_slices
 from casmi_eval.comparison.verdict import WORSE, concentration, slice_p_values, verdict
 from casmi_eval.measures.preferences import leximin, lexirecall
-from casmi_eval.measures.significance import bootstrap_interval, holm, randomisation_p_value, sign_test_p_value
-from casmi_eval.results.result import Result
+from casmi_eval.measures.significance import PairedTest, holm
+from casmi_eval.results.folders import Result
 
 FORMAT_VERSION = 1
 _WINNER = {1: "new", 0: "tie", -1: "old"}
@@ -33,7 +33,7 @@ def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 
     """Compare two results. Unless both have answers, only first guesses and routes are compared."""
     pair = pair_up(old, new, common=common)
     scored = old.has_answers and new.has_answers
-    table = _table(pair, scored)
+    table = _table(pair, scored=scored)
     rerouted = table["old_route"].notna() & table["new_route"].notna() & (table["old_route"] != table["new_route"])
     summary: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -77,13 +77,14 @@ def _changes(pair: Pair) -> np.ndarray:
     return numbers(pair.new, "reciprocal_rank") - numbers(pair.old, "reciprocal_rank")
 
 
-def _table(pair: Pair, scored: bool) -> pd.DataFrame:
+def _table(pair: Pair, *, scored: bool) -> pd.DataFrame:
     table = pair.new[["molecule_id"]].copy()
     if scored:
         table["delta"] = _changes(pair)
         table["outcome"] = np.select([table["delta"] > 0, table["delta"] < 0], ["improved", "worsened"], "unchanged")
     for column in ("rank", "route", "category", "top_smiles") if scored else ("route", "top_smiles"):
-        table[f"old_{column}"], table[f"new_{column}"] = pair.old.get(column), pair.new.get(column)
+        table[f"old_{column}"] = column_or_empty(pair.old, column)
+        table[f"new_{column}"] = column_or_empty(pair.new, column)
     # By the plain InChIKey14, since canonical tautomers would take longer than the whole diff.
     guesses = table[["old_top_smiles", "new_top_smiles"]].fillna("").itertuples(index=False)
     table["first_guess_changed"] = [a != b and not same_structure(a, b, "inchikey14") for a, b in guesses]
@@ -98,31 +99,28 @@ def _table(pair: Pair, scored: bool) -> pd.DataFrame:
     return table.sort_values("delta", key=np.abs, ascending=False, kind="stable", ignore_index=True)
 
 
-def _movement(changes: np.ndarray, seed: int) -> dict[str, Any]:
-    return {
-        "delta": float(changes.mean()),
-        "delta_interval": list(bootstrap_interval(changes, seed=seed)),
-        "improved": int((changes > 0).sum()),
-        "worsened": int((changes < 0).sum()),
-        "unchanged": int((changes == 0).sum()),
-    }
+def _movement(test: PairedTest) -> dict[str, Any]:
+    tally = test.tally
+    counts = {"improved": tally["wins"], "worsened": tally["losses"], "unchanged": tally["ties"]}
+    return {"delta": test.delta, "delta_interval": test.interval, **counts}
 
 
 def _scores(pair: Pair, seed: int) -> dict[str, Any]:
     changes = _changes(pair)
+    test = PairedTest(changes, seed)
     old_ranks, new_ranks = numbers(pair.old, "rank"), numbers(pair.new, "rank")
     in_both_pools = ~np.isnan(old_ranks) & ~np.isnan(new_ranks)
-    slices = _slices(pair, changes, seed)
+    slices = _slices(pair, test)
     return {
-        **_movement(changes, seed),
-        "p_value": randomisation_p_value(changes, seed=seed),
+        **_movement(test),
+        "p_value": test.p_value,
         "old_scores": two_stages(pair.old),
         "new_scores": two_stages(pair.new),
         "delta_from_recall": float(changes[~in_both_pools].sum()) / len(changes),
         "delta_from_ranking": float(changes[in_both_pools].sum()) / len(changes),
         "first_places_gained": int(((new_ranks == 1) & (old_ranks != 1)).sum()),
         "first_places_lost": int(((old_ranks == 1) & (new_ranks != 1)).sum()),
-        "concentration": concentration(changes, seed),
+        "concentration": concentration(test),
         "category_moves": _category_moves(pair, changes),
         "slices": slices,
         "slice_leximin": _slice_leximin(slices),
@@ -132,9 +130,9 @@ def _scores(pair: Pair, seed: int) -> dict[str, Any]:
     }
 
 
-def _slices(pair: Pair, changes: np.ndarray, seed: int) -> list[dict[str, Any]]:
+def _slices(pair: Pair, whole: PairedTest) -> list[dict[str, Any]]:
     masks = shared_slices(pair)
-    p_values = slice_p_values(changes, list(masks.values()), seed)
+    tests = [whole.among(mask) for mask in masks.values()]
     return [
         {
             "variable": variable,
@@ -142,11 +140,11 @@ def _slices(pair: Pair, changes: np.ndarray, seed: int) -> list[dict[str, Any]]:
             "n": int(mask.sum()),
             "old_mrr": two_stages(pair.old[mask])["mrr"],
             "new_mrr": two_stages(pair.new[mask])["mrr"],
-            **_movement(changes[mask], seed),
+            **_movement(test),
             "p_value_corrected": p_value,
-            "verdict": verdict(changes[mask].mean(), p_value),
+            "verdict": verdict(test.delta, p_value),
         }
-        for ((variable, level), mask), p_value in zip(masks.items(), p_values, strict=True)
+        for ((variable, level), mask), test, p_value in zip(masks.items(), tests, slice_p_values(tests), strict=True)
     ]
 
 
@@ -182,12 +180,9 @@ def _category_moves(pair: Pair, changes: np.ndarray) -> list[dict[str, Any]]:
 def _reference_lexirecall(old: Result, new: Result, ids: pd.Series) -> dict[str, Any] | None:
     """Wins are the new side's. A molecule counts only if both sides had as many reference spectra to find."""
     before, after = old.reference_ranks or {}, new.reference_ranks or {}
-    outcomes = Counter(
-        lexirecall(after[name]["ranks"], before[name]["ranks"])
-        for name in ids
-        if name in before and name in after and before[name]["n_relevant"] == after[name]["n_relevant"]
-    )
-    if not outcomes:
+    both = [name for name in ids if name in before and name in after]
+    comparable = [name for name in both if before[name]["n_relevant"] == after[name]["n_relevant"]]
+    if not comparable:
         return None
-    wins, ties, losses = outcomes[1], outcomes[0], outcomes[-1]
-    return {"wins": wins, "ties": ties, "losses": losses, "p_value": sign_test_p_value(wins, losses)}
+    test = PairedTest(np.array([lexirecall(after[name]["ranks"], before[name]["ranks"]) for name in comparable], float))
+    return {**test.tally, "p_value": test.sign_p_value}

@@ -3,6 +3,7 @@
 from typing import Any
 
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
+from casmi_eval.comparison.changes import format_changes
 from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE
 
 
@@ -26,22 +27,6 @@ def leximin_sentence(leximin: dict[str, Any]) -> str:
         f"to differ are {pair['old_mrr']:.3f} (old, {pair['old_slice']}) and {pair['new_mrr']:.3f} "
         f"(new, {pair['new_slice']})"
     )
-
-
-def format_changes(changes: list[dict[str, str]] | None, limit: int) -> list[str]:
-    """A line for each kind of change, naming at most `limit` of each."""
-    if changes is None:
-        return []
-    lines = []
-    for kind in dict.fromkeys(change["kind"] for change in changes):
-        items = [
-            change["name"] if kind in ("code", "inputs") else "{name} {old} -> {new}".format(**change)
-            for change in changes
-            if change["kind"] == kind
-        ]
-        more = f", and {len(items) - limit} more" if len(items) > limit else ""
-        lines.append(f"{kind} changed: {', '.join(items[:limit])}{more}")
-    return lines or ["config, code and inputs are the same"]
 
 
 def _details(summary: dict[str, Any]) -> list[str]:

@@ -4,30 +4,82 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from casmi_eval.assessment.near_misses.means import summarise_near_misses
+from casmi_eval.assessment.molecules import numbers
+from casmi_eval.assessment.near_misses.means import NearMisses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
-from casmi_eval.assessment.summary import lost_by_category, numbers, scores_of
-from casmi_eval.comparison.leaderboard_records import FORMAT_VERSION, BestChoice, PairTest, Standing, Summary
+from casmi_eval.assessment.summary import Loss, Scores, lost_by_category, scores_of
 from casmi_eval.comparison.pairing import line_up
 from casmi_eval.comparison.verdict import ALPHA, verdict
 from casmi_eval.contest.submission import molecules_leak
 from casmi_eval.measures.significance import (
     N_RESAMPLES,
+    PairedTest,
+    Tally,
     bootstrap_interval,
-    detectable_gain,
     first_place_shares,
     holm,
-    randomisation_p_value,
 )
-from casmi_eval.results.result import Result
+from casmi_eval.results.folders import Result
 from casmi_eval.support.errors import InputError
 
+FORMAT_VERSION = 1
 _EQUAL_DIGITS = 12  # Equal means, summed in another order, must still tie.
+
+
+class Standing(Scores):
+    name: str
+    path: str
+    place: int  # Equal MRRs share one.
+    against_first: str | None  # the verdict; None for the first itself
+    first_share: float
+    only_solved: list[str]
+    n_only_first: int
+    n_leaked: int
+    by_class: dict[str, Scores]
+    lost_by_category: list[Loss]
+    near_misses: NearMisses | None
+
+
+class PairRecord(Tally):
+    """From the side of `first`, which stands higher."""
+
+    first: str
+    second: str
+    delta: float
+    delta_interval: list[float]
+    p_value: float
+    p_value_corrected: float
+    verdict: str
+    best_choice_mrr: float
+    detectable_gain: float | None
+
+
+class BestChoice(TypedDict):
+    mrr: float
+    mrr_interval: list[float]
+    gain: float  # over the first run
+    gain_interval: list[float]
+
+
+class Summary(TypedDict):
+    """`compare.json`. `docs/compare.md` describes it."""
+
+    format_version: int
+    n: int
+    k: int
+    seed: int
+    notes: list[str]
+    runs: list[Standing]
+    pairs: list[PairRecord]
+    never_solved: list[str]
+    best_choice: BestChoice
+    detectable_gain: float | None
+    detectable_gain_corrected: float | None
 
 
 class Entrant(NamedTuple):
@@ -53,7 +105,8 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
     entrants, tables = [entrants[run] for run in order], [lineup.tables[run] for run in order]
     values = np.array([numbers(table, "reciprocal_rank") for table in tables])
     molecules = _molecules(tables, values)
-    pairs = _pair_tests([entrant.result.name for entrant in entrants], values, seed)
+    tests = [PairedTest(first - second, seed) for first, second in combinations(values, 2)]
+    pairs = _pair_records([entrant.result.name for entrant in entrants], values, tests)
     against_first = [None, *(verdict(-pair["delta"], pair["p_value_corrected"]) for pair in pairs)]
     first_shares = first_place_shares(values, seed=seed)
     classes = slice_levels(molecules).get("class")
@@ -87,8 +140,8 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
         "pairs": pairs,
         "never_solved": molecules.loc[molecules["n_runs_solved"] == 0, "molecule_id"].tolist(),
         "best_choice": _best_choice(values, seed),
-        "detectable_gain": _typical_detectable_gain(values, ALPHA),
-        "detectable_gain_corrected": _typical_detectable_gain(values, ALPHA / max(1, len(pairs))),
+        "detectable_gain": _typical_detectable_gain(tests, ALPHA),
+        "detectable_gain_corrected": _typical_detectable_gain(tests, ALPHA / max(1, len(pairs))),
     }
     return Leaderboard(summary, molecules, tables)
 
@@ -106,47 +159,36 @@ def _molecules(tables: list[pd.DataFrame], values: np.ndarray) -> pd.DataFrame:
     )
 
 
-def _pair_tests(names: list[str], values: np.ndarray, seed: int) -> list[PairTest]:
-    """The first run's pairs come first."""
-    sides = list(combinations(range(len(names)), 2))
-    p_values = [randomisation_p_value(values[first] - values[second], seed=seed) for first, second in sides]
-    pairs: list[PairTest] = []
-    for (first, second), p_value, corrected in zip(sides, p_values, holm(p_values), strict=True):
-        lead = values[first] - values[second]
-        pairs.append(
-            {
-                "first": names[first],
-                "second": names[second],
-                "delta": float(lead.mean()),
-                "delta_interval": list(bootstrap_interval(lead, seed=seed)),
-                "wins": int((lead > 0).sum()),
-                "ties": int((lead == 0).sum()),
-                "losses": int((lead < 0).sum()),
-                "p_value": p_value,
-                "p_value_corrected": corrected,
-                "verdict": verdict(float(lead.mean()), corrected),
-                "best_choice_mrr": float(np.maximum(values[first], values[second]).mean()),
-                "detectable_gain": detectable_gain(lead, ALPHA),
-            }
-        )
-    return pairs
+def _pair_records(names: list[str], values: np.ndarray, tests: list[PairedTest]) -> list[PairRecord]:
+    """`tests` are in the order of `combinations`, so the first run's pairs come first."""
+    sides, corrected = combinations(range(len(names)), 2), holm([test.p_value for test in tests])
+    return [
+        {
+            "first": names[first],
+            "second": names[second],
+            "delta": test.delta,
+            "delta_interval": test.interval,
+            **test.tally,
+            "p_value": test.p_value,
+            "p_value_corrected": p_value,
+            "verdict": verdict(test.delta, p_value),
+            "best_choice_mrr": float(np.maximum(values[first], values[second]).mean()),
+            "detectable_gain": test.detectable_gain(ALPHA),
+        }
+        for (first, second), test, p_value in zip(sides, tests, corrected, strict=True)
+    ]
 
 
 def _best_choice(values: np.ndarray, seed: int) -> BestChoice:
     best = values.max(axis=0)
-    gains = best - values[0]
-    return {
-        "mrr": float(best.mean()),
-        "mrr_interval": list(bootstrap_interval(best, seed=seed)),
-        "gain": float(gains.mean()),
-        "gain_interval": list(bootstrap_interval(gains, seed=seed)),
-    }
+    gain = PairedTest(best - values[0], seed)
+    interval = list(bootstrap_interval(best, seed=seed))
+    return {"mrr": float(best.mean()), "mrr_interval": interval, "gain": gain.delta, "gain_interval": gain.interval}
 
 
-def _typical_detectable_gain(values: np.ndarray, alpha: float) -> float | None:
-    gains = [detectable_gain(first - second, alpha) for first, second in combinations(values, 2)]
-    known = [gain for gain in gains if gain is not None]
-    return median(known) if known else None
+def _typical_detectable_gain(tests: list[PairedTest], alpha: float) -> float | None:
+    gains = [gain for test in tests if (gain := test.detectable_gain(alpha)) is not None]
+    return median(gains) if gains else None
 
 
 def _cautions(runs: list[Standing], n_pairs: int) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
-from casmi_eval.comparison.leaderboard_records import Standing, Summary
+from casmi_eval.comparison.leaderboard import Standing, Summary
 from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE
 from casmi_eval.io.problems import printable
 

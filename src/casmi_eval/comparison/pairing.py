@@ -7,17 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from casmi_eval.assessment.molecules import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import N_BEST
 from casmi_eval.assessment.slices import METHOD_DEPENDENT, slice_levels
-from casmi_eval.assessment.summary import numbers
 from casmi_eval.chem.identity.keys import same_structure
 from casmi_eval.io.fields.ids import normal_id
-from casmi_eval.results.result import Result
+from casmi_eval.results.folders import Result
 from casmi_eval.support.errors import InputError
 
 _RESPELT = "ids_were_respelt"
 _OTHER_SPELLINGS = "The ids were stored in two spellings, so the query spectra could not be compared."
 _OTHER_IDENTITY = "The identity rules differ, so a rank can change although the guesses do not."
+_FILES_AND_FOLDERS = (
+    "A file's pool is only what it lists, so its recall and categories do not mean the same as a folder's."
+)
 _SIMULATED = "The spectra are simulated: these figures say nothing about accuracy on real ones."
 
 
@@ -69,8 +72,9 @@ def _spelt_alike(old: Result, new: Result) -> bool:
 
 
 def _answers(result: Result) -> dict[str, str | None]:
-    table = with_normal_ids(result).molecules.reindex(columns=["molecule_id", "answer_smiles"])
-    return {name: None if pd.isna(answer) else answer for name, answer in table.itertuples(index=False)}
+    table = with_normal_ids(result).molecules
+    rows = zip(table["molecule_id"], column_or_empty(table, "answer_smiles"), strict=True)
+    return {name: None if pd.isna(answer) else answer for name, answer in rows}
 
 
 def common_ids(old: Result, new: Result) -> list[str]:
@@ -104,6 +108,19 @@ def _at_cutoff(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
     )
 
 
+def _rows_of(results: Sequence[Result], ids: list[str]) -> list[pd.DataFrame]:
+    return [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in results]
+
+
+def _cautions(results: Sequence[Result]) -> list[str]:
+    applies = {
+        _OTHER_SPELLINGS: not all(_spelt_alike(results[0], result) for result in results),
+        _OTHER_IDENTITY: len({result.run.get("identity") for result in results}) > 1,
+        _SIMULATED: any(result.run.get("simulated") for result in results),
+    }
+    return [note for note, holds in applies.items() if holds]
+
+
 def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
     """Refuses results on different queries, unless `common`."""
     old, new = with_normal_ids(old), with_normal_ids(new)
@@ -118,18 +135,12 @@ def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
                 f"Add --common to compare the {len(ids)} molecules that they share."
             )
         notes.append(f"The queries differ: {difference}. The {len(ids)} common molecules are compared.")
-    if not _spelt_alike(old, new):
-        notes.append(_OTHER_SPELLINGS)
-    tables = [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in (old, new)]
     cutoffs = [result.run["k"] for result in (old, new)]
+    tables, k = _rows_of([old, new], ids), min(cutoffs)
     if cutoffs[0] != cutoffs[1] and old.has_answers and new.has_answers:
-        tables = [_at_cutoff(table, min(cutoffs)) for table in tables]
-        notes.append(f"The cut-offs are {cutoffs[0]} and {cutoffs[1]}. Both are compared at {min(cutoffs)}.")
-    if old.run.get("identity") != new.run.get("identity"):
-        notes.append(_OTHER_IDENTITY)
-    if old.run.get("simulated") or new.run.get("simulated"):
-        notes.append(_SIMULATED)
-    return Pair(tables[0], tables[1], min(cutoffs), notes)
+        tables = [_at_cutoff(table, k) for table in tables]
+        notes.append(f"The cut-offs are {cutoffs[0]} and {cutoffs[1]}. Both are compared at {k}.")
+    return Pair(tables[0], tables[1], k, [*notes, *_cautions([old, new])])
 
 
 def _reference(results: Sequence[Result]) -> Result:
@@ -157,20 +168,15 @@ def line_up(results: Sequence[Result], *, common: bool) -> Lineup:
             if not common:
                 raise InputError(f"{fault} Add --common to compare the {len(ids)} molecules that all runs share.")
             notes.append(f"{fault} The {len(ids)} molecules that all runs share are compared.")
-    tables = [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in results]
+    tables = _rows_of(results, ids)
     k = min(result.run["k"] for result in results)
     if any(result.run["k"] != k for result in results):
         tables = [_at_cutoff(table, k) for table in tables]
         notes.append(f"The cut-offs differ. All runs are compared at {k}.")
-    applies = {
-        _OTHER_SPELLINGS: not all(_spelt_alike(reference, result) for result in results),
-        _OTHER_IDENTITY: len({result.run.get("identity") for result in results}) > 1,
-        _SIMULATED: any(result.run.get("simulated") for result in results),
-        "A file's pool is only what it lists, so its recall and categories do not mean the same as a folder's.": (
-            len({result.metrics is None for result in results}) > 1
-        ),
-    }
-    return Lineup(tables, k, [*notes, *(note for note, holds in applies.items() if holds)])
+    notes += _cautions(results)
+    if len({result.metrics is None for result in results}) > 1:
+        notes.append(_FILES_AND_FOLDERS)
+    return Lineup(tables, k, notes)
 
 
 def shared_slices(pair: Pair) -> dict[tuple[str, str], np.ndarray]:

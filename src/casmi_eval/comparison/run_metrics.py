@@ -13,15 +13,13 @@ import pandas as pd
 from casmi_eval.io.rankings.ranked_lists import Source, named_runs, read_qrels, read_run
 from casmi_eval.io.rankings.trec import TrecRecords
 from casmi_eval.measures import measure_quality as judging
-from casmi_eval.measures import stochastic
 from casmi_eval.measures.catalogue import Measure, as_measure
-from casmi_eval.measures.comparison import compare_runs, criteria
-from casmi_eval.measures.pools import Pooling, pool_runs
+from casmi_eval.measures.comparison import compare_runs, criteria, expected_value, worst_value
 from casmi_eval.measures.precision_recall import Curve
 from casmi_eval.measures.rankings import Floats, Rankings
 from casmi_eval.measures.recall_level import RecallLevelMetric
 from casmi_eval.measures.records import Records
-from casmi_eval.measures.relevant_ranks import Match, Ties, match
+from casmi_eval.measures.relevant_ranks import Match, Pooling, Ties, match, pool_runs
 from casmi_eval.support.errors import InputError
 
 DEFAULT_MEASURES = ("map", "ndcg@10", "mrr")
@@ -58,10 +56,12 @@ class Metrics:
     def judge(self, *, seed: int = 0) -> pd.DataFrame:
         """A row per measure: how well it tells these runs apart, how steadily, and how far it agrees with the rest."""
         rows = judging.judge_measures(list(self._runs.values()), self._criteria, seed=seed)
+        for row in rows:
+            row["agreement"][row["measure"]] = None  # A lone measure must have its column too.
         table = pd.json_normalize([row | self._orientation(row["measure"]) for row in rows], sep=" ")
         agreements = [f"agreement {name}" for name in self._criteria]
-        columns = ["measure", *table.columns.drop(["measure", *agreements], errors="ignore"), *agreements]
-        return table.reindex(columns=columns).set_index("measure").astype(float)
+        columns = ["measure", *table.columns.drop(["measure", *agreements]), *agreements]
+        return table[columns].set_index("measure").astype(float)
 
     def curves(self) -> pd.DataFrame:
         """A row per run, query and rank: recall, precision (raw and interpolated) and, given `n_items`, fallout."""
@@ -79,7 +79,7 @@ class Metrics:
     def as_samples(self) -> pd.DataFrame:
         """Take the runs as samples of one stochastic ranker: the means of each query's expected and worst value."""
         samples = list(self._runs.values())
-        summaries = {"expected": stochastic.expected_value, "worst": stochastic.worst_value}
+        summaries = {"expected": expected_value, "worst": worst_value}
         rows = [[value(measure, samples).mean() for measure in self._measures.values()] for value in summaries.values()]
         return pd.DataFrame(rows, pd.Index(list(summaries), name="value"), list(self._measures))
 

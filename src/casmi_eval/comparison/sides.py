@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from casmi_eval.assessment.judged_guesses import judge_guesses
+from casmi_eval.assessment.molecules import column_or_empty
 from casmi_eval.assessment.near_misses.columns import Guessed, submitted, with_near_misses
 from casmi_eval.assessment.near_misses.mces import require_mces
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.comparison.pairing import same_answers, with_normal_ids
 from casmi_eval.contest.ranked_guesses import read_ranked
-from casmi_eval.contest.scorer import Score, load_answers, solution_table
+from casmi_eval.contest.scorer import Score, load_answers, score_runs, solution_table
 from casmi_eval.contest.submission import PathOrTable, as_path, source_name
-from casmi_eval.results.folders import load_result, previous_version
-from casmi_eval.results.result import Result
+from casmi_eval.results import layout
+from casmi_eval.results.folders import Result, load_result, previous_version
 from casmi_eval.support.errors import InputError
 
 
@@ -51,7 +51,7 @@ class _Side:
 
     @property
     def ranking(self) -> PathOrTable:
-        return self.source if self.folder is None else Path(self.source) / "submission.csv"
+        return self.source if self.folder is None else Path(self.source) / layout.SUBMISSION
 
 
 class _Opened(NamedTuple):
@@ -59,24 +59,14 @@ class _Opened(NamedTuple):
     guessed: Guessed | None  # None unless its near misses are still to be measured
 
 
-def open_sides(
-    old: PathOrTable,
-    new: PathOrTable | None = None,
-    *,
-    solution: PathOrTable | None = None,
-    k: int | None = None,
-    identity: Identity | None = None,
-    common: bool = False,
-    mces: bool = False,
-    threads: int = 1,
-    on_warning: Callable[[str], None] | None = None,
-) -> tuple[Result, Result]:
+def open_sides(old: PathOrTable, new: PathOrTable | None, options: Options) -> tuple[Result, Result]:
     """Given one folder, its previous version and itself."""
     if new is None:
         old, new = _with_previous(old)
     sides = [_open(old, "old submission"), _open(new, "new submission")]
-    first, second = _results(sides, Options(solution, k, identity, common, mces, threads, on_warning))
-    if (first.metrics is None) != (second.metrics is None) and first.has_answers and second.has_answers:
+    first, second = _results(sides, options)
+    is_one_a_file = (first.metrics is None) != (second.metrics is None)
+    if is_one_a_file and first.has_answers and second.has_answers:
         note = "A submission's pool is only its guesses, so recall and categories do not mean the same on both sides."
         second = replace(second, notes=[*second.notes, note])
     return first, second
@@ -103,7 +93,7 @@ def _results(sides: list[_Side], options: Options) -> list[Result]:
     unscored: dict[_Rule, dict[int, _Side]] = {}
     for place, side in enumerate(sides):
         if side.folder is not None and (solution is None or _holds_answers(side.folder, solution)):
-            opened[place] = _Opened(side.folder, _unmeasured(side.folder, Path(side.source), options.mces))
+            opened[place] = _Opened(side.folder, _unmeasured(side.folder, Path(side.source), mces=options.mces))
         else:
             unscored.setdefault(_rule(side, folders, options), {})[place] = side
     for rule, group in unscored.items():
@@ -125,14 +115,15 @@ def _rule(side: _Side, folders: list[Result], options: Options) -> _Rule:
     )
 
 
-def _unmeasured(result: Result, folder: Path, mces: bool) -> Guessed | None:
+def _unmeasured(result: Result, folder: Path, *, mces: bool) -> Guessed | None:
     """A result of an earlier release has no near misses, and most results have no MCES."""
     molecules = result.molecules
-    if ("top_mces" if mces else "top_tanimoto") in molecules or not (folder / "submission.csv").exists():
+    wanted = "top_mces" if mces else "top_tanimoto"
+    if wanted in molecules or not (folder / layout.SUBMISSION).exists():
         return None
     if "answer_smiles" not in molecules or molecules["answer_smiles"].isna().any():
         return None
-    return submitted(molecules, folder, result.run["k"])
+    return submitted(molecules, folder / layout.SUBMISSION, result.run["k"])
 
 
 def _measured(opened: list[_Opened], options: Options) -> list[Result]:
@@ -166,8 +157,8 @@ def _with_previous(source: PathOrTable) -> tuple[Path, Path]:
 def _recorded_answers(results: list[Result]) -> pd.DataFrame | None:
     for result in results:
         if "answer_smiles" in result.molecules:
-            columns = result.molecules.reindex(columns=["molecule_id", "answer_smiles", "novelty_class"])
-            return columns.rename(columns={"answer_smiles": "smiles"})
+            answers = result.molecules[["molecule_id", "answer_smiles"]].rename(columns={"answer_smiles": "smiles"})
+            return answers.assign(novelty_class=column_or_empty(result.molecules, "novelty_class"))
     return None
 
 
@@ -184,7 +175,7 @@ def _scored(sides: list[_Side], rule: _Rule, folders: list[Result], options: Opt
     if solution is None:
         raise InputError(f"{sides[0].name} is a submission, and there are no answers to score it by. Add --solution F.")
     runs = [read_ranked(side.ranking, rule.k, side.role) for side in sides]
-    scores = judge_guesses(runs, load_answers(solution), k=rule.k, identity=rule.identity, threads=options.threads)
+    scores = score_runs(runs, load_answers(solution), k=rule.k, identity=rule.identity, threads=options.threads)
     results = [_as_result(side, score, rule, options) for side, score in zip(sides, scores, strict=True)]
     return [
         _Opened(result, Guessed(result.molecules, run.guesses, rule.k))

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from casmi_eval.comparison.changes import run_changes
+from casmi_eval.comparison.changes import format_changes, run_changes
 from casmi_eval.comparison.diff import diff_results
-from casmi_eval.comparison.diff_text import format_changes, format_diff
+from casmi_eval.comparison.diff_text import format_diff
 from casmi_eval.comparison.pairing import common_ids
 from casmi_eval.results.folders import load_result, versions_of
 from casmi_eval.support.errors import InputError

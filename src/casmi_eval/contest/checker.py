@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from casmi_eval.chem.identity.keys import Identity, has_key, same_structure, skeleton
-from casmi_eval.contest.scorer import is_too_long
+from casmi_eval.contest.judged_guesses import is_too_long
 from casmi_eval.contest.submission import parse_submission, some_of
 from casmi_eval.io.contest import typed_query_ids
 from casmi_eval.io.fields.ids import normal_id, spelt_id

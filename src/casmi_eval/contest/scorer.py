@@ -2,13 +2,16 @@
 
 import random
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, get_args
 
+import numpy as np
 import pandas as pd
 from rdkit import Chem
 
-from casmi_eval.chem.identity.keys import Identity, has_key, quick_formula, same_structure
+from casmi_eval.chem.identity.keys import Identity, has_key, quick_formula
+from casmi_eval.contest.judged_guesses import CONTEST_COLUMNS, Attempt, first_right_ranks, is_too_long, with_outcomes
+from casmi_eval.contest.ranked_guesses import RankedGuesses
 from casmi_eval.contest.submission import (
     ANSWER_SEPARATOR,
     PathOrTable,
@@ -17,16 +20,17 @@ from casmi_eval.contest.submission import (
     as_text,
     some_of,
     source_name,
+    split_answers,
 )
 from casmi_eval.io.contest import parse_novelty_class, read_solution
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.support import limits
 from casmi_eval.support.errors import InputError
-from casmi_eval.support.parallel import progress
 
 _MANY_UNPARSEABLE_SHARE = 0.1
 _SAMPLE_GUESSES = 200  # To parse every guess would take longer than scoring does.
 _MAX_SANITISED_RINGS = 12  # RDKit's search for rings can take minutes on a tangled graph.
+IsomerOf = Literal["the right guess", "any answer"]  # whose formula makes a wrong first guess an isomer
 
 
 @dataclass(frozen=True)
@@ -48,19 +52,6 @@ class Score:
 class Answers(NamedTuple):
     by_id: dict[str, list[str]]  # the accepted ones
     novelty_classes: pd.api.extensions.ExtensionArray | None  # in the same order
-
-
-def is_too_long(smiles: str) -> bool:
-    """Whether a guess or answer passes the limit. A name after a space does not count."""
-    return len(smiles.split(maxsplit=1)[0]) > limits.MAX_SMILES_CHARACTERS
-
-
-def first_match(guesses: Sequence[str], answers: Sequence[str], identity: Identity = "contest") -> int | None:
-    """The rank of the first guess that has the key of an answer."""
-    for rank, guess in enumerate(guesses, 1):
-        if not is_too_long(guess) and any(same_structure(guess, answer, identity) for answer in answers):
-            return rank
-    return None
 
 
 def _is_unparseable(smiles: str) -> bool:
@@ -104,7 +95,7 @@ def solution_table(source: PathOrTable) -> pd.DataFrame:
 
 def checked_answers(text: str, where: str) -> list[str]:
     """A molecule's accepted answers. One without a key could never be matched."""
-    answers = [answer.strip() for answer in text.split(ANSWER_SEPARATOR) if answer.strip()]
+    answers = list(split_answers(text))
     if not answers:
         raise InputError(f"{where} has no answer. Fill it in, or remove the row.")
     for answer in answers:
@@ -139,49 +130,70 @@ def check_identity(identity: Identity) -> None:
         raise InputError(f"the identity rule {identity!r} is unknown. Choose {' or '.join(get_args(Identity))}.")
 
 
-def _category(rank: int | None, guesses: list[str], answers: list[str]) -> str:
-    """A bare submission cannot tell why an answer is absent."""
-    if rank is None:
-        return "not_in_pool"
-    if rank == 1:
-        return "correct"
-    is_isomer = not is_too_long(guesses[0]) and quick_formula(guesses[0]) in map(quick_formula, answers)
-    return "outranked_by_isomer" if is_isomer else "outranked_by_other"
+def _winner_is_isomer(guesses: list[str], rank: int | None, answers: list[str], isomer_of: IsomerOf) -> bool:
+    if rank is None or rank == 1 or is_too_long(guesses[0]):
+        return False
+    rivals = answers if isomer_of == "any answer" else [guesses[rank - 1]]
+    return quick_formula(guesses[0]) in map(quick_formula, rivals)
+
+
+def _is_tied(scores: np.ndarray | None, rank: int | None) -> bool:
+    if scores is None or rank is None:
+        return False
+    return int(np.count_nonzero(scores == scores[rank - 1])) > 1
+
+
+def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k: int, isomer_of: IsomerOf) -> Score:
+    lists = {name: run.guesses.get(name, []) for name in ranks}
+    facts = {
+        "molecule_id": list(ranks),
+        "route": None,
+        "pool_size": list(map(len, lists.values())),
+        "rank": pd.array(list(ranks.values()), dtype="Int64"),
+        "n_right": [int(rank is not None) for rank in ranks.values()],
+        "winner_is_isomer": [
+            _winner_is_isomer(lists[name], rank, answers.by_id[name], isomer_of) for name, rank in ranks.items()
+        ],
+        "novelty_class": answers.novelty_classes,
+        "answer_smiles": [ANSWER_SEPARATOR.join(row) for row in answers.by_id.values()],
+        "top_smiles": [row[0] if row else None for row in lists.values()],
+        "tied": [_is_tied(run.scores.get(name), rank) for name, rank in ranks.items()],
+    }
+    molecules = with_outcomes(pd.DataFrame(facts), k)[[*CONTEST_COLUMNS, "tied", "chance_reciprocal_rank"]]
+    return Score(
+        mrr=float(molecules["reciprocal_rank"].mean()),
+        ranks={name: rank if rank and rank <= k else None for name, rank in ranks.items()},
+        missing=[name for name in ranks if name not in run.guesses],
+        unknown=[name for name in run.guesses if name not in ranks],
+        molecules=molecules,
+        unparseable_warning=unparseable_warning(run.guesses.values()),
+    )
+
+
+def score_runs(
+    runs: Sequence[RankedGuesses],
+    answers: Answers,
+    *,
+    k: int,
+    identity: Identity,
+    threads: int = 1,
+    isomer_of: IsomerOf = "the right guess",
+) -> list[Score]:
+    """Several runs at once are quicker than each alone."""
+    check_identity(identity)
+    attempts = [Attempt(tuple(row), run.guesses.get(name, [])) for run in runs for name, row in answers.by_id.items()]
+    ranks = iter(first_right_ranks(attempts, identity, threads))
+    return [_score(run, answers, {name: next(ranks) for name in answers.by_id}, k, isomer_of) for run in runs]
 
 
 def score_submission(
-    submission: PathOrTable,
-    solution: PathOrTable,
-    *,
-    k: int = 25,
-    identity: Identity = "contest",
-    role: str = "submission",
+    submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest"
 ) -> Score:
     """MRR@k over all molecules of the solution. Raises `InputError` where the contest would reject the rows."""
     check_identity(identity)
-    submitted = accepted_guesses(submission, k, role)
+    run = RankedGuesses(accepted_guesses(submission, k, "submission"))
     table = solution_table(solution)
-    answers = _answers_by_id(table, source_name(solution, "solution"))
-    guesses = {molecule_id: submitted.get(molecule_id, []) for molecule_id in answers}
-    ranks = {name: first_match(guesses[name], answers[name], identity) for name in progress(answers, "scoring")}
-    molecules = pd.DataFrame(
-        {
-            "molecule_id": list(answers),
-            "route": None,
-            "pool_size": [len(row) for row in guesses.values()],
-            "rank": pd.array(list(ranks.values()), dtype="Int64"),
-            "reciprocal_rank": [1 / rank if rank else 0.0 for rank in ranks.values()],
-            "category": [_category(rank, guesses[name], answers[name]) for name, rank in ranks.items()],
-            "novelty_class": table["novelty_class"].array if "novelty_class" in table else None,
-            "answer_smiles": [",".join(row) for row in answers.values()],
-            "top_smiles": [row[0] if row else None for row in guesses.values()],
-        }
-    )
-    return Score(
-        mrr=float(molecules["reciprocal_rank"].mean()),
-        ranks=ranks,
-        missing=[name for name in answers if name not in submitted],
-        unknown=[name for name in submitted if name not in answers],
-        molecules=molecules,
-        unparseable_warning=unparseable_warning(submitted.values()),
-    )
+    classes = table["novelty_class"].array if "novelty_class" in table else None
+    answers = Answers(_answers_by_id(table, source_name(solution, "solution")), classes)
+    (score,) = score_runs([run], answers, k=k, identity=identity, isomer_of="any answer")
+    return replace(score, molecules=score.molecules[CONTEST_COLUMNS])

@@ -72,6 +72,11 @@ def _smiles_of(entry: object, where: str) -> str:
     return _NO_STRUCTURE if pd.isna(entry) else str(entry).strip()
 
 
+def split_answers(text: str) -> tuple[str, ...]:
+    """A molecule's accepted answers, from its cell of a solution."""
+    return tuple(answer.strip() for answer in text.split(ANSWER_SEPARATOR) if answer.strip())
+
+
 def check_cutoff(k: int) -> None:
     if not isinstance(k, Real) or k < 1:
         raise InputError(f"the cut-off k is {k!r}. Give 1 or more.")

@@ -1,4 +1,7 @@
-"""Runs side by side on the same queries, under a measure or a lexicographic preference alike."""
+"""Several runs of the same queries: as rivals under a measure or a preference, or as samples of one ranker.
+
+A stochastic ranker that is given as tied scores is `match(..., ties="expected")`.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -10,7 +13,8 @@ import numpy as np
 from casmi_eval.measures.catalogue import Measure
 from casmi_eval.measures.preferences import PREFERENCES
 from casmi_eval.measures.rankings import Floats, Integers, Rankings
-from casmi_eval.measures.significance import holm, sign_test_p_value
+from casmi_eval.measures.recall_level import RecallLevelMetric
+from casmi_eval.measures.significance import PairedTest, holm
 
 # From runs to their merits: a row per run, a column per query, and higher is better.
 Criterion = Callable[[Sequence[Rankings]], Floats]
@@ -51,12 +55,33 @@ def compare_runs(runs: Mapping[str, Rankings], by: Mapping[str, Criterion]) -> l
     """For each criterion and pair of runs, the first's wins, ties and losses, and a sign test."""
     rows = []
     for name, criterion in by.items():
-        outcomes = verdicts(criterion(list(runs.values())))
-        counts = [[int((pair == outcome).sum()) for outcome in (1, 0, -1)] for pair in outcomes]
-        p_values = [sign_test_p_value(wins, losses) for wins, _, losses in counts]
-        for (first, second), (wins, ties, losses), p_value, corrected in zip(
-            combinations(runs, 2), counts, p_values, holm(p_values), strict=True
-        ):
-            tally = {"wins": wins, "ties": ties, "losses": losses, "p_value": p_value, "holm_p_value": corrected}
-            rows.append({"measure": name, "first": first, "second": second, **tally})
+        tests = [PairedTest(outcomes.astype(float)) for outcomes in verdicts(criterion(list(runs.values())))]
+        corrected = holm([test.sign_p_value for test in tests])
+        for (first, second), test, holm_p_value in zip(combinations(runs, 2), tests, corrected, strict=True):
+            p_values = {"p_value": test.sign_p_value, "holm_p_value": holm_p_value}
+            rows.append({"measure": name, "first": first, "second": second, **test.tally, **p_values})
     return rows
+
+
+def expected_value(measure: Measure, samples: Sequence[Rankings]) -> Floats:
+    """Per query, the mean over samples. For the worst-off user or provider, the least expected utility of any."""
+    if not (measure.worst and isinstance(measure.formula, RecallLevelMetric)):
+        return np.mean([measure(sample) for sample in samples], axis=0)
+    metric = measure.formula
+    rows = []
+    for sample in samples:
+        sample.require_fixed_order("a sampled ranking")
+        complete = measure.relevant_part(sample).completed()
+        exposures = complete.exposed(metric.exposure) * (sample.n_retrieved > 0)[complete.queries]
+        rows.append(exposures[np.lexsort((complete.labels, complete.queries))])
+    worst = np.zeros(len(complete.query_ids))
+    for query, items in enumerate(np.split(np.array(rows), np.cumsum(complete.n_relevant)[:-1], axis=1)):
+        if items.size:
+            worst[query] = metric.worst_user_in_samples(items) if measure.worst == "user" else items.mean(axis=0).min()
+    return worst
+
+
+def worst_value(measure: Measure, samples: Sequence[Rankings]) -> Floats:
+    """Per query, the value of its worst sample."""
+    values = np.array([measure(sample) for sample in samples])
+    return values.max(axis=0) if measure.lower_is_better else values.min(axis=0)

@@ -17,7 +17,7 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True, eq=False)
 class Rankings:
-    """One entry per relevant item, sorted by query and then rank. Build it with `from_ranks` or `matching.match`."""
+    """One entry per relevant item, sorted by query and then rank. `from_ranks` and `match` build it."""
 
     query_ids: list[str]
     n_retrieved: Integers  # per query

@@ -1,6 +1,6 @@
-"""Order a run and find its relevant items, in batches of whole queries so that millions of rows stay fast."""
+"""Order a run to find its relevant items or its top, in batches of whole queries so that large runs stay fast."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, get_args
@@ -14,6 +14,7 @@ from casmi_eval.measures.records import Records
 from casmi_eval.support.errors import InputError
 
 Ties = Literal["trec", "expected", "worst", "best"]
+Pooling = Literal["union", "intersection", "sample"]  # of the items to judge, when not all can be
 _ROWS_PER_BATCH = 30_000
 
 
@@ -95,7 +96,25 @@ def match(qrels: Records, run: Records, *, n_items: int | None = None, ties: Tie
     return Match(rankings, all_ids[len(judged_ids) :].to_pylist(), tied)
 
 
-def top_documents(run: Records, depth: int) -> dict[str, list[str]]:
+def pool_runs(runs: Sequence[Records], depth: int, method: Pooling = "union", *, seed: int = 0) -> dict[str, list[str]]:
+    """Per query, sorted: the top `depth` of any run, that of every run, or `depth` drawn from all that any holds."""
+    if method not in get_args(Pooling):
+        raise InputError(f"a pool is made by {', '.join(get_args(Pooling))}, not by {method!r}")
+    if depth < 1:
+        raise InputError(f"a pool's depth must be at least 1, not {depth}")
+    tops = [_top_documents(run, len(run.values) if method == "sample" else depth) for run in runs]
+    generator = np.random.default_rng(seed)
+    pools = {}
+    for query_id in sorted({query_id for top in tops for query_id in top}):
+        documents = [set(top.get(query_id, ())) for top in tops]
+        pool = sorted(set.intersection(*documents) if method == "intersection" else set.union(*documents))
+        if method == "sample" and len(pool) > depth:
+            pool = [pool[index] for index in np.sort(generator.choice(len(pool), depth, replace=False))]
+        pools[query_id] = pool
+    return pools
+
+
+def _top_documents(run: Records, depth: int) -> dict[str, list[str]]:
     """Per query, its first documents, best first."""
     query_ids = pc.unique(run.query_ids)
     retrieved = _ByQuery(run, query_ids)

@@ -1,5 +1,6 @@
 """Fill a template into one HTML file that needs nothing else."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -76,6 +77,14 @@ def rendered(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
+def as_json(summary: Mapping[str, Any]) -> str:
+    return json.dumps(summary, indent=2, allow_nan=False)
+
+
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
 def write_page(path: Path, template: str, **context: Any) -> None:
-    with replacing(Path(path)) as draft:
-        draft.write_text(rendered(template, **context), encoding="utf-8", newline="\n")
+    write_text(rendered(template, **context), Path(path))

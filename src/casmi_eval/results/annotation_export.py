@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 from casmi_eval.io.writers.mztab import Study, write_mztab
 from casmi_eval.io.writers.spectra import write_spectra
 from casmi_eval.ranking.fallbacks import NO_SPECTRUM
-from casmi_eval.results.details import SPECTRA_FILE, Details
+from casmi_eval.results import layout
+from casmi_eval.results.details import Details
 from casmi_eval.support.errors import InputError
 
 # By column of the annotations, its field in an MGF or MSP record.
@@ -41,9 +42,9 @@ def passing(details: Details, max_q_value: float | None) -> pd.DataFrame:
 
 
 def _spectra_of(details: Details, annotations: pd.DataFrame) -> pa.Table:
-    if not (details.folder / SPECTRA_FILE).exists():
+    if not (details.folder / layout.DETAIL_SPECTRA).exists():
         raise InputError(f"{details.folder.parent} was run without `queries`, so it has no spectra to annotate.")
-    spectra = pq.read_table(details.folder / SPECTRA_FILE)
+    spectra = pq.read_table(details.folder / layout.DETAIL_SPECTRA)
     return spectra.filter(pc.is_in(spectra["molecule_id"], pa.array(annotations["molecule_id"].tolist(), pa.string())))
 
 
@@ -74,7 +75,7 @@ def export_mztab(details: Details, annotations: pd.DataFrame, target: Path) -> P
     study = Study(
         name=target.stem,
         spectra_uri=beside.resolve().as_uri(),
-        sources_uri=(details.folder.parent / "run.json").resolve().as_uri(),
+        sources_uri=(details.folder.parent / layout.RUN).resolve().as_uri(),
         places=places,
         without_peaks=set(annotations.loc[annotations["fallback"].isin([NO_SPECTRUM]), "molecule_id"]),
     )

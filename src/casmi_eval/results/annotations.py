@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from casmi_eval.assessment.mirrors import REFERENCE_COLUMNS
 from casmi_eval.chem.identity.keys import quick_formula, structure_key
 from casmi_eval.io.schema import KEPT, Skipped
+from casmi_eval.library.skipped import SKIPPED_FILE
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES
 
-ANNOTATIONS_FILE = "annotations.csv"
 _OF_THE_FEATURE = ["feature_id", "precursor_mz", "retention_time_s", "polarity"]
 _OF_THE_GUESS = ["smiles", "name", "database_id", "formula", "inchikey14", "adduct", "mass_error_ppm", "origin"]
 _OF_A_PROPOSAL = ["parent_smiles", "edit"]
@@ -40,7 +41,7 @@ def is_placeholder(ranking: pd.DataFrame) -> pd.Series:
 
 def with_formulas(guesses: pd.DataFrame) -> pd.DataFrame:
     """An outside model's guesses come without."""
-    formulas = guesses.reindex(columns=["formula"])["formula"].astype("string")
+    formulas = guesses["formula"].astype("string")
     computed = guesses.loc[formulas.isna(), "smiles"].map(lambda smiles: quick_formula(smiles) or None)
     return guesses.assign(formula=formulas.fillna(computed.astype("string")))
 
@@ -74,19 +75,24 @@ def annotation_table(ranking: pd.DataFrame, spectra: pa.Table, skipped: Iterable
     first = with_formulas(ranking[ranking["rank"] == 1]).set_index("molecule_id")
     # The contest's key would cost more than the whole ranking, and is not what other programs join on.
     first["inchikey14"] = [structure_key(smiles, "inchikey14") for smiles in first["smiles"]]
+    if "mass_error_ppm" not in first:  # It is evidence, which an outside model's ranking lacks.
+        first["mass_error_ppm"] = np.nan
     has_none = is_placeholder(first)
     of_the_guess = [*_OF_THE_GUESS, *_TRUST, *_OF_A_PROPOSAL]
-    guess = first[~has_none].reindex(index=first.index, columns=of_the_guess)
-    second = ranking[ranking["rank"] == 2].set_index("molecule_id").reindex(columns=_OF_THE_RUNNER_UP)
-    table = first.reindex(columns=[*_CLASSES, "route", "fallback"]).join(guess)
+    guess = first.loc[~has_none, of_the_guess].reindex(first.index)
+    second = ranking[ranking["rank"] == 2].set_index("molecule_id")[_OF_THE_RUNNER_UP]
+    table = first[[*_CLASSES, "route", "fallback"]].join(guess)
     table = table.join(second.add_prefix("runner_up_")).join(_features(spectra, guess["adduct"]))
     table["no_guess_reason"] = _reasons(first.loc[has_none, "fallback"], skipped)
-    return table.reset_index().reindex(columns=COLUMNS)
+    return table.reset_index().assign(**dict.fromkeys(REFERENCE_COLUMNS, np.nan))[COLUMNS]
 
 
-def skipped_queries(queries: Path) -> list[Skipped]:
-    """Those that a query set's folder lists. A panel's lists none."""
-    if not (queries / "skipped.csv").exists():
-        return []
-    records = pd.read_csv(queries / "skipped.csv", dtype=str, keep_default_na=False)
-    return [Skipped(*row) for row in records[list(Skipped._fields)].itertuples(index=False)]
+def read_skipped(folders: list[Path]) -> pd.DataFrame:
+    """Of the steps that list any. A panel's lists none."""
+    paths = [folder / SKIPPED_FILE for folder in folders if (folder / SKIPPED_FILE).exists()]
+    tables = [pd.read_csv(path, dtype=str, keep_default_na=False) for path in paths]
+    return pd.concat(tables) if tables else pd.DataFrame(columns=["role", *Skipped._fields])
+
+
+def as_records(skipped: pd.DataFrame) -> list[Skipped]:
+    return [Skipped(*row) for row in skipped[list(Skipped._fields)].itertuples(index=False)]

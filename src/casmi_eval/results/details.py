@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import TypedDict
 
 import pandas as pd
+from pyarrow import ArrowInvalid
 
+from casmi_eval.results import layout
 from casmi_eval.support.errors import InputError
+from casmi_eval.support.formats import check_format_version
 
-DETAILS_FOLDER = "details"
-FORMAT_VERSION = 1
-NOTES_FILE, SPECTRA_FILE = "details.json", "spectra.parquet"
-ANNOTATED_FILE, CANDIDATES_FILE, PEAKS_FILE = "annotations.parquet", "candidates.parquet", "peaks.parquet"
 SHOWN_GUESSES = 3
 # By column of the ranking, its label on a candidate's card.
 SHOWN_EVIDENCE = {
@@ -46,23 +45,19 @@ class Details:
 
     @classmethod
     def of_result(cls, result: Path) -> "Details":
-        folder = result / DETAILS_FOLDER
-        if not (folder / NOTES_FILE).is_file():
+        folder = result / layout.DETAILS
+        if not (folder / layout.DETAIL_NOTES).is_file():
             raise InputError(
-                f"{result} has no {DETAILS_FOLDER}/. Give a method's folder, such as results/default. "
+                f"{result} has no {layout.DETAILS}/. Give a method's folder, such as results/default. "
                 "If it is one, it is of an earlier release or an unfinished run: run it again."
             )
+        fix = "Delete it and run again."
         try:
-            notes: DetailNotes = json.loads((folder / NOTES_FILE).read_bytes())
-            version = int(notes["format_version"])
-            if version <= FORMAT_VERSION:
-                return cls(folder, notes, pd.read_parquet(folder / ANNOTATED_FILE))
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{folder} is damaged ({error}). Delete it and run again.") from error
-        raise InputError(
-            f"{folder} has format version {version}, but this casmi-eval reads up to {FORMAT_VERSION}. "
-            "Upgrade casmi-eval."
-        )
+            notes = json.loads((folder / layout.DETAIL_NOTES).read_bytes())
+            check_format_version(notes, layout.DETAILS_FORMAT_VERSION, folder, fix)
+            return cls(folder, notes, pd.read_parquet(folder / layout.DETAIL_ANNOTATIONS))
+        except (json.JSONDecodeError, UnicodeError, ArrowInvalid) as error:
+            raise InputError(f"{folder} is damaged ({error}). {fix}") from error
 
     def rows_of(self, file: str, molecule_ids: list[str]) -> pd.DataFrame:
         table = pd.read_parquet(self.folder / file)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,20 +14,32 @@ from casmi_eval.assessment.findings import Findings
 from casmi_eval.io.contest import read_submission
 from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.files.spreadsheet import read_spreadsheet, write_spreadsheet
-from casmi_eval.results.result import Result
+from casmi_eval.results import layout
 from casmi_eval.support.atomic import replacing
 from casmi_eval.support.errors import InputError
+from casmi_eval.support.formats import check_format_version
 
-FORMAT_VERSION = 1
-_REFERENCE_RANKS = "views/reference_ranks.json"
-_KEPT_FILES = ("run.json", "submission.csv", "molecules.csv", "metrics.json", "findings.json", _REFERENCE_RANKS)
-# A version without answers has no molecules.csv, and ranking.parquet is too large to keep.
-_FIRST_GUESSES = "first_guesses.csv"
 _VERSION_NAME = re.compile(r"(\d+)-([0-9a-f]+)")
 
 _REQUIRED = ("molecule_id", "route", "pool_size", "rank", "reciprocal_rank", "category")
 _TEXT = ("molecule_id", "route", "category", "answer_smiles", "top_smiles", "fallback", "instrument", "adduct")
 _INTEGERS = ("pool_size", "rank", "novelty_class", "class1_rank", "class2_rank", "n_spectra", "known_rank")
+
+
+@dataclass(frozen=True)
+class Result:
+    """A result folder or a scored submission. Without answers, `molecules` holds only first guesses and routes."""
+
+    name: str
+    molecules: pd.DataFrame
+    run: dict[str, Any]
+    metrics: dict[str, Any] | None = None
+    reference_ranks: dict[str, dict[str, Any]] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_answers(self) -> bool:
+        return "reciprocal_rank" in self.molecules
 
 
 def write_molecules(molecules: pd.DataFrame, path: Path) -> None:
@@ -65,73 +78,76 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 def _read_versioned(path: Path) -> dict[str, Any]:
     content = _read_json(path)
-    version = content.get("format_version")
-    if not isinstance(version, int):
-        raise InputError(f"{path} has no format_version, so casmi-eval did not write it. Give a result folder.")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, but this casmi-eval reads up to {FORMAT_VERSION}. "
-            "Upgrade casmi-eval."
-        )
+    check_format_version(content, layout.FORMAT_VERSION, path, "Give a result folder.")
     return content
 
 
 def _first_guesses(folder: Path) -> pd.DataFrame:
-    if (folder / _FIRST_GUESSES).exists():
-        return read_spreadsheet(folder / _FIRST_GUESSES, _TEXT)
-    submission = read_submission(folder / "submission.csv")
+    if (folder / layout.FIRST_GUESSES).exists():
+        return read_spreadsheet(folder / layout.FIRST_GUESSES, _TEXT)
+    submission = read_submission(folder / layout.SUBMISSION)
     guesses = submission[["molecule_id"]].assign(top_smiles=submission["smiles"].str.split(";").str[0])
-    if not (folder / "ranking.parquet").exists():
+    if not (folder / layout.RANKING).exists():
         return guesses
-    routes = pd.read_parquet(folder / "ranking.parquet", columns=["molecule_id", "route"], filters=[("rank", "==", 1)])
+    routes = pd.read_parquet(folder / layout.RANKING, columns=["molecule_id", "route"], filters=[("rank", "==", 1)])
     return guesses.merge(routes.drop_duplicates("molecule_id"), how="left", on="molecule_id")
 
 
 def load_result(folder: Path) -> Result:
     """Read a method's folder, or one of its versions."""
     folder = Path(folder)
-    if not (folder / "run.json").is_file():
-        inside = sorted(str(path.parent) for path in folder.glob("*/run.json"))
+    if not (folder / layout.RUN).is_file():
+        inside = sorted(str(path.parent) for path in folder.glob(f"*/{layout.RUN}"))
         hint = f"such as {inside[0]}" if inside else "which is <outdir>/<method>"
-        raise InputError(f"{folder} is not a result folder: it has no run.json. Give a method's folder, {hint}.")
-    run = _read_versioned(folder / "run.json")
+        raise InputError(f"{folder} is not a result folder: it has no {layout.RUN}. Give a method's folder, {hint}.")
+    run = _read_versioned(folder / layout.RUN)
     name = str(run.get("method", folder.name))
-    if folder.parent.name == "versions" and (found := _VERSION_NAME.fullmatch(folder.name)):
+    if folder.parent.name == layout.VERSIONS and (found := _VERSION_NAME.fullmatch(folder.name)):
         name += f" (version {int(found[1])})"
     # Files of an earlier run with answers may still lie beside a run without.
-    if run.get("scored_on") == "panel_estimate" or not (folder / "molecules.csv").exists():
+    if run.get("scored_on") == "panel_estimate" or not (folder / layout.MOLECULES).exists():
         return Result(name, _first_guesses(folder), run)
-    metrics = _read_versioned(folder / "metrics.json")
-    molecules = _read_molecules(folder / "molecules.csv")
+    metrics = _read_versioned(folder / layout.METRICS)
+    molecules = _read_molecules(folder / layout.MOLECULES)
     if len(molecules) != metrics.get("n"):
         raise InputError(
-            f"{folder / 'molecules.csv'} has {len(molecules)} molecules, but metrics.json counts {metrics.get('n')}. "
-            "Run the evaluation again to restore the files."
+            f"{folder / layout.MOLECULES} has {len(molecules)} molecules, but {layout.METRICS} counts "
+            f"{metrics.get('n')}. Run the evaluation again to restore the files."
         )
-    references = _read_json(folder / _REFERENCE_RANKS) if (folder / _REFERENCE_RANKS).exists() else None
+    references = _read_json(folder / layout.REFERENCE_RANKS) if (folder / layout.REFERENCE_RANKS).exists() else None
     return Result(name, molecules, run, metrics, references)
 
 
+def ranking_file(source: Path) -> Path:
+    """A result folder's ranking, or else `source` itself."""
+    if not source.is_dir():
+        return source
+    if not (source / layout.RANKING).exists():
+        raise InputError(f"{source} has no {layout.RANKING}. Give a method's folder, such as results/default.")
+    return source / layout.RANKING
+
+
 def read_findings(folder: Path) -> Findings:
-    return cast(Findings, _read_versioned(folder / "findings.json"))
+    return cast(Findings, _read_versioned(folder / layout.FINDINGS))
 
 
 def leaked_ids(folder: Path) -> frozenset[str]:
     """The molecules in which a result's audit found a leak. A file has no audit."""
-    leaks = _read_json(folder / "findings.json").get("leaks", []) if (folder / "findings.json").is_file() else []
+    path = folder / layout.FINDINGS
+    leaks = _read_json(path).get("leaks", []) if path.is_file() else []
     return frozenset(normal_id(leak["molecule_id"]) or "" for leak in leaks)
 
 
 def versions_of(method_folder: Path) -> list[Path]:
     """Oldest first."""
-    named = [(_VERSION_NAME.fullmatch(path.name), path) for path in Path(method_folder).glob("versions/*")]
+    named = [(_VERSION_NAME.fullmatch(path.name), path) for path in Path(method_folder).glob(f"{layout.VERSIONS}/*")]
     return [path for _, path in sorted((int(found[1]), path) for found, path in named if found)]
 
 
 def archive_version(source_folder: Path, method_folder: Path) -> Path:
     """Keep the small files of a finished result as the method's newest version, unless that already equals it."""
     result = load_result(source_folder)
-    names = [name for name in _KEPT_FILES if (source_folder / name).exists()]
+    names = [name for name in layout.KEPT_IN_A_VERSION if (source_folder / name).exists()]
     digest = hashlib.sha256()
     for name in names:
         digest.update(name.encode() + hashlib.sha256((source_folder / name).read_bytes()).digest())
@@ -140,13 +156,13 @@ def archive_version(source_folder: Path, method_folder: Path) -> Path:
     number, latest_label = versions[-1].name.split("-") if versions else ("0", None)
     if label == latest_label:
         return versions[-1]
-    target = method_folder / "versions" / f"{int(number) + 1:04d}-{label}"
+    target = method_folder / layout.VERSIONS / f"{int(number) + 1:04d}-{label}"
     with replacing(target) as draft:
         for name in names:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source_folder / name, draft / name)
         if not result.has_answers:
-            write_spreadsheet(result.molecules, draft / _FIRST_GUESSES)
+            write_spreadsheet(result.molecules, draft / layout.FIRST_GUESSES)
     return target
 
 

@@ -5,7 +5,9 @@ Planning imports this module, so it must stay free of numeric libraries.
 
 from pathlib import Path
 
-FORMAT_VERSION = 1  # of the JSON files, and so of the tables that they describe
+from casmi_eval.support.formats import RESULT_FORMAT_VERSION
+
+FORMAT_VERSION = RESULT_FORMAT_VERSION  # of the JSON files, and so of the tables that they describe
 RANKING_FORMAT_VERSION = 1
 DETAILS_FORMAT_VERSION = 1
 

@@ -9,6 +9,7 @@ INPUT_HASHES_FILE = "input.json"
 EDITS_FOLDER = "edits"
 MODEL_FILE = "model.json"
 MODEL_FORMAT_VERSION = 2
+RESULT_FORMAT_VERSION = 1  # Here, since `evaluate` gives a result's metrics without any folder.
 
 
 def check_format_version(record: object, newest_version: int, path: Path, fix: str) -> None:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from casmi_eval.assessment.by_answer import Attempt, Smiles, map_by_answer
 from casmi_eval.assessment.near_misses.likeness import Likeness, likenesses
 from casmi_eval.assessment.near_misses.mces import Distance, require_mces
 from casmi_eval.assessment.near_misses.means import DIFFERENT_SKELETON, N_BEST, POSITIONAL
-from casmi_eval.contest.submission import ANSWER_SEPARATOR, parse_submission
+from casmi_eval.contest.judged_guesses import Attempt, Smiles, map_by_answer
+from casmi_eval.contest.submission import parse_submission, split_answers
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES
 
 _MCES_ANSWERS_PER_JOB = 4
@@ -24,9 +24,9 @@ class Guessed(NamedTuple):
     k: int
 
 
-def submitted(molecules: pd.DataFrame, folder: Path, k: int) -> Guessed:
-    """The guesses of a result folder. A fallback's placeholder is no guess."""
-    guesses = parse_submission(folder / "submission.csv", k).guesses
+def submitted(molecules: pd.DataFrame, submission: Path, k: int) -> Guessed:
+    """The guesses of a result's submission. A fallback's placeholder is no guess."""
+    guesses = parse_submission(submission, k).guesses
     if "fallback" in molecules:
         for molecule_id in molecules.loc[molecules["fallback"].notna(), "molecule_id"]:
             if guesses.get(molecule_id) == [PLACEHOLDER_SMILES]:
@@ -49,11 +49,9 @@ def with_near_misses(runs: Sequence[Guessed], *, mces: bool = False, threads: in
 
 
 def _attempts(run: Guessed) -> list[Attempt]:
-    attempts = []
-    for molecule_id, accepted in zip(run.molecules["molecule_id"], run.molecules["answer_smiles"], strict=True):
-        answers = tuple(filter(None, map(str.strip, accepted.split(ANSWER_SEPARATOR))))
-        attempts.append(Attempt(answers, run.guesses.get(molecule_id, [])[: min(N_BEST, run.k)]))
-    return attempts
+    rows = zip(run.molecules["molecule_id"], run.molecules["answer_smiles"], strict=True)
+    n_compared = min(N_BEST, run.k)
+    return [Attempt(split_answers(accepted), run.guesses.get(name, [])[:n_compared]) for name, accepted in rows]
 
 
 def _isomer_kind(likeness: Likeness, is_right: bool) -> str | None:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
-from casmi_eval.assessment.by_answer import Smiles
 from casmi_eval.assessment.near_misses.mces import Distance, nearest
 from casmi_eval.chem.identity.skeletons import scaffold_hash, skeleton_of
-from casmi_eval.contest.scorer import is_too_long
+from casmi_eval.contest.judged_guesses import Smiles, is_too_long
 from casmi_eval.support import limits
 
 _MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)

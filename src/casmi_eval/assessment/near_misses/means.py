@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 import pandas as pd
 
-from casmi_eval.measures.significance import bootstrap_interval
+from casmi_eval.measures.significance import PairedTest
 
 N_BEST = 10
 POSITIONAL, DIFFERENT_SKELETON = "positional", "different_skeleton"
@@ -99,14 +99,14 @@ def near_miss_changes(old: pd.DataFrame, new: pd.DataFrame, seed: int) -> list[N
         before, after = _values(old, column), _values(new, column)
         known = ~np.isnan(before) & ~np.isnan(after)
         if known.any():
-            changes = after[known] - before[known]
+            test = PairedTest(after - before, seed).among(known)
             rows.append(
                 {
                     "measure": column,
                     "old": float(before[known].mean()),
                     "new": float(after[known].mean()),
-                    "delta": float(changes.mean()),
-                    "delta_interval": list(bootstrap_interval(changes, seed=seed)),
+                    "delta": test.delta,
+                    "delta_interval": test.interval,
                 }
             )
     return rows

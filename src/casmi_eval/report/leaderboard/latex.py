@@ -1,7 +1,7 @@
 """A leaderboard as a LaTeX table. It needs the package booktabs."""
 
 from casmi_eval.assessment.near_misses.means import MEASURES
-from casmi_eval.comparison.leaderboard_records import Standing, Summary
+from casmi_eval.comparison.leaderboard import Standing, Summary
 from casmi_eval.comparison.leaderboard_text import bound_notes, near_miss_columns, near_miss_means, shown_cutoffs
 from casmi_eval.comparison.verdict import ALPHA, NOT_DISTINGUISHABLE
 
@@ -59,7 +59,7 @@ def latex_table(summary: Summary) -> str:
         *map(escaped, [*summary["notes"], *bound_notes(summary)]),
     ]
     lines = [
-        r"% WantedMasses \usepackage{booktabs}.",
+        r"% Needs \usepackage{booktabs}.",
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{' '.join(caption)}}}",

@@ -1,40 +1,52 @@
 """A leaderboard as files: the page, the tables and the figures."""
 
-import json
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from casmi_eval.assessment.molecules import column_or_empty
 from casmi_eval.comparison import leaderboard_text
-from casmi_eval.comparison.leaderboard import Entrant, Leaderboard, rank_runs
-from casmi_eval.comparison.leaderboard_records import Summary
-from casmi_eval.comparison.pairing import ids_of_all
-from casmi_eval.io.files.spreadsheet import write_spreadsheet
+from casmi_eval.comparison.leaderboard import Leaderboard, Standing, Summary
+from casmi_eval.comparison.leaderboard_text import near_miss_means
 from casmi_eval.report.drawing import depictions
 from casmi_eval.report.leaderboard.figures import figures
-from casmi_eval.report.leaderboard.latex import latex_table
-from casmi_eval.report.leaderboard.tables import molecules_table, runs_table
 from casmi_eval.report.render import plain, write_page
-from casmi_eval.results.folders import leaked_ids, load_result
-from casmi_eval.support.atomic import replacing
 
 _MAX_DRAWINGS = 5_000  # More would take longer than the comparison does.
 
 
-def as_json(summary: Summary) -> str:
-    return json.dumps(summary, indent=2, allow_nan=False)
+def _row(run: Standing) -> dict[str, object]:
+    row: dict[str, object] = {"place": run["place"], "name": run["name"], "path": run["path"], "n": run["n"]}
+    row["mrr"] = run["mrr"]
+    row["mrr_low"], row["mrr_high"] = run["mrr_interval"]
+    row["recall"], row["conditional_mrr"] = run["recall"], run["conditional_mrr"]
+    row |= {f"hit_at_{cutoff}": share for cutoff, share in run["hit_at"].items()}
+    row["against_first"], row["first_share"] = run["against_first"], run["first_share"]
+    row["n_only_solved"], row["n_only_first"] = len(run["only_solved"]), run["n_only_first"]
+    row["n_leaked"] = run["n_leaked"]
+    for level, scores in run["by_class"].items():
+        row[f"class_{level}_mrr"] = scores["mrr"]
+        row[f"class_{level}_mrr_low"], row[f"class_{level}_mrr_high"] = scores["mrr_interval"]
+    row |= near_miss_means(run)
+    for column, counts in run["near_misses"]["mces_statuses"].items() if run["near_misses"] else ():
+        row |= {f"{column}_n_{status}": counts.get(status, 0) for status in ("lower_bound", "unfinished", "invalid")}
+    return row
 
 
-def write_text(text: str, path: Path) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+def runs_table(summary: Summary) -> pd.DataFrame:
+    return pd.DataFrame([_row(run) for run in summary["runs"]])
+
+
+def molecules_table(board: Leaderboard) -> pd.DataFrame:
+    ranks = {
+        f"rank: {run['name']}": table["rank"] for run, table in zip(board.summary["runs"], board.tables, strict=True)
+    }
+    return pd.concat([board.molecules, pd.DataFrame(ranks)], axis="columns")
 
 
 def _by_molecule(board: Leaderboard, column: str) -> list[list[object]]:
     """For each molecule, every run's value."""
-    cells = pd.concat([table.reindex(columns=[column]) for table in board.tables], axis="columns").astype(object)
+    cells = pd.concat([column_or_empty(table, column) for table in board.tables], axis="columns").astype(object)
     return cells.where(cells.notna(), None).to_numpy().tolist()
 
 
@@ -54,21 +66,3 @@ def write_leaderboard_page(board: Leaderboard, path: Path) -> None:
         text=leaderboard_text,
         data={"rows": rows, "drawings": drawings, "names": names, "k": board.summary["k"]},
     )
-
-
-def write_method_leaderboard(results: Mapping[str, Path], out: Path, *, seed: int = 0) -> str:
-    """Compare a run's methods, into `out/compare.*`. Returns lines for the terminal; none without answers."""
-    entrants = [
-        Entrant(name, replace(load_result(folder), name=name), leaked_ids(folder)) for name, folder in results.items()
-    ]
-    if not all(entrant.result.has_answers for entrant in entrants):
-        return ""
-    if not ids_of_all([entrant.result for entrant in entrants]):
-        return "No molecule is common to all methods, so there is no leaderboard."
-    board = rank_runs(entrants, common=True, seed=seed)
-    write_text(as_json(board.summary) + "\n", out / "compare.json")
-    write_text(latex_table(board.summary), out / "compare.tex")
-    write_spreadsheet(runs_table(board.summary), out / "compare.csv")
-    write_spreadsheet(molecules_table(board), out / "compare_molecules.csv")
-    write_leaderboard_page(board, out / "compare.html")
-    return leaderboard_text.format_leaderboard(board.summary, brief=True)

@@ -7,14 +7,8 @@ import pandas as pd
 
 from casmi_eval.report.molecule.explained_peaks import ExplainedPeak, PeakExplainer
 from casmi_eval.report.molecule.reasons import Scored, reason, scored_candidates
-from casmi_eval.results.details import (
-    CANDIDATES_FILE,
-    PEAKS_FILE,
-    SHOWN_EVIDENCE,
-    SHOWN_FACTS,
-    SHOWN_GUESSES,
-    Details,
-)
+from casmi_eval.results import layout
+from casmi_eval.results.details import SHOWN_EVIDENCE, SHOWN_FACTS, SHOWN_GUESSES, Details
 from casmi_eval.support.parallel import progress
 
 _Row = dict[Any, Any]
@@ -117,10 +111,10 @@ def open_molecules(
     details: Details, molecule_ids: list[str], explained: set[str], answer_ranks: dict[str, int]
 ) -> dict[str, Opened]:
     """Only the `explained` molecules get reasons and explained peaks."""
-    candidates = details.rows_of(CANDIDATES_FILE, molecule_ids)
+    candidates = details.rows_of(layout.DETAIL_CANDIDATES, molecule_ids)
     scored = scored_candidates(_with_needed_inputs(candidates, explained, answer_ranks), details)
     rows, places = candidates.to_dict("records"), candidates.groupby("molecule_id").indices
-    spectra = details.rows_of(PEAKS_FILE, molecule_ids).set_index("molecule_id").to_dict("index")
+    spectra = details.rows_of(layout.DETAIL_PEAKS, molecule_ids).set_index("molecule_id").to_dict("index")
     found = {}
     for name in progress(molecule_ids, "Explaining the guesses"):
         opened = _spectra(spectra[name]) if name in spectra else Opened()

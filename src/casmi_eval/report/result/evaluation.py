@@ -5,14 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from casmi_eval.assessment.judged_guesses import UNSUPPORTED_CATEGORIES, judge_guesses
-from casmi_eval.assessment.metrics import Metrics
+from casmi_eval.assessment.molecules import UNKNOWABLE_WITHOUT_SPECTRA
 from casmi_eval.assessment.near_misses.columns import Guessed, with_near_misses
 from casmi_eval.assessment.near_misses.mces import require_mces
-from casmi_eval.assessment.summary import format_summary, summarise
+from casmi_eval.assessment.summary import Metrics, format_summary, summarise
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.contest.ranked_guesses import read_ranked
-from casmi_eval.contest.scorer import load_answers
+from casmi_eval.contest.scorer import load_answers, score_runs
 from casmi_eval.contest.submission import PathOrTable, some_of, source_name
 from casmi_eval.report.molecule.opened import Opened
 from casmi_eval.report.render import rendered
@@ -72,7 +71,7 @@ class Evaluation:
             molecules=self.molecules,
             metrics=self.metrics,
             run={"method": self.name, "scored_on": "queries", "identity": self.identity, "seed": self.seed},
-            findings={"warnings": self.warnings, "unsupported_categories": UNSUPPORTED_CATEGORIES},
+            findings={"warnings": self.warnings, "unsupported_categories": UNKNOWABLE_WITHOUT_SPECTRA},
             details=details,
             threads=threads,
         )
@@ -98,7 +97,7 @@ def evaluate_ranking(
             f"{name} has none of the solution's ids, such as {some_of(list(answers.by_id))}. "
             f"It has {some_of(list(run.guesses))}. Give the solution of these queries."
         )
-    (score,) = judge_guesses([run], answers, k=k, identity=identity, threads=threads)
+    (score,) = score_runs([run], answers, k=k, identity=identity, threads=threads)
     (molecules,) = with_near_misses([Guessed(score.molecules, run.guesses, k)], mces=mces, threads=threads)
     return Evaluation(
         name=name,

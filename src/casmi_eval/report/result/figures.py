@@ -3,8 +3,8 @@
 from operator import itemgetter
 from typing import Any
 
-from casmi_eval.assessment.metrics import Reliability
-from casmi_eval.assessment.router import RouterJudgement
+from casmi_eval.assessment.findings import RouterJudgement
+from casmi_eval.assessment.summary import Reliability
 from casmi_eval.ranking.policy import PoolPoint, ThresholdCurve
 from casmi_eval.report.plots import Line, line_plot
 

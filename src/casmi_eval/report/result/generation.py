@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from casmi_eval.assessment.metrics import Metrics, Scores
+from casmi_eval.assessment.summary import Metrics, Scores
 
 _OUTRANKED = (
     "misrouted_to_library",

@@ -1,4 +1,4 @@
-"""`report.html`."""
+"""`report.html`, and the step that writes it with the rest of a result."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,15 +7,29 @@ from typing import Any
 import pandas as pd
 
 from casmi_eval.assessment.findings import Findings
-from casmi_eval.assessment.metrics import Metrics
 from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK
+from casmi_eval.assessment.summary import Metrics
 from casmi_eval.comparison.changes import flatten
 from casmi_eval.report.molecule.opened import Opened
 from casmi_eval.report.molecule.rows import annotated_rows, judged_rows
 from casmi_eval.report.render import write_page
 from casmi_eval.report.result import advice, generation
 from casmi_eval.report.result import figures as curves
+from casmi_eval.report.result.run_summary import run_summary
+from casmi_eval.report.result.sentences import forecast_warnings
+from casmi_eval.results import layout
 from casmi_eval.results.details import Details
+from casmi_eval.results.writing import (
+    ResultParts,
+    RunFacts,
+    gathered_findings,
+    run_record,
+    skipped_table,
+    write_guesses,
+    write_records,
+    write_scores,
+)
+from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
 
 _PEAK_TOLERANCE_DA = 0.01  # For the mirror plots of a method that has no search of its own.
 
@@ -34,7 +48,8 @@ def write_report(
     fit = findings.get("fit")
     threshold = metrics["threshold"] if not fit or fit["routing"] else None
     settings = flatten(run.get("config", {}))
-    leaks, is_estimate = findings.get("leaks") or [], run.get("scored_on") == "panel_estimate"
+    leaks = findings.get("leaks") or []
+    is_estimate = run.get("scored_on") == "panel_estimate"
     if isinstance(details, Details):
         # An estimate's `molecules` are the panel's, and the table has the user's own.
         table = annotated_rows(details, None if is_estimate else molecules, leaks, threads)
@@ -42,7 +57,7 @@ def write_report(
         table = judged_rows(molecules, details, leaks, threads)
     write_page(
         path,
-        "report.html",
+        "result.html",
         metrics=metrics,
         run=run,
         findings=findings,
@@ -67,7 +82,7 @@ def write_report(
     )
 
 
-def write_unscored_report(
+def _write_unscored_report(
     path: Path, *, run: dict[str, Any], findings: Findings, details: Details, threads: int
 ) -> None:
     """For a method that has neither answers nor a panel's estimate."""
@@ -102,3 +117,22 @@ def _leaks(findings: Findings) -> list[dict[str, Any]]:
             }
         )
     return kinds
+
+
+@step("report", "Write the tables and the report.", "evaluate", Resources(1500, threads="all"), group="reports")
+def write_result(out: Path, *, run_facts: RunFacts, parts: ResultParts, threads: int = 1) -> None:
+    details = write_guesses(out, run_facts, parts)
+    run, skipped = run_record(run_facts, parts), skipped_table(parts)
+    findings = gathered_findings(run_facts, parts, skipped)
+    findings["warnings"][:0] = forecast_warnings(findings.get("forecast"), parts.frozen_model().get("format_version"))
+    write_records(out, run, findings, skipped)
+
+    page, molecules, metrics = out / layout.REPORT, parts.shown_molecules(), None
+    if molecules is None:
+        _write_unscored_report(page, run=run, findings=findings, details=details, threads=threads)
+    else:
+        molecules, metrics = write_scores(out, molecules, run_facts, parts, findings, threads)
+        write_report(
+            page, molecules=molecules, metrics=metrics, run=run, findings=findings, details=details, threads=threads
+        )
+    (out / SUMMARY_FILE).write_text(run_summary(run, metrics, findings, details.annotations), encoding="utf-8")

@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from casmi_eval.assessment.findings import Findings
-from casmi_eval.assessment.metrics import Metrics
-from casmi_eval.assessment.summary import format_summary
+from casmi_eval.assessment.summary import Metrics, format_summary
 from casmi_eval.contest.submission import molecules_leak, some_of
 from casmi_eval.io.schema import KEPT
 from casmi_eval.report.result.sentences import forecast_lines, fusion_lines

@@ -4,13 +4,12 @@ import json
 from pathlib import Path
 from typing import Any, cast
 
-from casmi_eval.assessment.assessing import Judged
-from casmi_eval.assessment.mirrors import read_matches
+from casmi_eval.assessment.judged_pools import Judged, JudgingInputs
 from casmi_eval.assessment.views import compare_settings
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.policy import NEVER, Policy, Tuning, TuningFindings
 from casmi_eval.report.render import write_page
-from casmi_eval.results.folders import FORMAT_VERSION
+from casmi_eval.results.layout import FORMAT_VERSION
 from casmi_eval.search.masked import SourceFolders
 from casmi_eval.settings import Peaks, Pool
 from casmi_eval.support.steps import Record, Resources, step
@@ -47,13 +46,13 @@ def compare_searches(
     settings: SharedSettings,
 ) -> None:
     own, library = QuerySet.load(queries).for_purpose(purpose), sources.open_library()
-    n_structures = sources.open_database().n_structures + len(library.structures)
+    database = sources.open_database()
     uncut = Policy(NEVER, max(settings.pool.sizes), max(settings.pool.tolerances_ppm))
     untuned = Tuning(uncut, cast(TuningFindings, {}))
     views = {}
     for name, folder in scored.items():
-        judged = Judged.of(own, purpose, folder, answers, untuned, None, settings.peaks, settings.k)
-        views[name] = judged.views(own, read_matches(references[name], "references.parquet"), library, n_structures)
+        judged = Judged.of(own, purpose, JudgingInputs(folder, answers, untuned, settings.peaks, settings.k))
+        views[name] = judged.views(own, references[name], library, database)
     comparison = compare_settings(views, settings.k)
     (out / "comparison.json").write_text(json.dumps({"format_version": FORMAT_VERSION, **comparison}), encoding="utf-8")
     write_search_comparison(out / "comparison.html", comparison)

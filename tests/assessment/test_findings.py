@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from casmi_eval.assessment.router import judge_router
+from casmi_eval.assessment.findings import judge_router
 
 MOLECULES = pd.DataFrame(
     {

@@ -1,0 +1,143 @@
+"""The one way to judge a list of guesses: where its first right guess is, and what that rank is worth."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import chain
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+from rdkit import Chem
+
+from casmi_eval.chem.identity.keys import Identity, same_structure
+from casmi_eval.chem.identity.skeletons import skeletons_of
+from casmi_eval.fit.ranks import reciprocal
+from casmi_eval.support import limits
+from casmi_eval.support.parallel import chunks, map_processes
+
+# What even a bare submission tells of a molecule.
+CONTEST_COLUMNS = [
+    "molecule_id",
+    "route",
+    "pool_size",
+    "rank",
+    "reciprocal_rank",
+    "category",
+    "novelty_class",
+    "answer_smiles",
+    "top_smiles",
+]
+Outcome = TypeVar("Outcome")
+Smiles = Sequence[str]
+
+
+class Attempt(NamedTuple):
+    """One run's guesses for one molecule, best first."""
+
+    answers: tuple[str, ...]
+    guesses: Smiles
+
+
+def _work_through(
+    work: Callable[[Smiles, list[Smiles]], list[Outcome]], groups: Sequence[tuple[Smiles, list[Smiles]]]
+) -> list[Outcome]:
+    return [outcome for answers, lists in groups for outcome in work(answers, lists)]
+
+
+def map_by_answer(
+    work: Callable[[Smiles, list[Smiles]], list[Outcome]],
+    attempts: Sequence[Attempt],
+    *,
+    threads: int,
+    label: str,
+    answers_per_job: int = 500,
+) -> list[Outcome]:
+    """An outcome for each attempt, in order. `work` gets the accepted answers, and every list of guesses at them.
+
+    Runs, and spectra of one molecule, repeat each other's guesses, so this spares much of the work.
+    """
+    places: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+    for place, attempt in enumerate(attempts):
+        places[attempt.answers].append(place)
+    groups: list[tuple[Smiles, list[Smiles]]] = [
+        (answers, [attempts[place].guesses for place in own]) for answers, own in places.items()
+    ]
+    batches = map_processes(partial(_work_through, work), chunks(groups, answers_per_job), threads, label)
+    outcomes = dict(zip(chain.from_iterable(places.values()), chain.from_iterable(batches), strict=True))
+    return [outcomes[place] for place in range(len(attempts))]
+
+
+def is_too_long(smiles: str) -> bool:
+    """Whether a guess or answer passes the limit. A name after a space does not count."""
+    return len(smiles.split(maxsplit=1)[0]) > limits.MAX_SMILES_CHARACTERS
+
+
+def first_match(guesses: Sequence[str], answers: Sequence[str], identity: Identity = "contest") -> int | None:
+    """The rank of the first guess that has the key of an answer."""
+    for rank, guess in enumerate(guesses, 1):
+        if not is_too_long(guess) and any(same_structure(guess, answer, identity) for answer in answers):
+            return rank
+    return None
+
+
+def first_right_ranks(attempts: Sequence[Attempt], identity: Identity, threads: int = 1) -> list[int | None]:
+    """The `first_match` of each attempt. Every answer must have a key."""
+    return map_by_answer(partial(_ranks, identity=identity), attempts, threads=threads, label="scoring")
+
+
+def _ranks(answers: Smiles, lists: list[Smiles], identity: Identity) -> list[int | None]:
+    """Graphs are hashed many at once, and only those of an answer's graph go on to `first_match`."""
+    open_guesses = {guess for guesses in lists for guess in _before_an_answer(guesses, answers)}
+    right = set(answers)
+    right.update(
+        guess for guess in _of_the_same_graph(open_guesses, answers) if first_match([guess], answers, identity)
+    )
+    return [next((rank for rank, guess in enumerate(guesses, 1) if guess in right), None) for guesses in lists]
+
+
+def _before_an_answer(guesses: Smiles, answers: Smiles) -> Smiles:
+    places = [guesses.index(answer) for answer in answers if answer in guesses]
+    return guesses[: min(places, default=len(guesses))]
+
+
+def _of_the_same_graph(guesses: set[str], answers: Smiles) -> list[str]:
+    if not guesses:
+        return []
+    parsed = {text: Chem.MolFromSmiles(text, sanitize=False) for text in (*guesses, *answers) if not is_too_long(text)}
+    sizes = {parsed[answer].GetNumHeavyAtoms() for answer in answers}
+    mols = {text: mol for text, mol in parsed.items() if mol is not None and mol.GetNumHeavyAtoms() in sizes}
+    graphs = dict(zip(mols, skeletons_of(mols.values()).tolist(), strict=True))
+    wanted = {graphs[answer] for answer in answers}
+    return [guess for guess in guesses if graphs.get(guess) in wanted]
+
+
+@cache
+def chance_reciprocal_rank(pool_size: int, n_right: int, k: int) -> float:
+    """Expected under a random order of the pool."""
+    expected, none_yet = 0.0, 1.0
+    for rank in range(1, min(k, pool_size) + 1):
+        here = n_right / (pool_size - rank + 1)
+        expected += none_yet * here / rank
+        none_yet *= 1 - here
+    return expected
+
+
+def with_outcomes(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
+    """Add `reciprocal_rank`, `chance_reciprocal_rank`, and the `category` that the list alone shows.
+
+    `molecules` has `pool_size`, `n_right`, `winner_is_isomer`, and the first right guess's `rank`, NA if none is right.
+    """
+    rank = molecules["rank"].to_numpy(float, na_value=np.inf)
+    rules = {
+        "correct": rank == 1,
+        "not_in_pool": np.isinf(rank),
+        "beyond_cutoff": rank > k,
+        "outranked_by_isomer": molecules["winner_is_isomer"].to_numpy(bool),
+    }
+    pools = zip(molecules["pool_size"], molecules["n_right"], strict=True)
+    return molecules.assign(
+        reciprocal_rank=reciprocal(molecules["rank"], k),
+        chance_reciprocal_rank=[chance_reciprocal_rank(size, n_right, k) for size, n_right in pools],
+        category=np.select(list(rules.values()), list(rules), "outranked_by_other"),
+    )

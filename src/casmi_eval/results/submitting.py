@@ -1,0 +1,141 @@
+"""The steps that write a result's ranking and submission: from our own scores, or from another model's file."""
+
+import json
+from pathlib import Path
+from typing import NotRequired, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.contest.ranked_guesses import by_falling_score
+from casmi_eval.contest.submission import parse_submission, some_of
+from casmi_eval.io.contest import write_submission
+from casmi_eval.io.rankings.candidates import read_scores
+from casmi_eval.queries.failures import read_failures
+from casmi_eval.queries.query_set import SPELLINGS_FILE, QuerySet
+from casmi_eval.ranking.confidence.forecast import Forecast
+from casmi_eval.ranking.confidence.outcomes import by_class
+from casmi_eval.ranking.fallbacks import NO_CANDIDATE, PLACEHOLDER_SMILES, MoleculeError, errors_of
+from casmi_eval.ranking.policy import ThresholdCurve, Tuning, curve_under
+from casmi_eval.ranking.predict import LEADING_COLUMNS, evidence_columns, public_ranking, top_guesses
+from casmi_eval.ranking.ranked import Ranked
+from casmi_eval.ranking.repeats import note_compared, recall_compared
+from casmi_eval.ranking.scored import load_scored
+from casmi_eval.results import layout
+from casmi_eval.settings import Mix, Peaks
+from casmi_eval.support.errors import InputError
+from casmi_eval.support.steps import Record, Resources, step
+
+UNKNOWN_IDS_FILE = "unknown_ids.txt"
+
+
+class RankingFindings(TypedDict):
+    errors: list[MoleculeError]
+    forecast: NotRequired[Forecast]
+    threshold: NotRequired[float]  # as it was used
+    threshold_curves: NotRequired[list[ThresholdCurve]]
+
+
+def _write_ranking(out: Path, public: pd.DataFrame, findings: RankingFindings, queries: Path, k: int) -> None:
+    public.attrs = {"format_version": layout.RANKING_FORMAT_VERSION}
+    public.to_parquet(out / layout.RANKING, index=False)
+    spellings = json.loads((queries / SPELLINGS_FILE).read_bytes()) if (queries / SPELLINGS_FILE).exists() else {}
+    write_submission(top_guesses(public, k), out / layout.SUBMISSION, spellings)
+    fallbacks = public.loc[public["rank"] == 1, "fallback"].value_counts()
+    (out / layout.FINDINGS).write_text(json.dumps({"fallbacks": fallbacks.to_dict(), **findings}), "utf-8")
+
+
+class RankingSettings(Record):
+    """Without a `mix`, it is inferred from the molecules."""
+
+    peaks: Peaks
+    mix: Mix | None
+    identity: Identity
+    k: int
+
+
+@step(
+    "rank",
+    "Cut, route and rank; write the submission.",
+    "predict",
+    Resources(1500, per_database_mb=1, threads="all"),
+    group="ranking",
+    priority=1,  # What else follows tuning takes one core, and fits better beside what follows this.
+)
+def rank_candidates(
+    out: Path,
+    *,
+    queries: Path,
+    purpose: str,
+    scored: Path,
+    policy: Path,
+    settings: RankingSettings,
+    memo: Path,
+    threads: int = 1,
+) -> None:
+    molecules = QuerySet.load(queries).for_purpose(purpose)
+    if not len(molecules):
+        raise InputError(
+            "library: too small to hold out a panel. It needs spectra with an adduct and a matching precursor, of "
+            "some tens of structures. Give `queries` to predict with it all the same."
+        )
+    tuning, failures = Tuning.load(policy), read_failures(scored)
+    ranked = Ranked(load_scored(scored, molecules), molecules.has_peaks(settings.peaks), tuning, settings.mix)
+    compared = recall_compared(memo, settings.identity)
+    ranked = ranked.without_repeats(settings.k, settings.identity, threads, compared)
+    note_compared(memo, settings.identity, compared)
+    ranked.save(out)
+    findings: RankingFindings = {
+        "errors": errors_of(failures, molecules),
+        "threshold": ranked.decision.policy.threshold,
+    }
+    if forecast := ranked.forecast(settings.k):
+        findings["forecast"] = forecast
+    if tuning.chances and tuning.chances.curves and ranked.decision.is_inferred:
+        findings["threshold_curves"] = [curve_under(tuning.chances.curves, by_class(np.array(ranked.decision.shares)))]
+    ranking = ranked.final(molecules, failures)
+    _write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), findings, queries, settings.k)
+
+
+def _submitted_rows(submission: Path, k: int) -> pd.DataFrame:
+    guesses, rejections = parse_submission(submission, k)
+    if rejections:
+        raise InputError(rejections[0])
+    rows = [(name, text) for name, texts in guesses.items() for text in texts]
+    return pd.DataFrame(rows, columns=["molecule_id", "smiles"])
+
+
+def _scored_rows(scores: Path) -> pd.DataFrame:
+    table = read_scores(scores)
+    if (joined := table["smiles"].str.contains(";")).any():
+        raise InputError(f"{scores}: {table['smiles'][joined].iloc[0]!r} holds a ';'. Give one structure a row.")
+    return by_falling_score(table.assign(outside_score=table["score"]))
+
+
+def _outside_ranking(guesses: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
+    """In the order of `ids`, with a placeholder for a molecule without guesses. What a file cannot tell is null."""
+    absent = pd.DataFrame({"molecule_id": sorted(set(ids) - set(guesses["molecule_id"]))}, dtype="str")
+    placeholders = absent.assign(smiles=PLACEHOLDER_SMILES, fallback=NO_CANDIDATE)
+    ranking = pd.concat([guesses.assign(origin="outside"), placeholders], ignore_index=True)
+    ranking = ranking.iloc[np.argsort(pd.Index(ids).get_indexer(ranking["molecule_id"]), kind="stable")]
+    ranking = ranking.assign(rank=ranking.groupby("molecule_id").cumcount() + 1, route="outside")
+    return ranking.assign(**{name: np.nan for name in LEADING_COLUMNS if name not in ranking})
+
+
+@step("rank_outside", "Take an outside model's ranking as it is.", "predict", Resources(1500))
+def rank_outside(
+    out: Path, *, queries: Path, purpose: str, submission: Path | None, scores: Path | None, k: int
+) -> None:
+    """Take a file's ranking as it is: a repeated or unparseable guess keeps its rank, as in the contest."""
+    source = submission or scores
+    assert source
+    table = _submitted_rows(source, k) if submission else _scored_rows(source)
+    ids = QuerySet.load(queries).for_purpose(purpose).molecules["molecule_id"].to_pylist()
+    is_known = table["molecule_id"].isin(ids)
+    if not is_known.any():
+        raise InputError(f"{source}: none of its ids is a query's, such as {some_of(ids)}. Predict for these queries.")
+    ranking = public_ranking(_outside_ranking(table[is_known], ids), ["outside_score"] if scores else [])
+    _write_ranking(out, ranking, {"errors": []}, queries, k)
+    unknown = sorted(set(table["molecule_id"][~is_known]))
+    (out / UNKNOWN_IDS_FILE).write_text("".join(f"{name!r}\n" for name in unknown), "utf-8")

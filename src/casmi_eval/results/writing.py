@@ -1,0 +1,238 @@
+"""Fill a result folder from its steps, with all but its page."""
+
+import json
+import platform
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from casmi_eval.assessment.findings import Findings, compare_estimates, joined
+from casmi_eval.assessment.near_misses.columns import submitted, with_near_misses
+from casmi_eval.assessment.summary import Metrics, summarise
+from casmi_eval.contest.submission import some_of
+from casmi_eval.database.database import Database
+from casmi_eval.fit.database_drift import database_warnings
+from casmi_eval.io.files.spreadsheet import write_spreadsheet
+from casmi_eval.io.schema import MIXED_MOLECULE
+from casmi_eval.library.skipped import mixed_molecule_warnings
+from casmi_eval.ranking.fallbacks import MoleculeError
+from casmi_eval.results import layout
+from casmi_eval.results.annotations import as_records, read_skipped
+from casmi_eval.results.assessing import MOLECULES_FILE, UNMATCHED_FILE
+from casmi_eval.results.details import Details
+from casmi_eval.results.folders import write_molecules
+from casmi_eval.support.formats import INPUT_HASHES_FILE, MANIFEST, MODEL_FILE
+from casmi_eval.support.steps import Record
+
+_PACKAGES = ("casmi-eval", "rdkit", "numpy", "numba", "lightgbm", "pandas", "pyarrow")
+_NO_DATABASE = (
+    "No structure database was given, so a panel's decoys are the library's own structures. Its pools are "
+    "unrealistically easy, and its scores far too high. Set `structures`."
+)
+_PRIOR = (
+    "This method uses a prior. Molecules with public spectra are famous ones, so panels and most benchmarks overstate "
+    "what a popularity prior gains on new molecules. Compare its score with that of the prior alone."
+)
+_OUTSIDE_ON_PANEL = (
+    "This outside model is judged on molecules of the library. If it was trained on them, that score is far too high. "
+    "Train it on the exported panel, and list its structures in `training_structures`."
+)
+_FROZEN_ESTIMATE = (
+    "The estimate was stored with the frozen model. It is for the library, database and `tune_like` of that fit, "
+    "not for these queries."
+)
+
+
+class RunFacts(Record):
+    """What the plan knows of the run."""
+
+    name: str
+    config: dict[str, Any]
+    purpose: str
+    simulated: bool
+    code: dict[str, str]
+    warnings: list[str]
+
+
+class ResultParts(Record):
+    """The steps that a result is made from.
+
+    `assessment` judges the submitted molecules, and `estimate` the reported panel. Without queries they are one.
+    """
+
+    hashes: list[Path]
+    queries: Path
+    ranking: Path
+    details: Path
+    policy: Path | None
+    assessment: Path | None
+    estimate: Path | None
+    panel: Path | None
+    audit: Path | None
+    skipping: list[Path]
+    database_of_frozen: list[Path]
+
+    def frozen_model(self) -> dict[str, Any]:
+        """The record of the frozen model whose stored panel gives the estimate. Empty for any other method."""
+        return _json(self.panel, MODEL_FILE)
+
+    def shown_molecules(self) -> pd.DataFrame | None:
+        """The submitted molecules if they have answers, or else the panel's, if there is one."""
+        return _table(self.assessment or self.estimate, MOLECULES_FILE)
+
+
+def _json(folder: Path | None, name: str) -> dict[str, Any]:
+    return json.loads((folder / name).read_bytes()) if folder and (folder / name).exists() else {}
+
+
+def _table(folder: Path | None, name: str) -> pd.DataFrame | None:
+    return pd.read_parquet(folder / name) if folder and (folder / name).exists() else None
+
+
+def scored_on(*, has_answers: bool, has_queries: bool) -> str:
+    if not has_answers:
+        return "panel_estimate"
+    return "queries" if has_queries else "panel"
+
+
+def run_record(facts: RunFacts, parts: ResultParts) -> dict[str, Any]:
+    """`run.json`."""
+    return {
+        "format_version": layout.FORMAT_VERSION,
+        "method": facts.name,
+        **{key: facts.config[key] for key in ("k", "identity", "seed")},
+        "simulated": facts.simulated or parts.frozen_model().get("simulated", False),
+        "scored_on": scored_on(has_answers=parts.assessment is not None, has_queries=facts.purpose == "queries"),
+        "queries_digest": (parts.queries / "digest.txt").read_text(encoding="ascii"),
+        "config": facts.config,
+        "inputs": {role: files for folder in parts.hashes for role, files in _json(folder, INPUT_HASHES_FILE).items()},
+        "code": facts.code,
+        "versions": {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()},
+    }
+
+
+def skipped_table(parts: ResultParts) -> pd.DataFrame:
+    """`skipped.csv`."""
+    records = read_skipped([*parts.skipping, parts.audit] if parts.audit else parts.skipping).drop_duplicates()
+    # A file that is both the queries and their solution has each of its faults once.
+    is_repeat = records.duplicated(["file", "place", "cause"]) & (records["role"] == "solution")
+    records = records[~is_repeat.to_numpy()].copy()
+    # In an order that does not depend on how the files were sharded.
+    records["number"] = pd.to_numeric(records["place"].str.extract(r"(\d+)\D*$")[0])
+    return records.sort_values(["role", "file", "number", "place", "cause"]).drop(columns="number")
+
+
+def _error_warnings(errors: list[MoleculeError]) -> list[str]:
+    if not errors:
+        return []
+    ids, first = list(dict.fromkeys(error["molecule_id"] for error in errors)), errors[0]
+    return [
+        f"{len(ids)} of the submitted molecules met an error, and were ranked by what worked: {some_of(ids)}. "
+        f"First: in the {first['part']}, {first['error']}"
+    ]
+
+
+def _flattery_warnings(facts: RunFacts, parts: ResultParts) -> list[str]:
+    """The reasons why this method's score may be too high."""
+    config = facts.config
+    is_scored_on_queries = parts.assessment and facts.purpose == "queries"
+    is_scored_on_panel = parts.panel and not is_scored_on_queries
+    is_outside = any(config[key] for key in ("submission", "scores", "scorer"))
+    applies = {
+        _NO_DATABASE: parts.panel and not config["structures"],
+        _PRIOR: config["prior"],
+        _OUTSIDE_ON_PANEL: is_scored_on_panel and is_outside and not config["training_structures"],
+        _FROZEN_ESTIMATE: is_scored_on_panel and config["model"],
+    }
+    return [warning for warning, holds in applies.items() if holds]
+
+
+def _unscored_warnings(scores_file: str, ranking: Path) -> list[str]:
+    """A ranking has no `outside_score` if the fused table scores no candidate at all."""
+    table = pd.read_parquet(ranking / layout.RANKING)
+    ids = set(table["molecule_id"])
+    scored = table.loc[table["outside_score"].notna(), "molecule_id"] if "outside_score" in table else []
+    if not (unscored := sorted(ids.difference(scored))):
+        return []
+    return [
+        f"{scores_file} scores no candidate of {len(unscored)} of the {len(ids)} molecules "
+        f"({some_of(unscored)}). The built-in evidence alone ranks those."
+    ]
+
+
+def _warnings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame) -> list[str]:
+    mixed = as_records(skipped[skipped["cause"] == MIXED_MOLECULE])
+    warnings = [*facts.warnings, *mixed_molecule_warnings(mixed), *_flattery_warnings(facts, parts)]
+    if facts.config["fuse"] and facts.config["scores"]:
+        warnings += _unscored_warnings(facts.config["scores"], parts.ranking)
+    if parts.panel and parts.database_of_frozen:
+        warnings += database_warnings(parts.panel, Database(parts.database_of_frozen))
+    return warnings
+
+
+def _judged_sets(facts: RunFacts, parts: ResultParts) -> dict[str, pd.DataFrame]:
+    """The molecules of each set that has answers. A panel is the matched one only beside an unmatched one."""
+    panel, unmatched = _table(parts.estimate, MOLECULES_FILE), _table(parts.estimate, UNMATCHED_FILE)
+    sets = {"unmatched": panel} if unmatched is None else {"matched": panel, "unmatched": unmatched}
+    if facts.purpose == "queries":
+        sets["queries"] = _table(parts.assessment, MOLECULES_FILE)
+    return {name: molecules for name, molecules in sets.items() if molecules is not None}
+
+
+def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame) -> Findings:
+    """`findings.json`, from each step's own part."""
+    of_the_ranking, panel_notes = _json(parts.ranking, layout.FINDINGS), _json(parts.panel, "notes.json")
+    warnings = _error_warnings(of_the_ranking["errors"]) + _warnings(facts, parts, skipped)
+    findings = joined(
+        {"format_version": layout.FORMAT_VERSION, "warnings": warnings},
+        of_the_ranking,
+        {"skipped": skipped.groupby(["role", "cause"]).size().reset_index(name="count").to_dict("records")},
+        {key: panel_notes[key] for key in ("warnings", "mismatch") if key in panel_notes},
+        _json(parts.policy, "policy.json").get("findings", {}),
+        _json(parts.assessment or parts.estimate, layout.FINDINGS),
+        _json(parts.audit, "audit.json"),
+    )
+    used_threshold = findings.pop("threshold", None)
+    if "fit" in findings and findings["fit"]["routing"]:
+        findings["fit"]["threshold"] = used_threshold
+    if "fit" in findings and facts.config["model"]:
+        findings["fit"]["threshold_source"] = "frozen"
+    findings["estimates"] = compare_estimates(_judged_sets(facts, parts), facts.config["seed"])
+    return findings
+
+
+def write_guesses(out: Path, facts: RunFacts, parts: ResultParts) -> Details:
+    """The submission, the ranking, `details/` and, for queries, the annotations."""
+    for name in layout.SUBMITTED:
+        shutil.copyfile(parts.ranking / name, out / name)
+    shutil.copytree(parts.details, out / layout.DETAILS, ignore=shutil.ignore_patterns(MANIFEST))
+    details = Details.of_result(out)
+    if facts.purpose == "queries":
+        write_spreadsheet(details.annotations, out / layout.ANNOTATIONS)
+    return details
+
+
+def write_scores(
+    out: Path, molecules: pd.DataFrame, facts: RunFacts, parts: ResultParts, findings: Findings, threads: int
+) -> tuple[pd.DataFrame, Metrics]:
+    """The molecules and their metrics, for the page. A panel's mere estimate is not written."""
+    k, seed = facts.config["k"], facts.config["seed"]
+    threshold = findings["fit"]["threshold"] if "fit" in findings else None
+    if not parts.assessment:
+        return molecules, summarise(molecules, k=parts.frozen_model().get("k", k), threshold=threshold, seed=seed)
+    guessed = submitted(molecules, out / layout.SUBMISSION, k)
+    (molecules,) = with_near_misses([guessed], mces=facts.config["mces"], threads=threads)
+    metrics = summarise(molecules, k=k, threshold=threshold, seed=seed)
+    write_molecules(molecules, out / layout.MOLECULES)
+    (out / layout.METRICS).write_text(json.dumps(metrics, indent=1), encoding="utf-8")
+    shutil.copytree(parts.assessment / layout.VIEWS, out / layout.VIEWS)
+    return molecules, metrics
+
+
+def write_records(out: Path, run: dict[str, Any], findings: Findings, skipped: pd.DataFrame) -> None:
+    (out / layout.RUN).write_text(json.dumps(run, indent=1), encoding="utf-8")
+    (out / layout.FINDINGS).write_text(json.dumps(findings), encoding="utf-8")
+    write_spreadsheet(skipped, out / layout.SKIPPED)
