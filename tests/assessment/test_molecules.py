@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from runs import molecules
 
-from casmi_eval.assessment.molecules import COLUMNS, categories, numbers, public_columns, tied_answers
+from casmi_eval.assessment.molecule_columns import COLUMNS, numbers, public_columns
+from casmi_eval.assessment.molecules import categories, tied_answers
 from casmi_eval.chem.identity.keys import quick_formula
 from casmi_eval.contest.judged_guesses import with_outcomes
 from casmi_eval.report.molecule.rows import annotated_rows

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -78,3 +80,9 @@ def test_an_input_is_never_overwritten(cli, tmp_path):
     mine.write_bytes(SUBMISSION.read_bytes())
     cli("diff", mine, SUBMISSION, "--solution", SOLUTION, "--csv", mine, code=2)
     assert mine.read_bytes() == SUBMISSION.read_bytes()
+
+
+def test_score_starts_without_the_pipelines_libraries():
+    code = "import sys, casmi_eval.cli.score; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"scipy", "sklearn", "numba", "lightgbm"} & set(modules)

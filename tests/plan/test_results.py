@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from runs import SAME_PANELS, contest, guesses, molecules, record, saved, submission, warned
 
-from casmi_eval.assessment.molecules import COLUMNS
+from casmi_eval.assessment.molecule_columns import COLUMNS
 from casmi_eval.contest.checker import check_submission
 from casmi_eval.contest.scorer import score_submission
 from casmi_eval.engine.local import make

@@ -17,10 +17,7 @@ EXEMPT = {
     "example/molecules.py": {layout.MOLECULES},  # the example's own list of structures
     "io/benchmarks/folder.py": {layout.SKIPPED},  # an imported benchmark's own list
     "library/skipped.py": {layout.SKIPPED},  # each step's own list
-    "engine/publishing.py": {layout.VERSIONS, layout.RUN},
     "io/writers/spectra.py": {layout.RANKING},
-    "plan/dag.py": FILES,
-    "plan/publish.py": FILES | FOLDERS,
 }
 
 

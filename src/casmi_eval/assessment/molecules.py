@@ -3,66 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from casmi_eval.contest.judged_guesses import CONTEST_COLUMNS, with_outcomes
+from casmi_eval.assessment.molecule_columns import numbers
+from casmi_eval.contest.judged_guesses import with_outcomes
 from casmi_eval.fit.ranks import answer_ranks, reciprocal
 from casmi_eval.ranking.fallbacks import NO_SPECTRUM
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.support.arrays import Array
 
-COLUMNS = (
-    *CONTEST_COLUMNS,
-    "confidence",
-    "library_similarity",
-    "class1_rank",
-    "class2_rank",
-    "tied",
-    "fallback",
-    "chance_reciprocal_rank",
-    "control_reciprocal_rank",
-    "prior_reciprocal_rank",
-    "instrument",
-    "adduct",
-    "polarity",
-    "neutral_mass_da",
-    "n_spectra",
-    "q_value",
-    "top_origin",
-    "known_rank",
-    "has_known_neighbour",
-)
-# Only some methods have these.
-_OPTIONAL = {
-    "library_similarity",
-    "class1_rank",
-    "class2_rank",
-    "known_rank",
-    "control_reciprocal_rank",
-    "prior_reciprocal_rank",
-    "has_known_neighbour",
-}
 _MISSED_BY_GENERATION = ("no_seed_in_reach", "edit_not_made", "proposal_cut")
 # The categories that each kind of method cannot tell.
 UNKNOWABLE_WITH_FIXED_LISTS = ["not_in_database", "outside_mass_window"]
 UNKNOWABLE_OUTSIDE = [*UNKNOWABLE_WITH_FIXED_LISTS, "cut_from_pool", "misrouted_to_library", "misrouted_to_ranking"]
 UNKNOWABLE_WITHOUT_SPECTRA = ["no_usable_spectrum", *UNKNOWABLE_OUTSIDE]
-
-
-def public_columns(molecules: pd.DataFrame) -> pd.DataFrame:
-    """Those of `COLUMNS` that a run's method has. To lack one that every method has is an error."""
-    return molecules[[name for name in COLUMNS if name in molecules or name not in _OPTIONAL]]
-
-
-def column_or_empty(molecules: pd.DataFrame, name: str) -> pd.Series:
-    """One of `COLUMNS`, all NaN if this table lacks it, as a bare submission's lacks most. Another name is an error."""
-    if name not in COLUMNS:
-        raise KeyError(f"{name!r} is no column of a table of molecules")
-    return molecules[name] if name in molecules else pd.Series(np.nan, molecules.index, name=name)
-
-
-def numbers(molecules: pd.DataFrame, name: str) -> Array:
-    """A column as floats: NaN where it is unknown or absent."""
-    return pd.to_numeric(column_or_empty(molecules, name)).to_numpy(dtype=float, na_value=np.nan)
 
 
 def categories(molecules: pd.DataFrame, *, given_pools: bool) -> Array:

@@ -5,7 +5,7 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from casmi_eval.assessment.molecules import column_or_empty, numbers
+from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import NearMisses, format_near_misses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
 from casmi_eval.fit.ranks import reciprocal

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from casmi_eval.assessment.molecules import column_or_empty, numbers
+from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import MEASURES, near_miss_changes, summarise_near_misses
 from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK
 from casmi_eval.assessment.summary import two_stages

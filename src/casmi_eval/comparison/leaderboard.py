@@ -9,7 +9,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 import pandas as pd
 
-from casmi_eval.assessment.molecules import numbers
+from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.near_misses.means import NearMisses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
 from casmi_eval.assessment.summary import Loss, Scores, lost_by_category, scores_of

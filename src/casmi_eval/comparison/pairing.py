@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from casmi_eval.assessment.molecules import column_or_empty, numbers
+from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import N_BEST
 from casmi_eval.assessment.slices import METHOD_DEPENDENT, slice_levels
 from casmi_eval.chem.identity.keys import same_structure

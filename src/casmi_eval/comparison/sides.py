@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from casmi_eval.assessment.molecules import column_or_empty
+from casmi_eval.assessment.molecule_columns import column_or_empty
 from casmi_eval.assessment.near_misses.columns import Guessed, submitted, with_near_misses
 from casmi_eval.assessment.near_misses.mces import require_mces
 from casmi_eval.chem.identity.keys import Identity

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casmi_eval.assessment.molecules import numbers
+from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.summary import Scores
 from casmi_eval.comparison.leaderboard import Leaderboard
 from casmi_eval.report.plots import Line, line_plot, round_ticks

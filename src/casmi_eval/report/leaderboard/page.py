@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from casmi_eval.assessment.molecules import column_or_empty
+from casmi_eval.assessment.molecule_columns import column_or_empty
 from casmi_eval.comparison import leaderboard_text
 from casmi_eval.comparison.leaderboard import Leaderboard, Standing, Summary
 from casmi_eval.comparison.leaderboard_text import near_miss_means
