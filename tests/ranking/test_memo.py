@@ -19,10 +19,11 @@ def rank(method_of, tmp_path, monkeypatch):
     )
 
     def run(name, **changes):
-        step, out = method_of(**changes).ranking, tmp_path / name / "rank"
+        step, out = method_of(**changes).ranking, tmp_path / name / "rank-own-new"
         make(step)
         compared.clear()
-        run_job(replace(step.job, out=str(out), log=None, memos={"memo": str(tmp_path / "memos/own-new")}), 1)
+        memos = {"memo": str(tmp_path / "memos/set-own-new")}
+        run_job(replace(step.job, out=str(out), log=None, memos=memos), 1)
         return (out / "ranking.parquet").read_bytes(), sum(compared)
 
     return run
@@ -34,15 +35,15 @@ def test_another_threshold_compares_no_guesses_again(rank, tmp_path):
     assert rank("other", threshold=0.99)[1] == 0
     assert rank("again", threshold=0.5) == (alone, 0)
 
-    (tmp_path / "memos/own-new/contest.json").write_text("[[1,")
+    (tmp_path / "memos/set-own-new/contest.json").write_text("[[1,")
     assert rank("damaged", threshold=0.5) == (alone, n_compared)
 
 
 def test_a_memo_replaces_that_of_older_code_or_inputs(rank, tmp_path):
-    for name in ("own-old", "other-old"):
+    for name in ("set-own-old", "set-other-old"):
         (tmp_path / "memos" / name).mkdir(parents=True)
     rank("first")
-    assert sorted(path.name for path in (tmp_path / "memos").iterdir()) == ["other-old", "own-new"]
+    assert sorted(path.name for path in (tmp_path / "memos").iterdir()) == ["set-other-old", "set-own-new"]
 
 
 def test_the_rankings_of_one_query_set_share_a_memo(method_of):
