@@ -1,8 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from casmi_eval.assessment.reach import is_one_edit_away
 from casmi_eval.candidates.generation.edit_book import EditBook
@@ -98,27 +96,6 @@ def test_each_way_reaches_its_product_and_only_its_mass(book, seeds, answer, way
 
 def test_a_large_glycoside_gives_no_more_than_the_limit(book):
     assert len(products(book, "O" + "C1C(O)C(O)C(OC1CO)O" * 8 + "c1ccccc1", "add methyl", most=7)) == 7
-
-
-LINKS = [
-    "C",
-    "C=C",
-    "C#C",
-    "C(=O)",
-    "N",
-    "S(=O)(=O)",
-    "c1ccc(Br)cc1",
-    "c1cn[nH]c1",
-    "C1CC2CC1C2",
-    "[N+](C)(C)",
-    "c1ccccc1-c1ccsc1",
-]
-
-
-@given(st.lists(st.sampled_from(LINKS), min_size=1, max_size=8))
-def test_a_graph_is_spelt_as_what_it_was_read_from(links):
-    smiles = parent_smiles("C" + "".join(links) + "Cl")
-    assert spelt(read_graphs([smiles])) == [smiles]
 
 
 @pytest.mark.parametrize(

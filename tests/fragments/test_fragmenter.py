@@ -3,36 +3,25 @@ from itertools import combinations
 import numpy as np
 import pytest
 from rdkit import Chem
-from spectra_tables import cleaned, descriptors_of
 
-from casmi_eval.evidence.kinds.shift_placement import place_shifts
+from casmi_eval.chem.describe import rdkit_graph
 from casmi_eval.fragments import fragmenter
-from casmi_eval.fragments.explained_shares import explained_shares
-from casmi_eval.fragments.ions import ELEMENT_DA, PLAIN_MODES, needs_by_ion_type
 
-ESTER, ITS_ISOMER = "CCCCOC(=O)c1ccccc1", "CCCC(=O)OCc1ccccc1"
-BENZOYL_MZ, TROPYLIUM_MZ = 105.0335, 91.0542
+LINK = Chem.MolFromSmarts("[!#6;!D1]!@*")
 
 
-def needs_for(*mzs, adduct="[M+H]+", n_modes=PLAIN_MODES):
-    spectra = cleaned({"peaks": dict.fromkeys(mzs, 1.0)})
-    return next(needs_by_ion_type(spectra, np.array([0]), [adduct], 0.005, n_modes))
+def mask_of(atoms):
+    return sum(1 << atom for atom in atoms)
 
 
-def pieces_by_rdkit(mol):
-    cuts = (*combinations(mol.GetBonds(), 1), *combinations(mol.GetBonds(), 2))
-    return [frozenset(range(mol.GetNumAtoms())), *pieces_of_cuts(mol, cuts)]
-
-
-def pieces_of_cuts(mol, all_cuts):
+def set_free(mol, cut):
     """The pieces that touch every cut bond with exactly one end."""
-    pieces = []
-    for cuts in all_cuts:
-        broken = Chem.FragmentOnBonds(mol, [bond.GetIdx() for bond in cuts], addDummies=False)
-        for piece in map(frozenset, Chem.GetMolFrags(broken)):
-            if all((bond.GetBeginAtomIdx() in piece) != (bond.GetEndAtomIdx() in piece) for bond in cuts):
-                pieces.append(piece)
-    return pieces
+    parts = Chem.GetMolFrags(Chem.FragmentOnBonds(mol, [bond.GetIdx() for bond in cut], addDummies=False))
+    return [
+        mask_of(part)
+        for part in parts
+        if all((bond.GetBeginAtomIdx() in part) != (bond.GetEndAtomIdx() in part) for bond in cut)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -40,64 +29,51 @@ def pieces_of_cuts(mol, all_cuts):
     [
         "C",
         "CC",
-        ESTER,
         "C1CC2CCC1C2",
-        "C1CCC2(CC1)OCCO2",
+        "OC1COC(OC2CCC2N)C1",
+        "CCCCOC(=O)c1ccccc1",
+        "CC12CCC(=O)C=C1CCC1C2CCC2(C)C(O)CCC12",
+        "COc1cc(=O)c2c(o1)cccc2OC1OCC(O)CC1O",
+        "CN1C2CCC1CC(OC(C)=O)C2",
+        "C1CC2(CCO1)CC2",
         "C12C3C4C1C5C2C3C45",
-        "CC12CCC3c4ccc(O)cc4CCC3C1CCC2OC1CCOC1",
     ],
 )
-def test_fragments_are_those_of_cutting_every_bond_and_pair(smiles, tmp_path):
-    _, atoms, _, bonds = descriptors_of([smiles], tmp_path).graphs
-    fragments, place = fragmenter.cut_bonds(len(atoms), bonds)
-    masks = fragmenter.sum_over(fragments, place, 2.0 ** np.arange(len(atoms))).astype(int)
-    assert sorted(masks) == sorted(
-        sum(1 << atom for atom in piece) for piece in pieces_by_rdkit(Chem.MolFromSmiles(smiles))
-    )
-    for fragment, mask in zip(fragments, masks, strict=True):
-        for end in fragment[[fragmenter.BOND_A, fragmenter.BOND_B]]:
-            assert end < 0 or mask >> int(bonds[end >> 1, end & 1]) & 1
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_pieces_are_those_that_rdkit_sets_free(smiles, seed):
+    mol = Chem.MolFromSmiles(smiles)
+    mol = Chem.RenumberAtoms(mol, np.random.default_rng(seed).permutation(mol.GetNumAtoms()).tolist())
+    rings, chains = ([bond for bond in mol.GetBonds() if bond.IsInRing() == is_in] for is_in in (True, False))
+    links = {mol.GetBondBetweenAtoms(*pair).GetIdx() for pair in mol.GetSubstructMatches(LINK)}
+    cuts = {
+        fragmenter.CHAIN: combinations(chains, 1),
+        fragmenter.TWO_CHAINS: combinations(chains, 2),
+        fragmenter.RING: combinations(rings, 2),
+        fragmenter.RING_AND_LINK: [
+            (*pair, mol.GetBondWithIdx(link)) for pair in combinations(rings, 2) for link in links
+        ],
+        fragmenter.FUSED_RINGS: combinations(rings, 3),
+    }
+    atoms, bonds = rdkit_graph(mol)
+    found = fragmenter.pieces_of(atoms, np.ascontiguousarray(bonds), fragmenter.FUSED_RINGS)
+    masks = fragmenter.sum_over(found, 1 << np.arange(len(atoms)))
+    assert masks[0] == mask_of(range(len(atoms)))
+    for kind, own in cuts.items():
+        expected = [mask for cut in own for mask in set_free(mol, cut)]
+        assert sorted(masks[found.table[:, fragmenter.KIND] == kind]) == sorted(expected)
+    members = fragmenter.members_of(found, np.arange(len(masks)))
+    assert [mask_of(np.flatnonzero(own).tolist()) for own in members] == masks.tolist()
+    for last_kind in (fragmenter.RING, fragmenter.RING_AND_LINK):
+        simpler = fragmenter.pieces_of(atoms, np.ascontiguousarray(bonds), last_kind)
+        assert np.array_equal(simpler.table, found.table[found.table[:, fragmenter.KIND] <= last_kind])
+    for mask, row in zip(masks, found.table, strict=True):
+        for end in row[: fragmenter.MOST_CUTS][row[: fragmenter.MOST_CUTS] != fragmenter.NO_END]:
+            stays, leaves = bonds[end >> 1, end & 1], bonds[end >> 1, 1 - (end & 1)]
+            assert (mask >> stays & 1, mask >> leaves & 1) == (1, 0)
 
 
-@pytest.mark.parametrize("smiles", ["CC1CC1OC", "OC1COC(OC2CCC2N)C1", "CN(C)C1CC2CC1C2CO"])
-def test_a_third_cut_takes_a_linked_side_group_from_a_ring_fragment(smiles, tmp_path):
-    _, atoms, _, bonds = descriptors_of([smiles], tmp_path).graphs
-    two_cuts, place = fragmenter.cut_bonds(len(atoms), bonds)
-    fragments = fragmenter.with_third_cuts(atoms, bonds, two_cuts, place)
-    masks = fragmenter.sum_over(fragments, place, 2.0 ** np.arange(len(atoms))).astype(int)[len(two_cuts) :]
-    mol = Chem.MolFromSmiles(Chem.CanonSmiles(smiles))  # in the descriptors' order of atoms
-    links = [
-        bond
-        for bond in mol.GetBonds()
-        if not bond.IsInRing()
-        and any(atom.GetSymbol() != "C" and atom.GetDegree() > 1 for atom in (bond.GetBeginAtom(), bond.GetEndAtom()))
-    ]
-    rings = combinations([bond for bond in mol.GetBonds() if bond.IsInRing()], 2)
-    expected = pieces_of_cuts(mol, [(*pair, link) for pair in rings for link in links])
-    assert expected
-    assert sorted(masks) == sorted(sum(1 << atom for atom in piece) for piece in expected)
-
-
-def test_one_cut_explains_the_benzoyl_ion_of_the_benzoate_alone(tmp_path):
-    graphs, shares = descriptors_of([ESTER, ITS_ISOMER], tmp_path).graphs, np.zeros((2, 2))
-    explained_shares(graphs, np.arange(2), ELEMENT_DA, needs_for(BENZOYL_MZ, 99.9), shares)
-    assert shares[:, 0] == pytest.approx([0.5, 0])
-
-
-def test_a_fragment_may_keep_the_adducts_sodium(tmp_path):
-    graphs, shares = descriptors_of([ESTER], tmp_path).graphs, np.zeros((2, 1, 2))
-    for own, adduct in zip(shares, ("[M+Na]+", "[M+H]+"), strict=True):
-        explained_shares(graphs, np.arange(1), ELEMENT_DA, needs_for(145.0260, adduct=adduct), own)
-    assert shares[:, 0, 0].tolist() == [1, 0]
-
-
-def test_a_shift_is_placed_on_the_part_that_differs(tmp_path):
-    """The analog's benzoyl peak is shifted by CH2. Both have such a piece, but one differs outside it too."""
-    graphs = descriptors_of(["CCCCOC(=O)c1ccc(C)cc1", "CC(C)(C)OC(=O)c1ccc(C)cc1", ESTER], tmp_path).graphs
-    no, yes = np.array([[False]]), np.array([[True]])
-    scores = np.zeros((2, 2, 1))
-    for own, flags in zip(scores, [(no, yes), (yes, no)], strict=True):
-        place_shifts(graphs, np.arange(2), ELEMENT_DA, needs_for(119.0491), graphs, np.array([2]), *flags, own)
-    (right, elsewhere), (if_unshifted, _) = scores[:, :, 0]
-    assert right == pytest.approx(1)
-    assert max(elsewhere, if_unshifted) < 0.7
+def test_a_structure_with_too_many_third_cuts_gets_none():
+    mol = Chem.MolFromSmiles("C1" + "C" * 30 + "C2" + "C" * 30 + "C1" + "C" * 30 + "2")
+    atoms, bonds = rdkit_graph(mol)
+    found = fragmenter.pieces_of(atoms, np.ascontiguousarray(bonds), fragmenter.FUSED_RINGS)
+    assert set(found.table[:, fragmenter.KIND]) == {fragmenter.WHOLE, fragmenter.RING}

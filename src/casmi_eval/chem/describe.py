@@ -11,9 +11,9 @@ from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 from casmi_eval.chem.canonical import parents_and_causes
 from casmi_eval.chem.descriptors import ELEMENTS, FINGERPRINT_BITS, sketches_of
 from casmi_eval.chem.graphs.fingerprints import LONGEST_PAIR_BONDS, MORGAN_RADIUS, fingerprints_of
-from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS, Graphs, read_graphs
+from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS, PLAIN_ELEMENTS, Graphs, read_graphs
 from casmi_eval.chem.identity.keys import stable_hash
-from casmi_eval.chem.identity.skeletons import colours_of_graphs, skeleton_of, skeletons_of_graphs, sums_by_structure
+from casmi_eval.chem.identity.skeletons import colours_of_graphs, skeleton_of, sums_by_structure
 from casmi_eval.chem.parent import atoms_mass_da, without_zwitterion
 from casmi_eval.support.arrays import Array, expand_ranges, offsets_of
 
@@ -28,9 +28,7 @@ _GENERATORS = {
 _TABLE = Chem.GetPeriodicTable()
 _ELEMENT_NUMBERS = [_TABLE.GetAtomicNumber(symbol) for symbol in ELEMENTS]
 _N_ELEMENTS = 119
-_HILL_ORDER = {
-    symbol: _TABLE.GetAtomicNumber(symbol) for symbol in ("C", "H", "B", "Br", "Cl", "F", "I", "N", "O", "P", "S")
-}
+_HILL_ORDER = {"C": 6, "H": 1} | PLAIN_ELEMENTS  # which are in alphabetical order
 
 
 class Weights(NamedTuple):
@@ -73,28 +71,25 @@ def _unusual_mols(parents: Sequence[str], graphs: Graphs) -> dict[int, Chem.Mol]
     return {row: mol for row, mol in mols.items() if mol is not None}
 
 
-def _weights(graphs: Graphs, unusual: dict[int, Chem.Mol]) -> Weights:
+def _weights(graphs: Graphs, unusual: dict[int, Chem.Mol]) -> tuple[Weights, Array]:
+    """With the colours of the atoms of `graphs`."""
     counts = _element_counts(graphs.atom_starts, graphs.atoms)
     mass_da = _mass_da(counts)
     mass_da[np.diff(graphs.atom_starts) == 0] = np.nan
     charge = np.diff(offsets_of(graphs.charges)[graphs.atom_starts])
-    skeleton = skeletons_of_graphs(graphs.atom_starts, graphs.atoms[:, ELEMENT], graphs.bond_starts, graphs.bonds)
+    colours = colours_of_graphs(graphs.atom_starts, graphs.atoms[:, ELEMENT], graphs.bond_starts, graphs.bonds)
+    skeleton = sums_by_structure(colours, graphs.atom_starts)
     for row, mol in unusual.items():
         mass_da[row], charge[row], skeleton[row] = atoms_mass_da(mol), Chem.GetFormalCharge(mol), skeleton_of(mol)
-    return Weights(mass_da, charge, skeleton)
-
-
-def _carbon_hydrogens(graphs: Graphs) -> Array:
-    elements = graphs.atoms[:, ELEMENT]
-    colours = colours_of_graphs(graphs.atom_starts, elements, graphs.bond_starts, graphs.bonds)
-    return sums_by_structure(colours * np.where(elements == 6, graphs.atoms[:, HYDROGENS], 0), graphs.atom_starts)
+    return Weights(mass_da, charge, skeleton), colours
 
 
 def weigh_parents(parents: Sequence[str]) -> tuple[Weights, Array]:
     """With their sketches. One that `read_graphs` leaves to RDKit gets an empty sketch."""
     drawn = list(map(without_zwitterion, parents))
     graphs = read_graphs(drawn)
-    return _weights(graphs, _unusual_mols(drawn, graphs)), sketches_of(fingerprints_of(graphs, "morgan"))
+    weights, _ = _weights(graphs, _unusual_mols(drawn, graphs))
+    return weights, sketches_of(fingerprints_of(graphs, "morgan"))
 
 
 def formulas_and_masses(graphs: Graphs) -> tuple[Array, Array]:
@@ -141,7 +136,8 @@ def describe_parents(parents: Sequence[str]) -> tuple[Facts, dict[str, Array]]:
     drawn = list(map(without_zwitterion, parents))
     graphs = read_graphs(drawn)
     unusual = _unusual_mols(drawn, graphs)
-    weights, arrays = _weights(graphs, unusual), {name: fingerprints_of(graphs, name) for name in FINGERPRINT_BITS}
+    weights, colours = _weights(graphs, unusual)
+    arrays = {name: fingerprints_of(graphs, name) for name in FINGERPRINT_BITS}
     blocks = {row: rdkit_graph(mol) for row, mol in unusual.items()}
     arrays["n_atoms"], arrays["atoms"] = _with_blocks(
         graphs.atom_starts, graphs.atoms, {row: atoms for row, (atoms, _) in blocks.items()}
@@ -159,15 +155,13 @@ def describe_parents(parents: Sequence[str]) -> tuple[Facts, dict[str, Array]]:
         for name in _GENERATORS:
             arrays[name][row] = rdkit_fingerprint(name, mol)
     tiebreak = np.array([stable_hash(smiles) for smiles in parents], np.int64)
-    facts = Facts(
-        np.array(parents, object),
-        np.array(formulas, object),
-        *weights,
+    on_carbon = np.where(graphs.atoms[:, ELEMENT] == 6, graphs.atoms[:, HYDROGENS], 0)
+    protons, carbon_hydrogens = (
         counts[:, 1] - weights.charge,
-        _carbon_hydrogens(graphs),
-        tiebreak,
+        sums_by_structure(colours * on_carbon, graphs.atom_starts),
     )
-    return facts, arrays
+    smiles = np.array(parents, object)
+    return Facts(smiles, np.array(formulas, object), *weights, protons, carbon_hydrogens, tiebreak), arrays
 
 
 def describe_batch(texts: Sequence[str]) -> tuple[Facts, dict[str, Array]]:

@@ -10,6 +10,7 @@ _PAIRS, _FOURS, _BYTES, _SUM = (np.uint64(int(digits * 8, 16)) for digits in ("5
 
 @kernel
 def shared_bits(first: Array, second: Array) -> int:
+    """How many bits are set in both of two packed fingerprints."""
     total = np.uint64(0)
     for word in range(len(first)):
         # The compiler knows this as the processor's count of set bits.

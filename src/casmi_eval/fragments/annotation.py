@@ -3,7 +3,9 @@
 import numpy as np
 
 from casmi_eval.chem.adducts import HYDROGEN_DA, PROTON_DA
+from casmi_eval.fragments.ions import metal_shift_da
 from casmi_eval.library.peaks import Spectra
+from casmi_eval.queries.query_spectra import QuerySpectra
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel
 
@@ -26,6 +28,7 @@ def _annotate(
     parts: Array,
     errors_da: Array,
 ) -> None:
+    """Fill `parts` and `errors_da` as `annotate` gives them, trying every combination of the heteroatoms."""
     counts, first = np.zeros(len(_HETERO_DA), np.int64), 0
     for number in range(len(rows)):
         row, formula = rows[number], formulas[number]
@@ -41,12 +44,8 @@ def _annotate(
                 heteroatoms += counts[element]
             for metal in range(2 if metals_da[number] else 1):
                 for peak in range(size):
-                    rest_da = (
-                        spectra.mz[start + peak]
-                        - spectra.polarity[row] * PROTON_DA
-                        - hetero_da
-                        - metal * metals_da[number]
-                    )
+                    neutral_da = spectra.mz[start + peak] - spectra.polarity[row] * PROTON_DA
+                    rest_da = neutral_da - hetero_da - metal * metals_da[number]
                     if rest_da < -HYDROGEN_DA - tolerance_da:
                         continue
                     for carbons in range(min(formula[0], int((rest_da + 1.1) / 12)), -1, -1):
@@ -58,11 +57,8 @@ def _annotate(
                         if abs(error_da) > tolerance_da or 4 * (hydrogens + heteroatoms + 2) < carbons:
                             continue
                         # Prefer a small error, paired electrons, and a skeleton of carbon.
-                        cost = (
-                            (3 * error_da / tolerance_da) ** 2
-                            + 1.5 * (unsaturation & 1)
-                            + 2 * max(0, heteroatoms - carbons - 1)
-                        )
+                        cost = (3 * error_da / tolerance_da) ** 2 + 1.5 * (unsaturation & 1)
+                        cost += 2 * max(0, heteroatoms - carbons - 1)
                         if cost < costs[peak]:
                             costs[peak], errors_da[first + peak] = cost, error_da
                             parts[first + peak, 0], parts[first + peak, 1] = carbons, hydrogens
@@ -86,3 +82,13 @@ def annotate(
     parts, errors_da = np.zeros((n_peaks, N_ELEMENTS), np.int16), np.full(n_peaks, np.nan)
     _annotate(spectra, rows, np.ascontiguousarray(formulas, np.int32), metals_da, tolerance_da, parts, errors_da)
     return parts, errors_da
+
+
+def errors_by_formula(query: QuerySpectra, formulas: Array, tolerance_da: float) -> Array:
+    """For each of `formulas` and each peak of the query, the error in Da of its annotation; NaN if it has none."""
+    rows, n_formulas = query.usable, len(formulas)
+    metals_da = np.tile([metal_shift_da(adduct) for adduct in query.conditions.adduct[rows]], n_formulas)
+    _, errors_da = annotate(
+        query.spectra, np.tile(rows, n_formulas), formulas.repeat(len(rows), 0), metals_da, tolerance_da
+    )
+    return errors_da.reshape(n_formulas, -1)

@@ -1,27 +1,40 @@
-"""The compiled fragmenter.
+"""Cut a structure into the pieces that up to three cuts set free, each told by its cut bonds alone.
 
-Atoms are renumbered in depth-first order. What lies under a bond is then a range of atoms, a fragment is at most
-two ranges or their complement, and any sum over it is a difference of prefix sums. A third cut takes one
-such fragment from another.
+An end is a cut bond with the atom that stays: 2 x bond + which of its atoms that is. With the atoms in depth-first
+order, each end has a range of atoms under its bond, and a sign. A sum over a piece is the signed sum over its ends'
+ranges, plus that over the molecule if the piece holds the first atom.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from casmi_eval.chem.adducts import HYDROGEN_DA
+from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS, IN_RING
+from casmi_eval.chem.graphs.walking import depth_first
 from casmi_eval.support.arrays import Array
-from casmi_eval.support.compiled import kernel, wide
+from casmi_eval.support.compiled import compiler, kernel, wide
 
-WHOLE_MOLECULE, ONE_CUT, TWO_CUTS, RING_CUT = range(4)
-# A fragment's row: its kind, its cut bonds (each as 2 x bond + which end it keeps), its atoms, and the row of the
-# fragment that a third cut takes from those.
-KIND, BOND_A, BOND_B, START_A, STOP_A, START_B, STOP_B, SIGN_B, COMPLEMENT, LESS, _COLUMNS = range(11)
+# The kinds of piece, simplest first. A chain bond is one in no ring. A link is a chain bond to a heteroatom that has
+# other neighbours, as in an ether.
+WHOLE, CHAIN, TWO_CHAINS, RING, RING_AND_LINK, FUSED_RINGS = range(6)
+MOST_CUTS, NO_END = 3, -1
+KIND, HOLDS_FIRST, _COLUMNS = range(MOST_CUTS, MOST_CUTS + 3)  # A piece's row starts with its ends.
+START, STOP, SIGN = range(3)  # the columns of `Pieces.ranges`
 _MAX_THIRD_CUTS = 10_000
+# For kernels that run for each piece and allocate nothing. Counting references would cost more than their work.
+inner_kernel = compiler(error_model="numpy", _nrt=False, forceinline=True)
+
+Graphs = tuple[Array, Array, Array, Array]  # as `Descriptors` has them
+
+
+class Pieces(NamedTuple):
+    table: Array  # The first row is the whole molecule.
+    place: Array  # of each atom in depth-first order
+    ranges: Array  # for each end: the start and stop among the places, and the sign
 
 
 class WantedMasses(NamedTuple):
-    """The fragment masses that would explain the peaks, ascending, each with its peak and mode."""
+    """The masses of the pieces that would explain the peaks, ascending, each with its peak and mode."""
 
     mass_da: Array
     peak: Array
@@ -29,179 +42,21 @@ class WantedMasses(NamedTuple):
     weight: Array  # by peak
     tolerance_da: float
     context: int  # the polarity, and whether a metal carries the charge
-    lost: Array  # the nitrogens, then the oxygens, that each mode loses
+    bin_starts: Array  # among `mass_da`, for `ions.wanted_between`
 
 
-Graphs = tuple[Array, Array, Array, Array]
+@kernel
+def structure_at(graphs: Graphs, row: int) -> tuple[Array, Array]:
+    """The atoms and bonds of one row of `graphs`."""
+    atom_starts, atoms, bond_starts, bonds = graphs
+    return atoms[atom_starts[row] : atom_starts[row + 1]], bonds[bond_starts[row] : bond_starts[row + 1]]
 
 
 @kernel
 def mix(first: int, second: int) -> int:
+    """A hash of two integers, in this order. Stored weights are found by it."""
     value = (first * 0x2545F4914F6CDD1D + second + 1) * 0x5851F42D4C957F2D
     return value ^ (value >> 29)
-
-
-@kernel
-def depth_first(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
-    """Each atom's place, and for each bond the range under it and a signature of the rings through it."""
-    head, link = np.full(n_atoms, -1), np.empty(2 * len(bonds), np.int64)
-    for end in range(2 * len(bonds)):
-        link[end] = head[bonds[end >> 1, end & 1]]
-        head[bonds[end >> 1, end & 1]] = end
-    place, entered, rings = np.full(n_atoms, -1), np.full(n_atoms, -1), np.full(n_atoms, 0)
-    below = np.zeros((len(bonds), 3), np.int64)
-    atom, visited = 0, 1
-    place[0] = 0
-    while True:
-        end = head[atom]
-        if end >= 0:
-            head[atom] = link[end]
-            other = wide(bonds[end >> 1, 1 - (end & 1)])
-            if place[other] < 0:
-                place[other], entered[other], atom = visited, end, other
-                visited += 1
-            elif end >> 1 != entered[atom] >> 1:
-                below[end >> 1, 2] = mix(mix(7, end >> 1), 7) | 1
-                rings[atom] ^= below[end >> 1, 2]
-        elif entered[atom] < 0:
-            return place, below
-        else:
-            bond = entered[atom] >> 1
-            below[bond, 0], below[bond, 1], below[bond, 2] = place[atom], visited, rings[atom]
-            parent = wide(bonds[bond, entered[atom] & 1])
-            rings[parent] ^= rings[atom]
-            atom = parent
-
-
-@kernel
-def _holds(fragments: Array, row: int, place: int) -> bool:
-    """Whether the atom at this place is in the fragment, before any third cut."""
-    in_a = fragments[row, START_A] <= place < fragments[row, STOP_A]
-    in_b = fragments[row, START_B] <= place < fragments[row, STOP_B]
-    return (in_a != in_b) != (fragments[row, COMPLEMENT] == 1)
-
-
-@kernel
-def _put(
-    fragments: Array,
-    row: int,
-    kind: int,
-    a: int,
-    b: int,
-    sign: int,
-    complement: int,
-    bonds: Array,
-    place: Array,
-    below: Array,
-) -> int:
-    start_b, stop_b = (below[b, 0], below[b, 1]) if b >= 0 else (0, 0)
-    fragments[row, KIND], fragments[row, SIGN_B], fragments[row, COMPLEMENT] = kind, sign, complement
-    fragments[row, START_A], fragments[row, STOP_A] = below[a, 0], below[a, 1]
-    fragments[row, START_B], fragments[row, STOP_B], fragments[row, LESS] = start_b, stop_b, -1
-    for column, bond in ((BOND_A, a), (BOND_B, b)):
-        fragments[row, column] = 2 * bond + _holds(fragments, row, place[bonds[bond, 1]]) if bond >= 0 else -1
-    return row + 1
-
-
-@kernel
-def cut_bonds(n_atoms: int, bonds: Array) -> tuple[Array, Array]:
-    """The whole molecule and each connected piece that one or two cuts set free; and each atom's place."""
-    place, below = depth_first(n_atoms, bonds)
-    fragments = np.empty((len(bonds) * (len(bonds) + 1) + 1, _COLUMNS), np.int32)
-    for column in range(_COLUMNS):
-        fragments[0, column] = -1 if column in (BOND_A, BOND_B, LESS) else column == COMPLEMENT
-    count = wide(1)
-    for a in range(len(bonds)):
-        bridge = below[a, 2] == 0
-        for b in range(-1, a):
-            if not (
-                bridge if b < 0 else below[a, 2] == below[b, 2]
-            ):  # Two ring bonds cut only if they share all rings.
-                continue
-            outer, inner = (b, a) if b >= 0 and below[b, 1] - below[b, 0] > below[a, 1] - below[a, 0] else (a, b)
-            nested = inner >= 0 and below[outer, 0] <= below[inner, 0] < below[outer, 1]
-            kind = ONE_CUT if b < 0 else TWO_CUTS if bridge else RING_CUT
-            for complement in range(2):
-                if kind != TWO_CUTS or complement != nested:  # Of three pieces, only the middle one needs both cuts.
-                    count = _put(
-                        fragments, count, kind, outer, inner, -1 if nested else 1, complement, bonds, place, below
-                    )
-    return fragments[:count], place
-
-
-@kernel
-def with_third_cuts(atoms: Array, bonds: Array, fragments: Array, place: Array) -> Array:
-    """Add the ring fragments that also lose a side group at a linking heteroatom, as a glycoside's lose a sugar."""
-    degree = np.full(len(atoms), 0)
-    for end in range(2 * len(bonds)):
-        degree[bonds[end >> 1, end & 1]] += 1
-    added, count = np.empty((_MAX_THIRD_CUTS, 2), np.int32), 0
-    for side in range(len(fragments)):
-        if fragments[side, KIND] != ONE_CUT:
-            continue
-        first, second = bonds[fragments[side, BOND_A] >> 1, 0], bonds[fragments[side, BOND_A] >> 1, 1]
-        if (atoms[first, 0] == 6 or degree[first] == 1) and (atoms[second, 0] == 6 or degree[second] == 1):
-            continue
-        for ring in range(len(fragments)):
-            if fragments[ring, KIND] == RING_CUT and _holds(fragments, ring, place[first]):
-                end = fragments[ring, BOND_A]
-                if not _holds(fragments, side, place[bonds[end >> 1, end & 1]]):
-                    if count == _MAX_THIRD_CUTS:  # None, since the first ones depend on the order of the atoms.
-                        return fragments
-                    added[count, 0], added[count, 1] = ring, side
-                    count += 1
-    extended = np.empty((len(fragments) + count, _COLUMNS), np.int32)
-    for row in range(len(extended)):
-        extra = row - len(fragments)
-        for column in range(_COLUMNS):
-            extended[row, column] = fragments[row if extra < 0 else added[extra, 0], column]
-        if extra >= 0:
-            extended[row, LESS] = added[extra, 1]
-    return extended
-
-
-@kernel
-def sum_over(fragments: Array, place: Array, values: Array) -> Array:
-    """The sum of the atoms' values in each fragment."""
-    prefix, sums = np.zeros(len(place) + 1), np.empty(len(fragments))
-    for atom in range(len(place)):
-        prefix[place[atom] + 1] = values[atom]
-    for atom in range(len(place)):
-        prefix[atom + 1] += prefix[atom]
-    for row in range(len(fragments)):
-        total = prefix[fragments[row, STOP_A]] - prefix[fragments[row, START_A]]
-        total += fragments[row, SIGN_B] * (prefix[fragments[row, STOP_B]] - prefix[fragments[row, START_B]])
-        sums[row] = prefix[-1] - total if fragments[row, COMPLEMENT] else total
-        if fragments[row, LESS] >= 0:
-            sums[row] -= sums[fragments[row, LESS]]
-    return sums
-
-
-@kernel
-def match_fragments(
-    graphs: Graphs, row: int, element_da: Array, needs: WantedMasses, most_cuts: int
-) -> tuple[Array, Array, Array, Array, Array]:
-    """A structure's atoms, bonds, fragments and places, and for each fragment its range of `needs`."""
-    atoms, bonds = graphs[1][graphs[0][row] : graphs[0][row + 1]], graphs[3][graphs[2][row] : graphs[2][row + 1]]
-    fragments, place = cut_bonds(len(atoms), bonds)
-    if most_cuts > 2:
-        fragments = with_third_cuts(atoms, bonds, fragments, place)
-    atom_da = np.zeros(len(atoms))
-    for atom in range(len(atoms)):
-        atom_da[atom] = element_da[atoms[atom, 0]] + HYDROGEN_DA * atoms[atom, 1]
-    mass_da, spans = sum_over(fragments, place, atom_da), np.zeros((len(fragments), 2), np.int64)
-    for fragment in range(len(fragments)):
-        low, high = 0, len(needs.mass_da)
-        while low < high:
-            middle = (low + high) >> 1
-            if needs.mass_da[middle] < mass_da[fragment] - needs.tolerance_da:
-                low = middle + 1
-            else:
-                high = middle
-        while high < len(needs.mass_da) and needs.mass_da[high] <= mass_da[fragment] + needs.tolerance_da:
-            high += 1
-        spans[fragment, 0], spans[fragment, 1] = low, high
-    return atoms, bonds, fragments, place, spans
 
 
 @kernel
@@ -213,6 +68,151 @@ def atom_environments(atoms: Array, bonds: Array) -> Array:
             seen = hashes[radius - 1, bonds[end >> 1, 1 - (end & 1)]] if radius else 0
             hashes[radius, bonds[end >> 1, end & 1]] += mix(mix(seen, wide(bonds[end >> 1, 2])), 0)
         for atom in range(len(atoms)):
-            own = wide(atoms[atom, 0]) * 64 + wide(atoms[atom, 1]) * 2 + wide(atoms[atom, 2])
+            own = wide(atoms[atom, ELEMENT]) * 64 + wide(atoms[atom, HYDROGENS]) * 2 + wide(atoms[atom, IN_RING])
             hashes[radius, atom] = mix(hashes[radius, atom], hashes[radius - 1, atom] if radius else own)
     return hashes
+
+
+@kernel
+def _ranges(bonds: Array, place: Array, below: Array) -> Array:
+    """`Pieces.ranges`, from what `depth_first` gives."""
+    ranges = np.zeros((2 * len(bonds), 3), np.int64)
+    for end in range(len(ranges)):
+        ranges[end, START], ranges[end, STOP] = below[end >> 1, 0], below[end >> 1, 1]
+        ranges[end, SIGN] = 1 if place[bonds[end >> 1, end & 1]] == ranges[end, START] else -1
+    return ranges
+
+
+@inner_kernel
+def _is_under(pieces: Pieces, bond: int, atom: int) -> bool:
+    """Whether the depth-first walk reached `atom` through `bond`."""
+    return bool(pieces.ranges[2 * bond, START] <= pieces.place[atom] < pieces.ranges[2 * bond, STOP])
+
+
+@inner_kernel
+def _put_sides(pieces: Pieces, bonds: Array, row: int, kind: int, cut: tuple[int, int, int]) -> int:
+    """Add both pieces of a cut that parts the molecule in two, and needs all its bonds for that."""
+    for slot in range(MOST_CUTS):
+        pieces.table[row, slot] = pieces.table[row + 1, slot] = NO_END
+        if cut[slot] != NO_END:
+            is_across = False  # from the first atom
+            for bond in cut:
+                is_across ^= bond != NO_END and _is_under(pieces, bond, wide(bonds[cut[slot], 0]))
+            end = 2 * cut[slot] + (1 if is_across else 0)
+            pieces.table[row, slot], pieces.table[row + 1, slot] = end, end ^ 1
+    pieces.table[row, KIND] = pieces.table[row + 1, KIND] = kind
+    pieces.table[row, HOLDS_FIRST], pieces.table[row + 1, HOLDS_FIRST] = 1, 0
+    return row + 2
+
+
+@inner_kernel
+def _put_trimmed(pieces: Pieces, bonds: Array, row: int, kind: int, origin: int, chain_bond: int) -> int:
+    """Add a piece of one or two cuts without what hangs on this bond, if the bond is in it."""
+    table, slot = pieces.table, 1 if kind == TWO_CHAINS else 2
+    holds = table[origin, HOLDS_FIRST]
+    for earlier in range(slot):
+        end = wide(table[origin, earlier])
+        if _is_under(pieces, end >> 1, wide(bonds[chain_bond, 0])):
+            holds += pieces.ranges[end, SIGN]
+    if not holds:
+        return row
+    for column in range(_COLUMNS):
+        table[row, column] = table[origin, column]
+    stays_under = _is_under(pieces, chain_bond, wide(bonds[table[origin, 0] >> 1, 0]))
+    first_end_stays = stays_under == (pieces.ranges[2 * chain_bond, SIGN] > 0)
+    table[row, slot], table[row, KIND] = 2 * chain_bond + (0 if first_end_stays else 1), kind
+    if stays_under:
+        table[row, HOLDS_FIRST] = 0
+    return row + 1
+
+
+@kernel
+def _links(atoms: Array, bonds: Array, rings: Array) -> Array:
+    """Whether each bond is a link. `rings` is 0 for a chain bond."""
+    degree, is_link = np.zeros(len(atoms), np.int64), np.zeros(len(bonds), np.int64)
+    for end in range(2 * len(bonds)):
+        degree[bonds[end >> 1, end & 1]] += 1
+    for end in range(2 * len(bonds)):
+        atom = bonds[end >> 1, end & 1]
+        if rings[end >> 1] == 0 and atoms[atom, ELEMENT] != 6 and degree[atom] > 1:
+            is_link[end >> 1] = 1
+    return is_link
+
+
+@kernel
+def _put_third_cuts(pieces: Pieces, atoms: Array, bonds: Array, rings: Array, start: int, last_kind: int) -> int:
+    """All of them or none, since the first ones would depend on the order of the atoms."""
+    count, limit, is_link = start, start + _MAX_THIRD_CUTS, _links(atoms, bonds, rings)
+    for origin in range(start):
+        for bond in range(len(bonds) if pieces.table[origin, KIND] == RING else 0):
+            if is_link[bond]:
+                count = _put_trimmed(pieces, bonds, count, wide(RING_AND_LINK), origin, bond)
+            if count > limit:
+                return start
+    if last_kind < FUSED_RINGS:
+        return count
+    for first in range(len(bonds)):
+        for second in range(first if rings[first] else 0):
+            if rings[second] == 0 or rings[second] == rings[first]:
+                continue
+            for third in range(second):
+                if rings[third] == rings[first] ^ rings[second]:  # Each ring is then cut twice or not at all.
+                    count = _put_sides(pieces, bonds, count, wide(FUSED_RINGS), (first, second, third))
+                    if count > limit:
+                        return start
+    return count
+
+
+@kernel
+def pieces_of(atoms: Array, bonds: Array, last_kind: int) -> Pieces:
+    """The pieces of every kind up to `last_kind`, which is `RING` or a later one."""
+    place, below = depth_first(len(atoms), bonds)
+    rings, none = below[:, 2], wide(NO_END)  # a signature of the rings through each bond
+    n_third_cuts = _MAX_THIRD_CUTS if last_kind > RING else 0
+    table = np.empty((len(bonds) * (len(bonds) + 1) + n_third_cuts + 3, _COLUMNS), np.int32)
+    pieces, count = Pieces(table, place, _ranges(bonds, place, below)), wide(1)
+    for slot in range(MOST_CUTS):
+        table[0, slot] = NO_END
+    table[0, KIND], table[0, HOLDS_FIRST] = WHOLE, 1
+    for first in range(len(bonds)):
+        sides = count
+        if rings[first] == 0:
+            count = _put_sides(pieces, bonds, count, wide(CHAIN), (first, none, none))
+        for second in range(first):
+            if rings[second] != rings[first]:
+                continue
+            if rings[first]:
+                count = _put_sides(pieces, bonds, count, wide(RING), (first, second, none))
+            else:
+                for origin in range(sides, sides + 2):
+                    count = _put_trimmed(pieces, bonds, count, wide(TWO_CHAINS), origin, second)
+    if last_kind > RING:
+        count = _put_third_cuts(pieces, atoms, bonds, rings, count, last_kind)
+    return Pieces(table[:count], place, pieces.ranges)
+
+
+@kernel
+def sum_over(pieces: Pieces, values: Array) -> Array:
+    """The sum of the atoms' `values` in each piece. One that overflows is still the same for the same atoms."""
+    table, place, ranges = pieces
+    prefix, sums = np.zeros(len(values) + 1, values.dtype), np.empty(len(table), values.dtype)
+    for atom in range(len(values)):
+        prefix[place[atom] + 1] = values[atom]
+    for atom in range(len(values)):
+        prefix[atom + 1] += prefix[atom]
+    by_end = np.zeros(len(ranges) + 1, values.dtype)  # The last is that of `NO_END`.
+    for end in range(len(ranges)):
+        by_end[end] = ranges[end, SIGN] * (prefix[ranges[end, STOP]] - prefix[ranges[end, START]])
+    for row in range(len(sums)):
+        # Another order would round differently, and stored models would not rank as they did.
+        of_two_cuts = by_end[table[row, 0]] + by_end[table[row, 1]] + prefix[-1] * table[row, HOLDS_FIRST]
+        sums[row] = of_two_cuts + by_end[table[row, 2]]
+    return sums
+
+
+def members_of(pieces: Pieces, rows: Array) -> Array:
+    """For these rows of the pieces, whether each holds each atom."""
+    table, place, ranges = pieces
+    by_end = np.zeros((len(ranges) + 1, len(place)), np.int8)
+    by_end[:NO_END] = ranges[:, [SIGN]] * ((ranges[:, [START]] <= place) & (place < ranges[:, [STOP]]))
+    return by_end[table[rows, :MOST_CUTS]].sum(axis=1) + table[rows, HOLDS_FIRST, None] > 0

@@ -9,9 +9,10 @@ import numpy as np
 from rdkit.Chem import GetPeriodicTable
 
 from casmi_eval.chem.adducts import PROTON_DA, parse_adduct
-from casmi_eval.fragments.fragmenter import WantedMasses
+from casmi_eval.fragments.fragmenter import WantedMasses, inner_kernel
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel
 
 ELEMENT_DA = np.array([0.0] + [GetPeriodicTable().GetMostCommonIsotopeMass(number) for number in range(1, 119)])
 # The C, H, N and O that a fragment may go on to lose, each with the hydrogens that it may have gained before.
@@ -49,7 +50,42 @@ MODES, _RARER_MODES = (
 ALL_MODES = np.vstack([MODES, _RARER_MODES])
 PLAIN_MODES, COMMON_MODES = 5, 16  # the first ones: up to two hydrogens moved; and then water or CO lost
 _MODE_DA = ALL_MODES[:, 0] * ELEMENT_DA[1] - ALL_MODES[:, 1:] @ ELEMENT_DA[[6, 1, 7, 8]]
-_LOST = np.ascontiguousarray(ALL_MODES[:, 3:].T)
+_MOST_LOST = 3  # atoms of one element
+# By a piece's stock of nitrogens and oxygens: 1 for the modes that lose no more than that, else 0.
+POSSIBLE_MODES = np.array(
+    [(ALL_MODES[:, 3:] <= stock).all(axis=1) for stock in np.ndindex(_MOST_LOST + 1, _MOST_LOST + 1)], np.float32
+)
+_BINS_PER_DA, _LAST_BIN_DA = 4, 5000.0
+
+
+@kernel
+def stock_of(nitrogens: int, oxygens: int) -> int:
+    """The row of `POSSIBLE_MODES` for a piece with so many of these atoms."""
+    return (_MOST_LOST + 1) * min(nitrogens, _MOST_LOST) + min(oxygens, _MOST_LOST)
+
+
+@kernel
+def _bin_starts(mass_da: Array) -> Array:
+    """Where each bin starts among these ascending masses. Those under 0 Da count as the first bin's."""
+    heaviest_da = min(mass_da[-1], _LAST_BIN_DA) if len(mass_da) else 0.0
+    starts, need = np.zeros(max(1, int(_BINS_PER_DA * heaviest_da)), np.int64), 0
+    for number in range(1, len(starts)):
+        while _BINS_PER_DA * mass_da[need] < number:
+            need += 1
+        starts[number] = need
+    return starts
+
+
+@inner_kernel
+def wanted_between(mass_da: Array, bin_starts: Array, low_da: float, high_da: float) -> tuple[int, int]:
+    """The start and stop of the masses within these bounds. The arrays are those of `WantedMasses`."""
+    start = bin_starts[min(max(0, int(_BINS_PER_DA * low_da)), len(bin_starts) - 1)]
+    while start < len(mass_da) and mass_da[start] < low_da:
+        start += 1
+    stop = start
+    while stop < len(mass_da) and mass_da[stop] <= high_da:
+        stop += 1
+    return start, stop
 
 
 @cache
@@ -87,7 +123,8 @@ def _needs(peaks: PooledPeaks, tolerance_da: float, n_modes: int) -> WantedMasse
     order = mass_da.argsort(kind="stable")
     gain, peak = np.divmod(order, len(mz))
     context = 1 + (polarity > 0) + 2 * bool(metal_da)
-    return WantedMasses(mass_da[order], peak, gain % n_modes, weight, tolerance_da, context, _LOST)
+    mass_da = mass_da[order]
+    return WantedMasses(mass_da, peak, gain % n_modes, weight, tolerance_da, context, _bin_starts(mass_da))
 
 
 def needs_by_ion_type(

@@ -40,8 +40,9 @@ def write_postings(folder: Path, threads: int = 1) -> None:
     save_arrays(folder, map_threads(invert, range(0, total, kernels.BLOCK_SPECTRA), threads, "Indexing"))
 
 
-def _scratch() -> Array:
-    return np.empty((2, 2 * kernels.MAX_PEAKS), np.int64)
+def _measure(search: Search, *, shifted: bool) -> kernels.Measure:
+    work = np.empty((2, 2 * kernels.MAX_PEAKS), np.int64)
+    return kernels.Measure(search.tolerance_da, search.similarity == "cosine", shifted, work)
 
 
 def pair_similarities(
@@ -49,18 +50,8 @@ def pair_similarities(
 ) -> tuple[Array, Array]:
     """The similarity and the number of matched peaks of each pair of spectra."""
     scores, matched = np.zeros(len(rows)), np.zeros(len(rows), np.int64)
-    kernels.score_pairs(
-        first,
-        rows.astype(np.int64),
-        second,
-        others.astype(np.int64),
-        search.tolerance_da,
-        search.similarity == "cosine",
-        shifted,
-        scores,
-        matched,
-        _scratch(),
-    )
+    measure = _measure(search, shifted=shifted)
+    kernels.score_pairs(first, rows.astype(np.int64), second, others.astype(np.int64), measure, scores, matched)
     return scores, matched
 
 
@@ -93,23 +84,11 @@ class InvertedIndex:
         """
         hits, scores = np.full((len(rows), top), -1, np.int64), np.zeros((len(rows), top))
         n_chunks = -(-self.n_spectra // kernels.CHUNK)
-        kernels.search_top(
-            queries,
-            rows.astype(np.int64),
-            hidden.astype(np.int64),
-            self.spectra,
-            self._each_alone if groups is None else groups,
-            *self._postings,
-            _BOUND_TABLES[search.similarity],
-            search.tolerance_da,
-            search.similarity == "cosine",
-            shifted,
-            floor,
-            hits,
-            scores,
-            np.empty(n_chunks * kernels.CHUNK, np.uint16),
-            np.empty(n_chunks, np.uint16),
-            np.empty(1024, np.int64),
-            _scratch(),
+        scratch = kernels.Bounds(
+            np.empty(n_chunks * kernels.CHUNK, np.uint16), np.empty(n_chunks, np.uint16), np.empty(1024, np.int64)
         )
+        groups, gains = self._each_alone if groups is None else groups, _BOUND_TABLES[search.similarity]
+        library = kernels.Searched(self.spectra, groups, hidden.astype(np.int64), *self._postings, gains)
+        measure = _measure(search, shifted=shifted)
+        kernels.search_top(queries, rows.astype(np.int64), library, measure, floor, (hits, scores), scratch)
         return hits, scores

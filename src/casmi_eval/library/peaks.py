@@ -33,8 +33,29 @@ class Spectra(NamedTuple):
         return self.mz[span], self.intensity[span]
 
 
+class _RawSpectra(NamedTuple):
+    """As read, end to end."""
+
+    offsets: Array
+    mz: Array
+    height: Array
+    precursor_mz: Array
+    charge: Array
+    offset_da: Array  # to add to a spectrum's m/z values
+
+
+class _Limits(NamedTuple):
+    """The settings of `Peaks`, in a form that kernels take."""
+
+    min_relative_intensity: float
+    max_peaks: int
+    merge_da: float
+    precursor_window_da: float
+
+
 @kernel
 def _order(values: Array) -> Array:
+    """The places that sort `values`, ties in their given order."""
     return np.argsort(values, kind="mergesort")
 
 
@@ -76,33 +97,18 @@ def _normalise(intensity: Array, weight: Array) -> None:
 
 
 @kernel
-def _clean(
-    offsets: Array,
-    raw_mz: Array,
-    raw_height: Array,
-    precursor_mz: Array,
-    charge: Array,
-    offset_da: Array,
-    min_relative: float,
-    max_peaks: int,
-    merge_da: float,
-    window_da: float,
-    counts: Array,
-    out_mz: Array,
-    out_intensity: Array,
-    out_weight: Array,
-    mz: Array,
-    height: Array,
-) -> None:
+def _clean(raw: _RawSpectra, limits: _Limits, out: Spectra, mz: Array, height: Array) -> None:
+    """Fill the offsets and peaks of `out`. `mz` and `height` are scratch, longer than the longest spectrum."""
+    min_relative, max_peaks, merge_da, window_da = limits
     written = 0
-    for row in range(len(counts)):
-        found, top = 0, 0.0
-        ceiling = precursor_mz[row] * charge[row] - window_da
-        for peak in range(offsets[row], offsets[row + 1]):
-            value = raw_mz[peak] + offset_da[row]
-            if 0 < value <= ceiling and abs(value - precursor_mz[row]) >= window_da and raw_height[peak] > 0:
-                mz[found], height[found] = value, raw_height[peak]
-                top = max(top, raw_height[peak])
+    for row in range(len(raw.precursor_mz)):
+        found, top, precursor_mz = 0, 0.0, raw.precursor_mz[row]
+        ceiling = precursor_mz * raw.charge[row] - window_da
+        for peak in range(raw.offsets[row], raw.offsets[row + 1]):
+            value = raw.mz[peak] + raw.offset_da[row]
+            if 0 < value <= ceiling and abs(value - precursor_mz) >= window_da and raw.height[peak] > 0:
+                mz[found], height[found] = value, raw.height[peak]
+                top = max(top, raw.height[peak])
                 found += 1
         size = 0
         for peak in range(found):
@@ -120,10 +126,10 @@ def _clean(
         start = written
         for peak in range(size):
             if height[peak] > 0:
-                out_mz[written], out_intensity[written] = mz[peak], height[peak] / top
+                out.mz[written], out.intensity[written] = mz[peak], height[peak] / top
                 written += 1
-        counts[row] = written - start
-        _normalise(out_intensity[start:written], out_weight[start:written])
+        out.offsets[row + 1] = written
+        _normalise(out.intensity[start:written], out.weight[start:written])
 
 
 def _read_only(values: Array) -> Array:
@@ -156,24 +162,11 @@ def clean_spectra(table: pa.Table, peaks: Peaks, offset_da: Array | float = 0.0)
     adducts, codes = per_distinct(table["adduct"])
     charge = np.array([abs(parse_adduct(name).charge) if name else 1 for name in adducts], float)[codes]
     precursor_mz = np.array(table["precursor_mz"].to_numpy(), float)
-    counts = np.zeros(len(table), np.int64)
-    columns = [np.empty(np.minimum(sizes, peaks.max_peaks).sum(), np.float32) for _ in range(3)]
-    _clean(
-        offsets_of(sizes),
-        _read_only(pc.list_flatten(table["mzs"]).to_numpy()),
-        _read_only(pc.list_flatten(table["intensities"]).to_numpy()),
-        precursor_mz,
-        charge,
-        np.zeros(len(table)) + offset_da,
-        peaks.min_relative_intensity,
-        peaks.max_peaks,
-        peaks.merge_da,
-        peaks.precursor_window_da,
-        counts,
-        columns[0],
-        columns[1],
-        columns[2],
-        *np.empty((2, sizes.max(initial=0) + 1)),
-    )
-    mz, intensity, weight = (column[: counts.sum()] for column in columns)
-    return Spectra(offsets_of(counts), mz, intensity, weight, precursor_mz, table["polarity"].to_numpy().copy())
+    raw_mz, height = (_read_only(pc.list_flatten(table[name]).to_numpy()) for name in ("mzs", "intensities"))
+    raw = _RawSpectra(offsets_of(sizes), raw_mz, height, precursor_mz, charge, np.zeros(len(table)) + offset_da)
+    limits = _Limits(*(getattr(peaks, name) for name in _Limits._fields))
+    mz, intensity, weight = (np.empty(np.minimum(sizes, peaks.max_peaks).sum(), np.float32) for _ in range(3))
+    out = Spectra(np.zeros_like(raw.offsets), mz, intensity, weight, precursor_mz, table["polarity"].to_numpy().copy())
+    _clean(raw, limits, out, *np.empty((2, sizes.max(initial=0) + 1)))
+    n_peaks = out.offsets[-1]
+    return out._replace(mz=mz[:n_peaks], intensity=intensity[:n_peaks], weight=weight[:n_peaks])

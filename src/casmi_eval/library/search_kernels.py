@@ -4,6 +4,8 @@ The inverted index gives an upper bound of every library spectrum's similarity, 
 addition a posting. Spectra are then scored exactly, highest bounds first, until no bound can reach the top hits.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from casmi_eval.library.peaks import Spectra
@@ -23,6 +25,35 @@ MAX_PEAKS = 1024
 kernel = compiler(error_model="numpy", _nrt=False)
 
 
+class Measure(NamedTuple):
+    """How two spectra are compared."""
+
+    tolerance_da: float
+    cosine: bool  # or else entropy similarity
+    shifted: bool  # whether peaks also match at the precursors' difference
+    work: Array  # scratch: two rows, each twice as long as a spectrum can be
+
+
+class Searched(NamedTuple):
+    """The library as one search sees it."""
+
+    spectra: Spectra
+    groups: Array  # by spectrum; a group gives one hit at most
+    hidden: Array  # the spectra that give none
+    bin_starts: Array  # by block and bin, among the block's postings
+    postings: Array
+    block_starts: Array  # among the postings
+    gains: Array  # the measure's `bound_table`
+
+
+class Bounds(NamedTuple):
+    """Scratch for the upper bounds of one query's similarities."""
+
+    by_spectrum: Array
+    by_chunk: Array  # the highest of each `CHUNK` spectra
+    histogram: Array  # of `by_chunk`
+
+
 def bound_table(cosine: bool) -> Array:
     """The most that a match of two peaks can add, by their levels."""
     value = (np.arange(LEVELS + 1).clip(1) / LEVELS) ** 2
@@ -33,11 +64,13 @@ def bound_table(cosine: bool) -> Array:
 
 @kernel
 def _level(value: float) -> int:
+    """A peak's share of its spectrum, rounded up to one of `LEVELS`."""
     return min(LEVELS, int(np.sqrt(value) * LEVELS) + 1)
 
 
 @kernel
 def _norm(spectra: Spectra, row: int) -> float:
+    """The Euclidean length of one spectrum's intensities."""
     total = 0.0
     for peak in range(spectra.offsets[row], spectra.offsets[row + 1]):
         total += np.float64(spectra.intensity[peak]) ** 2
@@ -46,6 +79,7 @@ def _norm(spectra: Spectra, row: int) -> float:
 
 @kernel
 def _bin(mass: float) -> int:
+    """The bin of a mass in Da, before it wraps around."""
     return int(np.floor(mass * BINS_PER_DA))
 
 
@@ -73,20 +107,19 @@ def index_block(spectra: Spectra, start: int, stop: int, bin_starts: Array, post
 
 
 @kernel
-def _entropy(
-    first: Spectra, row: int, second: Spectra, other: int, tolerance_da: float, shifted: bool, work: Array
-) -> tuple[float, int]:
+def _entropy(first: Spectra, row: int, second: Spectra, other: int, measure: Measure) -> tuple[float, int]:
     """Match peaks in place, then those left over at the precursors' difference."""
     start, stop = first.offsets[row], first.offsets[row + 1]
     other_start, other_stop = second.offsets[other], second.offsets[other + 1]
-    taken, other_taken = work[0], work[1]
+    taken, other_taken = measure.work[0], measure.work[1]
     for peak in range(stop - start):
         taken[peak] = 0
     for peak in range(other_stop - other_start):
         other_taken[peak] = 0
     # Masses are compared in single precision, as ms_entropy does, so that both agree at the tolerance's very edge.
-    score, matched, origin, other_origin, reach = 0.0, 0, np.float32(0), np.float32(0), np.float32(tolerance_da)
-    for _ in range(2 if shifted else 1):
+    origin, other_origin, reach = np.float32(0), np.float32(0), np.float32(measure.tolerance_da)
+    score, matched = 0.0, 0
+    for _ in range(2 if measure.shifted else 1):
         i, j = start, other_start
         while i < stop and j < other_stop:
             mass, other_mass = first.mz[i] - origin, second.mz[j] - other_origin
@@ -110,15 +143,13 @@ def _entropy(
 
 
 @kernel
-def _cosine(
-    first: Spectra, row: int, second: Spectra, other: int, tolerance_da: float, shifted: bool, work: Array
-) -> tuple[float, int]:
+def _cosine(first: Spectra, row: int, second: Spectra, other: int, measure: Measure) -> tuple[float, int]:
     """Take the matches, in place or shifted, greedily by the product of their intensities."""
     start, stop = first.offsets[row], first.offsets[row + 1]
     other_start, other_stop = second.offsets[other], second.offsets[other + 1]
-    lefts, rights = work[0], work[1]
-    pairs, shift = 0, 0.0
-    for _ in range(2 if shifted else 1):
+    lefts, rights = measure.work[0], measure.work[1]
+    pairs, shift, tolerance_da = 0, 0.0, measure.tolerance_da
+    for _ in range(2 if measure.shifted else 1):
         i, j = start, other_start
         while i < stop and j < other_stop:
             gap = np.float64(first.mz[i]) - np.float64(second.mz[j]) - shift
@@ -147,27 +178,25 @@ def _cosine(
 
 
 @kernel
+def _similarity(first: Spectra, row: int, second: Spectra, other: int, measure: Measure) -> tuple[float, int]:
+    """Of `row` of `first` and `other` of `second`, with the number of matched peaks."""
+    if measure.cosine:
+        return _cosine(first, row, second, other, measure)
+    return _entropy(first, row, second, other, measure)
+
+
+@kernel
 def score_pairs(
-    first: Spectra,
-    rows: Array,
-    second: Spectra,
-    others: Array,
-    tolerance_da: float,
-    cosine: bool,
-    shifted: bool,
-    scores: Array,
-    matched: Array,
-    work: Array,
+    first: Spectra, rows: Array, second: Spectra, others: Array, measure: Measure, scores: Array, matched: Array
 ) -> None:
+    """Fill `scores` and `matched` for each of `rows` of `first`, paired with that of `others` of `second`."""
     for pair in range(len(rows)):
-        if cosine:
-            scores[pair], matched[pair] = _cosine(first, rows[pair], second, others[pair], tolerance_da, shifted, work)
-        else:
-            scores[pair], matched[pair] = _entropy(first, rows[pair], second, others[pair], tolerance_da, shifted, work)
+        scores[pair], matched[pair] = _similarity(first, rows[pair], second, others[pair], measure)
 
 
 @kernel
 def _add_postings(bounds: Array, postings: Array, gains: Array, level_shift: int) -> None:
+    """Raise each posting's spectrum's bound by the gain of its level, which starts at bit `level_shift`."""
     for place in range(len(postings)):
         posting = postings[place]
         spectrum = np.uint16(posting)
@@ -176,39 +205,30 @@ def _add_postings(bounds: Array, postings: Array, gains: Array, level_shift: int
 
 
 @kernel
-def _fill_bounds(
-    queries: Spectra,
-    row: int,
-    bin_starts: Array,
-    postings: Array,
-    block_starts: Array,
-    table: Array,
-    tolerance_da: float,
-    cosine: bool,
-    shifted: bool,
-    bounds: Array,
-) -> None:
-    norm = _norm(queries, row)
-    reach_da = tolerance_da + 5e-4 + 3e-7 * queries.precursor_mz[row]  # covers single precision's rounding
-    for block in range(len(bin_starts)):
+def _fill_bounds(queries: Spectra, row: int, library: Searched, measure: Measure, bounds: Array) -> None:
+    """For each spectrum of the library, the most that its similarity to this row of `queries` can be."""
+    norm, cosine = _norm(queries, row), measure.cosine
+    reach_da = measure.tolerance_da + 5e-4 + 3e-7 * queries.precursor_mz[row]  # covers single precision's rounding
+    for block in range(len(library.bin_starts)):
         own_bounds = bounds[block * BLOCK_SPECTRA : (block + 1) * BLOCK_SPECTRA]
         for spectrum in range(len(own_bounds)):
             own_bounds[spectrum] = 0
-        starts, own_postings = bin_starts[block], postings[block_starts[block] :]
+        starts, postings = library.bin_starts[block], library.postings[library.block_starts[block] :]
         for peak in range(queries.offsets[row], queries.offsets[row + 1]):
-            gains = table[_level(queries.intensity[peak] / norm if cosine else np.float64(queries.weight[peak]))]
+            share = queries.intensity[peak] / norm if cosine else np.float64(queries.weight[peak])
+            gains = library.gains[_level(share)]
             mass = np.float64(queries.mz[peak])
-            for kind in range(2 if shifted else 1):
+            for kind in range(2 if measure.shifted else 1):
                 base = 2 * BINS * (queries.polarity[row] > 0) + kind * BINS
                 low, high = _bin(mass - reach_da), _bin(mass + reach_da) + 1
                 while low < high:  # Twice where the window wraps around.
                     width = min(high - low, BINS - low % BINS)
                     first = base + low % BINS
-                    _add_postings(
-                        own_bounds, own_postings[starts[first] : starts[first + width]], gains, 16 + 8 * cosine
-                    )
+                    _add_postings(own_bounds, postings[starts[first] : starts[first + width]], gains, 16 + 8 * cosine)
                     low += width
                 mass = queries.precursor_mz[row] - mass
+    for spectrum in library.hidden:
+        bounds[spectrum] = 0
 
 
 @kernel
@@ -234,6 +254,7 @@ def _offer(hits: Array, scores: Array, groups: Array, spectrum: int, score: floa
 
 @kernel
 def _chunk_maxima(bounds: Array, maxima: Array, histogram: Array) -> None:
+    """Fill the last two arrays of `Bounds` from the first."""
     for level in range(len(histogram)):
         histogram[level] = 0
     for chunk in range(len(maxima)):
@@ -248,30 +269,17 @@ def _chunk_maxima(bounds: Array, maxima: Array, histogram: Array) -> None:
 def search_top(
     queries: Spectra,
     rows: Array,
-    hidden: Array,
-    library: Spectra,
-    groups: Array,
-    bin_starts: Array,
-    postings: Array,
-    block_starts: Array,
-    table: Array,
-    tolerance_da: float,
-    cosine: bool,
-    shifted: bool,
+    library: Searched,
+    measure: Measure,
     floor: float,
-    hits: Array,
-    scores: Array,
-    bounds: Array,
-    maxima: Array,
-    histogram: Array,
-    work: Array,
+    best: tuple[Array, Array],
+    scratch: Bounds,
 ) -> None:
-    """Fill `hits` (preset to -1) and `scores` (to 0) with the exact best matches of at least `floor`."""
+    """Fill `best`, which is hits (preset to -1) and scores (to 0), with the exact best matches of at least `floor`."""
+    (hits, scores), (bounds, maxima, histogram) = best, scratch
     for query in range(len(rows)):
         row, own_hits, own_scores = rows[query], hits[query], scores[query]
-        _fill_bounds(queries, row, bin_starts, postings, block_starts, table, tolerance_da, cosine, shifted, bounds)
-        for spectrum in hidden:
-            bounds[spectrum] = 0
+        _fill_bounds(queries, row, library, measure, bounds)
         _chunk_maxima(bounds, maxima, histogram)
         needed = max(1, int(floor * BOUND_SCALE))
         wanted, level, passed, upper = len(own_hits), len(histogram), 0, 2**16
@@ -285,11 +293,8 @@ def search_top(
                     continue
                 for spectrum in range(chunk * CHUNK, (chunk + 1) * CHUNK):
                     if max(lower, needed) <= bounds[spectrum] < upper:
-                        if cosine:
-                            score = _cosine(queries, row, library, spectrum, tolerance_da, shifted, work)[0]
-                        else:
-                            score = _entropy(queries, row, library, spectrum, tolerance_da, shifted, work)[0]
+                        score, _ = _similarity(queries, row, library.spectra, spectrum, measure)
                         if score >= floor:
-                            _offer(own_hits, own_scores, groups, spectrum, score)
+                            _offer(own_hits, own_scores, library.groups, spectrum, score)
                             needed = max(needed, int(own_scores[-1] * BOUND_SCALE))
             upper, wanted = lower, 2 * max(wanted, passed)

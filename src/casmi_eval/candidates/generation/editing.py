@@ -5,17 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from casmi_eval.candidates.generation.edit_book import HYDROGEN_HASH, REPLACE, SATURATE, Compiled, Counts
-from casmi_eval.chem.graphs.reading import DOUBLE, ELEMENT, HYDROGENS, SINGLE, Graphs, graph_at
+from casmi_eval.chem.graphs.reading import DOUBLE, ELEMENT, HYDROGENS, SINGLE, Graph, Graphs, aromatic_atoms, graph_at
 from casmi_eval.chem.graphs.surgery import (
     BOND,
     LEAVES,
     ROUNDS,
     SIZE,
     STAYS,
-    Graph,
     add_graph,
     add_joined,
-    aromatic_atoms,
     bridges,
     colours,
     has_room,
@@ -51,11 +49,13 @@ def site_bit(graph: Graph, atom: int, is_aromatic: bool) -> int:
 
 @kernel
 def site_slot(context: int, old_hash: int, table: Array) -> int:
+    """Where `table`, which is `Counts.sites`, counts this group in this context."""
     return (stir(context, old_hash) >> 16) % len(table)
 
 
 @kernel
 def pair_slot(context: int, old_hash: int, new_hash: int, table: Array) -> int:
+    """Where `table`, which is `Counts.pairs`, counts this change of group in this context."""
     return (stir(stir(context, old_hash), new_hash) >> 16) % len(table)
 
 
@@ -82,6 +82,7 @@ def _put_group(core: Graph, site: int, contexts: Array, book: Compiled, edit: in
 
 @kernel
 def is_first_of_its_colour(own: Array, atom: int) -> bool:
+    """Whether no earlier atom is symmetric to this one. `own` is the structure's `colours`."""
     for other in range(atom):  # noqa: SIM110 (Numba has no `all` over a generator)
         if own[-1, other] == own[-1, atom]:
             return False

@@ -9,7 +9,7 @@ import pandas as pd
 from casmi_eval.candidates.generation.edit_book import HYDROGEN_HASH, Counts, groups_of, save_book
 from casmi_eval.candidates.generation.edit_table import BUILT_IN, HYDROGEN, Edit, mined_edit, read_edits, spelt_group
 from casmi_eval.candidates.generation.editing import CONTEXTS, is_first_of_its_colour, pair_slot, site_bit, site_slot
-from casmi_eval.chem.graphs.reading import HYDROGENS, Graphs, graph_at, read_graphs
+from casmi_eval.chem.graphs.reading import HYDROGENS, Graphs, aromatic_atoms, graph_at, read_graphs
 from casmi_eval.chem.graphs.spelling import smiles_of
 from casmi_eval.chem.graphs.surgery import (
     BOND,
@@ -18,7 +18,6 @@ from casmi_eval.chem.graphs.surgery import (
     SIZE,
     STAYS,
     add_joined,
-    aromatic_atoms,
     bridges,
     colours,
     hash_of,
@@ -50,11 +49,8 @@ def _find_cuts(graphs: Graphs, first_row: int, cuts: Array, hashes: Array) -> in
         graph = graph_at(graphs, row)
         if not len(graph[0]):
             continue
-        hashes[row], is_aromatic, own_cuts = (
-            hash_of(colours(graph, wide(ROUNDS))),
-            aromatic_atoms(graph),
-            bridges(graph),
-        )
+        hashes[row] = hash_of(colours(graph, wide(ROUNDS)))
+        is_aromatic, own_cuts = aromatic_atoms(graph), bridges(graph)
         for number in range(len(own_cuts)):
             cut = own_cuts[number]
             bit = site_bit(graph, cut[STAYS], is_aromatic[cut[STAYS]])

@@ -17,9 +17,8 @@ from casmi_eval.chem.graphs.fingerprints import fingerprints_of
 from casmi_eval.chem.graphs.reading import Graphs, read_graphs
 from casmi_eval.chem.graphs.spelling import smiles_of
 from casmi_eval.chem.tanimoto import tanimoto
-from casmi_eval.fragments.annotation import annotate
-from casmi_eval.fragments.explained_shares import explained_shares
-from casmi_eval.fragments.ions import ELEMENT_DA, PLAIN_MODES, metal_shift_da, needs_by_ion_type
+from casmi_eval.fragments.annotation import errors_by_formula
+from casmi_eval.fragments.matching import explained_shares
 from casmi_eval.library.masses import window_da
 from casmi_eval.queries.query_spectra import QuerySpectra
 from casmi_eval.search.masked import MaskedView
@@ -83,23 +82,16 @@ def _distinct(made: Made, seeds: Seeds, hashes: Array) -> tuple[Array, dict[str,
 
 def _formula_shares(graphs: Graphs, query: QuerySpectra) -> Array:
     formulas, formula_of = np.unique(formulas_and_masses(graphs)[0], axis=0, return_inverse=True)
-    rows = query.usable
-    metals_da = np.tile([metal_shift_da(adduct) for adduct in query.conditions.adduct[rows]], len(formulas))
-    _, errors_da = annotate(
-        query.spectra, np.tile(rows, len(formulas)), formulas.repeat(len(rows), 0), metals_da, _TOLERANCE_DA
-    )
-    return (np.isfinite(errors_da).reshape(len(formulas), -1) * query.spectra.weight).sum(1)[formula_of] / len(rows)
+    is_explained = np.isfinite(errors_by_formula(query, formulas, _TOLERANCE_DA))
+    return (is_explained * query.spectra.weight).sum(1)[formula_of] / len(query.usable)
 
 
 def _spectral_features(graphs: Graphs, query: QuerySpectra, analogs: Analogs) -> dict[str, Array]:
     best, mean = analogs.best_and_mean(tanimoto(fingerprints_of(graphs, "morgan"), analogs.morgan))
-    shares = np.zeros((len(best), 2))
-    for needs in needs_by_ion_type(query.spectra, query.usable, query.conditions.adduct, _TOLERANCE_DA, PLAIN_MODES):
-        explained_shares(graphs[:4], np.arange(len(best)), ELEMENT_DA, needs, shares)
     return {
         "analog_best": best,
         "analog_mean": mean,
-        "explained": shares.mean(1),
+        "explained": explained_shares(graphs[:4], query, _TOLERANCE_DA).mean(1),
         "formula": _formula_shares(graphs, query),
     }
 

@@ -1,12 +1,25 @@
 """RDKit's Morgan and atom-pair fingerprints, bit for bit, computed on graphs. Tests hold them to RDKit's own.
 
+They save a fifth of a practice run: RDKit's generators would add about 180 s of processor time to its 660 s, most
+of it for the 850,000 generated products, which are graphs that RDKit would first have to parse.
+
 Both simulate counts: a feature has four bits, which are set from 1, 2, 4 and 8 occurrences.
 """
 
 import numpy as np
 
 from casmi_eval.chem.descriptors import FINGERPRINT_BITS
-from casmi_eval.chem.graphs.reading import AROMATIC, ELEMENT, HYDROGENS, IN_RING, Graphs, graph_at, neighbour_lists
+from casmi_eval.chem.graphs.reading import (
+    AROMATIC,
+    ELEMENT,
+    HYDROGENS,
+    IN_RING,
+    Graph,
+    Graphs,
+    aromatic_atoms,
+    graph_at,
+)
+from casmi_eval.chem.graphs.walking import NO_BOND, NeighbourLists, atoms_within, bond_tag, neighbour_lists
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
 
@@ -26,6 +39,7 @@ def _combined(seed: int, value: int) -> int:
 
 @kernel
 def count_feature(code: int, counts: Array, packed: Array) -> None:
+    """Add an occurrence of this code's feature to `counts`, and set the bit of `packed` that it earns."""
     feature = code % len(counts)
     counts[feature] += 1
     for level in range(BITS_A_FEATURE):
@@ -49,9 +63,8 @@ def _atom_codes(atoms: Array, charges: Array, starts: Array) -> Array:
 
 
 @kernel
-def _wider_code(
-    atom: int, layer: int, codes: Array, bonds: Array, lists: tuple[Array, Array, Array], keys: Array
-) -> int:
+def _wider_code(atom: int, layer: int, codes: Array, bonds: Array, lists: NeighbourLists, keys: Array) -> int:
+    """The atom's code one bond further out than `codes` reach. `keys` is scratch."""
     starts, neighbours, via = lists
     degree = starts[atom + 1] - starts[atom]
     for number in range(degree):  # in order of bond type, then of code
@@ -68,14 +81,7 @@ def _wider_code(
 
 
 @kernel
-def _bond_tag(bond: int) -> int:
-    """A set of bonds is known by the sum of its tags."""
-    value = (bond + 1) * 0x2545F4914F6CDD1D
-    return (value ^ (value >> 31)) * 0x5851F42D4C957F2D
-
-
-@kernel
-def _bond_set(atom: int, layer: int, lists: tuple[Array, Array, Array], marks: Array) -> int:
+def _bond_set(atom: int, layer: int, lists: NeighbourLists, marks: Array) -> int:
     """Of the bonds within `layer` + 1 of the atom, for layers 0 and 1."""
     starts, neighbours, via = lists
     total, mark = 0, 2 * atom + layer
@@ -84,13 +90,14 @@ def _bond_set(atom: int, layer: int, lists: tuple[Array, Array, Array], marks: A
         for other in range(starts[near], starts[near + 1]) if layer else range(slot, slot + 1):
             if marks[via[other]] != mark:
                 marks[via[other]] = mark
-                total += _bond_tag(via[other])
+                total += bond_tag(via[other])
     return total
 
 
 @kernel
-def morgan(atoms: Array, bonds: Array, charges: Array, packed: Array) -> None:
+def _morgan(graph: Graph, packed: Array) -> None:
     """Set the bits of `packed`, which are bytes. Of the environments that span the same bonds, only one counts."""
+    atoms, bonds, charges = graph
     n_atoms, counts = len(atoms), np.zeros(8 * len(packed) // BITS_A_FEATURE, np.int16)
     lists = neighbour_lists(n_atoms, bonds)
     codes = _atom_codes(atoms, charges, lists[0])
@@ -118,11 +125,11 @@ def morgan(atoms: Array, bonds: Array, charges: Array, packed: Array) -> None:
 
 
 @kernel
-def _pair_codes(atoms: Array, bonds: Array, charges: Array, starts: Array) -> Array:
-    pi_electrons, is_aromatic = np.zeros(len(atoms), np.int64), np.zeros(len(atoms), np.bool_)
+def _pair_codes(graph: Graph, starts: Array) -> Array:
+    atoms, bonds, charges = graph
+    pi_electrons, is_aromatic = np.zeros(len(atoms), np.int64), aromatic_atoms(graph)
     for end in range(2 * len(bonds)):
         pi_electrons[bonds[end >> 1, end & 1]] += bonds[end >> 1, 2] // 2 - 1
-        is_aromatic[bonds[end >> 1, end & 1]] |= bonds[end >> 1, 2] == AROMATIC
     codes = np.zeros(len(atoms), np.int64)
     for atom in range(len(atoms)):
         element, degree = atoms[atom, ELEMENT], starts[atom + 1] - starts[atom]
@@ -138,40 +145,26 @@ def _pair_codes(atoms: Array, bonds: Array, charges: Array, starts: Array) -> Ar
 
 
 @kernel
-def atom_pairs(atoms: Array, bonds: Array, charges: Array, packed: Array) -> None:
-    counts = np.zeros(8 * len(packed) // BITS_A_FEATURE, np.int16)
-    starts, neighbours, _ = neighbour_lists(len(atoms), bonds)
-    codes = _pair_codes(atoms, bonds, charges, starts)
-    queue, distance, reached_from = (
-        np.zeros(len(atoms), np.int64),
-        np.zeros(len(atoms), np.int64),
-        np.full(len(atoms), -1),
-    )
-    for origin in range(len(atoms)):
-        queue[0], distance[origin], reached_from[origin], head, tail = origin, 0, origin, 0, 1
-        while head < tail and distance[queue[head]] < LONGEST_PAIR_BONDS:
-            atom = queue[head]
-            head += 1
-            for slot in range(starts[atom], starts[atom + 1]):
-                other = neighbours[slot]
-                if reached_from[other] != origin:
-                    queue[tail], distance[other], reached_from[other] = other, distance[atom] + 1, origin
-                    tail += 1
-                    if other > origin:
-                        low, high = min(codes[origin], codes[other]), max(codes[origin], codes[other])
-                        count_feature(
-                            _combined(_combined(_combined(wide(0), low), distance[other]), high), counts, packed
-                        )
+def _atom_pairs(graph: Graph, packed: Array) -> None:
+    """Set the bits of `packed`, which are bytes."""
+    n_atoms, counts = len(graph[0]), np.zeros(8 * len(packed) // BITS_A_FEATURE, np.int16)
+    lists, work = neighbour_lists(n_atoms, graph[1]), np.zeros((2, n_atoms), np.int64)
+    codes, near, distance = _pair_codes(graph, lists[0]), work[0], work[1]
+    for origin in range(n_atoms):
+        for number in range(atoms_within(lists, origin, wide(LONGEST_PAIR_BONDS), wide(NO_BOND), work)):
+            other = near[number]
+            if other > origin:
+                low, high = min(codes[origin], codes[other]), max(codes[origin], codes[other])
+                count_feature(_combined(_combined(_combined(wide(0), low), distance[other]), high), counts, packed)
 
 
 @kernel
 def _fill(graphs: Graphs, is_morgan: bool, packed: Array) -> None:
     for row in range(len(packed)):
-        atoms, bonds, charges = graph_at(graphs, row)
         if is_morgan:
-            morgan(atoms, bonds, charges, packed[row])
+            _morgan(graph_at(graphs, row), packed[row])
         else:
-            atom_pairs(atoms, bonds, charges, packed[row])
+            _atom_pairs(graph_at(graphs, row), packed[row])
 
 
 def fingerprints_of(graphs: Graphs, name: str) -> Array:

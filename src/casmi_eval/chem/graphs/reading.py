@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casmi_eval.chem.graphs.walking import depth_first
 from casmi_eval.support import limits
 from casmi_eval.support.arrays import Array, expand_ranges, offsets_of
 from casmi_eval.support.compiled import kernel, wide
@@ -18,6 +19,7 @@ SINGLE, AROMATIC, DOUBLE, TRIPLE = 2, 3, 4, 6  # twice a bond's order
 PLAIN_ELEMENTS = {"C": 6, "B": 5, "Br": 35, "Cl": 17, "F": 9, "I": 53, "N": 7, "O": 8, "P": 15, "S": 16}
 _MOST_ATOMS = limits.MAX_HEAVY_ATOMS
 _RING_LABELS = 100
+Graph = tuple[Array, Array, Array]  # one structure's atoms, bonds and charges
 
 
 def _table(values: dict[str, int]) -> Array:
@@ -82,6 +84,7 @@ def _read_symbol(text: Array, place: int) -> tuple[int, int]:
 
 @kernel
 def _read_count(text: Array, place: int) -> tuple[int, int]:
+    """The digit at this place of the text, or 1 if there is none, and the place after it."""
     if _ZERO <= text[place] <= _NINE:
         return wide(text[place]) - _ZERO, place + 1
     return 1, place
@@ -121,29 +124,13 @@ def _implied_hydrogens(element: int, valence: int, is_aromatic: bool) -> int:
 @kernel
 def mark_rings(atoms: Array, bonds: Array) -> Array:
     """Set `IN_RING`, and give whether each bond is in a ring. The graph must be connected."""
-    parent, via, depth = np.full(len(atoms), -1), np.full(len(atoms), -1), np.zeros(len(atoms), np.int64)
-    in_tree, in_ring = np.zeros(len(bonds), np.bool_), np.zeros(len(bonds), np.bool_)
-    parent[0], n_reached, n_before = 0, 1, 0
-    while n_before < n_reached < len(atoms):
-        n_before = n_reached
-        for bond in range(len(bonds)):
-            for side in range(2):
-                near, far = bonds[bond, side], bonds[bond, 1 - side]
-                if parent[near] >= 0 > parent[far]:
-                    parent[far], via[far], depth[far], in_tree[bond] = near, bond, depth[near] + 1, True
-                    n_reached += 1
+    _, below = depth_first(len(atoms), bonds)
+    in_ring = np.zeros(len(bonds), np.bool_)
     for atom in range(len(atoms)):
         atoms[atom, IN_RING] = 0
     for bond in range(len(bonds)):
-        if not in_tree[bond]:  # It closes a ring with the tree's path between its ends.
-            first, second = wide(bonds[bond, 0]), wide(bonds[bond, 1])
-            in_ring[bond] = True
-            while first != second:
-                if depth[first] < depth[second]:
-                    first, second = second, first
-                in_ring[via[first]], atoms[first, IN_RING] = True, 1
-                first = parent[first]
-            atoms[first, IN_RING] = 1
+        if below[bond, 2]:
+            in_ring[bond] = atoms[bonds[bond, 0], IN_RING] = atoms[bonds[bond, 1], IN_RING] = 1
     return in_ring
 
 
@@ -221,24 +208,18 @@ def read_graphs(canonical_smiles: Sequence[str]) -> Graphs:
 
 
 @kernel
-def graph_at(graphs: Graphs, row: int) -> tuple[Array, Array, Array]:
-    """One structure's atoms, bonds and charges."""
+def graph_at(graphs: Graphs, row: int) -> Graph:
+    """Views of one row of `graphs`."""
     start, stop = graphs.atom_starts[row], graphs.atom_starts[row + 1]
     bonds = graphs.bonds[graphs.bond_starts[row] : graphs.bond_starts[row + 1]]
     return graphs.atoms[start:stop], bonds, graphs.charges[start:stop]
 
 
 @kernel
-def neighbour_lists(n_atoms: int, bonds: Array) -> tuple[Array, Array, Array]:
-    """For each atom a start among the other two: its neighbours, and the bonds to them."""
-    starts = np.zeros(n_atoms + 2, np.int64)
+def aromatic_atoms(graph: Graph) -> Array:
+    """Whether each atom has an aromatic bond."""
+    atoms, bonds, _ = graph
+    is_aromatic = np.zeros(len(atoms), np.bool_)
     for end in range(2 * len(bonds)):
-        starts[bonds[end >> 1, end & 1] + 2] += 1
-    for atom in range(n_atoms):
-        starts[atom + 2] += starts[atom + 1]
-    neighbours, via = np.empty(2 * len(bonds), np.int64), np.empty(2 * len(bonds), np.int64)
-    for end in range(2 * len(bonds)):
-        slot = bonds[end >> 1, end & 1] + 1
-        neighbours[starts[slot]], via[starts[slot]] = bonds[end >> 1, 1 - (end & 1)], end >> 1
-        starts[slot] += 1
-    return starts, neighbours, via
+        is_aromatic[bonds[end >> 1, end & 1]] |= bonds[end >> 1, 2] == AROMATIC
+    return is_aromatic

@@ -7,11 +7,12 @@ from casmi_eval.chem.graphs.reading import (
     ELEMENT,
     HYDROGENS,
     PLAIN_ELEMENTS,
+    Graph,
     Graphs,
+    aromatic_atoms,
     graph_at,
-    neighbour_lists,
 )
-from casmi_eval.chem.graphs.surgery import Graph, aromatic_atoms
+from casmi_eval.chem.graphs.walking import NeighbourLists, neighbour_lists
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
 
@@ -27,6 +28,7 @@ _N_LABELS = 89  # from 10 on
 
 @kernel
 def _put(text: Array, place: int, letter: int) -> int:
+    """Write a letter at this place of the text, and give the next place. The letter 0 is none."""
     text[place] = letter
     return place + (letter != 0)
 
@@ -50,7 +52,7 @@ def _put_atom(text: Array, place: int, graph: Graph, atom: int, is_aromatic: boo
 
 
 @kernel
-def _walk(n_atoms: int, lists: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+def _walk(n_atoms: int, lists: NeighbourLists) -> tuple[Array, Array, Array]:
     """The atoms in depth-first order, and for each its depth and the bond that it was reached by."""
     starts, neighbours, via = lists
     order, depth, entered = np.zeros(n_atoms, np.int64), np.full(n_atoms, -1), np.full(n_atoms, -1)

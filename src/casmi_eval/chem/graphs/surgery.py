@@ -2,20 +2,11 @@
 
 import numpy as np
 
-from casmi_eval.chem.graphs.reading import (
-    AROMATIC,
-    ELEMENT,
-    HYDROGENS,
-    IN_RING,
-    SINGLE,
-    Graphs,
-    mark_rings,
-    neighbour_lists,
-)
+from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS, IN_RING, SINGLE, Graph, Graphs, mark_rings
+from casmi_eval.chem.graphs.walking import neighbour_lists
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
 
-Graph = tuple[Array, Array, Array]  # atoms, bonds and charges
 ROUNDS = 7
 # The columns of `bridges`: a bond, its atom that stays, its atom that leaves, and the size of the leaving side.
 BOND, STAYS, LEAVES, SIZE = range(4)
@@ -23,6 +14,7 @@ BOND, STAYS, LEAVES, SIZE = range(4)
 
 @kernel
 def stir(first: int, second: int) -> int:
+    """A hash of two integers, in this order. Stored edit books are keyed by it."""
     value = (first ^ (first >> 31)) * 0x2545F4914F6CDD1D + second + 1
     return (value ^ (value >> 29)) * 0x5851F42D4C957F2D
 
@@ -38,10 +30,8 @@ def colours(graph: Graph, rounds: int) -> Array:
     for end in range(2 * len(bonds)):
         found[0, bonds[end >> 1, end & 1]] += 1
     for atom in range(len(atoms)):
-        own = ((wide(atoms[atom, ELEMENT]) * 16 + atoms[atom, HYDROGENS]) * 2 + atoms[atom, IN_RING]) * 32 + charges[
-            atom
-        ]
-        found[0, atom] = stir(own, found[0, atom])
+        own = (wide(atoms[atom, ELEMENT]) * 16 + atoms[atom, HYDROGENS]) * 2 + atoms[atom, IN_RING]
+        found[0, atom] = stir(32 * own + charges[atom], found[0, atom])
     for radius in range(1, rounds + 1):
         inner, outer = found[radius - 1], found[radius]
         for bond in range(len(bonds)):
@@ -54,14 +44,13 @@ def colours(graph: Graph, rounds: int) -> Array:
 
 @kernel
 def hash_of(own_colours: Array) -> int:
-    total = 0
-    for colour in own_colours[-1]:
-        total += colour
-    return total
+    """Of the structure that has these `colours`."""
+    return wide(own_colours[-1].sum())
 
 
 @kernel
 def rooted_hash(graph: Graph, root: int) -> int:
+    """Of a group that bonds by the atom `root`."""
     own = colours(graph, wide(ROUNDS))
     return stir(hash_of(own), own[-1, root])
 
@@ -87,12 +76,8 @@ def bridges(graph: Graph) -> Array:
         below[parent] += below[atom]
         if not in_ring[bond] and bonds[bond, 2] == SINGLE and charges[atom] == 0 and charges[parent] == 0:
             for stays, leaves, size in ((parent, atom, below[atom]), (atom, parent, len(atoms) - below[atom])):
-                found[count, BOND], found[count, STAYS], found[count, LEAVES], found[count, SIZE] = (
-                    bond,
-                    stays,
-                    leaves,
-                    size,
-                )
+                found[count, BOND], found[count, SIZE] = bond, size
+                found[count, STAYS], found[count, LEAVES] = stays, leaves
                 count += 1
     return found[:count]
 
@@ -129,32 +114,33 @@ def part_of(graph: Graph, bond: int, root: int) -> tuple[Graph, int]:
 
 
 @kernel
-def _copy_into(target: Graph, atom_start: int, bond_start: int, graph: Graph, renumbered_by: int) -> None:
+def _copy_into(graphs: Graphs, atom_start: int, bond_start: int, graph: Graph, renumbered_by: int) -> None:
+    """Write `graph` at these places of `graphs`, with `renumbered_by` added to its bonds' atoms."""
     atoms, bonds, charges = graph
     for atom in range(len(atoms)):
-        target[2][atom_start + atom] = charges[atom]
+        graphs.charges[atom_start + atom] = charges[atom]
         for column in range(3):
-            target[0][atom_start + atom, column] = atoms[atom, column]
+            graphs.atoms[atom_start + atom, column] = atoms[atom, column]
     for bond in range(len(bonds)):
         for column in range(3):
-            target[1][bond_start + bond, column] = bonds[bond, column] + (renumbered_by if column < 2 else 0)
+            graphs.bonds[bond_start + bond, column] = bonds[bond, column] + (renumbered_by if column < 2 else 0)
 
 
 @kernel
 def add_graph(graphs: Graphs, row: int, graph: Graph) -> None:
     """As `row`, which is the first free one."""
     atom_start, bond_start = graphs.atom_starts[row], graphs.bond_starts[row]
-    _copy_into((graphs.atoms, graphs.bonds, graphs.charges), atom_start, bond_start, graph, wide(0))
+    _copy_into(graphs, atom_start, bond_start, graph, wide(0))
     graphs.atom_starts[row + 1], graphs.bond_starts[row + 1] = atom_start + len(graph[0]), bond_start + len(graph[1])
 
 
 @kernel
 def has_room(graphs: Graphs, row: int, n_atoms: int, n_bonds: int) -> bool:
+    """Whether a structure of this size fits into `graphs` as `row`, which is the first free one."""
     if row + 1 >= len(graphs.atom_starts):
         return False
-    return graphs.atom_starts[row] + n_atoms <= len(graphs.atoms) and graphs.bond_starts[row] + n_bonds <= len(
-        graphs.bonds
-    )
+    atoms_fit = graphs.atom_starts[row] + n_atoms <= len(graphs.atoms)
+    return atoms_fit and graphs.bond_starts[row] + n_bonds <= len(graphs.bonds)
 
 
 @kernel
@@ -163,25 +149,13 @@ def add_joined(graphs: Graphs, row: int, core: Graph, site: int, group: Graph, r
     add_graph(graphs, row, core)
     if len(group[0]):
         first_atom, n_atoms, last_bond = graphs.atom_starts[row], len(core[0]), graphs.bond_starts[row + 1]
-        _copy_into((graphs.atoms, graphs.bonds, graphs.charges), first_atom + n_atoms, last_bond + 1, group, n_atoms)
-        graphs.bonds[last_bond, 0], graphs.bonds[last_bond, 1], graphs.bonds[last_bond, 2] = (
-            site,
-            n_atoms + root,
-            SINGLE,
-        )
+        _copy_into(graphs, first_atom + n_atoms, last_bond + 1, group, n_atoms)
+        graphs.bonds[last_bond, 0], graphs.bonds[last_bond, 1] = site, n_atoms + root
+        graphs.bonds[last_bond, 2] = SINGLE
         graphs.atoms[first_atom + site, HYDROGENS] -= 1
         graphs.atoms[first_atom + n_atoms + root, HYDROGENS] -= 1
         graphs.atom_starts[row + 1] += len(group[0])
         graphs.bond_starts[row + 1] += len(group[1]) + 1
-
-
-@kernel
-def aromatic_atoms(graph: Graph) -> Array:
-    atoms, bonds, _ = graph
-    is_aromatic = np.zeros(len(atoms), np.bool_)
-    for end in range(2 * len(bonds)):
-        is_aromatic[bonds[end >> 1, end & 1]] |= bonds[end >> 1, 2] == AROMATIC
-    return is_aromatic
 
 
 def room_for(n_graphs: int, n_atoms: int) -> Graphs:

@@ -65,10 +65,6 @@ def colours_of_graphs(atom_starts: Array, elements: Array, bond_starts: Array, b
     return atom_colours(elements, ends.ravel(), ends[:, ::-1].ravel())
 
 
-def skeletons_of_graphs(atom_starts: Array, elements: Array, bond_starts: Array, bonds: Array) -> Array:
-    return sums_by_structure(colours_of_graphs(atom_starts, elements, bond_starts, bonds), atom_starts)
-
-
 def skeleton_of(mol: Chem.Mol) -> int:
     return int(skeletons_of([mol])[0])
 

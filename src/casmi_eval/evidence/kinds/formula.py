@@ -6,8 +6,7 @@ import numpy as np
 
 from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Kind
-from casmi_eval.fragments.annotation import N_ELEMENTS, annotate
-from casmi_eval.fragments.ions import metal_shift_da
+from casmi_eval.fragments.annotation import N_ELEMENTS, errors_by_formula
 
 
 class Formula(Kind):
@@ -20,18 +19,10 @@ class Formula(Kind):
     }
 
     def score(self, case: Case) -> Columns:
-        query, rows, tolerance_da = case.query, case.query.usable, self.search.tolerance_da
+        query, tolerance_da = case.query, self.search.tolerance_da
         formulas, formula_of = np.unique(case.candidates.descriptors.formulas, axis=0, return_inverse=True)
-        metals_da = np.array([metal_shift_da(adduct) for adduct in query.conditions.adduct[rows]])
-        _, errors_da = annotate(
-            query.spectra,
-            np.tile(rows, len(formulas)),
-            formulas.repeat(len(rows), 0),
-            np.tile(metals_da, len(formulas)),
-            tolerance_da,
-        )
-        errors_da = errors_da.reshape(len(formulas), -1)
-        weight = query.spectra.weight / len(rows)
+        errors_da = errors_by_formula(query, formulas, tolerance_da)
+        weight = query.spectra.weight / len(query.usable)
         exactness = np.nan_to_num(np.exp(-((3 * errors_da / tolerance_da) ** 2) / 2))
         return {
             "formula_score": (np.isfinite(errors_da) * weight).sum(1)[formula_of],

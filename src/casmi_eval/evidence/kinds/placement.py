@@ -6,13 +6,74 @@ import numpy as np
 
 from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Kind, first_of_each
-from casmi_eval.evidence.kinds.shift_placement import place_shifts
+from casmi_eval.fragments import fragmenter
+from casmi_eval.fragments.fragmenter import Graphs, Pieces, WantedMasses, atom_environments, structure_at
 from casmi_eval.fragments.ions import COMMON_MODES, ELEMENT_DA, needs_by_ion_type
+from casmi_eval.fragments.matching import match_pieces
 from casmi_eval.search.masked import Hits
 from casmi_eval.support.arrays import Array
+from casmi_eval.support.compiled import kernel, wide
 
 _ANALOGS_PER_SPECTRUM = 8
 _SPECTRA = 4
+_ENVIRONMENT_SLOTS = 4096
+
+
+@kernel
+def _known_environments(graphs: Graphs) -> Array:
+    """For each structure, 1 in the slots of its atoms' environments."""
+    known = np.zeros((len(graphs[0]) - 1, _ENVIRONMENT_SLOTS), np.uint8)
+    for row in range(len(known)):
+        for environment in atom_environments(*structure_at(graphs, row)).ravel():
+            known[row, environment % _ENVIRONMENT_SLOTS] = 1
+    return known
+
+
+@kernel
+def _keep_matching(pieces: Pieces, spans: Array) -> Pieces:
+    """The whole molecule, and the pieces that explain a peak. They move up in the table, and so do their `spans`."""
+    table, count = pieces.table, 1
+    for piece in range(1, len(table)):
+        if spans[piece, 0] < spans[piece, 1]:
+            for column in range(table.shape[1]):
+                table[count, column] = table[piece, column]
+            spans[count, 0], spans[count, 1] = spans[piece, 0], spans[piece, 1]
+            count += 1
+    return Pieces(table[:count], pieces.place, pieces.ranges)
+
+
+@kernel
+def place_shifts(
+    graphs: Graphs, element_da: Array, needs: WantedMasses, analogs: Graphs, in_place: Array, shifted: Array
+) -> Array:
+    """For each of `graphs` and `analogs`, the weight of shared peaks that agree on where the two structures differ.
+
+    `in_place` and `shifted` tell, by analog and peak, how the analog has it. A peak in place needs a piece without
+    the differing atoms; a shifted one, with them all.
+    """
+    known = _known_environments(analogs)
+    scores = np.zeros((len(graphs[0]) - 1, len(known)))
+    for candidate in range(len(scores)):
+        atoms, bonds = structure_at(graphs, candidate)
+        pieces, around = fragmenter.pieces_of(atoms, bonds, wide(fragmenter.RING)), atom_environments(atoms, bonds)
+        spans = match_pieces(atoms, pieces, element_da, needs)
+        pieces = _keep_matching(pieces, spans)
+        for analog in range(len(known)):
+            novel, agreement = np.zeros(len(atoms)), np.zeros(len(needs.weight))
+            for atom in range(len(atoms)):
+                for radius in range(3):
+                    novel[atom] += (1 - known[analog, around[radius, atom] % _ENVIRONMENT_SLOTS]) / 3
+            inside = fragmenter.sum_over(pieces, novel)
+            for piece in range(len(inside)):
+                for need in range(spans[piece, 0], spans[piece, 1]):
+                    peak = needs.peak[need]
+                    if in_place[analog, peak]:
+                        agreement[peak] = max(agreement[peak], 1 / (1 + inside[piece] / 2))
+                    if shifted[analog, peak]:
+                        agreement[peak] = max(agreement[peak], 1 / (1 + (inside[0] - inside[piece]) / 2))
+            for peak in range(len(agreement)):
+                scores[candidate, analog] += needs.weight[peak] * agreement[peak]
+    return scores
 
 
 class Placement(Kind):
@@ -49,16 +110,5 @@ class Placement(Kind):
         (needs,) = needs_by_ion_type(
             query.spectra, np.array([row]), query.conditions.adduct, tolerance_da, COMMON_MODES
         )
-        agreement = np.zeros((len(case.candidates), len(hits.hit)))
-        place_shifts(
-            case.candidates.descriptors.graphs,
-            np.arange(len(case.candidates)),
-            ELEMENT_DA,
-            needs,
-            case.library.descriptors(hits.structure).graphs,
-            np.arange(len(hits.hit)),
-            np.array(in_place),
-            np.array(shifted),
-            agreement,
-        )
-        return agreement
+        graphs, analog_graphs = case.candidates.descriptors.graphs, case.library.descriptors(hits.structure).graphs
+        return place_shifts(graphs, ELEMENT_DA, needs, analog_graphs, np.array(in_place), np.array(shifted))

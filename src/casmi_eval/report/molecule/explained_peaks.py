@@ -8,6 +8,7 @@ from rdkit import Chem, rdBase
 
 from casmi_eval.chem.adducts import ELECTRON_DA
 from casmi_eval.chem.descriptors import ELEMENTS
+from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS
 from casmi_eval.fragments import fragmenter
 from casmi_eval.fragments.annotation import N_ELEMENTS, annotate
 from casmi_eval.fragments.ions import COMMON_MODES, ELEMENT_DA, MODES, metal_shift_da, needs_by_ion_type
@@ -20,7 +21,6 @@ _NUMBERS = np.array([Chem.GetPeriodicTable().GetAtomicNumber(symbol) for symbol 
 _SYMBOL_DA = ELEMENT_DA[_NUMBERS]
 _HYDROGEN = _SYMBOLS.index("H")
 _HILL_ORDER = [0, 1, *sorted(range(2, len(_SYMBOLS)), key=_SYMBOLS.__getitem__)]
-_CUTS = np.array([0, 1, 2, 2])  # by kind of fragment
 # By mode: the atoms that a fragment gains, what it loses in words, and how far-fetched that is.
 _GAINS = np.zeros((COMMON_MODES, len(_SYMBOLS)), np.int64)
 _GAINS[:, :4] = -MODES[:COMMON_MODES, 1:]
@@ -46,8 +46,8 @@ def _formula(counts: tuple[int, ...]) -> str:
 _LOSSES = [_formula((*loss, *[0] * (len(_SYMBOLS) - 4))) for loss in MODES[:COMMON_MODES, 1:].tolist()]
 
 
-def _graph(smiles: str) -> tuple[Array, Array] | None:
-    """Each atom's counts of `_SYMBOLS`, and the bonds. Atoms are numbered as in a drawing."""
+def _graph(smiles: str) -> tuple[Array, Array, Array] | None:
+    """The atoms, the bonds, and each atom's counts of `_SYMBOLS`. Atoms are numbered as in a drawing."""
     if "." in smiles or len(smiles) > limits.MAX_SMILES_CHARACTERS:
         return None
     with rdBase.BlockLogs():
@@ -55,26 +55,16 @@ def _graph(smiles: str) -> tuple[Array, Array] | None:
     if mol is None or not 1 < mol.GetNumAtoms() <= limits.MAX_HEAVY_ATOMS:
         return None
     mol.UpdatePropertyCache(strict=False)
-    atoms = map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))
-    numbers, hydrogens = np.array([(atom.GetAtomicNum(), atom.GetTotalNumHs()) for atom in atoms]).T
-    counts = (numbers[:, None] == _NUMBERS).astype(np.int64)
+    atoms = np.zeros((mol.GetNumAtoms(), 3), np.uint8)  # The fragmenter finds the rings itself.
+    atoms[:, :2] = [(atom.GetAtomicNum(), atom.GetTotalNumHs()) for atom in map(mol.GetAtomWithIdx, range(len(atoms)))]
+    counts = (atoms[:, ELEMENT, None] == _NUMBERS).astype(np.int64)
     if not counts.any(axis=1).all():
         return None
-    counts[:, _HYDROGEN] += hydrogens
+    counts[:, _HYDROGEN] += atoms[:, HYDROGENS]
     ends = np.argwhere(np.triu(Chem.GetAdjacencyMatrix(mol)))
     bonds = np.zeros((len(ends), 3), np.int16)  # The fragmenter does not look at their orders.
     bonds[:, :2] = ends
-    return counts, bonds
-
-
-def _members(fragments: Array, place: Array) -> Array:
-    """For each fragment, whether it holds each atom."""
-
-    def within(start: int, stop: int) -> Array:
-        return (fragments[:, start, None] <= place) & (place < fragments[:, stop, None])
-
-    in_one_range = within(fragmenter.START_A, fragmenter.STOP_A) != within(fragmenter.START_B, fragmenter.STOP_B)
-    return in_one_range != (fragments[:, fragmenter.COMPLEMENT, None] == 1)
+    return atoms, bonds, counts
 
 
 class PeakExplainer:
@@ -117,25 +107,24 @@ class PeakExplainer:
             self._by_formula[key] = {peak: ExplainedPeak(peak, text, ppm) for peak, text, ppm in found if text}
         return self._by_formula[key]
 
-    def _fragments(self, counts: Array, bonds: Array) -> dict[int, ExplainedPeak]:
-        needs = self._needs
-        fragments, place = fragmenter.cut_bonds(len(counts), bonds)
-        mass_da = fragmenter.sum_over(fragments, place, counts @ _SYMBOL_DA)
-        need, fragment = expand_ranges(
+    def _fragments(self, atoms: Array, bonds: Array, counts: Array) -> dict[int, ExplainedPeak]:
+        needs, pieces = self._needs, fragmenter.pieces_of(atoms, bonds, fragmenter.RING)
+        mass_da = fragmenter.sum_over(pieces, counts @ _SYMBOL_DA)
+        need, piece = expand_ranges(
             needs.mass_da.searchsorted(mass_da - self._tolerance_da),
             needs.mass_da.searchsorted(mass_da + self._tolerance_da, "right"),
         )
-        members, mode = _members(fragments[fragment], place), needs.mode[need]
+        members, mode = fragmenter.members_of(pieces, piece), needs.mode[need]
         neutral = members @ counts + _GAINS[mode]
-        cuts = _CUTS[fragments[fragment, fragmenter.KIND]]
-        cost = cuts + _MODE_COSTS[mode] + np.abs(needs.mass_da[need] - mass_da[fragment]) / self._tolerance_da
+        cuts = (pieces.table[piece, : fragmenter.MOST_CUTS] != fragmenter.NO_END).sum(axis=1)
+        cost = cuts + _MODE_COSTS[mode] + np.abs(needs.mass_da[need] - mass_da[piece]) / self._tolerance_da
         order = cost.argsort(kind="stable")
         order = order[(neutral[order] >= 0).all(axis=1)]
         peaks, firsts = np.unique(needs.peak[need[order]], return_index=True)
         best = order[firsts]
-        atoms = [bits.tobytes().hex() for bits in np.packbits(members[best], axis=1)]
+        masks = [bits.tobytes().hex() for bits in np.packbits(members[best], axis=1)]
         losses = [_LOSSES[number] for number in mode[best]]
-        found = zip(peaks.tolist(), *self._ions(peaks, neutral[best]), atoms, cuts[best].tolist(), losses, strict=True)
+        found = zip(peaks.tolist(), *self._ions(peaks, neutral[best]), masks, cuts[best].tolist(), losses, strict=True)
         return {each.peak: each for each in map(ExplainedPeak._make, found) if each.formula}
 
     def explain(self, smiles: str) -> list[ExplainedPeak] | None:
@@ -143,5 +132,5 @@ class PeakExplainer:
         graph = _graph(smiles)
         if graph is None:
             return None
-        counts, bonds = graph
-        return sorted((self._subformulas(counts.sum(axis=0)) | self._fragments(counts, bonds)).values())
+        atoms, bonds, counts = graph
+        return sorted((self._subformulas(counts.sum(axis=0)) | self._fragments(atoms, bonds, counts)).values())

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casmi_eval.chem.graphs.reading import AROMATIC, ELEMENT, HYDROGENS, neighbour_lists
+from casmi_eval.chem.graphs.reading import AROMATIC, ELEMENT, HYDROGENS
+from casmi_eval.chem.graphs.walking import NO_BOND, NeighbourLists, atoms_within, neighbour_lists
 from casmi_eval.evidence.kinds.cleavage.links import put_link
-from casmi_eval.fragments.fragmenter import atom_environments, mix
-from casmi_eval.fragments.pieces import FUSED_RINGS, KIND, NO_END, Pieces, sum_over
+from casmi_eval.fragments.fragmenter import FUSED_RINGS, KIND, NO_END, Pieces, atom_environments, mix, sum_over
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
 
@@ -25,7 +25,7 @@ _ATOM_CODES, _END_CODES, _PIECE_CODES = 7, 8, 5
 class Surroundings(NamedTuple):
     atoms: Array
     bonds: Array
-    lists: tuple[Array, Array, Array]  # of neighbours
+    lists: NeighbourLists
     around: Array  # by radius and atom, a hash
     ring_size: Array  # by bond, of the smallest ring through it; 0 for none or a large one
     top_order: Array  # by atom, of its bonds
@@ -33,24 +33,8 @@ class Surroundings(NamedTuple):
 
 @kernel
 def count_of(packed: int, first_bit: int) -> int:
+    """One count, such as `NITROGENS`, of a piece's `packed_counts`."""
     return packed >> first_bit & 1023
-
-
-@kernel
-def _distances(lists: tuple[Array, Array, Array], origin: int, most: int, barred_bond: int, work: Array) -> int:
-    """Fill `work[0]` with the atoms within `most` bonds, and `work[1]` with each atom's distance, or -1."""
-    starts, neighbours, via = lists
-    for atom in range(work.shape[1]):
-        work[1, atom] = -1
-    work[0, 0], work[1, origin], done, found = origin, 0, 0, 1
-    while done < found and work[1, work[0, done]] < most:
-        atom = work[0, done]
-        for slot in range(starts[atom], starts[atom + 1]):
-            if via[slot] != barred_bond and work[1, neighbours[slot]] < 0:
-                work[0, found], work[1, neighbours[slot]] = neighbours[slot], work[1, atom] + 1
-                found += 1
-        done += 1
-    return found
 
 
 @kernel
@@ -58,7 +42,7 @@ def surroundings_of(atoms: Array, bonds: Array) -> Surroundings:
     lists, work = neighbour_lists(len(atoms), bonds), np.zeros((2, len(atoms)), np.int64)
     ring_size, top_order = np.zeros(len(bonds), np.int64), np.zeros(len(atoms), np.int64)
     for bond in range(len(bonds)):
-        _distances(lists, wide(bonds[bond, 0]), wide(_LARGEST_RING - 1), bond, work)
+        atoms_within(lists, wide(bonds[bond, 0]), wide(_LARGEST_RING - 1), bond, work)
         ring_size[bond] = work[1, bonds[bond, 1]] + 1
         for side in range(2):
             top_order[bonds[bond, side]] = max(top_order[bonds[bond, side]], bonds[bond, 2])
@@ -67,6 +51,7 @@ def surroundings_of(atoms: Array, bonds: Array) -> Surroundings:
 
 @kernel
 def _polarity(ion_type: int) -> int:
+    """Of `WantedMasses.context`: 1 for a negative ion, and 0 for a positive one."""
     return ion_type & 1
 
 
@@ -94,7 +79,7 @@ def atom_codes(found: Surroundings, ion_type: int) -> Array:
             count = put_link(links, count, atom, mix(views[view], view) & _ATOM_MASK)
         if atoms[atom, ELEMENT] == 6:
             continue
-        for near in range(_distances(found.lists, atom, wide(_FARTHEST_HETEROATOM), wide(-1), work)):
+        for near in range(atoms_within(found.lists, atom, wide(_FARTHEST_HETEROATOM), wide(NO_BOND), work)):
             other = work[0, near]
             if work[1, other] > 1:
                 relation = 4 * work[1, other] + 2 * (found.top_order[other] == AROMATIC) + polarity
@@ -143,6 +128,7 @@ def packed_counts(found: Surroundings, pieces: Pieces) -> Array:
 
 @kernel
 def _size_class(kept: int, whole: int) -> int:
+    """From the packed counts of a piece and of its molecule."""
     eighths = min(7, 8 * count_of(kept, wide(ATOMS)) // count_of(whole, wide(ATOMS)))
     return 16 * eighths + min(count_of(kept, wide(ATOMS)) // 2, 8)
 

@@ -9,21 +9,15 @@ import numpy as np
 from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS
 from casmi_eval.evidence.kinds.cleavage import codes
 from casmi_eval.evidence.kinds.cleavage.links import put_link, shift_links
-from casmi_eval.fragments.fragmenter import Graphs, WantedMasses
-from casmi_eval.fragments.ions import ALL_MODES, ELEMENT_DA
-from casmi_eval.fragments.pieces import CHAIN, HOLDS_FIRST, KIND, MOST_CUTS, NO_END, RING, Pieces, pieces_of, sum_over
+from casmi_eval.fragments import fragmenter
+from casmi_eval.fragments.fragmenter import HOLDS_FIRST, KIND, MOST_CUTS, NO_END, Graphs, Pieces, WantedMasses
+from casmi_eval.fragments.ions import ALL_MODES, ELEMENT_DA, stock_of, wanted_between
 from casmi_eval.support.arrays import Array, offsets_of
 from casmi_eval.support.compiled import kernel, wide
 
 N_MODES = len(ALL_MODES)
-_MOST_LOST = 3  # atoms of one element
-# By a piece's stock of nitrogens and oxygens: 1 for the modes that lose no more than that, else 0.
-POSSIBLE_MODES = np.array(
-    [(ALL_MODES[:, 3:] <= stock).all(axis=1) for stock in np.ndindex(_MOST_LOST + 1, _MOST_LOST + 1)], np.float32
-)
 _NANODALTON = 1e-9
 _ELEMENT_NDA = np.round(ELEMENT_DA / _NANODALTON).astype(np.int64)
-_BINS_PER_DA = 4
 
 
 class Structure(NamedTuple):
@@ -38,13 +32,14 @@ class Structure(NamedTuple):
     matches: Array  # of an ion, numbered piece x `N_MODES` + mode, with a peak
     signs: Array  # by end
     holds_first: Array  # by piece
-    stocks: Array  # by piece, its row of `POSSIBLE_MODES`
+    stocks: Array  # by piece, its row of `ions.POSSIBLE_MODES`
     weights: Array  # by peak
     n_atoms: int
 
 
 @kernel
 def _end_links(bonds: Array, pieces: Pieces) -> tuple[Array, Array, Array]:
+    """A `Structure`'s `end_atoms`, `end_ranges` and `signs`."""
     atom_at = np.zeros(len(pieces.place), np.int64)
     for atom in range(len(atom_at)):
         atom_at[pieces.place[atom]] = atom
@@ -53,41 +48,38 @@ def _end_links(bonds: Array, pieces: Pieces) -> tuple[Array, Array, Array]:
     for end in range(2 * len(bonds)):
         put_link(own, 2 * end, end, 2 * wide(bonds[end >> 1, end & 1]))
         put_link(own, 2 * end + 1, end, 2 * wide(bonds[end >> 1, 1 - (end & 1)]) + 1)
-        signs[end, 0] = pieces.ranges[end, 2]
-        for place in range(pieces.ranges[end, 0], pieces.ranges[end, 1]):
+        signs[end, 0] = pieces.ranges[end, fragmenter.SIGN]
+        for place in range(pieces.ranges[end, fragmenter.START], pieces.ranges[end, fragmenter.STOP]):
             count = put_link(under, count, end, atom_at[place])
     return own, under[:count], signs
 
 
 @kernel
 def _piece_links(table: Array, counts: Array) -> tuple[Array, Array, Array]:
+    """A `Structure`'s `piece_ends`, `holds_first` and `stocks`, from its pieces' table and packed counts."""
     links, count = np.empty((MOST_CUTS * len(table), 2), np.int32), wide(0)
     holds_first, stocks = np.empty(len(table), np.int32), np.empty(len(table), np.int32)
     for piece in range(len(table)):
-        role = 0 if table[piece, KIND] == CHAIN or table[piece, KIND] == RING else 1
+        role = 0 if table[piece, KIND] == fragmenter.CHAIN or table[piece, KIND] == fragmenter.RING else 1
         for slot in range(MOST_CUTS):
             if table[piece, slot] != NO_END:
                 count = put_link(links, count, piece, 2 * wide(table[piece, slot]) + role)
-        nitrogens = min(codes.count_of(counts[piece], wide(codes.NITROGENS)), _MOST_LOST)
-        oxygens = min(codes.count_of(counts[piece], wide(codes.OXYGENS)), _MOST_LOST)
-        holds_first[piece], stocks[piece] = table[piece, HOLDS_FIRST], (_MOST_LOST + 1) * nitrogens + oxygens
+        nitrogens = codes.count_of(counts[piece], wide(codes.NITROGENS))
+        oxygens = codes.count_of(counts[piece], wide(codes.OXYGENS))
+        holds_first[piece], stocks[piece] = table[piece, HOLDS_FIRST], stock_of(nitrogens, oxygens)
     return links[:count], holds_first, stocks
 
 
 @kernel
-def _matches(atoms: Array, pieces: Pieces, needs: WantedMasses, bin_starts: Array) -> Array:
+def _matches(atoms: Array, pieces: Pieces, needs: WantedMasses) -> Array:
+    """A `Structure`'s `matches`. Masses are summed as integers, so that the order of the atoms does not matter."""
     atom_nda, spans = np.zeros(len(atoms), np.int64), np.zeros((len(pieces.table), 2), np.int64)
     for atom in range(len(atoms)):
         atom_nda[atom] = _ELEMENT_NDA[atoms[atom, ELEMENT]] + _ELEMENT_NDA[1] * wide(atoms[atom, HYDROGENS])
-    mass_nda, total = sum_over(pieces, atom_nda), 0
+    mass_nda, total = fragmenter.sum_over(pieces, atom_nda), 0
     for piece in range(len(spans)):
         low_da = mass_nda[piece] * _NANODALTON - needs.tolerance_da
-        start = bin_starts[min(max(0, int(_BINS_PER_DA * low_da)), len(bin_starts) - 1)]
-        while start < len(needs.mass_da) and needs.mass_da[start] < low_da:
-            start += 1
-        stop = start
-        while stop < len(needs.mass_da) and needs.mass_da[stop] <= low_da + 2 * needs.tolerance_da:
-            stop += 1
+        start, stop = wanted_between(needs.mass_da, needs.bin_starts, low_da, low_da + 2 * needs.tolerance_da)
         spans[piece, 0], spans[piece, 1] = start, stop
         total += stop - start
     links, count = np.empty((total, 2), np.int32), wide(0)
@@ -98,9 +90,10 @@ def _matches(atoms: Array, pieces: Pieces, needs: WantedMasses, bin_starts: Arra
 
 
 @kernel
-def _structure(graphs: Graphs, row: int, needs: WantedMasses, bin_starts: Array) -> Structure:
-    atoms, bonds = graphs[1][graphs[0][row] : graphs[0][row + 1]], graphs[3][graphs[2][row] : graphs[2][row + 1]]
-    found, pieces = codes.surroundings_of(atoms, bonds), pieces_of(atoms, bonds)
+def _structure(graphs: Graphs, row: int, needs: WantedMasses) -> Structure:
+    atoms, bonds = fragmenter.structure_at(graphs, row)
+    found = codes.surroundings_of(atoms, bonds)
+    pieces = fragmenter.pieces_of(atoms, bonds, wide(fragmenter.FUSED_RINGS))
     counts = codes.packed_counts(found, pieces)
     end_atoms, end_ranges, signs = _end_links(bonds, pieces)
     piece_ends, holds_first, stocks = _piece_links(pieces.table, counts)
@@ -111,7 +104,7 @@ def _structure(graphs: Graphs, row: int, needs: WantedMasses, bin_starts: Array)
         end_atoms,
         end_ranges,
         piece_ends,
-        _matches(atoms, pieces, needs, bin_starts),
+        _matches(atoms, pieces, needs),
         signs,
         holds_first,
         stocks,
@@ -120,20 +113,8 @@ def _structure(graphs: Graphs, row: int, needs: WantedMasses, bin_starts: Array)
     )
 
 
-@kernel
-def _bin_starts(mass_da: Array) -> Array:
-    """Where each bin's needs start. Those under 0 Da count as the first bin's."""
-    starts, need = np.zeros(max(1, int(_BINS_PER_DA * min(mass_da[-1], 5000.0))), np.int64), 0
-    for number in range(1, len(starts)):
-        while _BINS_PER_DA * mass_da[need] < number:
-            need += 1
-        starts[number] = need
-    return starts
-
-
 def structures_against(graphs: Graphs, rows: range, needs: WantedMasses) -> list[Structure]:
-    bin_starts = _bin_starts(needs.mass_da)
-    return [_structure(graphs, row, needs, bin_starts) for row in rows]
+    return [_structure(graphs, row, needs) for row in rows]
 
 
 @dataclass(frozen=True)

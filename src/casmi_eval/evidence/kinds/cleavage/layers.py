@@ -49,7 +49,7 @@ def ion_logits(layers: Layers, batch: Batch, operations: Operations = PLAIN) -> 
     n_ends, n_structures = batch.sizes["end"], len(batch.n_atoms)
     atoms = maximum(layers["atom"], 0)
     ends = activated(layers["end"], product(atoms, layers["sides"]).reshape(-1, WIDTH), batch.end_atoms)
-    # A piece's make-up is a sum over its atoms, which it gets through its ends: see `fragments.pieces`.
+    # A piece's make-up is a sum over its atoms, which it gets through its ends: see `fragmenter`.
     make_up = product(atoms, layers["make_up"])
     under = sums(make_up, batch.end_ranges, n_ends) * batch.signs
     cuts = product(ends, layers["roles"]) + concatenate([under, under], 1)

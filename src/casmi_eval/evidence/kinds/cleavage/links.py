@@ -2,16 +2,48 @@
 
 import numpy as np
 
-from casmi_eval.evidence.kinds.cleavage.rows import ROW_LENGTH, add_row, add_scaled_row, squares_of_row
 from casmi_eval.support.arrays import Array
-from casmi_eval.support.compiled import kernel, wide
+from casmi_eval.support.compiled import compiler, kernel, wide
 
-WIDTH = ROW_LENGTH
+WIDTH = 32  # single-precision numbers in a row
 TARGET, SOURCE = range(2)
+# For work on one row, which takes less time than a call and its counting of references would. Loop over the matrix's
+# own width: the compiler unrolls a loop over `WIDTH` and does not vectorise it, which takes four times as long.
+row_kernel = compiler(error_model="numpy", _nrt=False, forceinline=True)
+
+
+@row_kernel
+def add_row(target: Array, row: int, source: Array, other: int) -> None:
+    """Add row `other` of `source` to `row` of `target`."""
+    for lane in range(target.shape[1]):
+        target[row, lane] += source[other, lane]
+
+
+@row_kernel
+def multiply_row(target: Array, row: int, source: Array, other: int) -> None:
+    """Multiply `row` of `target` by row `other` of `source`."""
+    for lane in range(target.shape[1]):
+        target[row, lane] *= source[other, lane]
+
+
+@row_kernel
+def _four_squares(row: Array, lane: int) -> float:
+    """The sum of the squares of every eighth number of `row`, from `lane` on."""
+    a, b, c, d = row[lane], row[lane + 8], row[lane + 16], row[lane + 24]
+    return (a * a + c * c) + (b * b + d * d)
+
+
+@row_kernel
+def _squares_of(row: Array) -> float:
+    """Their sum, by halves, so that it is the same on every processor."""
+    even = (_four_squares(row, 0) + _four_squares(row, 4)) + (_four_squares(row, 2) + _four_squares(row, 6))
+    odd = (_four_squares(row, 1) + _four_squares(row, 5)) + (_four_squares(row, 3) + _four_squares(row, 7))
+    return even + odd
 
 
 @kernel
 def put_link(links: Array, count: int, target: int, source: int) -> int:
+    """Write a link after the first `count` of `links`, and give the new count."""
     links[count, TARGET], links[count, SOURCE] = target, source
     return count + 1
 
@@ -39,6 +71,7 @@ def activated_sums(own: Array, rows: Array, links: Array) -> Array:
 
 @kernel
 def where_active(slopes: Array, activations: Array) -> Array:
+    """Each of `slopes` where its activation is above 0, and else 0."""
     passed = np.empty(len(slopes), np.float32)
     for place in range(len(slopes)):
         slope = slopes[place]
@@ -71,6 +104,8 @@ def step_table(table: Array, squares: Array, links: Array, gradients: Array, rat
     for link in range(len(links)):
         add_row(sums, wide(slot_of[links[link, SOURCE]]), gradients, wide(links[link, TARGET]))
     for slot in range(1, n_slots):
-        squares[used[slot]] += squares_of_row(sums, slot) / np.float32(WIDTH)
+        squares[used[slot]] += _squares_of(sums[slot]) / np.float32(WIDTH)
     for slot in range(1, n_slots):
-        add_scaled_row(table, wide(used[slot]), sums, slot, np.float32(rate) / np.sqrt(squares[used[slot]]))
+        row, factor = used[slot], np.float32(rate) / np.sqrt(squares[used[slot]])
+        for lane in range(table.shape[1]):
+            table[row, lane] += factor * sums[slot, lane]

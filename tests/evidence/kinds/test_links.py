@@ -1,0 +1,25 @@
+import numpy as np
+
+from casmi_eval.evidence.kinds.cleavage.links import WIDTH, add_row, multiply_row, step_table
+
+
+def test_rows_are_changed_as_numpy_would_and_no_others():
+    found = np.random.default_rng(0).random((2, 4, WIDTH), np.float32)
+    weights, gradients = expected = found.copy()
+    weights[0] += gradients[2]
+    weights[2] *= gradients[0]
+    add_row(found[0], 0, found[1], 2)
+    multiply_row(found[0], 2, found[1], 0)
+    assert np.array_equal(found, expected)
+
+
+def test_a_step_sums_its_squares_by_halves_and_moves_only_the_rows_in_use():
+    gradients = np.random.default_rng(0).standard_normal((50, WIDTH), np.float32)
+    table, squares = np.zeros((51, WIDTH), np.float32), np.zeros(51, np.float32)
+    step_table(table, squares, np.column_stack([np.arange(50), np.arange(1, 51)]).astype(np.int32), gradients, 0.5)
+    sums = gradients**2
+    while sums.shape[1] > 1:
+        sums = np.add(*np.hsplit(sums, 2))
+    assert np.array_equal(squares[1:], sums[:, 0] / WIDTH)
+    assert np.array_equal(table[1:], 0.5 / np.sqrt(sums / WIDTH) * gradients)
+    assert not table[0].any()
