@@ -52,7 +52,7 @@ def main() -> None:
         )
         rows = facts["descriptor"].to_numpy(copy=True)
         candidates = Candidates(facts["smiles"].to_numpy(), rows, Descriptors.load(Path(folder)), rows)
-        cleavage = Cleavage(Search(), Cleavage.feature_version)
+        cleavage = Cleavage(Search())
         model = cleavage.learner(np.random.default_rng(0)).model()
         unstated = Conditions(np.array([""], object), np.zeros(1, int), np.full(1, np.nan))
         queries = [QuerySpectra(row, spectra.take(np.array([row])), unstated) for row in range(N_SPECTRA)]
@@ -60,7 +60,7 @@ def main() -> None:
         peer = rdkit_rate(facts["smiles"].tolist()[:N_PEER_CANDIDATES])
         n_atoms = len(candidates.descriptors.graphs[1]) / len(rows)
         print(f"RDKit, cutting alone: {peer:,.0f} candidates a second, of {n_atoms:.0f} atoms")
-        for name, kind in {"Explained share": FragmentShares(Search(), 1), "Learned cleavages": cleavage}.items():
+        for name, kind in {"Explained share": FragmentShares(Search()), "Learned cleavages": cleavage}.items():
             kind.score(cases[0])
             start = time.perf_counter()
             for case in cases:
