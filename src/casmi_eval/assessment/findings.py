@@ -11,7 +11,8 @@ from casmi_eval.measures.significance import bootstrap_interval, difference_inte
 from casmi_eval.panels.tables import Leak, Mismatch
 from casmi_eval.ranking.confidence.forecast import Forecast
 from casmi_eval.ranking.fallbacks import MoleculeError
-from casmi_eval.ranking.policy import FitSummary, FusionSummary, PoolPoint, ThresholdCurve
+from casmi_eval.ranking.policy import FitSummary, FusionSummary, PoolPoint
+from casmi_eval.ranking.threshold import ThresholdCurve
 
 
 class RouterJudgement(TypedDict):

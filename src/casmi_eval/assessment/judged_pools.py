@@ -12,14 +12,16 @@ from casmi_eval.assessment.mirrors import read_matches
 from casmi_eval.assessment.view_tables import reference_view, structure_views
 from casmi_eval.assessment.views import View
 from casmi_eval.database.database import Database
-from casmi_eval.fit.tuning_curves import Trials, pool_curves, pool_trials, routed, threshold_curve
+from casmi_eval.fit.threshold import threshold_curve
+from casmi_eval.fit.trials import Trials, pool_curves, pool_trials, routed
 from casmi_eval.library.library import Library
 from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import QuerySet
-from casmi_eval.ranking.policy import NEVER, Policy, Tuning
+from casmi_eval.ranking.policy import Policy, Tuning
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.scored import load_scored
+from casmi_eval.ranking.threshold import NEVER
 from casmi_eval.settings import Mix, Peaks, Pool
 
 
@@ -49,7 +51,7 @@ class Judged:
             ranked = Ranked.as_submitted(candidates, has_peaks, tuning, choice)
         else:
             ranked = Ranked(candidates, has_peaks, tuning, choice)
-        ranking, policy = ranked.final(queries, read_failures(scored)), ranked.decision.policy
+        ranking, policy = ranked.final(queries, read_failures(scored)), ranked.batch_policy.policy
         ranking["right"] = ranking["right"].eq(True)
         molecules = molecule_table.outcomes(ranking, read_answers(answers, purpose), k)
         by_route = molecule_table.route_outcomes(ranked.table, molecules.index, k, routing=policy.threshold < NEVER)

@@ -62,5 +62,5 @@ def account(predictions: Predictions) -> list[str]:
         f"{faults.total():,} spectra had a fault or were left out.",
         *(f"  {count:,} {cause}" for cause, count in faults.most_common()),
         *mixed_molecule_warnings(predictions.skipped),
-        *forecast_warnings(predictions.forecast, None),
+        *forecast_warnings(predictions.forecast),
     ]

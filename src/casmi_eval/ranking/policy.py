@@ -10,8 +10,6 @@ from typing_extensions import TypedDict  # Pydantic needs this one before Python
 from casmi_eval.ranking.threshold import RouteCurves, ThresholdCurve
 from casmi_eval.stored.version1.confidence import Calibration
 
-from casmi_eval.ranking.threshold import NEVER, curve_under  # noqa: F401  # isort: skip  # TRANSITIONAL
-
 POLICY_FILE = "policy.json"
 
 
@@ -104,10 +102,6 @@ class Tuning:
     findings: TuningFindings
     probabilities: Annotated[ProbabilityModel | None, Field(alias="chances")] = None  # None if the panel was too small
     calibration: Calibration | None = None  # what an earlier release stored in their place
-
-    @property
-    def chances(self) -> ProbabilityModel | None:  # TRANSITIONAL
-        return self.probabilities
 
     @classmethod
     def load(cls, folder: Path) -> "Tuning":

@@ -12,10 +12,12 @@ from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.queries.failures import Failure
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.confidence.forecast import CLAIMS, Forecast, claims_of, forecast_of
+from casmi_eval.ranking.confidence.outcomes import by_class
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, fallback_causes
 from casmi_eval.ranking.merging import BatchPolicy, Merger
 from casmi_eval.ranking.policy import Tuning
 from casmi_eval.ranking.repeats import Compared, repeated_rows
+from casmi_eval.ranking.threshold import ThresholdCurve, curve_under
 from casmi_eval.settings import Mix
 from casmi_eval.support.row_groups import in_order
 
@@ -38,10 +40,6 @@ class Ranked:
         self._scored = self._with_repeats = scored
         model = tuning.probabilities
         self._model = model if model and model.holds_for_queries else None
-
-    @property
-    def decision(self) -> BatchPolicy:  # TRANSITIONAL
-        return self.batch_policy
 
     def without_repeats(self, k: int, identity: Identity, threads: int, compared: Compared | None = None) -> "Ranked":
         """Drop the guesses that repeat a better one's key. `compared` holds earlier comparisons, and gains the new."""
@@ -79,6 +77,13 @@ class Ranked:
         if not self._model:
             return None
         return forecast_of(self._merger, self.table, self._claims, self.batch_policy, self._model, k)
+
+    def inferred_curve(self) -> ThresholdCurve | None:
+        """Return the curve that chose the threshold, if it was chosen under a mix inferred from these molecules."""
+        model = self._tuning.probabilities
+        if not (model and model.curves and self.batch_policy.is_inferred):
+            return None
+        return curve_under(model.curves, by_class(np.array(self.batch_policy.shares)))
 
     def final(self, queries: QuerySet, failures: Sequence[Failure]) -> pd.DataFrame:
         """Each molecule's pool in order, with a placeholder where it is empty."""

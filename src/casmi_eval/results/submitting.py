@@ -15,13 +15,13 @@ from casmi_eval.io.rankings.candidates import read_scores
 from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import SPELLINGS_FILE, QuerySet
 from casmi_eval.ranking.confidence.forecast import Forecast
-from casmi_eval.ranking.confidence.outcomes import by_class
 from casmi_eval.ranking.fallbacks import NO_CANDIDATE, PLACEHOLDER_SMILES, MoleculeError, errors_of
-from casmi_eval.ranking.policy import ThresholdCurve, Tuning, curve_under
+from casmi_eval.ranking.policy import Tuning
 from casmi_eval.ranking.predict import LEADING_COLUMNS, evidence_columns, public_ranking, top_guesses
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.repeats import note_compared, recall_compared
 from casmi_eval.ranking.scored import load_scored
+from casmi_eval.ranking.threshold import ThresholdCurve
 from casmi_eval.results import layout
 from casmi_eval.settings import Mix, Peaks
 from casmi_eval.support.errors import InputError
@@ -88,12 +88,12 @@ def rank_candidates(
     ranked.save(out)
     findings: RankingFindings = {
         "errors": errors_of(failures, molecules),
-        "threshold": ranked.decision.policy.threshold,
+        "threshold": ranked.batch_policy.policy.threshold,
     }
     if forecast := ranked.forecast(settings.k):
         findings["forecast"] = forecast
-    if tuning.chances and tuning.chances.curves and ranked.decision.is_inferred:
-        findings["threshold_curves"] = [curve_under(tuning.chances.curves, by_class(np.array(ranked.decision.shares)))]
+    if curve := ranked.inferred_curve():
+        findings["threshold_curves"] = [curve]
     ranking = ranked.final(molecules, failures)
     _write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), findings, queries, settings.k)
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from casmi_eval.assessment.findings import RouterJudgement
 from casmi_eval.assessment.summary import Reliability
-from casmi_eval.ranking.policy import PoolPoint, ThresholdCurve
+from casmi_eval.ranking.policy import PoolPoint
+from casmi_eval.ranking.threshold import ThresholdCurve
 from casmi_eval.report.plots import Line, line_plot
 
 Plots = list[dict[str, Any]]

@@ -29,6 +29,8 @@ from casmi_eval.results.writing import (
     write_records,
     write_scores,
 )
+from casmi_eval.stored.formats import format_of_model
+from casmi_eval.support.formats import MODEL_FORMAT_VERSION
 from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
 
 _PEAK_TOLERANCE_DA = 0.01  # For the mirror plots of a method that has no search of its own.
@@ -124,7 +126,8 @@ def write_result(out: Path, *, run_facts: RunFacts, parts: ResultParts, threads:
     details = write_guesses(out, run_facts, parts)
     run, skipped = run_record(run_facts, parts), skipped_table(parts)
     findings = gathered_findings(run_facts, parts, skipped)
-    findings["warnings"][:0] = forecast_warnings(findings.get("forecast"), parts.frozen_model().get("format_version"))
+    model_format = format_of_model(parts.frozen_model().get("format_version", MODEL_FORMAT_VERSION))
+    findings["warnings"][:0] = [*model_format.warnings, *forecast_warnings(findings.get("forecast"))]
     write_records(out, run, findings, skipped)
 
     page, molecules, metrics = out / layout.REPORT, parts.shown_molecules(), None

@@ -4,13 +4,7 @@ from casmi_eval.ranking.confidence.forecast import Forecast
 from casmi_eval.ranking.policy import FusionSummary
 
 
-def forecast_warnings(forecast: Forecast | None, model_format_version: int | None) -> list[str]:
-    if model_format_version == 1:
-        return [
-            "This model is of format 1, so it cannot forecast the score, infer the mix of classes or give q-values, "
-            "and it generates no structures. Its estimate and confidence hold only for the mix that it was fitted "
-            "with. Fit it again."
-        ]
+def forecast_warnings(forecast: Forecast | None) -> list[str]:
     if forecast and forecast["is_outside"]:
         return [
             f"{forecast['outside_share']:.0%} of these molecules lie outside what the panels cover. The forecast's "

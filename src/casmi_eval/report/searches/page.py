@@ -7,7 +7,8 @@ from typing import Any, cast
 from casmi_eval.assessment.judged_pools import Judged, JudgingInputs
 from casmi_eval.assessment.views import compare_settings
 from casmi_eval.queries.query_set import QuerySet
-from casmi_eval.ranking.policy import NEVER, Policy, Tuning, TuningFindings
+from casmi_eval.ranking.policy import Policy, Tuning, TuningFindings
+from casmi_eval.ranking.threshold import NEVER
 from casmi_eval.report.render import write_page
 from casmi_eval.results.layout import FORMAT_VERSION
 from casmi_eval.search.masked import SourceFolders
