@@ -8,7 +8,7 @@ from runs import guesses, record
 
 from casmi_eval.comparison.diff import diff_results
 from casmi_eval.io.writers.spectra import read_ranking
-from casmi_eval.results.folders import load_result
+from casmi_eval.results.folders import load_result, ranking_file
 
 STORED = Path(__file__).parents[1] / "data" / "stored" / "version1"
 
@@ -18,7 +18,7 @@ def test_a_stored_result_opens_and_can_be_compared_with_todays(result_of):
     assert old.metrics["mrr"] == pytest.approx(old.molecules["reciprocal_rank"].mean())
     assert {"007", "NA"} < set(old.molecules["molecule_id"]) and old.reference_ranks
     assert diff_results(old, new).summary["delta"] == pytest.approx(new.metrics["mrr"] - old.metrics["mrr"])
-    first = read_ranking(STORED / "result").query("rank == 1").set_index("molecule_id")["smiles"]
+    first = read_ranking(ranking_file(STORED / "result")).query("rank == 1").set_index("molecule_id")["smiles"]
     assert first.to_dict() == {name: row[0] for name, row in guesses(STORED / "result").items()}
 
 

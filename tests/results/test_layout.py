@@ -17,7 +17,6 @@ EXEMPT = {
     "example/molecules.py": {layout.MOLECULES},  # the example's own list of structures
     "io/benchmarks/folder.py": {layout.SKIPPED},  # an imported benchmark's own list
     "library/skipped.py": {layout.SKIPPED},  # each step's own list
-    "io/writers/spectra.py": {layout.RANKING},
 }
 
 

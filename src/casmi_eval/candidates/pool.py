@@ -143,13 +143,7 @@ class PoolSettings(Record):
 
 
 @step(
-    "pool",
-    "Gather the uncut pools of a shard of molecules.",
-    "predict",
-    Resources(2000, per_library_mb=0.6, per_database_mb=3, threads="all", minutes=240),
-    group="evidence",
-    priority=2,  # The search for analogs takes one core, and fits better beside the evidence.
-    plugins=SOURCES.values(),
+    "pool", Resources(2000, per_library_mb=0.6, per_database_mb=3, threads="all", minutes=240), plugins=SOURCES.values()
 )
 def build_pools(
     out: Path,

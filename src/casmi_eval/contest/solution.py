@@ -12,7 +12,7 @@ from casmi_eval.support.errors import InputError
 from casmi_eval.support.steps import Resources, step
 
 
-@step("read_solution", "Read the answers.", "evaluate", Resources(threads="all"), group="ranking", priority=8)
+@step("read_solution", Resources(threads="all"))
 def prepare_solution(out: Path, *, solution: Path, queries: Path, group_by: str | None) -> None:
     """Write the user's answers as a panel's are written. `molecule` is -1 for an answer without a query."""
     answers, skipped = read_any_solution(solution, group_by)

@@ -73,12 +73,7 @@ def _library_as_database(catalog: Path) -> Iterator[Batch]:
         yield 0, catalog, table.slice(start, _BATCH_ROWS)
 
 
-@step(
-    "database",
-    "Weigh and sort a shard of the structure database.",
-    "prepare",
-    Resources(2000, threads="all", minutes=480),
-)
+@step("database", Resources(2000, threads="all", minutes=480))
 def build_database(
     out: Path,
     *,
@@ -104,7 +99,7 @@ def build_database(
             _write_run(out / f"run-{runs:05}.arrow", pending)
 
 
-@step("priors", "Read a prior's column.", "prepare", Resources(minutes=240))
+@step("priors", Resources(minutes=240))
 def read_priors(out: Path, *, structures: list[Path], column: str) -> None:
     with skip_log(out, "structures") as on_skip:
 

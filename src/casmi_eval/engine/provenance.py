@@ -15,7 +15,7 @@ class InputRecord(TypedDict):
     bytes: int
 
 
-@step("hash_input", "Hash the input files.", "evaluate", Resources(300), group="reports")
+@step("hash_input", Resources(300))
 def hash_input(out: Path, *, files: dict[str, list[tuple[str, Path]]]) -> None:
     """`files` has, by role, each input's name in the config and its path."""
     hashes = InputHashes(out.parents[1])

@@ -56,8 +56,6 @@ class WithReferences(NamedTuple):
 
 
 class Kind(ABC):
-    """The first line of a kind's docstring describes its rule."""
-
     columns: ClassVar[ColumnRoles]
     # Raise it when a column's meaning changes, and keep a class in `stored/` that gives the old features.
     feature_version: ClassVar[int] = 1

@@ -41,7 +41,7 @@ def _attribute(module: object, function: str, where: str) -> Callable[..., Any]:
     return found
 
 
-@step("outside_evidence", "Call a method's own scorer.", "predict", Resources(4000))
+@step("outside_evidence", Resources(4000))
 def call_scorer(
     out: Path,
     *,

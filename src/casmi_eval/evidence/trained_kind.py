@@ -28,7 +28,6 @@ Features = tuple[Array, Array, Array]
 class LearningKind(Kind):
     """A kind with a model. A model is named arrays, so that it is saved and loaded without running any code."""
 
-    training_summary: ClassVar[str] = "Train the evidence models."
     training_resources: ClassVar[Resources] = Resources(2000, per_library_mb=0.8, threads="half", minutes=480)
     max_training_spectra: ClassVar[int | None] = None
     # The extent of `Training.examples`, for a kind that reads them.

@@ -45,7 +45,7 @@ class _Cast(NamedTuple):
     database: list[Molecule]
 
 
-@step("example", "Simulate the built-in example.", "prepare", Resources(500), priority=9)
+@step("example", Resources(500))
 def write_example(out: Path, *, seed: int = 0) -> None:
     """Write train.parquet, test.parquet, solution.csv and structures.csv.gz into `out`. One seed gives one result."""
     rng = np.random.default_rng(seed)

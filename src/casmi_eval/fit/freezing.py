@@ -37,7 +37,7 @@ class FittedFolders(Record):
     edits: Path | None
 
 
-@step("freeze", "Gather the fit into a model that `model:` can name.", "fit", Resources(), group="reports")
+@step("freeze", Resources())
 def freeze_model(
     out: Path,
     *,

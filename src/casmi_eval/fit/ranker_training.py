@@ -92,13 +92,7 @@ def _fit_all(lessons: dict[str, _Lesson], seed: int, threads: int) -> dict[str, 
     return rankers
 
 
-@step(
-    "train_ranker",
-    "Train the rankers on the fitting panels.",
-    "fit",
-    Resources(3000, per_database_mb=2, threads="all"),
-    group="ranking",
-)
+@step("train_ranker", Resources(3000, per_database_mb=2, threads="all"))
 def train_ranker(
     out: Path,
     *,

@@ -142,7 +142,7 @@ def _fusion_summary(
     return summary
 
 
-@step("tune", "Choose the threshold, pool size and tolerance, and calibrate.", "fit", Resources(2000), group="ranking")
+@step("tune", Resources(2000))
 def tune_policy(
     out: Path,
     *,

@@ -81,7 +81,7 @@ def best_weights(rows: pd.DataFrame, allowed: list[bool]) -> Array:
     return weights.round(3)
 
 
-@step("weigh_scorers", "Choose the weights of a method's scorers.", "fit", Resources(2000), group="ranking")
+@step("weigh_scorers", Resources(2000))
 def weigh_scorers(
     out: Path,
     *,

@@ -186,6 +186,6 @@ def _check(path: Path, holds: str | None) -> None:
 
 
 # A cluster's nodes often have no network.
-@step("download", "Fetch an input that is given by its address.", "prepare", Resources(500), priority=9, is_local=True)
+@step("download", Resources(500))
 def fetch(out: Path, *, url: str, name: str, holds: str | None) -> None:
     download(url, out / name, check=partial(_check, holds=holds))

@@ -15,12 +15,7 @@ from casmi_eval.support.parallel import progress
 from casmi_eval.support.steps import Resources, step
 
 
-@step(
-    "catalog",
-    "Describe the library's structures, one for each key.",
-    "prepare",
-    Resources(1500, per_library_mb=0.3, threads="all", minutes=480),
-)
+@step("catalog", Resources(1500, per_library_mb=0.3, threads="all", minutes=480))
 def build_catalog(out: Path, *, library: list[Path], identity: Identity, threads: int = 1) -> None:
     """Write `structures.parquet`, whose row is a structure's number, and `labels.parquet`, which points into it."""
     names: dict[str, str | None] = {}

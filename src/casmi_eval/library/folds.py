@@ -22,9 +22,7 @@ def _scaffolds(texts: Sequence[str]) -> list[int]:
     return [scaffold_hash(text) for text in texts]
 
 
-@step(
-    "folds", "Assign each key to a fold.", "prepare", Resources(per_library_mb=0.3, threads="quarter"), group="panels"
-)
+@step("folds", Resources(per_library_mb=0.3, threads="quarter"))
 def assign_folds(
     out: Path, *, catalog: Path, index: Path, split: Literal["key", "scaffold"], seed: int, threads: int = 1
 ) -> None:

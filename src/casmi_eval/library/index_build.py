@@ -95,12 +95,7 @@ def _read_shard(library: list[Path], shard: Shard, on_skip: OnSkip) -> Iterator[
                     yield file, table
 
 
-@step(
-    "clean_library",
-    "Read and clean a shard of the library.",
-    "prepare",
-    Resources(1500, per_library_mb=0.4, threads="all", minutes=240),
-)
+@step("clean_library", Resources(1500, per_library_mb=0.4, threads="all", minutes=240))
 def clean_library(
     out: Path,
     *,
@@ -132,7 +127,7 @@ def clean_library(
         pq.write_table(pa.concat_tables(tables), out / "spectra.parquet")
 
 
-@step("index", "Join the shards and build the inverted index.", "prepare", Resources(per_library_mb=0.3, threads="all"))
+@step("index", Resources(per_library_mb=0.3, threads="all"))
 def build_index(out: Path, *, shards: list[Path], mz_offsets: MzOffsets, threads: int = 1) -> None:
     filled = [folder for folder in shards if (folder / "spectra.parquet").exists()]
     if not any(load_arrays(folder)["n_peaks"].any() for folder in filled):

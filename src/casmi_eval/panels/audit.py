@@ -210,7 +210,7 @@ def _checks(audit: _Audit, trained: TrainedParts) -> dict[str, str]:
     return checks
 
 
-@step("audit", "Look for leaks.", "evaluate", Resources(per_library_mb=0.6, threads="all"), group="ranking")
+@step("audit", Resources(per_library_mb=0.6, threads="all"))
 def audit_leaks(
     out: Path,
     *,

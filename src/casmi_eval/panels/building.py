@@ -148,14 +148,7 @@ def _profile(panel: QuerySet, chemistry: Array, library: Library, settings: Pane
     return Profile(describe_molecules(panel, settings.pool), list(zip(nearest, chemistry, strict=True)))
 
 
-@step(
-    "panels",
-    "Hold out panels from the library.",
-    "fit",
-    Resources(1500, per_library_mb=0.7),
-    group="panels",
-    priority=4,  # Ahead of training, so that the steps on the panels can run beside that.
-)
+@step("panels", Resources(1500, per_library_mb=0.7))
 def build_panels(
     out: Path,
     *,

@@ -70,9 +70,7 @@ def _write_library(path: Path, files: list[Path], library: Library, hidden: np.n
         writer.close()
 
 
-@step(
-    "write_panel", "Write the reported panel in the contest's files.", "evaluate", Resources(2000, per_library_mb=0.3)
-)
+@step("write_panel", Resources(2000, per_library_mb=0.3))
 def export_panel(
     out: Path, *, panel: Path, library: list[Path], catalog: Path, index: Path, database: list[Path]
 ) -> None:

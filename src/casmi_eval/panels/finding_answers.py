@@ -101,13 +101,7 @@ def _derived_classes(
     return classes
 
 
-@step(
-    "find_answers",
-    "Find the answers in the pools and sources.",
-    "evaluate",
-    Resources(1500, per_library_mb=0.1, threads="all"),
-    group="ranking",
-)
+@step("find_answers", Resources(1500, per_library_mb=0.1, threads="all"))
 def find_answers(
     out: Path,
     *,
@@ -183,7 +177,7 @@ def listed_molecules(accepted: pd.DataFrame, smiles: list[str], threads: int) ->
     return matching(accepted.merge(listed, on="skeleton"), "contest", threads)["molecule"].unique()
 
 
-@step("find_unseen", "Find the panel's molecules that the scorers never saw.", "fit", Resources(1500, threads="all"))
+@step("find_unseen", Resources(1500, threads="all"))
 def find_unseen(out: Path, *, panel: Path, training_structures: list[Path], threads: int = 1) -> None:
     answers = read_answers(panel).query("purpose != 'train'")
     seen = listed_molecules(accepted_answers(answers.reset_index()), training_smiles(training_structures, out), threads)

@@ -50,19 +50,13 @@ def _add_kind(found: Declarations, name: str, path: str) -> None:
 
     kind = kind_at(path)
     plugins = (kind.__module__,)
-    summary = (inspect.getdoc(kind) or "").partition("\n")[0]
-    scoring = path_of_function(score_kind)
-    trains = issubclass(kind, LearningKind)
-    priority = 1 if trains else 0  # These take longest, so the others run beside them.
-    rule = f"{name}_evidence"
-    steps = [Declaration(rule, summary, "predict", scoring, kind.resources, "evidence", priority, plugins=plugins)]
+    steps = [Declaration(f"{name}_evidence", path_of_function(score_kind), kind.resources, plugins=plugins)]
     if issubclass(kind, LearningKind):
-        training = path_of_function(train_kind)
-        resources = kind.training_resources
         steps.append(
-            Declaration(f"train_{name}", kind.training_summary, "fit", training, resources, priority=3, plugins=plugins)
+            Declaration(f"train_{name}", path_of_function(train_kind), kind.training_resources, plugins=plugins)
         )
     found.steps.update({step.rule: step for step in steps})
+    trains = issubclass(kind, LearningKind)
     found.kinds[name] = KindDeclaration(path, kind.feature_version, trains, kind.uses_analogs, kind.search_keys)
 
 

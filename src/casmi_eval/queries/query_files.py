@@ -38,7 +38,7 @@ def spellings_of(files: list[Path], group_by: str | None) -> dict[str, str]:
 
 
 # It goes first and alone, so that a bad file stops the run early.
-@step("read_queries", "Read the queries.", "prepare", Resources(threads="all"), priority=9)
+@step("read_queries", Resources(threads="all"))
 def prepare_queries(out: Path, *, files: list[Path], group_by: str | None, strict: bool = True) -> None:
     tables, skipped = read_queries(files, group_by, strict=strict)
     queries = query_set(tables, skipped)
@@ -58,7 +58,7 @@ def write_digest(folder: Path, queries: QuerySet) -> None:
     (folder / "digest.txt").write_text(digest.hexdigest(), encoding="ascii")
 
 
-@step("control", "Give each molecule another's spectra.", "evaluate", Resources(), group="panels")
+@step("control", Resources())
 def add_controls(out: Path, *, queries: Path, seed: int) -> None:
     """Write the set again, with a blind twin of each reported molecule: its pool and mask, and another's spectra."""
     everyone = QuerySet.load(queries)

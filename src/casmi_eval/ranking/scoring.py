@@ -76,13 +76,7 @@ class GivenPrior(Record):
     prior_weight: float | None = None
 
 
-@step(
-    "score",
-    "Score the candidates under both routes.",
-    "predict",
-    Resources(2500, per_database_mb=2, threads="all"),
-    group="ranking",
-)
+@step("score", Resources(2500, per_database_mb=2, threads="all"))
 def score_candidates(
     out: Path,
     *,

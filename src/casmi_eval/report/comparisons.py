@@ -52,7 +52,7 @@ def write_method_leaderboard(results: Mapping[str, Path], out: Path, *, seed: in
     return leaderboard_text.format_leaderboard(board.summary, brief=True)
 
 
-@step("diff", "Compare the methods, and diff each against the first.", "evaluate", Resources(), group="reports")
+@step("diff", Resources())
 def diff_methods(out: Path, *, results: dict[str, Path], seed: int) -> None:
     parts = [write_method_diffs(results, out, seed=seed), write_method_leaderboard(results, out, seed=seed)]
     (out / SUMMARY_FILE).write_text("\n\n".join(filter(None, parts)), encoding="utf-8")

@@ -73,13 +73,7 @@ class PeakSettings(Record):
     tolerance_da: float
 
 
-@step(
-    "annotate",
-    "Gather each molecule's guesses, evidence and spectra.",
-    "evaluate",
-    Resources(1500, per_library_mb=0.3, per_database_mb=1),
-    group="reports",
-)
+@step("annotate", Resources(1500, per_library_mb=0.3, per_database_mb=1))
 def annotate_molecules(
     out: Path,
     *,

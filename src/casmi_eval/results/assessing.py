@@ -92,7 +92,7 @@ class AssessmentSettings(Record):
     k: int
 
 
-@step("assess", "Judge a built-in method.", "evaluate", Resources(1500, per_library_mb=0.3), group="reports")
+@step("assess", Resources(1500, per_library_mb=0.3))
 def assess_method(
     out: Path,
     *,
@@ -145,7 +145,7 @@ def _judged_guesses(guesses: pd.DataFrame, answers: pd.Series, identity: Identit
     return guesses.assign(right=is_right, formula=pd.Series(formulas, shown.index, "string"))
 
 
-@step("assess_outside", "Judge an outside ranking.", "evaluate", Resources(1500), group="reports")
+@step("assess_outside", Resources(1500))
 def assess_outside(
     out: Path, *, queries: Path, purpose: str, ranking: Path, answers: Path, pool: Pool, identity: Identity, k: int
 ) -> None:

@@ -55,14 +55,7 @@ class RankingSettings(Record):
     k: int
 
 
-@step(
-    "rank",
-    "Cut, route and rank; write the submission.",
-    "predict",
-    Resources(1500, per_database_mb=1, threads="all"),
-    group="ranking",
-    priority=1,  # What else follows tuning takes one core, and fits better beside what follows this.
-)
+@step("rank", Resources(1500, per_database_mb=1, threads="all"))
 def rank_candidates(
     out: Path,
     *,
@@ -123,7 +116,7 @@ def _outside_ranking(guesses: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
     return ranking.assign(**{name: np.nan for name in LEADING_COLUMNS if name not in ranking})
 
 
-@step("rank_outside", "Take an outside model's ranking as it is.", "predict", Resources(1500))
+@step("rank_outside", Resources(1500))
 def rank_outside(
     out: Path, *, queries: Path, purpose: str, submission: Path | None, scores: Path | None, k: int
 ) -> None:

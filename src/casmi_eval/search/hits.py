@@ -61,13 +61,7 @@ def find_analogs(
     return match_table(found), failures
 
 
-@step(
-    "search",
-    "Find the analogs of a shard of molecules.",
-    "predict",
-    Resources(per_library_mb=0.6, threads="quarter"),
-    group="evidence",
-)
+@step("search", Resources(per_library_mb=0.6, threads="quarter"))
 def search_analogs(
     out: Path,
     *,

@@ -1,4 +1,4 @@
-"""Declare a step beside its function. Its rule, resources, log, cluster group and place in the store follow.
+"""Declare a step beside its function, with the resources that it needs. Its rule is in `workflow/rules/`.
 
 A step's function fills the folder that is its first argument. Its keywords are its inputs (`Path`) and its settings.
 """
@@ -9,11 +9,8 @@ from typing import Literal, ParamSpec
 
 from pydantic import BaseModel, ConfigDict
 
-Stage = Literal["prepare", "fit", "predict", "evaluate"]
 # Of the run's cores: one, a quarter, half or all. Steps that take a share run side by side.
 Threads = Literal["one", "quarter", "half", "all"]
-# On a cluster, the connected steps of a group go as one job, since most take less time than a queue does.
-Group = Literal["panels", "evidence", "ranking", "reports"]
 Arguments = ParamSpec("Arguments")
 SUMMARY_FILE = "summary.txt"  # What a step writes here is printed when its folder is published.
 
@@ -38,13 +35,8 @@ class Resources:
 @dataclass(frozen=True)
 class Declaration:
     rule: str
-    summary: str  # for the terminal
-    stage: Stage
     function: str  # module:name
     resources: Resources
-    group: Group | None = None
-    priority: int = 0
-    is_local: bool = False  # It runs where Snakemake does, never on a cluster's node.
     inputs: tuple[str, ...] = ()  # The names of its arguments that hold paths, those within records too.
     plugins: tuple[str, ...] = ()  # Modules that the function loads by name, and whose code shapes its result too.
 
@@ -61,23 +53,13 @@ def path_of_function(function: Callable[..., object]) -> str:
 
 
 def step(
-    rule: str,
-    summary: str,
-    stage: Stage,
-    resources: Resources,
-    *,
-    group: Group | None = None,
-    priority: int = 0,
-    is_local: bool = False,
-    plugins: Iterable[str] = (),
+    rule: str, resources: Resources, *, plugins: Iterable[str] = ()
 ) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
     """`plugins` are entries of a registry, each `module:name`."""
     modules = tuple(path.split(":")[0] for path in plugins)
 
     def declare(function: Callable[Arguments, None]) -> Callable[Arguments, None]:
-        declaration = Declaration(
-            rule, summary, stage, path_of_function(function), resources, group, priority, is_local, plugins=modules
-        )
+        declaration = Declaration(rule, path_of_function(function), resources, plugins=modules)
         if DECLARED.setdefault(rule, declaration).function != declaration.function:
             raise ValueError(f"the rule {rule} is declared twice")
         return function

@@ -200,13 +200,7 @@ def _unhidden_parents(catalog: Path, database: Database, panel: QuerySet) -> pd.
     return parts[0].sort_values("smiles")
 
 
-@step(
-    "mine_edits",
-    "Find the common edits between known structures.",
-    "fit",
-    Resources(1500, threads="half"),
-    group="panels",
-)
+@step("mine_edits", Resources(1500, threads="half"))
 def mine_edits(
     out: Path, *, catalog: Path, database: list[Path], panel: Path, tables: list[Path], threads: int = 1
 ) -> None:

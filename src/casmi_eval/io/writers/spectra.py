@@ -107,11 +107,7 @@ def _peak_lines(spectrum: dict[str, Any], separator: str) -> Iterator[str]:
 
 
 def read_ranking(path: Path) -> pd.DataFrame:
-    """`molecule_id`, `rank` and `smiles`, from a result folder, its `ranking.parquet`, or a submission."""
-    if path.is_dir():
-        if not (path / "ranking.parquet").exists():
-            raise InputError(f"{path} has no ranking.parquet. Give a method's folder, such as results/default.")
-        path = path / "ranking.parquet"
+    """`molecule_id`, `rank` and `smiles`, from a ranking or a submission."""
     entries: dict[tuple[str, int], str] = {}
     for row in read_rows(path, ("molecule_id", "smiles"), ("rank",)):
         molecule_id, first_rank = filled(row, "molecule_id"), row.cells["rank"] or "1"

@@ -121,7 +121,7 @@ def _leaks(findings: Findings) -> list[dict[str, Any]]:
     return kinds
 
 
-@step("report", "Write the tables and the report.", "evaluate", Resources(1500, threads="all"), group="reports")
+@step("report", Resources(1500, threads="all"))
 def write_result(out: Path, *, run_facts: RunFacts, parts: ResultParts, threads: int = 1) -> None:
     details = write_guesses(out, run_facts, parts)
     run, skipped = run_record(run_facts, parts), skipped_table(parts)

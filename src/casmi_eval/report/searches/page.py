@@ -29,12 +29,7 @@ class SharedSettings(Record):
     k: int
 
 
-@step(
-    "compare_searches",
-    "Find which measures tell search settings apart.",
-    "evaluate",
-    Resources(2500, per_library_mb=0.6),
-)
+@step("compare_searches", Resources(2500, per_library_mb=0.6))
 def compare_searches(
     out: Path,
     *,

@@ -67,7 +67,6 @@ class Cleavage(LearningKind):
 
     columns: ClassVar[ColumnRoles] = dict.fromkeys((*_SCORES, "cleavage_total"), "score")
     feature_version = 2
-    training_summary = "Learn which bonds break."
     training_resources = Resources(1500, per_library_mb=0.4, threads="half", minutes=240)
     epochs, max_examples, spectra_an_example = 4, 200_000, 3
 

@@ -36,7 +36,6 @@ class Fingerprint(LearningKind):
         "fingerprint_likelihood_ratio": "score",
     }
     resources = Resources(1500, per_library_mb=0.3, threads="quarter")
-    training_summary = "Train the spectrum-to-fingerprint networks."
     max_training_spectra = _MAX_EXAMPLES
 
     def features(self, spectra: Spectra, conditions: Conditions, formulas: Array) -> Features:
