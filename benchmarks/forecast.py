@@ -21,9 +21,9 @@ from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.plan.config import load_config
 from casmi_eval.plan.plan import Plan
 from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.policy import Tuning
 from casmi_eval.ranking.ranked import Ranked
-from casmi_eval.ranking.scored import load_scored
 from casmi_eval.settings import Peaks
 
 N_SOURCES, MOLECULES_A_SOURCE, SPECTRA_A_MOLECULE = 5, 300, 3

@@ -6,7 +6,7 @@ import pytest
 
 import casmi_eval
 from casmi_eval.contest.judged_guesses import Attempt, chance_reciprocal_rank, first_match, first_right_ranks
-from casmi_eval.fit.ranks import reciprocal
+from casmi_eval.ranking.table import reciprocal
 
 PYRIDONE, HYDROXYPYRIDINE = "O=c1cccc[nH]1", "Oc1ccccn1"
 

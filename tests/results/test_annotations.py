@@ -21,7 +21,7 @@ from casmi_eval.io.spectra.reading import read_spectra
 from casmi_eval.io.writers.mztab import Study, write_mztab
 from casmi_eval.library.skipped import ignore
 from casmi_eval.predictor.predictions import Predictions
-from casmi_eval.ranking.predict import LEADING_COLUMNS, public_ranking
+from casmi_eval.ranking.ranked import LEADING_COLUMNS, public_ranking
 from casmi_eval.report.molecule import rows as molecule_rows
 from casmi_eval.report.molecule.explained_peaks import PeakExplainer
 from casmi_eval.report.molecule.reasons import Scored, reason, scored_candidates

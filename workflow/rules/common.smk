@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from casmi_eval.engine.publishing import EXPORTED, marker_of
 from casmi_eval.engine.rules import USER
-from casmi_eval.engine.snakemake_process import full_disk_message, spare_tracebacks
+from casmi_eval.engine.terminal import full_disk_message, spare_tracebacks
 from casmi_eval.engine.terminal import Run, Terminal
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.running.dag import Dag, rule_texts

@@ -18,9 +18,9 @@ from casmi_eval.library.library import Library
 from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.policy import Policy, Tuning
 from casmi_eval.ranking.ranked import Ranked
-from casmi_eval.ranking.scored import load_scored
 from casmi_eval.ranking.threshold import NEVER
 from casmi_eval.settings import Mix, Peaks, Pool
 

@@ -5,10 +5,9 @@ import pandas as pd
 
 from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.contest.judged_guesses import with_outcomes
-from casmi_eval.fit.ranks import answer_ranks, reciprocal
 from casmi_eval.ranking.fallbacks import NO_SPECTRUM
 from casmi_eval.ranking.routing import is_generated
-from casmi_eval.ranking.table import Groups, column
+from casmi_eval.ranking.table import Groups, answer_ranks, column, reciprocal
 from casmi_eval.support.arrays import Array
 
 _MISSED_BY_GENERATION = ("no_seed_in_reach", "edit_not_made", "proposal_cut")

@@ -8,8 +8,8 @@ import pandas as pd
 from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import NearMisses, format_near_misses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
-from casmi_eval.fit.ranks import reciprocal
 from casmi_eval.measures.significance import bootstrap_interval
+from casmi_eval.ranking.table import reciprocal
 from casmi_eval.settings import FALSE_DISCOVERY_RATES
 from casmi_eval.support.formats import RESULT_FORMAT_VERSION
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from casmi_eval.locations import OWN_CONFIG, PACKAGE, WORKFLOW_ROOT
 from casmi_eval.plan.config_files import given_or_own, read_keys
 from casmi_eval.plan.declarations import declarations
-from casmi_eval.plan.running.warming import warm_process_for
+from casmi_eval.plan.running.resources import warm_process_for
 from casmi_eval.support.parallel import SAFE_PATH
 
 # With no other options than these, jobs are sure to run.

@@ -12,7 +12,7 @@ from rdkit import Chem
 
 from casmi_eval.chem.identity.keys import Identity, same_structure
 from casmi_eval.chem.identity.skeletons import skeletons_of
-from casmi_eval.fit.ranks import reciprocal
+from casmi_eval.ranking.table import reciprocal
 from casmi_eval.support import limits
 from casmi_eval.support.parallel import chunks, map_processes
 

@@ -6,10 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from casmi_eval.support.atomic import write_at_once
 from casmi_eval.support.errors import InputError
+from casmi_eval.support.formats import INPUT_HASHES_FILE
+from casmi_eval.support.steps import Resources, step
 
 _HASH_FOLDER = "input_hashes"
 # A file system's clock may tick this slowly, so a second change within it would leave the same times.
@@ -86,3 +88,22 @@ class InputHashes:
         """Apart from hashing, since a dry run writes nothing."""
         while self._unsaved:
             write_at_once(*self._unsaved.popitem())
+
+
+class InputRecord(TypedDict):
+    path: str
+    sha256: str
+    bytes: int
+
+
+@step("hash_input", Resources(300))
+def hash_input(out: Path, *, files: dict[str, list[tuple[str, Path]]]) -> None:
+    """`files` has, by role, each input's name in the config and its path."""
+    hashes = InputHashes(out.parents[1])
+
+    def record(name: str, path: Path) -> InputRecord:
+        content = hashes.content_of(path)
+        return {"path": name, "sha256": content.sha256, "bytes": content.size_bytes}
+
+    records = {role: [record(*named) for named in inputs] for role, inputs in files.items()}
+    (out / INPUT_HASHES_FILE).write_text(json.dumps(records), encoding="utf-8")

@@ -1,8 +1,11 @@
-"""A job is one call of a function, in a form that another process can take."""
+"""A job is one call of a function, in a form that another process can take. Locks keep two from doing the same."""
 
+import errno
+import fcntl
 import inspect
 import json
 import os
+import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -13,10 +16,28 @@ from pkgutil import resolve_name
 from typing import Any
 
 from casmi_eval.engine.input_files import InputHashes
-from casmi_eval.engine.locks import locked
 from casmi_eval.engine.manifest import damaged_file, write_manifest
 from casmi_eval.support.atomic import remove, replacing, write_at_once
 from casmi_eval.support.errors import InputError
+
+_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)  # Lustre and NFS, by how they are mounted
+
+
+@contextmanager
+def locked(file: Path, guarded: Path) -> Iterator[None]:
+    """Wait until no other process holds `file`, which stands for `guarded`."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("a") as handle:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print(f"Waiting for another run, which is using {guarded}.", file=sys.stderr, flush=True)
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+            print(f"warning: {guarded} cannot be locked, so start only one run at a time there.", file=sys.stderr)
+        yield
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from casmi_eval.fit.ranks import answer_ranks, reciprocal
 from casmi_eval.ranking.policy import PoolPoint
 from casmi_eval.ranking.routing import Router, is_generated
+from casmi_eval.ranking.table import answer_ranks, reciprocal
 from casmi_eval.ranking.threshold import goes_to_library
 from casmi_eval.settings import Pool
 from casmi_eval.support.arrays import Array

@@ -8,7 +8,6 @@ import pandas as pd
 
 from casmi_eval.chem.identity.keys import quick_formula
 from casmi_eval.fit.calibration import fit_probabilities
-from casmi_eval.fit.ranks import answer_ranks, reciprocal
 from casmi_eval.fit.threshold import TuningPanel, choose_policy, judge_routing, route_curves, untuned_policy
 from casmi_eval.fit.trials import Trials
 from casmi_eval.measures.significance import bootstrap_interval
@@ -16,11 +15,12 @@ from casmi_eval.panels.profiles import describe_molecules
 from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.ranking.candidate_table import RANKER_NOTE_FILE, load_scored
 from casmi_eval.ranking.fallbacks import errors_of
 from casmi_eval.ranking.fusion import OutsideWeights
 from casmi_eval.ranking.policy import FitSummary, FusionSummary, Policy, ProbabilityModel, Tuning, TuningFindings
 from casmi_eval.ranking.ranked import Ranked
-from casmi_eval.ranking.scored import RANKER_NOTE_FILE, load_scored
+from casmi_eval.ranking.table import answer_ranks, reciprocal
 from casmi_eval.ranking.threshold import NEVER, RouteCurves
 from casmi_eval.settings import Mix, Peaks, Pool
 from casmi_eval.support.arrays import Array

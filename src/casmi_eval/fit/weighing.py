@@ -12,9 +12,9 @@ from casmi_eval.fit.calibration import fit_softmax
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.panels.tables import with_judgements
 from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.fusion import OutsideWeights, outside_scores, spread_of
 from casmi_eval.ranking.routing import is_generated
-from casmi_eval.ranking.scored import load_scored
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError

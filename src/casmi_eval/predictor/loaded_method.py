@@ -21,8 +21,7 @@ from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.ranking.candidate_table import join_shards
 from casmi_eval.ranking.confidence.forecast import Forecast
 from casmi_eval.ranking.policy import Tuning
-from casmi_eval.ranking.predict import evidence_columns, public_ranking
-from casmi_eval.ranking.ranked import Ranked
+from casmi_eval.ranking.ranked import Ranked, evidence_columns, public_ranking
 from casmi_eval.ranking.ranker import Ranker
 from casmi_eval.ranking.scoring import Adjustments, scored_table
 from casmi_eval.search.hits import Matches, find_analogs

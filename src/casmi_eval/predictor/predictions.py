@@ -12,7 +12,7 @@ from casmi_eval.io.contest import write_submission
 from casmi_eval.io.schema import SPECTRA, Skipped
 from casmi_eval.library.skipped import mixed_molecule_warnings
 from casmi_eval.ranking.confidence.forecast import Forecast
-from casmi_eval.ranking.predict import top_guesses
+from casmi_eval.ranking.ranked import top_guesses
 from casmi_eval.report.result.sentences import forecast_warnings
 from casmi_eval.results.annotations import REFERENCE_COLUMNS, annotation_table
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from casmi_eval.candidates.tables import DATABASE_ROWS_FILE, POOL_COLUMNS, POOL_FILE
 from casmi_eval.database.database import Priors
 from casmi_eval.evidence.columns import OF_THE_POOL, ColumnRoles
 from casmi_eval.evidence.tables import Evidence
 from casmi_eval.queries.failures import Failure, read_failures
-from casmi_eval.queries.query_set import BLIND
+from casmi_eval.queries.query_set import BLIND, QuerySet
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.table import with_columns
 from casmi_eval.support.row_groups import in_order
@@ -77,3 +78,14 @@ def join_evidence(
     ]
     joined = join_shards([_read_pool(pool, priors) for pool in pools], by_shard, controlled)
     return Joined(joined.table, joined.roles, sorted([*read_failures(*pools), *joined.failures]))
+
+
+SCORED_FILE, RANKER_NOTE_FILE = "scored.parquet", "ranker.json"
+
+
+def load_scored(folder: Path, queries: QuerySet, *, blind: bool = False) -> pd.DataFrame:
+    """The molecules' candidates; if `blind`, as their controls scored them."""
+    table = pq.read_table(folder / SCORED_FILE)
+    wanted = queries.numbers + (BLIND if blind else 0)
+    rows = table.filter(np.isin(table["molecule"].to_numpy(), wanted)).to_pandas()
+    return rows.assign(molecule=rows["molecule"] % BLIND)

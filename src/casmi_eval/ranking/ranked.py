@@ -1,4 +1,4 @@
-"""A set of molecules in its final order, with all that is claimed of it."""
+"""A set of molecules in its final order, with all that is claimed of it, and the columns that users get."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
+from casmi_eval.candidates.tables import POOL_COLUMNS
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.queries.failures import Failure
 from casmi_eval.queries.query_set import QuerySet
@@ -99,3 +100,40 @@ class Ranked:
         owners = molecules.get_indexer(pd.Index(table["molecule"]))
         table = pd.concat([table, of_molecules.take(owners).set_axis(table.index)], axis=1)
         return table if self._model else table.assign(probability=np.nan)
+
+
+LEADING_COLUMNS = [
+    "molecule_id",
+    "rank",
+    "smiles",
+    "name",
+    "database_id",
+    "formula",
+    "route",
+    "score",
+    "confidence",
+    "fallback",
+    "origin",
+    "probability",
+    "adduct",
+    "parent_smiles",
+    "edit",
+    *CLAIMS[1:],
+]
+_INTERNAL = {*POOL_COLUMNS, "best_similarity", "within_tolerance", "class1_rank", "class2_rank", "known_rank"}
+
+
+def evidence_columns(ranking: pd.DataFrame) -> list[str]:
+    optional = [name for name in ("prior", "outside_score") if ranking[name].notna().any()]
+    own = [name for name in ranking if name not in _INTERNAL and name not in LEADING_COLUMNS]
+    return own + optional
+
+
+def public_ranking(ranking: pd.DataFrame, evidence: list[str]) -> pd.DataFrame:
+    """As `ranking.parquet` has it."""
+    return ranking[[*LEADING_COLUMNS, *evidence]]
+
+
+def top_guesses(ranking: pd.DataFrame, k: int) -> dict[str, list[str]]:
+    top = ranking[ranking["rank"] <= k].groupby("molecule_id", sort=False)["smiles"]
+    return {str(name): guesses.tolist() for name, guesses in top}

@@ -11,11 +11,10 @@ import pandas as pd
 from casmi_eval.queries.failures import stop_if_many, write_failures
 from casmi_eval.queries.query_set import BLIND, QuerySet
 from casmi_eval.ranking import fusion
-from casmi_eval.ranking.candidate_table import Joined, join_evidence
+from casmi_eval.ranking.candidate_table import RANKER_NOTE_FILE, SCORED_FILE, Joined, join_evidence
 from casmi_eval.ranking.fusion import OutsideWeights
 from casmi_eval.ranking.ranker import Ranker
 from casmi_eval.ranking.routing import is_generated
-from casmi_eval.ranking.scored import RANKER_NOTE_FILE, SCORED_FILE
 from casmi_eval.ranking.table import Groups, column, with_columns
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.steps import Record, Resources, step

@@ -13,8 +13,8 @@ from casmi_eval.evidence.columns import OF_THE_POOL, ColumnRoles
 from casmi_eval.evidence.tables import Evidence
 from casmi_eval.library.library import LibraryFolders
 from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.ranker import RANKER_FILE, Ranker
-from casmi_eval.ranking.scored import load_scored
 from casmi_eval.results import details, layout
 from casmi_eval.results.annotations import (
     REFERENCE_COLUMNS,

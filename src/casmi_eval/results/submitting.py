@@ -14,13 +14,12 @@ from casmi_eval.io.contest import write_submission
 from casmi_eval.io.rankings.candidates import read_scores
 from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import SPELLINGS_FILE, QuerySet
+from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.confidence.forecast import Forecast
 from casmi_eval.ranking.fallbacks import NO_CANDIDATE, PLACEHOLDER_SMILES, MoleculeError, errors_of
 from casmi_eval.ranking.policy import Tuning
-from casmi_eval.ranking.predict import LEADING_COLUMNS, evidence_columns, public_ranking, top_guesses
-from casmi_eval.ranking.ranked import Ranked
+from casmi_eval.ranking.ranked import LEADING_COLUMNS, Ranked, evidence_columns, public_ranking, top_guesses
 from casmi_eval.ranking.repeats import note_compared, recall_compared
-from casmi_eval.ranking.scored import load_scored
 from casmi_eval.ranking.threshold import ThresholdCurve
 from casmi_eval.results import layout
 from casmi_eval.settings import Mix, Peaks

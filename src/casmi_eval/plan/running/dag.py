@@ -10,20 +10,18 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from casmi_eval.engine.locks import locked
+from casmi_eval.engine.jobs import locked
 from casmi_eval.engine.manifest import damaged_file
 from casmi_eval.engine.publishing import EXPORTED, Publication
 from casmi_eval.engine.rules import Rules, WrittenRule, shell_command
-from casmi_eval.engine.snakemake_process import full_disk_message
 from casmi_eval.engine.store import Step
-from casmi_eval.engine.terminal import RuleText
+from casmi_eval.engine.terminal import RuleText, full_disk_message
 from casmi_eval.engine.warm import SOCKET_VARIABLE
 from casmi_eval.plan.config_files import whole_config
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.preflight import check_inputs, check_outputs
 from casmi_eval.plan.running.publish import DIFFS, EVALUATED, FITTED, SUBMITTED, Publications
-from casmi_eval.plan.running.sizing import Sizing
-from casmi_eval.plan.running.warming import warm_process_for
+from casmi_eval.plan.running.resources import Sizing, warm_process_for
 from casmi_eval.results import layout
 from casmi_eval.support.atomic import remove
 

@@ -1,11 +1,16 @@
-"""The library's and the database's structures near the masses that a molecule's spectra point to."""
+"""Known structures: those near the masses that a molecule's spectra point to, and those with a matching spectrum.
+
+A library spectrum matches at the query's precursor, whatever the query's adduct says.
+"""
 
 from collections.abc import Iterator
+
+import numpy as np
 
 from casmi_eval.candidates.source import Offers, Source
 from casmi_eval.library.masses import MassWindows
 from casmi_eval.queries.query_spectra import QuerySpectra
-from casmi_eval.search.masked import MaskedView
+from casmi_eval.search.masked import FIXED_SEARCH, MaskedView
 
 
 class ByMass(Source):
@@ -24,3 +29,15 @@ class ByMass(Source):
         # The library's come first, so that a molecule keeps them if the database has too many.
         yield Offers("library", view.library.listing(view.library.structures_within(windows)), by_mass=True)
         yield Offers("database", view.database.structures_within(windows), by_mass=True)
+
+
+_LEAST_SIMILARITY = 0.7
+_PRECURSOR_REACH_DA = 0.02
+_PER_SPECTRUM = 10
+
+
+class LibraryHits(Source):
+    def offer(self, query: QuerySpectra, view: MaskedView) -> Iterator[Offers]:
+        hits = view.library.search(query.spectra, FIXED_SEARCH, _PER_SPECTRUM, shifted=False, floor=_LEAST_SIMILARITY)
+        at_precursor = np.abs(hits.shift_da) <= _PRECURSOR_REACH_DA
+        yield Offers("library", view.library.listing(hits.structure[at_precursor]))
