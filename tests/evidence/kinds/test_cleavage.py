@@ -15,12 +15,12 @@ from casmi_eval.evidence.kinds.cleavage.kind import Cleavage, credible_weights
 from casmi_eval.evidence.kinds.cleavage.layers import embedded, ion_logits
 from casmi_eval.evidence.kinds.cleavage.learning import IonLearner, gradients_of
 from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores
-from casmi_eval.evidence.kinds.cleavage.linear_cleavage import N_MODES, WEIGHT_ROWS
 from casmi_eval.fragments.ions import MODES, PooledPeaks, merged_peaks, telling_weights
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.queries.query_spectra import QuerySpectra
 from casmi_eval.settings import Search
 from casmi_eval.stored.version1.kinds import LinearCleavage
+from casmi_eval.stored.version1.linear_cleavage import N_MODES, WEIGHT_ROWS
 
 SEARCH = Search(tolerance_da=0.005)
 TROPYLIUM_MZ, CRESOL_MZ = 91.0542, 109.0648

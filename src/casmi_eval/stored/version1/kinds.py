@@ -8,8 +8,8 @@ from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns
 from casmi_eval.evidence.kinds.analog import Analog
 from casmi_eval.evidence.kinds.cleavage.kind import Cleavage
-from casmi_eval.evidence.kinds.cleavage.linear_cleavage import add_scores
 from casmi_eval.fragments.ions import ELEMENT_DA, needs_by_ion_type
+from casmi_eval.stored.version1.linear_cleavage import add_scores
 from casmi_eval.support.arrays import Array
 
 
