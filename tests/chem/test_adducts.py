@@ -1,9 +1,11 @@
+import string
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rdkit import Chem
 
-from casmi_eval.chem.adducts import _ELEMENT_DA, ELECTRON_DA, PROTON_DA, AdductError, parse_adduct
+from casmi_eval.chem.adducts import _ELEMENT_DA, _ISOTOPE_DA, ELECTRON_DA, PROTON_DA, AdductError, parse_adduct
 
 SUCROSE_DA = 342.116212
 SPELLINGS = {
@@ -144,3 +146,38 @@ def test_any_text_gives_an_adduct_or_an_adduct_error(text):
         assert repr(text) in str(error)
     else:
         assert parse_adduct(adduct.name) == adduct
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "shift_da"),
+    [
+        *((text, "[M+37Cl]-", 36.96645) for text in ("M+37Cl", "[M+(37Cl)]-", "[M+[37Cl]]-", "[M+Cl37]-")),
+        *((text, "[M+37Cl]-", 36.96645) for text in ("[M+[37]Cl]-", "[M+Cl(37)]-", "[M+\u00b3\u2077Cl]-")),
+        ("[M+35Cl]-", "[M+Cl]-", 34.9694),
+        ("[M+81Br]-", "[M+81Br]-", 80.91684),
+        ("[M+41K-2H]-", "[M+41K-2H]-", 38.94672),
+        ("[M+23Na]+", "[M+Na]+", 22.98922),
+        ("[M+7Li]+", "[M+Li]+", 7.01546),
+        ("[M+6Li-5H]+", "[M+6Li-5H]+", 37.05635),
+        ("[M+109Ag]+", "[M+109Ag]+", 108.9042),
+        ("[M+H]+ (1.0073)", "[M+H]+", 1.00728),
+        ("[M-H]- (-1.0073)", "[M-H]-", -1.00728),
+    ],
+)
+def test_a_mass_number_or_a_mass_is_no_count(text, name, shift_da):
+    adduct = parse_adduct(text)
+    assert (adduct.name, adduct.precursor_mz(0)) == (name, pytest.approx(shift_da, abs=1e-4))
+    assert parse_adduct(name) == adduct
+
+
+@pytest.mark.parametrize("text", ["[M+15NH4]+", "[M+13C+H]+", "[M+H+C13]+", "[M+36Cl]-", "[M+37Cl+Cl]2-"])
+def test_an_isotope_that_is_not_read_is_refused(text):
+    with pytest.raises(AdductError, match="isotope"):
+        parse_adduct(text)
+
+
+@pytest.mark.parametrize("isotope", _ISOTOPE_DA)
+def test_the_masses_of_isotopes_are_rdkits(isotope):
+    number = isotope.rstrip(string.ascii_letters)
+    expected_da = Chem.GetPeriodicTable().GetMassForIsotope(isotope.removeprefix(number), int(number))
+    assert _ISOTOPE_DA[isotope] == pytest.approx(expected_da, abs=1e-5)

@@ -11,8 +11,8 @@ from casmi_eval.engine.local import make
 from casmi_eval.plan.config_files import read_config
 from casmi_eval.plan.plan import Plan
 
-ORTHO, META, PARA = "OC(=O)c1ccccc1O", "OC(=O)c1cccc(O)c1", "OC(=O)c1ccc(O)cc1"
-LISTS = {ORTHO: [ORTHO, META, PARA], "CCCO": ["CCCO", "CC(C)O", "COCC"], "CCN": ["CCN", "CNC"]}
+ORTHO, META, PARA = "O=C(O)c1ccccc1O", "O=C(O)c1cccc(O)c1", "O=C(O)c1ccc(O)cc1"
+LISTS = {ORTHO: [ORTHO, META, PARA], "CCCO": ["CCCO", "CC(C)O", "CCOC"], "CCN": ["CCN", "CNC"]}
 TABLE = pd.DataFrame(
     {
         "identifier": ["G1", "G2", "G3", "007", "G5"],
@@ -74,6 +74,36 @@ def test_the_order_of_lists_and_keys_and_a_repeated_answer_change_nothing():
 def test_a_key_finds_its_list_in_any_spelling_and_never_joins_it():
     assert imported(TABLE, "\ufeff" + json.dumps({"c1cccc(O)c1C(O)=O": [META, PARA]})) == 0
     assert set(pd.read_parquet("out/candidates.parquet")["smiles"]) == {META, PARA}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["C1=CC=C(C(=C1)C(=O)O)O", "[H]OC(=O)c1ccccc1[OH:7] salicylic acid", "[O-]C(=O)c1ccccc1[OH2+]"],
+)
+def test_no_file_shows_how_a_structure_was_spelt(answer):
+    assert imported() == 0
+    table = TABLE.replace({"smiles": {ORTHO: answer, "CCCO": "OCCC"}})
+    lists = {answer: [answer, META, "Oc1ccc(cc1)C(O)=O", PARA], "C(O)CC": ["OCCC", "C(C)(C)O", "COCC", "CCOC"]}
+    assert imported(table, lists, "other") == 0
+    assert contents("out") == contents("other")
+
+
+def test_stereochemistry_does_not_mark_the_answer_and_an_unparseable_candidate_is_listed():
+    answer = "C/C=C/[C@@H](C)O"
+    assert imported(TABLE.replace({"smiles": {ORTHO: answer}}), {answer: [answer, "CC=CCCO", "C1CC"]}) == 0
+    assert set(pd.read_parquet("out/candidates.parquet")["smiles"]) == {"CC=CC(C)O", "CC=CCCO"}
+    assert set(pd.read_csv("out/solution.csv")["smiles"]) == {"CC=CC(C)O"}
+    assert pd.read_csv("out/skipped.csv")["detail"].tolist() == ["'C1CC'"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [("MAX_CANDIDATES_PER_MOLECULE", "more than 9 candidates"), ("MAX_LINE_BYTES", "the entry is longer")],
+)
+def test_an_outsize_list_is_refused_before_its_end(capsys, monkeypatch, limit, message):
+    monkeypatch.setattr(f"casmi_eval.support.limits.{limit}", 9)
+    assert imported(TABLE, '{"C": [' + '"C", ' * 5 + f'"{"C" * 2**21}", ' + '"C", ' * 20) == 2
+    assert message in capsys.readouterr().err
 
 
 def test_a_packed_mgf_gives_the_same():

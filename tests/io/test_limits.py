@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import os
 import subprocess
 import sys
 import zlib
@@ -45,6 +46,12 @@ print(json.dumps(results))
 EXPECTED = {
     "long_line.mgf": "line 2: this line is longer than the limit",
     "long_record.json": "line 1: this record is longer than the limit",
+    "endless_peaks.json": "line 1: this record is longer than the limit",
+    "many_peaks.json": "1 read; too many peaks",
+    "many_peaks_in_a_text.json": "0 read; too many peaks",
+    "many_peaks.tsv": "0 read; too many peaks",
+    "many_tags.mzML": "holds over 200,000 tags",
+    "many_fields.csv": "line 2: this line has more than the limit of 100,000 fields",
     "bomb.mgf.gz": "decompresses past the limit",
     "bomb.csv.gz": "decompresses past the limit",
     "many_peaks.mgf": "0 read; too many peaks",
@@ -69,9 +76,16 @@ def results(tmp_path_factory):
     packed_zeros = base64.b64encode(zlib.compress(bytes(40 * MIB), 1)).decode()
     mzml = (INPUTS / "negative_scan.mzML").read_text().replace("MS:1000576", "MS:1000574", 1)
     rows = "".join(f"{number},CCCCO,{'x' * 1000}\n" for number in range(1000)).encode()
+    pairs, ion = b"[1,1]," * 5_000_000 + b"[1,1]", b'"precursor_mz": 99, "adduct": "M+H"'
     files = {
         "long_line.mgf": b"BEGIN IONS\n" + b"1" * too_long,
         "long_record.json": b'[{"name": "' + b"x" * too_long,
+        "endless_peaks.json": b'[{"peaks": [' + b"[1,1]," * (too_long // 6),
+        "many_peaks.json": b'{"peaks": [%b], %b}\n{"peaks": [], %b}' % (pairs, ion, ion),
+        "many_peaks_in_a_text.json": b'{"peaks_json": "[%b]", %b}' % (pairs, ion),
+        "many_peaks.tsv": b"precursor_mz\tadduct\tmzs\tintensities\n99\tM+H\t%b\t1\n" % (b"1.5," * 7 * MIB),
+        "many_tags.mzML": b"<mzML><run><spectrum>" + b'<a b="1"/>' * (too_long // 10),
+        "many_fields.csv": b"id,smiles\n" + b"CC," * 10 * MIB,
         "bomb.mgf.gz": gzip.compress(b"#" * MIB + b"\n") * 2000,
         "bomb.csv.gz": gzip.compress(b"smiles\n") + gzip.compress(b"C" * MIB + b"\n") * 2000,
         "many_peaks.mgf": b"BEGIN IONS\nPEPMASS=99\nCHARGE=1+\n" + b"1 1\n" * too_many + b"END IONS\n",
@@ -85,6 +99,7 @@ def results(tmp_path_factory):
     write_parquet(folder / "bomb.parquet", 34_000_000)
     # Arrow's own allocator reserves address space that it never touches.
     environment = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
+    environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
     done = subprocess.run([sys.executable, "-c", READER, folder], capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)

@@ -19,6 +19,12 @@ _ELEMENT_DA = {
     "As": 74.9215965, "Se": 79.9165213, "Br": 78.9183371, "Rb": 84.911789738, "Sr": 87.9056121, "Ag": 106.905097,
     "I": 126.904473, "Cs": 132.905451933, "Ba": 137.9052472,
 }  # fmt: skip
+# The isotopes by which libraries name an ion, as in [M+37Cl]-. Each differs from the usual one above.
+_ISOTOPE_DA = {
+    "6Li": 6.015122795, "25Mg": 24.98583692, "26Mg": 25.982592929, "37Cl": 36.96590259, "41K": 40.96182576,
+    "44Ca": 43.9554818, "54Fe": 53.9396105, "57Fe": 56.935394, "60Ni": 59.9307864, "65Cu": 64.9277895,
+    "66Zn": 65.9260334, "68Zn": 67.9248442, "81Br": 80.9162906, "87Rb": 86.909180527, "109Ag": 108.904752,
+}  # fmt: skip
 HYDROGEN_DA = _ELEMENT_DA["H"]
 PROTON_DA = HYDROGEN_DA - ELECTRON_DA
 
@@ -54,6 +60,20 @@ USUAL_ADDUCTS = {
 
 _MAX_CHARACTERS = 100
 _MAX_CHARGE = 20
+_LEAST_MASS_NUMBER = 13  # A lesser number before a group is its count.
+_ISOTOPE_REACH = 8  # How far an element's isotopes lie from its usual one.
+_NUMBER, _ELEMENT = r"(?P<number>\d{1,3})", r"(?P<element>[A-Z][a-z]?)"
+_ISOTOPE_NOTATIONS = [
+    re.compile(rf"(?<=[+-]){notation}(?=[]+-]|$)")
+    for notation in (
+        rf"[\[(]{_NUMBER}{_ELEMENT}[\])]",
+        rf"[\[(]{_NUMBER}[\])]{_ELEMENT}",
+        rf"{_ELEMENT}[\[(]{_NUMBER}[\])]",
+        rf"{_ELEMENT}{_NUMBER}",
+    )
+]
+_ISOTOPE_TERM = re.compile(r"([+-])(\d+)([A-Z][a-z]?)(?=[+-]|$)")
+_MASS_AFTER = re.compile(r"\s*\([+-]?\d+[.,]\d+\)\s*$")  # mzmine 3 writes [M+H]+ (1.0073)
 _DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
 _CHARGE = r"(?P<charge>\++|-+|\d+[+-]|[+-]\d+)?"
 _BRACKETED = re.compile(rf"[\[(](?P<body>.*[^+-])[\])]{_CHARGE}")
@@ -74,10 +94,12 @@ class Adduct:
     multimer: int
     charge: int
     atoms: tuple[tuple[str, int], ...]
+    isotope_shift_da: float = 0.0  # of those among `atoms` that are not the usual isotope
 
     @cached_property
     def _shift_da(self) -> float:
-        return sum(_ELEMENT_DA[element] * count for element, count in self.atoms) - self.charge * ELECTRON_DA
+        atoms_da = sum(_ELEMENT_DA[element] * count for element, count in self.atoms) + self.isotope_shift_da
+        return atoms_da - self.charge * ELECTRON_DA
 
     def neutral_mass_da(self, precursor_mz: float) -> float:
         return (precursor_mz * abs(self.charge) - self._shift_da) / self.multimer
@@ -99,14 +121,15 @@ def parse_adduct(text: str, polarity: int | None = None) -> Adduct:
     """
     if len(text) > _MAX_CHARACTERS:
         raise AdductError(f"{text[:30]!r}... is too long for an adduct")
-    plain = _plain_spelling(listed_adducts(text)[0])
+    plain = _plain_spelling(_MASS_AFTER.sub("", listed_adducts(text)[0]))
     whole = _BRACKETED.fullmatch(plain) or _BARE.fullmatch(plain)
     body = _BODY.fullmatch(whole["body"]) if whole else None
     if whole is None or body is None:
         raise AdductError(f"{text!r} is not an adduct; write one like [M+H]+ or [2M-H2O-H]-")
     written = whole["charge"] or ""
     charge = int(written.strip("+-") or len(written)) * (-1 if "-" in written else 1)
-    terms = _read_terms(body["terms"], charge, text)
+    usual_terms, isotopes = _without_isotopes(body["terms"])
+    terms = _read_terms(usual_terms, charge, text)
     atoms: dict[str, int] = {}
     for term in terms:
         atoms = _add(atoms, term.atoms, term.times)
@@ -115,12 +138,51 @@ def parse_adduct(text: str, polarity: int | None = None) -> Adduct:
     if not 0 < abs(charge) <= _MAX_CHARGE:
         raise AdductError(f"{text!r} has no usable charge; end it with one, as in [M]+ or [M-2H]2-")
     multimer = int(body["multimer"] or 1)
-    return Adduct(_spell(multimer, atoms, charge), multimer, charge, tuple(sorted(atoms.items())))
+    name, shift_da = _spell(multimer, atoms, charge), 0.0
+    for sign, number, element in isotopes:
+        name, count = re.subn(rf"\{sign}{element}(?=[]+-])", f"{sign}{number}{element}", name)
+        if count != 1:
+            raise AdductError(f"{text!r} has an isotope within a group; only a lone one, as in [M+37Cl]-, is read")
+        shift_da += int(f"{sign}1") * (_ISOTOPE_DA[number + element] - _ELEMENT_DA[element])
+    return Adduct(name, multimer, charge, tuple(sorted(atoms.items())), shift_da)
+
+
+def _is_isotope(number: str, element: str) -> bool:
+    is_usual = element not in ("H", "D", "C", "N", "O") and int(number) == round(_ELEMENT_DA.get(element, -1))
+    return is_usual or number + element in _ISOTOPE_DA
+
+
+def _with_plain_isotopes(text: str) -> str:
+    """`+(37Cl)`, `+[37]Cl` and `+Cl37` become `+37Cl`."""
+
+    def plain(found: re.Match[str]) -> str:
+        number, element = found["number"], found["element"]
+        return number + element if _is_isotope(number, element) else found[0]
+
+    for notation in _ISOTOPE_NOTATIONS:
+        text = notation.sub(plain, text)
+    return text
+
+
+def _without_isotopes(terms: str) -> tuple[str, list[tuple[str, ...]]]:
+    """The terms without their mass numbers; and the sign, number and element of each isotope but the usual ones."""
+    isotopes = []
+
+    def usual(found: re.Match[str]) -> str:
+        sign, number, element = found.groups()
+        replaces_protons = element == "Li" and re.search(r"-[5-8]H(?=[+-]|$)", terms)  # [M+6Li-5H]+
+        if replaces_protons or not _is_isotope(number, element):
+            return found[0]
+        if number + element in _ISOTOPE_DA:
+            isotopes.append(found.groups())
+        return sign + element
+
+    return _ISOTOPE_TERM.sub(usual, terms), isotopes
 
 
 def _plain_spelling(text: str) -> str:
     plain = re.sub(r"[\s*.\u2022\u00b7\u2219\"']", "", unicodedata.normalize("NFKC", text).translate(_DASHES))
-    plain = plain.replace("{", "[").replace("}", "]")
+    plain = _with_plain_isotopes(plain.replace("{", "[").replace("}", "]").replace("^", ""))
     plain = re.sub(r"^(\[.*)(\][\d+-]*)\[([+-].*)\]$", r"\1\3\2", plain)  # [M+H]+[-H2O]
     plain = re.sub(r"^(\[.*)(\](?:\d?[+-])??)((?:-\d?[A-Z]\w*)+)$", r"\1\3\2", plain)  # [M+H]+-H2O
     plain = re.sub(r"^(\[?)\((\d?M[^()]*)\)(?=[+-]\d?[A-Za-z])", r"\1\2", plain)  # [(M+NH3)+H]+
@@ -144,8 +206,18 @@ def _read_terms(terms: str, charge: int, text: str) -> list[_Term]:
         group = _count_atoms(_ACIDS.get(lower) or _ABBREVIATIONS.get(lower, word), text)
         if lower in _ACIDS and acids_are_anions:
             group = _add(group, {"H": 1}, -1)
+        if _has_mass_number(count + word):
+            raise AdductError(f"{text!r} holds {count + word!r}, an isotope that is not read; write one like [M+37Cl]-")
         found.append(_Term(int(sign + (count or "1")), group, -1 if lower == "e" else _usual_charge(group)))
     return found
+
+
+def _has_mass_number(term: str) -> bool:
+    """Whether the number in a term such as `15NH4` or `C13` is likelier an isotope's than a count."""
+    found = re.match(_NUMBER + _ELEMENT, term) or re.fullmatch(_ELEMENT + _NUMBER, term)
+    if found is None or found["element"] in ("H", "D") or int(found["number"]) < _LEAST_MASS_NUMBER:
+        return False
+    return abs(int(found["number"]) - _ELEMENT_DA.get(found["element"], 0)) <= _ISOTOPE_REACH
 
 
 def _implied_charge(terms: list[_Term], polarity: int) -> int:

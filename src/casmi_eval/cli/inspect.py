@@ -11,12 +11,13 @@ from casmi_eval.io.problems import ProblemLog, printable
 from casmi_eval.io.spectra.reading import place_unit, spectra_format
 from casmi_eval.support.errors import InputError
 
-_COLUMN_WIDTH = 15
+_COLUMN_WIDTH = 16
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="spectra or structures: a file, folder or archive")
     parser.add_argument("--json", action="store_true", help="print a JSON list, with an object for each record")
+    parser.add_argument("--group-by", metavar="FIELD", help="the field that holds a molecule's id, as in the config")
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -24,7 +25,9 @@ def execute(arguments: argparse.Namespace) -> int:
     unit = place_unit(path)
     try:
         kind = _format_of(path, as_json=arguments.json)
-        readings = (spectrum_readings if kind else structure_readings)(path, log, unit)
+        readings = (
+            spectrum_readings(path, log, unit, arguments.group_by) if kind else structure_readings(path, log, unit)
+        )
         count = _print_json(readings) if arguments.json else _print_table(readings, unit)
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
@@ -66,4 +69,4 @@ def _print_table(readings: Iterable[Reading], unit: str) -> int:
 
 def _print_row(place: object, values: Iterable[object], title: str) -> None:
     cells = ("-" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value) for value in values)
-    print(f"{place:>7}  " + " ".join(cell.ljust(_COLUMN_WIDTH) for cell in cells), title)
+    print(f"{place:>7}  " + " ".join(printable(cell).ljust(_COLUMN_WIDTH) for cell in cells), title)

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from casmi_eval.io.fields.guesses import GUESS_SOURCE, are_columns_of_guesses, guesses_as_solution, starts_as_guesses
 from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.fields.values import key_of, parse_number, quoted, stated
-from casmi_eval.io.files.delimited import find_column
-from casmi_eval.io.files.members import members
+from casmi_eval.io.files.delimited import Table, find_column
+from casmi_eval.io.files.members import Member, members
 from casmi_eval.io.files.parquet import open_parquet
 from casmi_eval.io.files.small_tables import filled, read_rows
 from casmi_eval.support.atomic import replacing
@@ -23,9 +24,12 @@ _MAX_FILE_NAME_BYTES = 240
 
 def read_solution(path: Path) -> pd.DataFrame:
     """`molecule_id`, `smiles` (accepted answers, joined by commas) and `novelty_class` (NA where unknown)."""
+    refuse_guesses(path)
     lines: dict[str, int] = {}
     rows = []
-    for row in read_rows(path, ("molecule_id", "smiles"), ("novelty_class",)):
+    for row in read_rows(path, ("molecule_id", "smiles"), ("novelty_class", "ingest_lib")):
+        if row.cells["ingest_lib"] == GUESS_SOURCE:
+            raise guesses_as_solution(path)
         molecule_id = filled(row, "molecule_id")
         if lines.setdefault(molecule_id, row.line) != row.line:
             raise InputError(
@@ -40,6 +44,22 @@ def read_solution(path: Path) -> pd.DataFrame:
         raise InputError(f"{path} has no rows. A solution needs a molecule_id and a smiles for each molecule.")
     kinds = {"molecule_id": "str", "smiles": "str", "novelty_class": "Int64"}
     return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
+
+
+def refuse_guesses(path: Path) -> None:
+    """Raise if a solution starts as one of the forms in which we write our own guesses."""
+    for member in members(path):
+        if starts_as_guesses(member.head_text()) or are_columns_of_guesses(_columns_of(member)):
+            raise guesses_as_solution(member.name)
+        return
+
+
+def _columns_of(member: Member) -> list[str]:
+    if member.is_parquet:
+        with open_parquet(member) as file:
+            return list(file.schema_arrow.names)
+    layout = Table(member).find_header(lambda key: key in ("moleculeid", "smiles"))
+    return [] if layout is None else layout.columns
 
 
 def parse_novelty_class(cell: str, where: str) -> int | None:

@@ -25,11 +25,11 @@ class Reading(NamedTuple):
     values: dict[str, Any]
 
 
-def spectrum_readings(path: Path, on_skip: OnSkip, unit: str) -> Iterator[Reading]:
-    for table in read_spectra(path, role="any", on_skip=on_skip):
+def spectrum_readings(path: Path, on_skip: OnSkip, unit: str, group_by: str | None = None) -> Iterator[Reading]:
+    for table in read_spectra(path, role="any", on_skip=on_skip, group_by=group_by, derives_ids=True):
         counts = pc.list_value_length(table["mzs"]).to_pylist()
         for row, count in zip(table.drop_columns(["mzs", "intensities"]).to_pylist(), counts, strict=True):
-            title = row["molecule_id"] or row["name"] or row["spectrum_id"] or ""
+            title = row["name"] or row["spectrum_id"] or ""
             precursor_mz, adduct, place = row["precursor_mz"], row["adduct"], f"{unit} {row['place']}"
             parent = _parent(row["smiles"], path, place, on_skip) if row["smiles"] else None
             mass = parse_adduct(adduct).neutral_mass_da(precursor_mz) if adduct and precursor_mz else None
@@ -40,6 +40,8 @@ def spectrum_readings(path: Path, on_skip: OnSkip, unit: str) -> Iterator[Readin
                 "neutral_mass": None if mass is None else round(mass, _MASS_DECIMALS),
                 "n_peaks": count,
                 "inchikey14": parent["inchikey14"] if parent else None,
+                "retention_time_s": row["retention_time_s"],
+                "molecule_id": row["molecule_id"],
             }
             yield Reading(row["place"], title, values)
 

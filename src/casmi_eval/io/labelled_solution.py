@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from casmi_eval.chem.identity.keys import same_structure
-from casmi_eval.io.contest import read_solution
+from casmi_eval.io.contest import read_solution, refuse_guesses
+from casmi_eval.io.fields.guesses import GUESS_SOURCE, guesses_as_solution
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.schema import Skipped
 from casmi_eval.io.spectra.reading import read_spectra, spectra_format
@@ -17,6 +18,8 @@ def _labels(path: Path, group_by: str | None, skipped: list[Skipped]) -> dict[st
     labels: dict[str, str] = {}
     # Read as queries are, so that the ids agree.
     for table in read_spectra(path, role="queries", on_skip=skipped.append, group_by=group_by):
+        if GUESS_SOURCE in table.filter(table["smiles"].is_valid())["source"].unique().to_pylist():
+            raise guesses_as_solution(path)
         for molecule_id, smiles in zip(table["molecule_id"].to_pylist(), table["smiles"].to_pylist(), strict=True):
             if smiles is None:
                 continue
@@ -31,6 +34,7 @@ def _labels(path: Path, group_by: str | None, skipped: list[Skipped]) -> dict[st
 
 def read_any_solution(path: Path, group_by: str | None) -> tuple[pd.DataFrame, list[Skipped]]:
     """As `read_solution`; and the records of labelled spectra that could not be read."""
+    refuse_guesses(path)
     if not spectra_format(path):
         return read_solution(path), []
     with suppress(InputError):  # A solution table may also have columns of peaks.

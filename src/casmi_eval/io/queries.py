@@ -1,12 +1,19 @@
 """Read query files, and refuse those that no run could use."""
 
+import os
+from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from casmi_eval.io.fields.keys import FEATURE_ID_KEYS
 from casmi_eval.io.fields.one_molecule import GivenMolecules, Sighting
-from casmi_eval.io.schema import KEPT, LEFT_OUT, UNEQUAL_ARRAYS, Skipped, describe
+from casmi_eval.io.fields.values import key_of
+from casmi_eval.io.files.members import without_packing
+from casmi_eval.io.schema import KEPT, LEFT_OUT, SPECTRA, UNEQUAL_ARRAYS, Skipped, describe
 from casmi_eval.io.spectra.reading import place_unit, read_spectra
 from casmi_eval.support.errors import InputError
 
@@ -35,17 +42,73 @@ def _mixed_across_files(path: Path, tables: list[pa.Table], molecules: GivenMole
     return mixed
 
 
+def _read_with_file_names(
+    path: Path, group_by: str | None, skipped: list[Skipped]
+) -> tuple[list[pa.Table], list[np.ndarray]]:
+    """The tables of an input, and for each the name of every row's file."""
+    names: list[str] = []
+    starts: list[int] = []
+
+    def on_file(name: str, places_before: int) -> None:
+        names.append(name)
+        starts.append(places_before)
+
+    tables = list(read_spectra(path, role="queries", on_skip=skipped.append, group_by=group_by, on_file=on_file))
+    files = np.array(names, object)
+    return tables, [files[np.searchsorted(starts, table["place"].to_numpy()) - 1] for table in tables]
+
+
+def _file_labels(names: Collection[str]) -> dict[str, str]:
+    """Each file's name without its suffix or, if two would then be alike, its path within their common folder."""
+    stems = {name: without_packing(name).stem for name in names}
+    if len(set(stems.values())) == len(stems):
+        return stems
+    paths = {name: Path(name).absolute() for name in names}
+    folder = os.path.commonpath([path.parent for path in paths.values()])
+    return {name: path.relative_to(folder).as_posix() for name, path in paths.items()}
+
+
+def _feature_ids(table: pa.Table, files: np.ndarray) -> list[str | None]:
+    """Where a file states none, its scan numbers stand for its features. A contest's Parquet file has no features."""
+    rows = zip(files, table["feature_id"].to_pylist(), table["spectrum_id"].to_pylist(), strict=True)
+    return [feature or (None if file.lower().endswith(".parquet") else spectrum) for file, feature, spectrum in rows]
+
+
+def _with_files_in_feature_ids(tables: list[pa.Table], file_names: list[np.ndarray]) -> list[pa.Table]:
+    """Each run numbers its features anew, so among several files the id 17 becomes `negative:17`."""
+    ids = [_feature_ids(table, files) for table, files in zip(tables, file_names, strict=True)]
+    by_file: defaultdict[str, set[str | None]] = defaultdict(set)
+    for files, own_ids in zip(file_names, ids, strict=True):
+        for file, feature_id in zip(files, own_ids, strict=True):
+            by_file[file].add(feature_id)
+    distinct_ids = set().union(*by_file.values())
+    has_file_for_each_feature = len(distinct_ids) == len(by_file) == sum(map(len, by_file.values()))
+    polarities = {sign for table in tables for sign in table["polarity"].unique().to_pylist()}
+    if len(by_file) < 2 or (has_file_for_each_feature and len(polarities) == 1):
+        return tables
+    labels = _file_labels(by_file)
+    named = []
+    for table, files, own_ids in zip(tables, file_names, ids, strict=True):
+        column = [
+            feature_id and f"{labels[file]}:{feature_id}" for file, feature_id in zip(files, own_ids, strict=True)
+        ]
+        named.append(table.set_column(SPECTRA.names.index("feature_id"), "feature_id", pa.array(column, pa.string())))
+    return named
+
+
 def read_queries(
     files: list[Path], group_by: str | None, *, strict: bool = True
 ) -> tuple[list[pa.Table], list[Skipped]]:
     """Unless `strict`, a faulty spectrum is only skipped: a hidden test set cannot be mended."""
     tables: list[pa.Table] = []
     skipped: list[Skipped] = []
+    file_names: list[np.ndarray] = []  # of the rows of each table
     owners: dict[str, Path] = {}
     molecules = GivenMolecules()
     for path in files:
-        own = list(read_spectra(path, role="queries", on_skip=skipped.append, group_by=group_by))
+        own, names = _read_with_file_names(path, group_by, skipped)
         tables += own
+        file_names += names
         for name in dict.fromkeys(name for table in own for name in table["molecule_id"].to_pylist()):
             if owners.setdefault(name, path) != path and not group_by and path.suffix != ".parquet":
                 raise InputError(
@@ -64,4 +127,6 @@ def read_queries(
             f"{', '.join(map(str, files))}: no usable query.{cause} A query needs a precursor m/z, a polarity and a "
             "fragment peak; `casmi-eval inspect FILE` shows what was read."
         )
-    return tables, skipped
+    if group_by is not None and key_of(group_by) in FEATURE_ID_KEYS:  # The files share one table of features.
+        return tables, skipped
+    return _with_files_in_feature_ids(tables, file_names), skipped

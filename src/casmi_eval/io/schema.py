@@ -68,6 +68,9 @@ MIXED_MOLECULE = "spectra of one id cannot be one molecule's (they were kept tog
 BAD_LIBRARY_PRECURSOR = "unreadable precursor m/z (the spectrum was kept, without it)"
 BAD_RETENTION_TIME = "unreadable retention time (the spectrum was kept, without it)"
 LIBRARY_SPECTRUM = "no precursor m/z (the spectrum was kept, but only a library can use it)"
+UNSURE_TIME_UNIT = "retention times without a unit (all were read in the likelier one)"
+UNSURE_POLARITY = "only a + charge makes some spectra of a negative file positive (they were kept as positive)"
+GUESSED_LABELS = "the labels are casmi-eval's own guesses (the spectra were kept)"
 NO_ISOLATION = "no isolated precursor"
 NO_LABEL = "no structure"
 NO_MOLECULE_ID = "no molecule id"
@@ -79,6 +82,7 @@ TOO_MANY_PEAKS = "too many peaks"
 MZ_OUT_OF_RANGE = "m/z out of range"
 CUT_SHORT = "incomplete record"
 NOT_MS2 = "not MS2"
+ELECTRON_IONISATION = "electron ionisation (GC-EI), not MS2"
 DEPRECATED = "deprecated record"
 OTHER_FILE = "file of another kind"
 UNREAD_FORMAT = "file of a format that is not read"
@@ -86,7 +90,9 @@ UNREAD_FORMAT = "file of a format that is not read"
 LIBRARY_ONLY = "only a library can use the spectrum without it"
 
 # Causes that are no fault of the file.
-LEFT_OUT = frozenset({NOT_MS2, DEPRECATED, OTHER_FILE, UNREAD_FORMAT})
+LEFT_OUT = frozenset({NOT_MS2, ELECTRON_IONISATION, DEPRECATED, OTHER_FILE, UNREAD_FORMAT})
+# Doubts about a whole file. Each is reported once, at the first record that it concerns.
+OF_A_FILE = frozenset({UNSURE_TIME_UNIT, UNSURE_POLARITY, GUESSED_LABELS})
 # Causes whose spectrum is in the table all the same.
 KEPT = frozenset(
     {
@@ -97,6 +103,7 @@ KEPT = frozenset(
         BAD_LIBRARY_PRECURSOR,
         BAD_RETENTION_TIME,
         LIBRARY_SPECTRUM,
+        *OF_A_FILE,
     }
 )
 

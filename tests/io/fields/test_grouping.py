@@ -6,6 +6,8 @@ import pytest
 from casmi_eval.io import schema
 from casmi_eval.io.queries import read_queries
 from casmi_eval.io.rankings.candidates import read_candidates
+from casmi_eval.io.spectra.reading import read_spectra
+from casmi_eval.io.writers.spectra import write_spectra
 
 PROTONATED = "PEPMASS=195.0877\nADDUCT=M+H"
 ONE_MOLECULE = [
@@ -16,7 +18,7 @@ ONE_MOLECULE = [
     ("PEPMASS=336.123\nADDUCT=[M]+", "PEPMASS=336.123\nADDUCT=M+H"),
     (f"{PROTONATED}\nRTINSECONDS=100", f"{PROTONATED}\nRTINSECONDS=150"),
     (f"{PROTONATED}\nRTINSECONDS=300", f"{PROTONATED}\nRETENTIONTIME=5.2"),
-    (f"{PROTONATED}\nRETENTION_TIME=45", f"{PROTONATED}\nRETENTION_TIME=52"),
+    (f"{PROTONATED}\nRETENTION_TIME=145", f"{PROTONATED}\nRETENTION_TIME=152"),
     (f"{PROTONATED}\nRTINSECONDS=-1", f"{PROTONATED}\nRTINSECONDS=500"),
 ]
 TWO_MOLECULES = [
@@ -113,3 +115,60 @@ def test_a_molecule_that_is_mixed_across_files(tmp_path):
     files = [parquet(tmp_path / f"{mz}.parquet", molecule_id=["a"], precursor_mz=mz) for mz in (195.0877, 181.072)]
     tables, (note,) = read_queries(files, None)
     assert (len(tables), note.file, note.cause) == (2, str(files[1]), schema.MIXED_MOLECULE)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ("TITLE=Leucine||PEAKID={}|ISOTOPE=M+0", ["41", "42", "41"]),
+        ("TITLE=Leucine|ID={}|MZ=195.0877|RT=1.6", ["41", "42", "41"]),
+        ("NAME=Leucine\nCOMMENT=checked|PEAKID={}|MS1SCAN=7", ["41", "42", "41"]),
+        ("NAME=Leucine\nrow ID={}", ["41", "42", "41"]),
+        ("NAME=Leucine\ncompound_id=C{}", ["Leucine", "Leucine#2", "Leucine"]),
+        ("TITLE=msLevel 2; retentionTime NA; scanNum NA\ncompound_id=C{}", ["C41", "C42", "C41"]),
+        ("TITLE=msLevel 2; retentionTime ; scanNum ", ["spectrum_1", "spectrum_2", "spectrum_3"]),
+        ("NAME=w/o MS2:Leucine", ["spectrum_1", "spectrum_2", "spectrum_3"]),
+        ("NAME=Leucine\nSCANS={}", ["Leucine"] * 3),
+    ],
+)
+def test_isomers_with_one_name_stay_apart_by_their_ids_also_in_an_export(write, spectra, fields, expected):
+    path = write("a.mgf", "".join(mgf(fields.format(number), PROTONATED) for number in (41, 42, 41)))
+    assert ids(spectra(path)[0]) == expected
+    for target in (path.with_name("b.mgf"), path.with_name("b.msp")):
+        write_spectra(read_spectra(path, role="any", on_skip=print), target)
+        assert ids(spectra(target)[0]) == expected
+
+
+def feature_ids(files, group_by=None):
+    return [feature for table in read_queries(files, group_by)[0] for feature in table["feature_id"].to_pylist()]
+
+
+def features(path, *numbers, key="FEATURE_ID", block=PROTONATED):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("".join(mgf(f"{key}={number}", block) for number in numbers))
+    return path
+
+
+@pytest.mark.parametrize("key", ["FEATURE_ID", "SCANS"])
+def test_among_several_files_a_feature_id_names_its_file(tmp_path, key):
+    negative = features(tmp_path / "negative.mgf", 1, 2, key=key, block="PEPMASS=193.0731\nCHARGE=1-")
+    features(tmp_path / "positive.mgf", 1, key=key)
+    assert feature_ids([tmp_path]) == ["negative:1", "negative:2", "positive:1"]
+    other = features(tmp_path / "other.mgf", 3, key=key)
+    assert feature_ids([negative, other]) == ["negative:1", "negative:2", "other:3"]
+
+
+def test_files_of_one_name_keep_their_features_apart(tmp_path, spectra):
+    for folder in "ab":
+        features(tmp_path / folder / "run.mgf", 1)
+    assert feature_ids([tmp_path]) == ["a/run.mgf:1", "b/run.mgf:1"]
+    assert len(set(ids(spectra(tmp_path)[0]))) == 2
+
+
+def test_the_features_of_one_table_keep_their_plain_ids(tmp_path):
+    first = features(tmp_path / "a.mgf", 1)
+    assert feature_ids([first]) == feature_ids([tmp_path]) == ["1"]
+    features(tmp_path / "b.mgf", 2)
+    assert feature_ids([tmp_path]) == ["1", "2"]
+    features(tmp_path / "c.mgf", 1, 2)
+    assert feature_ids([tmp_path], "feature_id") == ["1", "2", "1", "2"]

@@ -93,3 +93,37 @@ def test_columns(columns, expected, causes):
     skipped = []
     rows = frame_table(frame, role="queries", on_skip=skipped.append).to_pylist()
     assert (times_and_features(rows), [note.cause for note in skipped]) == (expected, causes)
+
+
+BARE_TIMES = [
+    ([5, 95.2, 412.7], [5, 95.2, 412.7], []),
+    ([1.5, 29.8], [90, 1788], []),
+    ([12.4, 30.2, 41], [744, 1812, 2460], [schema.UNSURE_TIME_UNIT]),
+    ([45, 52], [45, 52], [schema.UNSURE_TIME_UNIT]),
+]
+
+
+@pytest.mark.parametrize("form", ["mgf", "json", "csv", "parquet", "folder"])
+@pytest.mark.parametrize(("written", "times_s", "causes"), BARE_TIMES)
+def test_a_file_has_one_unit(tmp_path, spectra, form, written, times_s, causes):
+    frame = pd.DataFrame({"molecule_id": list(map(str, written)), "rt": written, "precursor_mz": 195.0877})
+    frame = frame.assign(adduct="[M+H]+", mzs=[[50.0]] * len(frame), intensities=[[1.0]] * len(frame))
+    path = tmp_path / f"a.{form}"
+    if form == "folder":
+        path.mkdir()
+        for number, time in enumerate(written):
+            (path / f"{number}.mgf").write_text(mgf(f"RT={time}"))
+    elif form == "mgf":
+        path.write_text("".join(mgf(f"RT={time}") for time in written))
+    else:
+        options = {"json": {"orient": "records"}, "csv": {}, "parquet": {"row_group_size": 1}}[form]
+        getattr(frame, f"to_{form}")(path, **options)
+    rows, skipped = spectra(path)
+    assert [row["retention_time_s"] for row in rows] == times_s
+    assert {note.cause for note in skipped} == set(causes)
+
+
+def test_each_file_of_a_folder_has_its_own_unit(tmp_path, spectra):
+    (tmp_path / "a.msp").write_text(msp("RETENTIONTIME: 35") + msp("RETENTIONTIME: 41"))
+    (tmp_path / "b.msp").write_text(msp("RETENTIONTIME: 35") + msp("RETENTIONTIME: 410") + msp("RT: 2 min"))
+    assert [row["retention_time_s"] for row in spectra(tmp_path)[0]] == [2100, 2460, 35, 410, 120]

@@ -193,7 +193,7 @@ def test_matchms_spectra():
     given_spectra = [
         spectrum(pepmass=(401.13, 900.0), adduct="[M+OAc]-", compound_name="sucrose", charge=1),
         None,
-        spectrum(precursor_mz=195.1, charge=1, feature_id=7.0, molecule_id=float("nan")),
+        spectrum(precursor_mz=195.1, ionmode="positive", feature_id=7.0, molecule_id=float("nan")),
     ]
     skipped = []
     table = spectra_table(given_spectra, role="queries", on_skip=skipped.append)
@@ -208,3 +208,33 @@ def test_matchms_spectra():
     assert [record.place for record in skipped] == ["spectrum 2"]
     with pytest.raises(InputError, match="Item 1 is a str"):
         spectra_table(["a.mgf"], role="queries", on_skip=skipped.append)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "NAME: a\n{0}\nNum Peaks: 1\n31 9\n",
+        "BEGIN IONS\n{1}\n31 9\nEND IONS\n",
+        "RECORD_TITLE: a\n{0}\nPK$NUM_PEAK: 1\nPK$PEAK: m/z int. rel.int.\n  31 9 999",
+    ],
+)
+def test_massbanks_tags_are_read_in_any_format(write, spectra, text):
+    tags = (
+        "CH$IUPAC: InChI=1S/C2H6O/c1-2-3/h3H,2H2,1H3\nAC$MASS_SPECTROMETRY: ION_MODE NEGATIVE\n"
+        "MS$FOCUSED_ION: PRECURSOR_M/Z 45.03\nAC$INSTRUMENT_TYPE: LC-ESI-QTOF"
+    )
+    one = text.format(tags, tags.replace(": ", "="))
+    rows, skipped = spectra(write("a.txt", f"{one}\n{one}"), "library")
+    found = [(row["smiles"], row["polarity"], row["precursor_mz"], row["instrument"], row["mzs"]) for row in rows]
+    assert (found, skipped) == ([("CCO", -1, 45.03, "LC-ESI-QTOF", [31])] * 2, [])
+
+
+@pytest.mark.parametrize("chunk_characters", [1, 2, 3, 7])
+def test_json_reads_the_same_wherever_a_chunk_ends(write, spectra, monkeypatch, chunk_characters):
+    monkeypatch.setattr("casmi_eval.io.spectra.json_spectra._CHUNK_CHARACTERS", chunk_characters)
+    names = ['a"}b', "c{\\", '\\"}\u03b2']
+    objects = [
+        {"name": name, "x": {"y": {}}, "precursor_mz": 47, "adduct": "M+H", "peaks": [[31, 9]]} for name in names
+    ]
+    rows, skipped = spectra(write("a.json", json.dumps(objects, indent=1, ensure_ascii=False)))
+    assert ([row["name"] for row in rows], skipped) == (names, [])

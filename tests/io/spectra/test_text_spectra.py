@@ -248,7 +248,8 @@ def test_msp_fields_in_comments_and_nist_synonyms(write, spectra):
 def test_mgf_header_gives_defaults_but_no_label(write, spectra):
     text = "COM=run\nCHARGE=1+\nSMILES=CCO\n" + mgf("PEPMASS=100") + mgf("PEPMASS=100", "ADDUCT=[M-H]-")
     rows, skipped = spectra(write("a.mgf", text))
-    assert ([(row["polarity"], row["smiles"]) for row in rows], skipped) == ([(1, None), (-1, None)], [])
+    assert [(row["polarity"], row["smiles"]) for row in rows] == [(1, None), (-1, None)]
+    assert [record.cause for record in skipped] == [schema.UNSURE_POLARITY]
 
 
 @pytest.mark.parametrize("mark", ["BEGIN IONS\n", "END IONS\n"])

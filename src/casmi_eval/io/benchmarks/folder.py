@@ -14,7 +14,7 @@ from casmi_eval.io.benchmarks.spectra import Folds, write_folds
 from casmi_eval.io.contest import write_submission
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
-from casmi_eval.io.schema import Skipped
+from casmi_eval.io.schema import OnSkip, Skipped
 from casmi_eval.locations import OWN_CONFIG
 from casmi_eval.support.errors import InputError
 
@@ -80,8 +80,8 @@ def import_benchmark(table: Path, candidates: Path | None, out: Path, *, fold: s
 def _fill(folder: Path, table: Path, candidates: Path | None, fold: str) -> Counts:
     skipped: list[Skipped] = []
     folds = write_folds(table, fold, folder / _INPUTS["library"], folder / _INPUTS["queries"], skipped.append)
-    write_submission({name: [answer.smiles] for name, answer in folds.answers.items()}, folder / _INPUTS["solution"])
-    sizes = {} if candidates is None else _write_lists(folder, candidates, folds)
+    write_submission({name: [answer.respelt] for name, answer in folds.answers.items()}, folder / _INPUTS["solution"])
+    sizes = {} if candidates is None else _write_lists(folder, candidates, folds, skipped.append)
     unlisted = [name for name, size in sizes.items() if not size]
     for name in unlisted:
         skipped.append(Skipped(str(table), f"line {folds.answers[name].line}", "no candidates", "", name))
@@ -89,7 +89,7 @@ def _fill(folder: Path, table: Path, candidates: Path | None, fold: str) -> Coun
     counts = Counts(
         n_library_spectra=folds.n_library_spectra,
         n_queries=len(folds.answers),
-        n_answers=len({answer.smiles for answer in folds.answers.values()}),
+        n_answers=len({answer.respelt for answer in folds.answers.values()}),
         n_other_fold=folds.n_other_fold,
         n_unreadable_queries=len(folds.answers) - folds.n_readable_queries,
         n_candidates=sum(sizes.values()),
@@ -101,10 +101,12 @@ def _fill(folder: Path, table: Path, candidates: Path | None, fold: str) -> Coun
     return counts
 
 
-def _write_lists(folder: Path, candidates: Path, folds: Folds) -> dict[str, int]:
+def _write_lists(folder: Path, candidates: Path, folds: Folds, on_skip: OnSkip) -> dict[str, int]:
     """Returns each query's number of candidates. A key only finds its list, and is never added to it."""
     answers = {name: answer.smiles for name, answer in folds.answers.items()}
-    lists = split_lists(candidates, set(answers.values()), folds.library_structures, folder / _INPUTS["structures"])
+    lists = split_lists(
+        candidates, set(answers.values()), folds.library_structures, folder / _INPUTS["structures"], on_skip
+    )
     by_query = {name: lists[smiles] for name, smiles in answers.items() if len(lists.get(smiles, ()))}
     if not by_query:
         raise InputError(

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from casmi_eval.chem.identity.keys import has_key
+from casmi_eval.io.benchmarks.respelling import respelt
 from casmi_eval.io.fields import keys as fields
 from casmi_eval.io.fields.grouping import Origin
 from casmi_eval.io.fields.ids import normal_id
@@ -18,7 +19,8 @@ from casmi_eval.io.files.members import Member, only_member
 from casmi_eval.io.schema import OnSkip
 from casmi_eval.io.spectra.formats import format_of
 from casmi_eval.io.spectra.record import Record
-from casmi_eval.io.spectra.settle import Settler, batches
+from casmi_eval.io.spectra.settle import Request, Settler, batches
+from casmi_eval.io.spectra.survey import Survey
 from casmi_eval.support import limits
 from casmi_eval.support.errors import InputError
 
@@ -37,8 +39,12 @@ _QUERIES = {"molecule_id": "molecule_id", "spectrum_id": "molecule_id", **_MEASU
 
 
 class Answer(NamedTuple):
-    smiles: str
+    smiles: str  # as given, which is how the candidates' keys spell it
     line: int
+
+    @property
+    def respelt(self) -> str:
+        return respelt(self.smiles) or self.smiles
 
 
 @dataclass
@@ -71,10 +77,11 @@ class _Splitter:
 
     def write(self, library: Path, queries: Path) -> Folds:
         origin = Origin(self._member.name, self._member.plain_name.stem)
-        settler = Settler("train", role="library", on_skip=self._on_skip, group_by=None)
-        tables = batches(settler.rows(self._library_records(), origin))
+        survey = Survey(lambda: [(origin.name, self._queries)])  # Only the queries are held for a second reading.
+        settler = Settler("train", Survey(list), Request("library", self._on_skip))
+        tables = map(_with_respelt_labels, batches(settler.rows(self._library_records(), origin)))
         self._folds.n_library_spectra = _write(tables, _LIBRARY, library)
-        settler = Settler(self._fold, role="queries", on_skip=self._on_skip, group_by="identifier")
+        settler = Settler(self._fold, survey, Request("queries", self._on_skip, group_by="identifier"))
         self._folds.n_readable_queries = _write(batches(settler.rows(self._queries, origin)), _QUERIES, queries)
         return self._folds
 
@@ -127,6 +134,12 @@ class _Splitter:
         for key in fields.STRUCTURE_KEYS:
             record.fields.pop(key, None)
         return Answer(smiles, record.line)
+
+
+def _with_respelt_labels(table: pa.Table) -> pa.Table:
+    """A label that is no SMILES stays, for the run to report."""
+    labels = [respelt(smiles) or smiles for smiles in table["smiles"].to_pylist()]
+    return table.set_column(table.column_names.index("smiles"), "smiles", pa.array(labels, pa.string()))
 
 
 def _write(tables: Iterable[pa.Table], columns: dict[str, str], path: Path) -> int:

@@ -1,16 +1,30 @@
 """Which query spectra belong to one molecule."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from casmi_eval.io.fields.ids import normal_id
-from casmi_eval.io.fields.keys import FEATURE_KEYS, NAME_KEYS, SPECTRUM_ID_KEYS, feature_id_of, spectrum_id_of
+from casmi_eval.io.fields.keys import (
+    COMPOUND_ID_KEYS,
+    NAME_KEYS,
+    SPECTRUM_ID_KEYS,
+    feature_id_of,
+    name_of,
+    spectrum_id_of,
+)
 from casmi_eval.io.fields.one_molecule import NOMINAL_TOLERANCE_DA, Molecule, Sighting
+from casmi_eval.io.fields.titles import plain_name
 from casmi_eval.io.fields.values import key_of
 from casmi_eval.io.spectra.record import Record
 
-_NO_NAME = re.compile(r"(unknown|unnamed|untitled|no ?name|unidentified)( (compound|feature))?", re.IGNORECASE)
+_NO_NAME = re.compile(
+    r"(unknown|unnamed|untitled|no ?(name|title)|unidentified|unannotated)([ _](compound|feature))?"
+    r"|spectrum|compound|feature|ms2|ms/?ms"
+    r"|msLevel \d+; retentionTime .*"  # what R's Spectra and MSnbase write for want of a title
+    r"|(w/o MS2|no MS2|low score):.*",  # MS-DIAL's suggestions, by mass alone
+    re.IGNORECASE,
+)
 # A name that more molecules share is the title of a sample, whose spectra would fit as adducts by chance.
 _MOST_NAMESAKES = 3
 
@@ -28,12 +42,14 @@ class Grouping:
     """Gives each spectrum its molecule's id.
 
     The user gives it in the field `group_by`, by default the molecule id. Otherwise it is our guess: the feature id,
-    else the name, among spectra that can be one molecule's. A spectrum with none of them is a molecule of its own.
+    else the name and the compound id, among spectra that can be one molecule's. A spectrum with none of them is a
+    molecule of its own.
     """
 
     def __init__(self, group_by: str | None) -> None:
         self._key = None if group_by is None else key_of(group_by)
-        self._namesakes: dict[str, _Namesakes] = {}
+        self._namesakes: dict[tuple[str, str | None], _Namesakes] = {}  # by name and compound id
+        self._n_named: Counter[str] = Counter()
         self._taken: set[str] = set()
         self._last_compound: tuple[str, int | None] | None = None
         self._last_own_id = ""
@@ -43,33 +59,39 @@ class Grouping:
             return normal_id(origin.stem) or origin.stem
         key = self._key or "moleculeid"
         aliases = {"name": NAME_KEYS, "spectrumid": SPECTRUM_ID_KEYS}.get(key, ())
-        ids = (normal_id(record.fields[each]) for each in (key, *aliases) if each in record.fields)
+        texts = (record.fields[each] for each in (key, *aliases) if each in record.fields)
+        ids = (normal_id(plain_name(text) if key == "name" else text) for text in texts)
         molecule_id = next(filter(None, ids), None)
         if molecule_id is not None:
             self._taken.add(molecule_id)
         return molecule_id
 
     def feature_id(self, record: Record, origin: Origin, sighting: Sighting | None) -> str | None:
-        feature = feature_id_of(record, FEATURE_KEYS)
+        feature = feature_id_of(record)
         if feature is None:
             return None
-        return self._among_namesakes(origin.prefix + feature, sighting, may_be_nominal=True)
+        return self._among_namesakes(origin.prefix + feature, None, sighting, may_be_nominal=True)
 
     def derived_id(self, record: Record, origin: Origin, number: int, sighting: Sighting | None) -> str:
         """An id for a spectrum that has neither a given one nor a feature's."""
-        name = normal_id(record.get(NAME_KEYS))
+        name, compound_id = normal_id(name_of(record)), normal_id(record.get(COMPOUND_ID_KEYS))
         if name is not None and not _NO_NAME.fullmatch(name):
-            return self._among_namesakes(name, sighting, may_be_nominal=False)
+            return self._among_namesakes(name, compound_id, sighting, may_be_nominal=False)
+        if compound_id is not None:
+            return self._among_namesakes(origin.prefix + compound_id, compound_id, sighting, may_be_nominal=True)
         compound = (origin.name, record.compound_line)
         if record.compound_line is None or compound != self._last_compound:
             own = origin.prefix + (normal_id(spectrum_id_of(record)) or f"spectrum_{number}")
             self._last_compound, self._last_own_id = compound, self._unused(own, number)
         return self._last_own_id
 
-    def _among_namesakes(self, name: str, sighting: Sighting | None, *, may_be_nominal: bool) -> str:
-        if name not in self._namesakes:
-            self._namesakes[name] = _Namesakes(self._unused(name, 2))
-        namesakes = self._namesakes[name]
+    def _among_namesakes(
+        self, name: str, compound_id: str | None, sighting: Sighting | None, *, may_be_nominal: bool
+    ) -> str:
+        if (name, compound_id) not in self._namesakes:
+            self._n_named[name] += 1
+            self._namesakes[name, compound_id] = _Namesakes(self._unused(name, max(2, self._n_named[name])))
+        namesakes = self._namesakes[name, compound_id]
         if sighting is None:
             return namesakes.first_id
         for molecule in namesakes.near(sighting):

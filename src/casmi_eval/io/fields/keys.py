@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 
 from casmi_eval.io import schema
+from casmi_eval.io.fields.guesses import GUESS_SOURCE, is_guess
 from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.fields.modes import Ion, charge_sign, mode_sign, settle_ion, sign_in_polarity_field
-from casmi_eval.io.fields.titles import adduct_in_name, energy_in_title, sign_in_title
-from casmi_eval.io.fields.units import SECONDS_PER_UNIT, retention_time_s
-from casmi_eval.io.fields.values import parse_number, quoted
+from casmi_eval.io.fields.titles import adduct_in_name, energy_in_title, feature_in_title, plain_name, sign_in_title
+from casmi_eval.io.fields.units import SECONDS_PER_UNIT, WrittenTime, written_time
+from casmi_eval.io.fields.values import parse_number, quoted, stated
 from casmi_eval.io.schema import BadRecordError
 from casmi_eval.io.spectra.record import Record
 from casmi_eval.io.structures.notations import first_smiles
@@ -17,19 +18,21 @@ from casmi_eval.support import limits
 # Keys, best first.
 NAME_KEYS = ("name", "compoundname", "title")
 SPECTRUM_ID_KEYS = ("spectrumid", "accession", "db", "nist", "id", "usi", "scans", "scannumber", "identifier")
-FEATURE_KEYS = ("featureid", "alignmentid")
-FEATURE_ID_KEYS = (*FEATURE_KEYS, "peakid")  # MS-DIAL's PEAKID starts anew in each sample, and so groups nothing.
+FEATURE_KEYS = ("featureid", "alignmentid", "featurelistfeatureid", "featurenumber", "featurename", "chrompeakid")
+# Where each fragment has a row of a table, these two may number the rows instead.
+FEATURE_ID_KEYS = (*FEATURE_KEYS, "peakid", "rowid")
+COMPOUND_ID_KEYS = ("compoundid",)
 PRECURSOR_KEYS = ("precursormz", "pepmass", "precursor", "precursormass", "selectedionmz", "parent")
 ADDUCT_KEYS = ("adduct", "precursortype", "adductionname", "adducttype", "ion", "iontype")
 MODE_KEYS = ("ionmode", "ionizationmode", "ionisationmode", "polarity", "ionpolarity", "scanpolarity", "mode")
 STRUCTURE_KEYS = (
     "smiles", "normalizedsmiles", "canonicalsmiles", "isomericsmiles", "computedsmiles", "smilesinchi", "inchi",
-    "computedinchi",
+    "computedinchi", "chsmiles", "chiupac",
 )  # fmt: skip
 INSTRUMENT_KEYS = ("instrumenttype", "sourceinstrument", "instrument")
 ENERGY_KEYS = ("collisionenergyev", "collisionenergy", "collisionenergies", "ce", "energy")
 NORMALISED_ENERGY_KEYS = ("normalizedcollisionenergy", "normalisedcollisionenergy", "nce")
-LEVEL_KEYS = ("mslevel", "mstype", "spectrumtype", "spectype")
+LEVEL_KEYS = ("mslevel", "mstype", "spectrumtype", "spectype", "scantype")
 NO_FEATURE = "-1"
 _CHARGE_KEYS = ("charge", "precursorcharge")
 _SOURCE_KEYS = ("ingestlib", "contributor", "librarymembership")
@@ -40,16 +43,9 @@ _CHARGE = re.compile(r"[+-]?\d{1,2}(\.0)?[+-]?")
 _SAME_PRECURSOR_DA = 0.01
 
 
-def check_wanted(record: Record) -> None:
-    if "deprecated" in record.fields:
-        raise BadRecordError(schema.DEPRECATED)
-    for key in LEVEL_KEYS:
-        text = record.fields.get(key, "").lower()
-        level = re.fullmatch(r"(?:ms ?)?([1-9]\d?)(?:\.0)?", text)
-        if level and level[1] == "2":
-            return
-        if level or text in ("ms", "correlated ms"):
-            raise BadRecordError(schema.NOT_MS2, f"MS{level[1] if level else 1}")
+def name_of(record: Record) -> str | None:
+    name = record.get(NAME_KEYS)
+    return name and stated(plain_name(name))
 
 
 def spectrum_id_of(record: Record) -> str | None:
@@ -107,7 +103,7 @@ def ion_of(record: Record) -> Ion:
     if record.fields.get("ionmode") == "-":  # Elsewhere a dash is a placeholder.
         modes.insert(0, "-")
     mode = next(filter(mode_sign, modes), modes[0] if modes else None)
-    adduct = adduct or adduct_in_name(record.get(NAME_KEYS) or "") or _default(record, ADDUCT_KEYS)
+    adduct = adduct or adduct_in_name(name_of(record) or "") or _default(record, ADDUCT_KEYS)
     last_word = "".join(record.fields.get("pepmass", "").split()[-1:])
     charge = record.get(_CHARGE_KEYS) or (last_word if re.fullmatch(r"\d+[+-]", last_word) else None)
     hint = _sign_in_lesser_places(record)
@@ -116,6 +112,15 @@ def ion_of(record: Record) -> Ion:
             hint = hint or charge_sign(default_charge)
         charge = charge or re.sub(r"[+-]", "", default_charge)  # Its sign is only a hint, but its size holds.
     return settle_ion(adduct, mode, charge, hint)
+
+
+def is_positive_only_by_charge(record: Record) -> bool:
+    """Of a positive record: whether nothing says so but a `+` charge, which several tools write in both modes."""
+    modes = _values(record, (*MODE_KEYS, "ionization"))
+    has_signed_adduct = (record.get((*ADDUCT_KEYS, "ionization")) or "").endswith("+")  # such as [M+?]+
+    return not (
+        record.has_sure_charge or has_signed_adduct or any(map(mode_sign, modes)) or _sign_in_lesser_places(record)
+    )
 
 
 def _sign_in_lesser_places(record: Record) -> int:
@@ -146,6 +151,8 @@ def instrument_of(record: Record) -> str | None:
 
 
 def source_of(record: Record) -> str | None:
+    if is_guess(record.fields):
+        return GUESS_SOURCE
     if source := record.get(_SOURCE_KEYS):
         return source
     for key in ("accession", "db", "spectrumid"):
@@ -157,15 +164,19 @@ def source_of(record: Record) -> str | None:
     return None
 
 
-def feature_id_of(record: Record, keys: Iterable[str] = FEATURE_ID_KEYS) -> str | None:
-    feature_id = normal_id(record.get(keys))
+def feature_id_of(record: Record) -> str | None:
+    stated_id = record.get(FEATURE_ID_KEYS)
+    if stated_id is None:
+        titles = _values(record, (*NAME_KEYS, "comment", "comments"))
+        stated_id = next(filter(None, map(feature_in_title, titles)), None)
+    feature_id = normal_id(stated_id)
     return None if feature_id == NO_FEATURE else feature_id
 
 
-def retention_time_s_of(record: Record) -> float | None:
+def retention_time_of(record: Record) -> WrittenTime | None:
     """Raises if it is unreadable."""
-    times_s = (retention_time_s(key, record.fields[key]) for key in SECONDS_PER_UNIT if key in record.fields)
-    return next(filter(None, times_s), None)
+    times = (written_time(key, record.fields[key]) for key in SECONDS_PER_UNIT if key in record.fields)
+    return next(filter(None, times), None)
 
 
 def _values(record: Record, keys: Iterable[str]) -> list[str]:

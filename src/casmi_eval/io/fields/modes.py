@@ -12,7 +12,7 @@ from casmi_eval.io.schema import BadRecordError, Note, Role
 _POSITIVE = re.compile(r"\bpos|^p$|^\+?1(\.0)?$|^(esi|apci|appi|maldi)?\W*\+(ve)?\)?$")
 _NEGATIVE = re.compile(r"\bneg|^n$|^-1(\.0)?$|^(esi|apci|appi|maldi)?\W*-(ve)?\)?$")
 _OPEN_ADDUCT = re.compile(r"\[?M\s*[+-]\s*\?\]?\d?[+-]?|unk(nown)?\b.*|\[\]|0", re.IGNORECASE)  # SIRIUS: [M+?]+
-_SIGNED_ADDUCT = re.compile(r"[+\u2212-]\d?[\s*.]*$")
+_SIGNED_ADDUCT = re.compile(r"[+\u2212-]\d?[\s*.]*(\([\d.,+-]+\))?$")
 
 MODE_NAMES = {1: "positive", -1: "negative"}
 

@@ -52,8 +52,18 @@ def parse_peaks(lines: Sequence[str], declared: int | None, *, one_per_line: boo
     return pairs[:, 0], pairs[:, 1]
 
 
+def check_peak_text(text: str) -> None:
+    """Refuse a list of too many numbers before each becomes an object."""
+    most_marks = 2 * limits.MAX_PEAKS_PER_SPECTRUM  # Between two numbers stands at most one mark of a kind.
+    if len(text) > most_marks and any(text.count(mark) > most_marks for mark in ",;|:[{(\t\n"):
+        raise too_many_peaks()
+    if len(text) > most_marks and text.count(" ") > 2 * most_marks:
+        raise too_many_peaks()
+
+
 def parse_peak_text(text: str) -> tuple[np.ndarray, np.ndarray]:
     """A peak list in one value: `[[83.1, 120], [110.1, 340]]`, `83.1:120 110.1:340` or `83.1 120; 110.1 340`."""
+    check_peak_text(text)
     text = text.strip()
     if text.startswith("["):
         try:

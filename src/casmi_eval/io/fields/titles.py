@@ -1,4 +1,4 @@
-"""What the name or title of a spectrum says of its ion."""
+"""What the name or title of a spectrum says of its ion, its level and its feature."""
 
 import re
 
@@ -22,6 +22,29 @@ _LAST_WORD_ADDUCT = re.compile(r"(?:^|[\s_;|(])(?P<adduct>\[?\d?M[+-][^\s_;|]*?(
 _PLAIN_ADDUCT = re.compile(r"\[|\d?M(\+|-\d?H|-e$|-$)")
 _ACRONYM = re.compile(r"-\s*(HCD|CID|POS|[CNP]I)(?![A-Za-z])")  # Each would pass for a formula.
 _LONE_LOSSES = ("Cl", "Br", "Na")
+# MS-DIAL goes on after a name with `|ID=41|MZ=132.1`, or `|PEAKID=41`. Our own MGF titles go on with `|INDEX=0`.
+_AFTER_NAME = re.compile(r"\|+(?:ID|PEAKID|INDEX)=.*")
+_FEATURE = re.compile(r"(?:^|\|)PEAKID=([^|\s]+)|\|ID=([^|\s]+)\|MZ=")
+_LEVELS = re.compile(
+    r"^msLevel (\d);"  # R's Spectra and MSnbase
+    r"|; (?:LC|GC|CE)?-?(?:ESI|EI|CI|APCI|APPI|FAB|FI|FD|MALDI)-\w+; MS(\d?)(?:;|$)"  # MassBank
+    r"|\b(?:FT|IT|AST)MS [+-] [cp] .*\b(?:Full|SIM) (?:lock )?ms(\d?) "  # Thermo
+    r"|^Cmpd \d+, [+-]MS(\d?)[,(]"  # Bruker
+)
+
+
+def plain_name(name: str) -> str:
+    return _AFTER_NAME.sub("", name) if "|" in name else name
+
+
+def feature_in_title(title: str) -> str | None:
+    found = _FEATURE.search(title) if "ID=" in title else None
+    return (found[1] or found[2]) if found else None
+
+
+def level_in_title(title: str) -> int | None:
+    found = _LEVELS.search(title, 0, 2 * _MAX_CHARACTERS)
+    return int("".join(found.groups("")) or 1) if found else None
 
 
 def sign_in_title(title: str) -> int:

@@ -1,10 +1,13 @@
 """Collision energies and retention times, as people and tools write them, with or without a unit."""
 
+import math
 import re
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from casmi_eval.io.fields.values import quoted, stated
-from casmi_eval.io.schema import BAD_RETENTION_TIME, BadRecordError
+from casmi_eval.io.schema import BAD_RETENTION_TIME, UNSURE_TIME_UNIT, BadRecordError, Note
 
 _NCE_REFERENCE_MZ = 500.0
 _MAX_CHARACTERS = 200
@@ -50,8 +53,8 @@ def _read_energies(text: str) -> tuple[tuple[float, ...], bool]:
 
 # By the key of a field or column, best first. None is for those that tools fill with either unit.
 SECONDS_PER_UNIT = {
-    **dict.fromkeys(("rtinseconds", "retentiontimes", "retentiontimesec", "rts", "rtsec", "rtime"), 1.0),
-    **dict.fromkeys(("rtinminutes", "retentiontimemin", "rtmin", "averagertmin"), 60.0),
+    **dict.fromkeys(("rtinseconds", "retentiontimes", "retentiontimesec", "rts", "rtsec", "rtime", "rtseconds"), 1.0),
+    **dict.fromkeys(("rtinminutes", "retentiontimemin", "rtmin", "averagertmin", "rtminutes"), 60.0),
     **dict.fromkeys(("retentiontime", "rt"), None),
 }
 _SECONDS_PER_WRITTEN_UNIT = {
@@ -67,7 +70,16 @@ _NUMBER = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d{1,2})?"
 _TIME = re.compile(rf"(?:pt)?(?P<value>-?{_NUMBER})(?:\s*-\s*{_NUMBER})?(?![\d.,:])\s*\(?(?P<unit>[a-z]*+)(?!\d)")
 
 
-def retention_time_s(key: str, text: str) -> float | None:
+class WrittenTime(NamedTuple):
+    value: float  # above 0
+    seconds_per_unit: float | None  # None where neither key nor value states a unit
+
+    def in_seconds(self, seconds_per_bare_unit: float | None) -> float | None:
+        factor = self.seconds_per_unit or seconds_per_bare_unit
+        return None if factor is None else round(self.value * factor, 6)
+
+
+def written_time(key: str, text: str) -> WrittenTime | None:
     """The time in a field, or the start of its range. Tools write 0 and -1 for none. Raises if it is unreadable."""
     plain = stated(text)
     if plain is None or plain.lower().startswith("n/a"):
@@ -78,14 +90,33 @@ def retention_time_s(key: str, text: str) -> float | None:
     value = float(found["value"].replace(",", "."))
     if value <= 0:
         return None
-    seconds_per_unit = _SECONDS_PER_WRITTEN_UNIT.get(found["unit"]) or SECONDS_PER_UNIT[key]
-    if seconds_per_unit is None:
-        seconds_per_unit = 60.0 if value <= _MOST_BARE_MINUTES else 1.0
-    return round(value * seconds_per_unit, 6)
+    return WrittenTime(value, _SECONDS_PER_WRITTEN_UNIT.get(found["unit"]) or SECONDS_PER_UNIT[key])
 
 
-def with_minutes(text: str) -> str:
-    """The value of a field that is in minutes by convention. A number that no run could reach is left as it is."""
-    number = text.strip()
-    is_minutes = re.fullmatch(_NUMBER, number) and float(number.replace(",", ".")) <= _LONGEST_RUN_MINUTES
-    return f"{number} min" if is_minutes else text
+@dataclass
+class BareTimes:
+    """The range of a file's retention times that state no unit. It settles one unit for all of them."""
+
+    shortest: float = math.inf
+    longest: float = 0.0
+    are_usually_minutes: bool = False  # by the custom of their format
+
+    def add(self, time: WrittenTime | None, *, is_usually_minutes: bool = False) -> None:
+        if time is not None and time.seconds_per_unit is None:
+            self.shortest, self.longest = min(self.shortest, time.value), max(self.longest, time.value)
+            self.are_usually_minutes |= is_usually_minutes
+
+    @property
+    def seconds_per_unit(self) -> float:
+        if self.longest > _LONGEST_RUN_MINUTES:
+            return 1.0
+        return 60.0 if self.are_usually_minutes or self.shortest <= _MOST_BARE_MINUTES else 1.0
+
+    @property
+    def doubt(self) -> Note | None:
+        """Where a long run in minutes and a short one in seconds would both have such times."""
+        if self.are_usually_minutes or not _MOST_BARE_MINUTES < self.longest <= _LONGEST_RUN_MINUTES:
+            return None
+        unit = "seconds" if self.seconds_per_unit == 1 else "minutes"
+        detail = f"{self.shortest:g} to {self.longest:g} were read as {unit}; name the field RTINSECONDS or RTINMINUTES"
+        return Note(UNSURE_TIME_UNIT, detail)

@@ -22,6 +22,7 @@ from casmi_eval.support.errors import InputError
 DELIMITERS = "\t,;|"  # Tab comes first, so that a lone column of InChIs keeps its commas.
 EXTRA_FIELDS = "more fields than the header"
 HEADER_SEARCH_LINES = 50
+_MAX_HEADER_CHARACTERS = 2**18  # To look for a header in a line of megabytes would take minutes.
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
 
@@ -65,7 +66,7 @@ class Table:
         self.name = member.name
         self._blocks = member.blocks_of_lines()
         self._pending = deque(io.StringIO(next(self._blocks, "")))  # lines of the block in hand
-        self.head = list(islice(self._pending, HEADER_SEARCH_LINES))
+        self.head = [line[:_MAX_HEADER_CHARACTERS] for line in islice(self._pending, HEADER_SEARCH_LINES)]
         self._line_number = 0
         self._last_line = ""
 
@@ -99,6 +100,7 @@ class Table:
         self._pending.clear()
         self._line_number = layout.lines_above
         for block in filter(None, chain([first], self._blocks)):
+            self._check_width(block, layout)
             if (columns := _plain_columns(block, layout)) is not None:
                 start, self._line_number = self._line_number + 1, self._line_number + len(columns[0])
                 yield TextBatch(range(start, self._line_number + 1), [columns[at] for at in positions])
@@ -106,6 +108,16 @@ class Table:
                 self._pending.extend(io.StringIO(block))
                 rows = ((line, [cells[at] for at in positions]) for line, cells in self._parse_pending(layout, on_skip))
                 yield from text_batches(rows)
+
+    def _check_width(self, block: str, layout: Layout) -> None:
+        """Only a block's last line can be long. Its quoted fields may hold any number of delimiters."""
+        start = block.rfind("\n", 0, -1) + 1
+        if block.count(layout.delimiter, start) > limits.MAX_COLUMNS and block.find('"', start) < 0:
+            line = self._line_number + block.count("\n", 0, start) + 1
+            raise InputError(
+                f"{self.name}, line {line}: this line has more than the limit of {limits.MAX_COLUMNS:,} fields. "
+                "Check that the file is whole and of the right format."
+            )
 
     def _parse_pending(self, layout: Layout, on_skip: OnSkip) -> Iterator[tuple[int, list[str]]]:
         width = len(layout.columns)

@@ -49,11 +49,7 @@ class Member:
 
     @property
     def plain_name(self) -> PurePosixPath:
-        """The file's own name, less any suffix of compression."""
-        name = PurePosixPath(Path(self.name).name)
-        while name.suffix.lower() in _PACKING_SUFFIXES:
-            name = name.with_suffix("")
-        return name
+        return without_packing(self.name)
 
     @property
     def is_parquet(self) -> bool:
@@ -96,6 +92,14 @@ class Member:
             with path.open("wb") as copy:
                 shutil.copyfileobj(self.stream, copy)
             yield path
+
+
+def without_packing(path: str) -> PurePosixPath:
+    """A file's own name, less any suffix of compression."""
+    name = PurePosixPath(Path(path).name)
+    while name.suffix.lower() in _PACKING_SUFFIXES:
+        name = name.with_suffix("")
+    return name
 
 
 def too_long(name: str, line: int, what: str) -> InputError:

@@ -13,6 +13,7 @@ _CENTROID = (
 )
 _OPENMS = "convert it to mzML, as with OpenMS's FileConverter"
 _EXPORT = "export its spectra as MSP or MGF from the program that wrote it"
+_OF_HMDB = "give spectra as MSP or MGF, such as MoNA's export of HMDB, and structures as HMDB's SDF file"
 _NEVER = "(?!)"
 
 
@@ -50,6 +51,8 @@ _UNREAD_FORMATS = (
     UnreadFormat("Sequest's DTA", _OPENMS, r"\.dta$"),
     UnreadFormat("netCDF (ANDI-MS)", "convert the raw data to mzML, which keeps the precursors", r"\.cdf$"),
     UnreadFormat("JCAMP-DX", _EXPORT, r"\.(jdx|jcamp)$", r"(?m)^##JCAMP-?DX\s*="),
+    UnreadFormat("HMDB's XML", _OF_HMDB, head_pattern=r"\A\s*(<\?xml[^>]*>\s*)?<(hmdb|metabolite|(ms|ei|c)-ms)[\s>]"),
+    UnreadFormat("mzTab", "give the files of spectra that it refers to", r"\.mztab$", r"(?m)^MTD\tmzTab-version"),
     UnreadFormat("mzSpecLib", _EXPORT, head_pattern=r"\A\s*<mzSpecLib"),
     UnreadFormat("An SQLite database, such as mzVault's or Skyline's,", _EXPORT, head_pattern=r"\ASQLite format 3"),
     UnreadFormat("MS-DIAL's binary library", _EXPORT, r"\.(msp2|lbm2)$"),
@@ -61,6 +64,12 @@ _UNREAD_FORMATS = (
         head_pattern=r"\A#In-silico \w+-MS",
     ),
 )
+# It comes last, since vendors' folders hold XML too.
+_OTHER_XML = UnreadFormat(
+    "XML other than mzML",
+    "give spectra as mzML, MSP or MGF, and structures as CSV or SDF",
+    head_pattern=r"(?i)\A\s*<(\?xml|(?!html)[a-z][\w:.-]*(\s[^<>]*)?>\s*<)",
+)
 
 
 def unread_format_of(member: Member) -> UnreadFormat | None:
@@ -68,7 +77,8 @@ def unread_format_of(member: Member) -> UnreadFormat | None:
     head = member.head_text()
     by_head = (known for known in _UNREAD_FORMATS if re.search(known.head_pattern, head))
     by_path = (known for known in _UNREAD_FORMATS if re.search(known.path_pattern, path, re.IGNORECASE))
-    return next(by_head, None) or next(by_path, None)
+    other_xml = _OTHER_XML if re.search(_OTHER_XML.head_pattern, head) else None
+    return next(by_head, None) or next(by_path, other_xml)
 
 
 def refuse_vendor_folder(path: Path) -> None:

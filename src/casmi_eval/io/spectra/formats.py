@@ -22,7 +22,7 @@ FORMATS = (
     SpectraFormat("mzML", mzml.read_mzml, mzml.SIGNS.search, (".mzml",)),
     SpectraFormat("JSON", json_spectra.read_json, json_spectra.SIGNS.search, (".json", ".jsonl")),
     SpectraFormat("SDF", sdf_spectra.read_sdf_spectra, sdf_spectra.has_signs),
-    SpectraFormat("MassBank", massbank.read_massbank, massbank.SIGNS.search),
+    SpectraFormat("MassBank", massbank.read_massbank, massbank.has_signs),
     SpectraFormat("MGF", mgf.read_mgf, mgf.SIGNS.search, (".mgf",)),
     SpectraFormat("SIRIUS", sirius.read_sirius, sirius.SIGNS.search),
     SpectraFormat("MSP", msp.read_msp, msp.SIGNS.search, (".msp",)),

@@ -18,8 +18,9 @@ from casmi_eval.io.files.text_batch import BATCH_ROWS
 from casmi_eval.io.schema import OnSkip, Role
 from casmi_eval.io.spectra.parquet_spectra import check_peak_columns, name_columns
 from casmi_eval.io.spectra.record import Peaks, Record
-from casmi_eval.io.spectra.settle import Settler, batches
+from casmi_eval.io.spectra.settle import Request, Settler, batches
 from casmi_eval.io.spectra.spectra_columns import ColumnSettler
+from casmi_eval.io.spectra.survey import Survey
 from casmi_eval.support.errors import InputError
 
 _NAME = "DataFrame"
@@ -40,6 +41,7 @@ def frame_table(frame: pd.DataFrame, *, role: Role, on_skip: OnSkip, group_by: s
     table = pa.table(arrays)
     check_peak_columns(_NAME, table.schema, columns)
     settler = ColumnSettler(_NAME, role, on_skip)
+    settler.start_file(_NAME, columns, lambda column: table[column])
     tables, rows_before = [], 0
     for batch in table.to_batches(BATCH_ROWS):
         tables.append(settler.settle(_NAME, batch, columns, rows_before))
@@ -61,8 +63,9 @@ _SOURCE = "matchms"
 
 def spectra_table(spectra: Iterable[Any], *, role: Role, on_skip: OnSkip, group_by: str | None = None) -> pa.Table:
     """One table of `schema.SPECTRA`, settled as a file would be. `place` is the position in `spectra`, from 1."""
-    settler = Settler(_SOURCE, role=role, on_skip=on_skip, group_by=group_by)
+    spectra = list(spectra)
     origin = Origin("matchms spectra", _SOURCE, unit="spectrum")
+    settler = Settler(_SOURCE, Survey(lambda: [(origin.name, _records(spectra))]), Request(role, on_skip, group_by))
     tables = list(batches(settler.rows(_records(spectra), origin)))
     settler.check_grouped()
     return pa.concat_tables(tables) if tables else schema.SPECTRA.empty_table()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from casmi_eval.io.fields.units import with_minutes
 from casmi_eval.io.fields.values import key_of
 from casmi_eval.io.files.members import Member
 from casmi_eval.io.schema import CUT_SHORT
@@ -46,6 +45,7 @@ def read_msp(member: Member) -> Iterator[TextRecord]:
             else:
                 yield _completed(record, lesser)
                 record = TextRecord(number, one_peak_per_line=False, compound_line=record.compound_line)
+                record.time_is_usually_minutes = True
                 lesser = list(header)
         elif record is not None and found and _starts_record(record, key, first_key, after_blank):
             yield _completed(record, lesser)
@@ -59,7 +59,8 @@ def read_msp(member: Member) -> Iterator[TextRecord]:
             continue
         name, value = found
         # MS-DIAL and mzVault spell it so, and mean minutes. matchms writes RETENTION_TIME, in either unit.
-        record.add(name, with_minutes(value) if name.strip().lower() == "retentiontime" else value)
+        record.time_is_usually_minutes |= name.strip().lower() == "retentiontime"
+        record.add(name, value)
         if record.fault is None:
             lesser += _fields_within(key, value.strip())
     if record is not None:

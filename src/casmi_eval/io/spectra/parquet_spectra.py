@@ -5,6 +5,7 @@ from collections.abc import Generator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from casmi_eval.io.fields.guesses import ORIGIN_FIELD
 from casmi_eval.io.fields.keys import FEATURE_ID_KEYS
 from casmi_eval.io.fields.units import SECONDS_PER_UNIT
 from casmi_eval.io.fields.values import key_of
@@ -29,6 +30,7 @@ _COLUMNS = {
     "collision_energy_ev": ("collision_energy_ev",),
     "retention_time": tuple(SECONDS_PER_UNIT),
     "feature_id": FEATURE_ID_KEYS,
+    "guess": (ORIGIN_FIELD, "annotation_confidence"),
     "mzs": ("ms2_mzs", "mzs"),
     "intensities": ("ms2_normalized_intensities", "ms2_intensities", "intensities"),
 }
@@ -80,6 +82,7 @@ def read_parquet_spectra(
         columns = choose_columns(member.name, file.schema_arrow, settler.role, group_by)
         if not peaks:
             del columns["mzs"], columns["intensities"]
+        settler.start_file(member.name, columns, lambda column: file.read([column]).column(0))
         for rows_before, batch in read_batches(member.name, file, sorted(set(columns.values())), parts):
             table = settler.settle(member.name, batch, columns, rows_before)
             if len(table):

@@ -1,6 +1,7 @@
 """Spectra from any supported file, folder or archive."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from casmi_eval.io.files.unread_formats import refuse_vendor_folder, unread_form
 from casmi_eval.io.schema import OnSkip, Role, Skipped
 from casmi_eval.io.spectra.formats import FORMATS, SpectraFormat, format_of
 from casmi_eval.io.spectra.parquet_spectra import choose_columns, has_spectra_columns, read_parquet_spectra
-from casmi_eval.io.spectra.settle import Settler, batches
+from casmi_eval.io.spectra.settle import Request, Settler, batches
 from casmi_eval.io.spectra.spectra_columns import ColumnSettler
+from casmi_eval.io.spectra.survey import Files, Survey
 from casmi_eval.support.errors import InputError
 
 
@@ -27,12 +29,14 @@ def read_spectra(
     group_by: str | None = None,
     parts: Sequence[int] | None = None,
     peaks: bool = True,
+    derives_ids: bool = False,
+    on_file: Callable[[str, int], None] = lambda name, places_before: None,
 ) -> Iterator[pa.Table]:
     """Batches of `schema.SPECTRA`, in file order.
 
     A record that cannot be used goes to `on_skip`; a fault of the whole file raises `InputError`. `group_by` names
     the field that holds a query's molecule id, `parts` chooses among `count_parts`, and without `peaks` the peak
-    lists are neither read nor checked.
+    lists are neither read nor checked. `derives_ids` is as in `Request`. `on_file` hears of each file before its rows.
     """
     path = Path(path)
     if parts is not None and count_parts(path) == 1:
@@ -40,19 +44,28 @@ def read_spectra(
             return
         parts = None
     source = path.resolve().name if path.is_dir() else path.name
-    settler = Settler(source, role=role, on_skip=on_skip, group_by=group_by, peaks=peaks)
+    settler = Settler(
+        source, Survey(partial(_records_by_file, path)), Request(role, on_skip, group_by, peaks, derives_ids)
+    )
     column_settler = ColumnSettler(source, role, on_skip, settler.given_molecules)
     has_parquet = False
+    stems: set[str] = set()
+
+    def rows_of(member: Member, kind: SpectraFormat) -> Iterator[tuple[object, ...]]:
+        on_file(member.name, settler.place)
+        return settler.rows(kind.read(member), _origin(member, path, stems))
+
     # Batches span files, because MassBank has a file for each record.
     for is_parquet, files in groupby(_spectra_files(path, on_skip), key=lambda found: found[0].is_parquet):
         has_parquet |= is_parquet
         if is_parquet:
             for member, _ in files:
+                on_file(member.name, settler.place)
                 settler.place += yield from read_parquet_spectra(
                     member, column_settler, group_by=group_by, parts=parts, peaks=peaks, places_before=settler.place
                 )
         else:
-            yield from batches(row for member, kind in files if kind for row in _rows(settler, member, kind))
+            yield from batches(row for member, kind in files if kind for row in rows_of(member, kind))
     if not (has_parquet or settler.record_count):
         raise _no_spectra(path)
     settler.check_grouped()
@@ -126,10 +139,16 @@ def _spectra_files(path: Path, on_skip: OnSkip) -> Iterator[tuple[Member, Spectr
             raise first_unread
 
 
-def _rows(settler: Settler, member: Member, kind: SpectraFormat) -> Iterator[tuple[object, ...]]:
+def _records_by_file(path: Path) -> Files:
+    return ((member.name, kind.read(member)) for member, kind in _spectra_files(path, lambda _: None) if kind)
+
+
+def _origin(member: Member, path: Path, earlier_stems: set[str]) -> Origin:
+    """Files in different subfolders may have one name, and their features must still stay apart."""
     stem = member.plain_name.stem
-    origin = Origin(member.name, stem, prefix="" if member.is_alone else f"{stem}:")
-    return settler.rows(kind.read(member), origin)
+    label = Path(member.name).relative_to(path).as_posix() if stem in earlier_stems else stem
+    earlier_stems.add(stem)
+    return Origin(member.name, stem, prefix="" if member.is_alone else f"{label}:")
 
 
 def _no_spectra(path: Path) -> InputError:

@@ -18,6 +18,9 @@ Peaks = tuple[np.ndarray, np.ndarray]
 _FIELD = re.compile(r"((?:\d+[/-]?)?[^\W\d][^:=]{0,200})[:=](.*)")  # A name may start as 1/K0 does.
 _COUNT_KEYS = ("numpeaks", "numpeak", "numberofpeaks")
 _MAX_FIELDS = 10_000
+_MASSBANK_NAMES = {"CH$IUPAC": "inchi", "RECORD_TITLE": "title"}
+_MASSBANK_GROUPS = ("AC$MASS_SPECTROMETRY", "MS$FOCUSED_ION", "CH$LINK", "AC$CHROMATOGRAPHY")
+_MASSBANK_TAG = re.compile(r"(CH|AC|MS|PK|SP)\$.*|RECORD_TITLE")
 
 
 @dataclass
@@ -29,9 +32,13 @@ class Record:
     load_peaks: Callable[[], Peaks] | None = None  # Called only for records that are wanted.
     label_fault: BadRecordError | None = None  # of a structure that is not in a field; a query can do without
     compound_line: int | None = None  # of the header that several spectra of one compound share
+    time_is_usually_minutes: bool = False  # where it states no unit
+    has_sure_charge: bool = False  # whether its format means a + charge as positive
 
     def add(self, name: str, value: str) -> None:
         """The first value of a key holds, unless it is a placeholder."""
+        if "$" in name or name == "RECORD_TITLE":
+            name, value = _from_massbank(name, value)
         key, value = key_of(name), value.strip()
         if value and (key not in self.fields or stated(self.fields[key]) is None):
             self.fields[key] = value
@@ -101,6 +108,17 @@ class TextRecord(Record):
             raise BadRecordError(BAD_PEAK, f"the number of peaks is {quoted(count)}")
         declared = None if count is None else int(float(count))
         return parse_peaks(self.peak_lines, declared, one_per_line=self.one_peak_per_line)
+
+
+def _from_massbank(name: str, value: str) -> tuple[str, str]:
+    """A field under MassBank's tag, as converters leave it in any format, under its usual name."""
+    tag = name.strip().upper()
+    if not _MASSBANK_TAG.fullmatch(tag):
+        return name, value
+    if tag in _MASSBANK_GROUPS:  # The first word of their value is the name.
+        name, _, value = value.strip().partition(" ")
+        return name, value
+    return _MASSBANK_NAMES.get(tag, re.split(r"[$:]", tag)[-1]), value
 
 
 def split_field(line: str) -> tuple[str, str] | None:

@@ -1,7 +1,8 @@
 """The one step from the records of any format to rows of `schema.SPECTRA`."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,9 @@ import pyarrow as pa
 from casmi_eval.io import schema
 from casmi_eval.io.fields import keys as fields
 from casmi_eval.io.fields.grouping import Grouping, Origin
-from casmi_eval.io.fields.modes import fit_to_precursor
+from casmi_eval.io.fields.guesses import GUESS_SOURCE, GUESSED_LABELS_NOTE
+from casmi_eval.io.fields.levels import wanted_level
+from casmi_eval.io.fields.modes import Ion, fit_to_precursor
 from casmi_eval.io.fields.one_molecule import GivenMolecules, Sighting
 from casmi_eval.io.fields.peaks import check_peaks
 from casmi_eval.io.fields.units import energies_ev
@@ -18,26 +21,68 @@ from casmi_eval.io.files.parquet import BATCH_VALUES
 from casmi_eval.io.files.text_batch import BATCH_ROWS
 from casmi_eval.io.schema import BadRecordError, Note, OnSkip, Role, Skipped
 from casmi_eval.io.spectra.record import Record
+from casmi_eval.io.spectra.survey import Survey
 from casmi_eval.support.errors import InputError
 
 _NO_PEAKS = np.empty(0)
 _STATE_A_PRECURSOR = "state one above 0, as PEPMASS or PRECURSORMZ"
 
 
+class Request(NamedTuple):
+    """How the spectra of an input are to be read."""
+
+    role: Role
+    on_skip: OnSkip
+    group_by: str | None = None
+    peaks: bool = True
+    derives_ids: bool = False  # in the role "any", gives each spectrum the molecule id that it would have as a query
+
+
+@dataclass
+class _FileDoubts:
+    """What the kept records of one file show together."""
+
+    first_lines: dict[Note, int] = field(default_factory=dict)
+    n_negative: int = 0
+    n_only_by_charge: int = 0  # of the positive ones
+    first_line_by_charge: int = 0
+
+    def add_polarity(self, record: Record, ion: Ion) -> None:
+        if ion.polarity < 0:
+            self.n_negative += 1
+        elif ion.adduct is None and fields.is_positive_only_by_charge(record):
+            self.n_only_by_charge += 1
+            self.first_line_by_charge = self.first_line_by_charge or record.line
+
+    def notes(self) -> Iterator[tuple[Note, int]]:
+        yield from self.first_lines.items()
+        if self.n_negative and self.n_only_by_charge:
+            detail = (
+                f"{self.n_only_by_charge:,} positive beside {self.n_negative:,} negative, but mzmine and others write "
+                "CHARGE=1+ in both modes. If all are negative, put the line "
+                "IONMODE=negative at the top of the MGF file; if both modes were measured, IONMODE=positive. "
+                "In another format, give each record its ion mode"
+            )
+            yield Note(schema.UNSURE_POLARITY, detail), self.first_line_by_charge
+
+
 class Settler:
     """Settles the records of one input, which may span many files."""
 
-    def __init__(self, source: str, *, role: Role, on_skip: OnSkip, group_by: str | None, peaks: bool = True) -> None:
-        self._source, self._role, self._on_skip, self._group_by, self._peaks = source, role, on_skip, group_by, peaks
-        self._grouping = Grouping(group_by)
+    def __init__(self, source: str, survey: Survey, request: Request) -> None:
+        self._source, self._survey, self._request = source, survey, request
+        self._role, self._on_skip, self._group_by = request.role, request.on_skip, request.group_by
+        self._grouping = Grouping(request.group_by)
         self.given_molecules = GivenMolecules()
         self.place = 0
         self._has_group = False
         self._keys_seen: list[str] = []
         self._notes: list[Note] = []  # on the record at hand
+        self._doubts = _FileDoubts()  # on the file at hand
         self.record_count = 0
 
     def rows(self, records: Iterable[Record], origin: Origin) -> Iterator[tuple[Any, ...]]:
+        self._doubts = _FileDoubts()
         for number, record in enumerate(records, 1):
             self.record_count += 1
             # Where records share a line or lie in several files, places still rise.
@@ -45,8 +90,8 @@ class Settler:
             self._notes = []
             molecule_id = row = None
             try:
-                fields.check_wanted(record)
-                time_s = self._retention_time_s(record)
+                self._check_wanted(record, origin)
+                time_s = self._retention_time_s(record, origin)
                 molecule_id = self._molecule_id(record, origin, number, time_s)
                 row = self._row(record, molecule_id, time_s)
             except BadRecordError as error:
@@ -58,6 +103,8 @@ class Settler:
                 self._on_skip(Skipped(origin.name, f"{origin.unit} {record.line}", note.cause, detail, owner))
             if row is not None:
                 yield row
+        for note, line in self._doubts.notes():
+            self._on_skip(Skipped(origin.name, f"{origin.unit} {line}", *note))
 
     def check_grouped(self) -> None:
         if self._group_by is not None and self._keys_seen and not self._has_group:
@@ -66,13 +113,27 @@ class Settler:
                 f"Name one of: file, {', '.join(self._keys_seen[:40])}."
             )
 
-    def _retention_time_s(self, record: Record) -> float | None:
+    def _check_wanted(self, record: Record, origin: Origin) -> None:
+        if wanted_level(record) is not None or record.fault is not None:
+            return
+        # Every spectrum of a library has a name, and a second reading of millions of them would take long.
+        if self._survey.is_ms1_block(record, origin.name, goes_by_name=self._role != "library"):
+            raise BadRecordError(schema.NOT_MS2, "MS1: it has no level, and another block is its ion's MS2")
+
+    def _retention_time_s(self, record: Record, origin: Origin) -> float | None:
+        is_library = self._role == "library"  # No step uses a library's times, so none is worth a doubt or a survey.
         try:
-            return fields.retention_time_s_of(record)
+            time = fields.retention_time_of(record)
         except BadRecordError as error:
-            if self._role != "library":  # No step uses a library's times.
+            if not is_library:
                 self._notes.append(error.note)
             return None
+        if time is None or time.seconds_per_unit is not None or is_library:
+            return time and time.in_seconds(None)
+        bare_times = self._survey.bare_times(origin.name)
+        if doubt := bare_times.doubt:
+            self._doubts.first_lines.setdefault(doubt, record.line)
+        return time.in_seconds(bare_times.seconds_per_unit)
 
     def _molecule_id(self, record: Record, origin: Origin, number: int, time_s: float | None) -> str | None:
         if self._role == "library":
@@ -87,14 +148,16 @@ class Settler:
         if given_id is not None or self._group_by is not None:
             return given_id
         feature_id = self._grouping.feature_id(record, origin, sighting)
-        if feature_id is None and self._role == "queries":
+        # An export drops the compound id, so the molecule id must stand for it.
+        needs_id = self._role == "queries" or self._request.derives_ids or record.get(fields.COMPOUND_ID_KEYS)
+        if feature_id is None and needs_id:
             return self._grouping.derived_id(record, origin, number, sighting)
         return feature_id
 
     def _row(self, record: Record, molecule_id: str | None, time_s: float | None) -> tuple[Any, ...]:
         if record.fault is not None:
             raise record.fault
-        mzs, intensities = record.peaks() if self._peaks else (_NO_PEAKS, _NO_PEAKS)
+        mzs, intensities = record.peaks() if self._request.peaks else (_NO_PEAKS, _NO_PEAKS)
         check_peaks(mzs, intensities)
         if self._role == "queries" and molecule_id is None:
             raise BadRecordError(schema.NO_MOLECULE_ID, f"it has no field {self._group_by!r}")
@@ -105,12 +168,16 @@ class Settler:
             smiles, ion = fit_to_precursor(smiles, precursor_mz, ion, self._role)
         if ion.doubt is not None:
             self._notes.append(ion.doubt)
+        self._doubts.add_polarity(record, ion)
+        source = fields.source_of(record) or self._source
+        if source == GUESS_SOURCE and smiles is not None and self._role != "queries":
+            self._doubts.first_lines.setdefault(GUESSED_LABELS_NOTE, record.line)
         return (
             self.place,
             molecule_id,
             fields.spectrum_id_of(record),
-            record.get(fields.NAME_KEYS),
-            fields.source_of(record) or self._source,
+            fields.name_of(record),
+            source,
             smiles,
             ion.adduct,
             ion.polarity,
@@ -163,7 +230,7 @@ def _sighting(record: Record, time_s: float | None) -> Sighting | None:
 
 
 def _title(record: Record, number: int, molecule_id: str | None) -> str:
-    name = record.get(fields.NAME_KEYS) or fields.spectrum_id_of(record) or (molecule_id and f"id {molecule_id}")
+    name = fields.name_of(record) or fields.spectrum_id_of(record) or (molecule_id and f"id {molecule_id}")
     return f"record {number} ({quoted(name)[1:-1]})" if name else f"record {number}"
 
 

@@ -45,7 +45,7 @@ def read_sirius(member: Member) -> Iterator[TextRecord]:
 
 class _Compound:
     def __init__(self, line: int) -> None:
-        self._header = TextRecord(line)
+        self._header = TextRecord(line, has_sure_charge=True)
         self._spectra: list[TextRecord] = []
 
     def add_option(self, number: int, key: str, value: str) -> None:
@@ -73,7 +73,7 @@ class _Compound:
             is_second_energy = energy and "collisionenergy" in last.fields
             if not is_second_energy:
                 return last
-        spectrum = TextRecord(number, compound_line=self._header.line, one_peak_per_line=False)
+        spectrum = TextRecord(number, compound_line=self._header.line, one_peak_per_line=False, has_sure_charge=True)
         spectrum.add("ms level", level)
         self._spectra.append(spectrum)
         return spectrum

@@ -1,6 +1,7 @@
 """From Arrow columns to `schema.SPECTRA`. Works on whole columns: a library has hundreds of millions of peaks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,12 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from casmi_eval.io import schema
+from casmi_eval.io.fields.guesses import GUESS_SOURCE, GUESSED_LABELS_NOTE
 from casmi_eval.io.fields.ids import normal_ids
 from casmi_eval.io.fields.keys import NO_FEATURE
+from casmi_eval.io.fields.levels import names_electron_ionisation, names_tandem_analyser
 from casmi_eval.io.fields.modes import Ion, fit_to_precursor, settle_ion, sign_in_polarity_field
 from casmi_eval.io.fields.one_molecule import GivenMolecules, Sighting
 from casmi_eval.io.fields.peaks import check_peaks
-from casmi_eval.io.fields.units import retention_time_s
+from casmi_eval.io.fields.units import SECONDS_PER_UNIT, BareTimes, written_time
 from casmi_eval.io.fields.values import key_of
 from casmi_eval.io.files.parquet import as_text
 from casmi_eval.io.files.text_batch import smiles_column, without_rows
@@ -37,15 +40,39 @@ class ColumnSettler:
     role: Role
     on_skip: OnSkip
     given_molecules: GivenMolecules = field(default_factory=GivenMolecules)
+    _seconds_per_bare_unit: float | None = None  # of the file at hand
+    _has_told_of_guesses: bool = False
+
+    def start_file(self, file: str, columns: dict[str, str], whole_column: Callable[[str], pa.ChunkedArray]) -> None:
+        """Settles one unit for the retention times that state none. No step uses a library's."""
+        self._seconds_per_bare_unit, self._has_told_of_guesses = None, False
+        name = columns.get("retention_time")
+        if name is None or SECONDS_PER_UNIT[key_of(name)] is not None or self.role == "library":
+            return
+        values = whole_column(name)
+        if pa.types.is_nested(values.type):
+            return
+        times = BareTimes()
+        for value in values.unique().drop_null().to_pylist():
+            with suppress(BadRecordError):
+                times.add(written_time(key_of(name), str(value)))
+        self._seconds_per_bare_unit = times.seconds_per_unit
+        if times.doubt:
+            self.on_skip(Skipped(file, "row 1", *times.doubt))
 
     def settle(self, file: str, batch: pa.RecordBatch, columns: dict[str, str], rows_before: int) -> pa.Table:
         """`columns` gives the batch's column for each of ours that it has."""
-        rows = _Batch(file, batch, columns, self.role)
+        rows = _Batch(file, batch, columns, self.role, self._seconds_per_bare_unit)
         table = rows.table(self.source, rows_before)
         if self.role != "library":
             for row, molecule_id, sighting in rows.sightings(table):
                 if doubt := self.given_molecules.doubt(molecule_id, sighting):
                     rows.doubts.append((row, doubt))
+        if self.role != "queries" and not self._has_told_of_guesses:
+            first_guess = pc.index(table["source"], GUESS_SOURCE).as_py()
+            if first_guess >= 0:
+                self._has_told_of_guesses = True
+                self.on_skip(Skipped(file, f"row {rows_before + first_guess + 1}", *GUESSED_LABELS_NOTE))
         doubts = [(row, note) for row, note in rows.doubts if row not in rows.faults]
         for row, note in sorted([*doubts, *rows.faults.items()]):
             has_owner = self.role == "queries" or note.cause == schema.MIXED_MOLECULE
@@ -60,6 +87,7 @@ class _Batch:
     batch: pa.RecordBatch
     columns: dict[str, str]
     role: Role
+    seconds_per_bare_unit: float | None
     faults: dict[int, Note] = field(default_factory=dict)  # the first of each row
     doubts: list[tuple[int, Note]] = field(default_factory=list)  # of rows that are kept
 
@@ -69,6 +97,9 @@ class _Batch:
         mzs, intensities = self._peaks()
         smiles = self._labels()
         precursor_mz = self._precursors()
+        instruments = self._text("instrument")
+        if self.role != "queries":  # A contest wants a guess for each of its queries.
+            self._leave_out_electron_ionisation(instruments)
         if self.role == "library":
             self._reject(smiles.is_null(), schema.NO_LABEL)
         elif self.role == "queries":
@@ -89,12 +120,12 @@ class _Batch:
                 ids,
                 self._text("spectrum_id"),
                 self._text("name"),
-                self._text("source").fill_null(source),
+                self._sources().fill_null(source),
                 smiles,
                 pa.array([ion.adduct for ion in ions], pa.string()).take(codes),
                 pa.array([ion.polarity for ion in ions], pa.int8()).take(codes),
                 precursor_mz,
-                self._text("instrument"),
+                instruments,
                 self._energies(),
                 self._retention_times_s(),
                 self._feature_ids(),
@@ -117,6 +148,16 @@ class _Batch:
     def _reject(self, mask: pa.Array, cause: str, detail: str = "") -> None:
         for row in pc.indices_nonzero(mask).to_pylist():
             self.faults.setdefault(row, Note(cause, detail))
+
+    def _leave_out_electron_ionisation(self, instruments: pa.Array) -> None:
+        for name in instruments.unique().drop_null().to_pylist():
+            if names_electron_ionisation(name) and not names_tandem_analyser(name):
+                self._reject(pc.equal(instruments, name), schema.ELECTRON_IONISATION)
+
+    def _sources(self) -> pa.Array:
+        if not self._holds_single_values("guess"):
+            return self._text("source")
+        return pc.if_else(self._text("guess").is_valid(), GUESS_SOURCE, self._text("source"))
 
     def _ids(self, ours: str) -> pa.Array:
         if ours not in self.columns:
@@ -143,7 +184,8 @@ class _Batch:
         times_s = []
         for code, text in enumerate(encoded.dictionary.to_pylist()):
             try:
-                times_s.append(retention_time_s(key, text))
+                time = written_time(key, text)
+                times_s.append(time and time.in_seconds(self.seconds_per_bare_unit))
             except BadRecordError as error:
                 times_s.append(None)
                 if self.role != "library":  # No step uses a library's times.

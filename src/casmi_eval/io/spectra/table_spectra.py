@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from casmi_eval.io.fields import keys as fields
-from casmi_eval.io.fields.peaks import parse_peak_text
+from casmi_eval.io.fields.peaks import check_peak_text, parse_peak_text
+from casmi_eval.io.fields.units import SECONDS_PER_UNIT
 from casmi_eval.io.fields.values import key_of, quoted, stated
 from casmi_eval.io.files.delimited import DELIMITERS, HEADER_SEARCH_LINES, Layout, Table, find_column, missing_column
 from casmi_eval.io.files.members import Member
 from casmi_eval.io.schema import BAD_PEAK, BadRecordError, Skipped
 from casmi_eval.io.spectra.record import Peaks, Record
+from casmi_eval.support import limits
 
 # Keys of columns, best first.
 _MZ_LISTS = ("ms2mzs", "mzs", "mzarray", "mzvalues", "mzlist")
@@ -23,15 +25,15 @@ _INTENSITY_LISTS = (
 _MZS = ("fragmentmz", "productmz", "mz")
 _INTENSITIES = ("intensity", "relativeintensity", "fragmentintensity", "libraryintensity", "int")
 _PEAK_LISTS = ("peaksjson", "msmsspectrum", "ms2spectrum", "ms2peaks", "peaklist", "peaks", "spectrum", "msms", "ms2")
-_OUR_KEYS = {"averagemz": "precursormz", "metabolitename": "name", "peakid": "featureid"}  # from MS-DIAL's
+_OUR_KEYS = {"averagemz": "precursormz", "metabolitename": "name"}  # from MS-DIAL's
 _PRECURSORS = (*fields.PRECURSOR_KEYS, "averagemz")
 # Where each peak has a row, these tell one spectrum from the next.
 _TELLING_KEYS = frozenset(
     {
-        "moleculeid", "file", "filename", "scan", "spectrum", "rt", "retentiontime", "rtinseconds", *_PRECURSORS,
+        "moleculeid", "file", "filename", "scan", "spectrum", *SECONDS_PER_UNIT, *_PRECURSORS,
         *fields.NAME_KEYS, *fields.SPECTRUM_ID_KEYS, *fields.FEATURE_KEYS, *fields.ADDUCT_KEYS, *fields.MODE_KEYS,
         *fields.STRUCTURE_KEYS, *fields.INSTRUMENT_KEYS, *fields.ENERGY_KEYS, *fields.NORMALISED_ENERGY_KEYS,
-        *fields.LEVEL_KEYS,
+        *fields.LEVEL_KEYS, *fields.COMPOUND_ID_KEYS,
     }
 )  # fmt: skip
 _KNOWN_KEYS = _TELLING_KEYS | {*_MZ_LISTS, *_INTENSITY_LISTS, *_MZS, *_INTENSITIES, *_PEAK_LISTS}
@@ -88,8 +90,9 @@ def read_table_spectra(member: Member) -> Iterator[Record]:
             if spectrum not in gathered:
                 gathered[spectrum] = (_record(row.line, cells), [], [])
             _, mzs, intensities = gathered[spectrum]
-            mzs.append(texts[0])
-            intensities.append(texts[1])
+            if len(mzs) <= limits.MAX_PEAKS_PER_SPECTRUM:  # One more is enough to refuse the spectrum.
+                mzs.append(texts[0])
+                intensities.append(texts[1])
             continue
         record = _record(row.line, cells)
         if len(texts) == 1:
@@ -132,6 +135,7 @@ def _listed_peaks(mzs: str, intensities: str, has_decimal_comma: bool) -> Peaks:
 
 
 def _split_list(cell: str, has_decimal_comma: bool) -> list[str]:
+    check_peak_text(cell)
     text = _LIST_SYNTAX.sub("", stated(cell) or "").strip(" \n,;")
     if "..." in text:
         raise BadRecordError(BAD_PEAK, "NumPy has shortened the list with '...'; save it with .tolist(), or as Parquet")

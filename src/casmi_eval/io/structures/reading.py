@@ -83,7 +83,7 @@ class _Settler:
         if not self._structures:
             raise no_structure_column(member.name, rows.columns)
         self._numeric = {name: self._require([key_of(name)], name) for name in numeric_columns}
-        self._texts = {"database_id": self._find(id_keys(rows.columns)), "name": self._find(NAME_KEYS)}
+        self._texts = {"database_id": self._nearest(id_keys(rows.columns)), "name": self._nearest(NAME_KEYS)}
         self._molecule = self._find(MOLECULE_KEYS) if by_molecule else None
         if by_molecule and member.is_alone:
             self._require(MOLECULE_KEYS, "molecule_id")
@@ -93,6 +93,19 @@ class _Settler:
 
     def _find(self, keys: Sequence[str]) -> int | None:
         return find_column(self._member.name, self._rows.columns, keys)
+
+    def _nearest(self, keys: Sequence[str]) -> int | None:
+        """Of two columns of one name, as where a query's columns precede a candidate's, the one by the structure."""
+        columns = self._rows.columns
+        for key in keys:
+            found = [position for position, column in enumerate(columns) if key_of(column) == key]
+            if found:
+                nearest = min(found, key=lambda position: abs(position - self._structures[0]))
+                is_out_of_reach = (
+                    self._member.is_parquet and columns.count(columns[nearest]) > 1
+                )  # Parquet goes by name.
+                return self._find([key]) if is_out_of_reach else nearest
+        return None
 
     def _require(self, keys: Sequence[str], name: str) -> int:
         position = self._find(keys)

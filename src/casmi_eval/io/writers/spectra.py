@@ -12,11 +12,15 @@ import pandas as pd
 import pyarrow as pa
 
 from casmi_eval.chem.adducts import parse_adduct
+from casmi_eval.io.fields.guesses import ADDUCT_FIELD, ORIGIN_FIELD
 from casmi_eval.io.fields.modes import MODE_NAMES
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.files.small_tables import filled, read_rows
 from casmi_eval.support.atomic import replacing
 from casmi_eval.support.errors import InputError
+
+_NO_NAME = "Unknown"
+_MINUTE_DECIMALS = 6
 
 
 def is_spectra_target(path: Path) -> bool:
@@ -38,8 +42,11 @@ def write_spectra(tables: Iterable[pa.Table], target: Path, more_fields: Sequenc
         with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as file:
             for table in tables:
                 for spectrum in table.to_pylist():
-                    file.write("\n".join(lines_of(spectrum, {key: spectrum[key] for key in more_fields})) + "\n\n")
-                count += len(table)
+                    if ORIGIN_FIELD in more_fields:
+                        spectrum |= _of_a_guess(spectrum)
+                    more = {key: spectrum[key] for key in more_fields}
+                    file.write("\n".join(lines_of(spectrum | {"index": count}, more)) + "\n\n")
+                    count += 1
         if count == 0:
             raise InputError(f"{target} was not written: no spectrum could be read.")
     return count
@@ -49,14 +56,31 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def _of_a_guess(spectrum: dict[str, Any]) -> dict[str, Any]:
+    """The origin always marks a guess. A library needs an adduct, so the guess's stands in where it fits."""
+    from casmi_eval.chem.measured import measured_part  # RDKit is slow to import, and most exports never need it.
+
+    adduct, guessed = spectrum["adduct"], spectrum.get(ADDUCT_FIELD, "")
+    is_open = adduct is None and guessed and spectrum["smiles"] and spectrum["precursor_mz"]
+    if is_open and parse_adduct(guessed).charge * spectrum["polarity"] > 0:
+        measured = measured_part(spectrum["smiles"], spectrum["precursor_mz"], (guessed,), spectrum["polarity"])
+        adduct = measured and measured.adduct
+    return {"adduct": adduct, ORIGIN_FIELD: spectrum[ORIGIN_FIELD] or "outside"}
+
+
 def _mgf_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
     size = abs(parse_adduct(spectrum["adduct"]).charge) if spectrum["adduct"] else 1
     fields = {
-        "TITLE": spectrum["name"],
+        # pyteomics finds a spectrum by its title, and skips one that has none of its own.
+        "TITLE": f"{spectrum['name'] or _NO_NAME}|INDEX={spectrum['index']}",
+        "NAME": spectrum["name"],
         "PEPMASS": spectrum["precursor_mz"],
         "CHARGE": f"{size}{'+' if spectrum['polarity'] > 0 else '-'}",
         "MSLEVEL": 2,
         "ADDUCT": spectrum["adduct"],
+        "INSTRUMENT_TYPE": spectrum["instrument"],
+        "COLLISION_ENERGY": _energy_text(spectrum),
+        "RTINSECONDS": spectrum["retention_time_s"],
     }
     yield "BEGIN IONS"
     yield from _field_lines(fields | _common_fields(spectrum) | more, "=")
@@ -65,10 +89,16 @@ def _mgf_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
 
 
 def _msp_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
+    """With the keys that MS-DIAL knows. It takes a time as minutes, and only a bare number as an energy."""
+    time_s, energies = spectrum["retention_time_s"], _energies_ev(spectrum)
     fields = {
-        "NAME": spectrum["name"] or "Unknown",  # Other readers need it to start a record.
+        "NAME": spectrum["name"] or _NO_NAME,  # Other readers need it to start a record.
         "PRECURSORMZ": spectrum["precursor_mz"],
         "PRECURSORTYPE": spectrum["adduct"],
+        "INSTRUMENTTYPE": spectrum["instrument"],
+        "COLLISIONENERGY": energies[0] if len(energies) == 1 else _energy_text(spectrum),
+        "RTINSECONDS": time_s,
+        "RETENTIONTIME": time_s and round(time_s / 60, _MINUTE_DECIMALS),
     }
     yield from _field_lines(fields | _common_fields(spectrum) | more | {"Num Peaks": len(spectrum["mzs"])}, ": ")
     yield from _peak_lines(spectrum, "\t")
@@ -77,21 +107,23 @@ def _msp_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
 _WRITERS = {".mgf": _mgf_lines, ".msp": _msp_lines}
 
 
+def _energies_ev(spectrum: dict[str, Any]) -> list[float]:
+    return [value for value in spectrum["collision_energy_ev"] or () if value is not None and math.isfinite(value)]
+
+
+def _energy_text(spectrum: dict[str, Any]) -> str | None:
+    steps = ", ".join(map(_text, _energies_ev(spectrum)))
+    return f"{steps} eV" if steps else None
+
+
 def _common_fields(spectrum: dict[str, Any]) -> dict[str, Any]:
-    energies = [value for value in spectrum["collision_energy_ev"] or () if value is not None and math.isfinite(value)]
-    steps = ", ".join(np.format_float_positional(value, trim="0") for value in energies)
-    # Without a molecule id, a FEATURE_ID would become one when the file is read.
-    feature_key = "PEAKID" if spectrum["molecule_id"] is None else "FEATURE_ID"
     return {
         "IONMODE": MODE_NAMES[spectrum["polarity"]],
         "MOLECULE_ID": spectrum["molecule_id"],
         "SPECTRUM_ID": spectrum["spectrum_id"],
+        "FEATURE_ID": spectrum["feature_id"],
         "SMILES": spectrum["smiles"],
         "INGEST_LIB": spectrum["source"],
-        "INSTRUMENT_TYPE": spectrum["instrument"],
-        "COLLISION_ENERGY": f"{steps} eV" if steps else None,
-        "RTINSECONDS": spectrum["retention_time_s"],
-        feature_key: spectrum["feature_id"],
     }
 
 
@@ -99,11 +131,18 @@ def _field_lines(fields: dict[str, Any], separator: str) -> Iterator[str]:
     for key, value in fields.items():
         if value is not None:
             # A line break in a name must not start a field.
-            yield key + separator + " ".join(str(value).replace("\0", " ").splitlines())
+            yield key + separator + " ".join(_text(value).replace("\0", " ").splitlines())
 
 
 def _peak_lines(spectrum: dict[str, Any], separator: str) -> Iterator[str]:
-    return (f"{mz!r}{separator}{height!r}" for mz, height in zip(spectrum["mzs"], spectrum["intensities"], strict=True))
+    for mz, intensity in zip(spectrum["mzs"], spectrum["intensities"], strict=True):
+        yield _text(mz) + separator + _text(intensity)
+
+
+def _text(value: object) -> str:
+    """A number has no exponent: MS-DIAL reads `5e-05` as the two numbers 5 and 5."""
+    text = str(value)
+    return np.format_float_positional(value, trim="0") if isinstance(value, float) and "e" in text else text
 
 
 def read_ranking(path: Path) -> pd.DataFrame:

@@ -74,16 +74,19 @@ def _elements(member: Member) -> Iterator[Element]:
     parser = etree.XMLPullParser(
         tag=[f"{{*}}{tag}" for tag in _TAGS], resolve_entities=False, no_network=True, huge_tree=True
     )
-    pending_bytes, line = 0, 1
+    pending_bytes, pending_tags, line = 0, 0, 1
     try:
         while chunk := member.stream.read1(2**16):
             parser.feed(chunk)
             pending_bytes += len(chunk)
+            pending_tags += chunk.count(b"<")
             for _, element in parser.read_events():
-                pending_bytes, line = 0, element.sourceline
+                pending_bytes, pending_tags, line = 0, 0, element.sourceline
                 yield element
             if pending_bytes > limits.MAX_LINE_BYTES:
                 raise too_long(member.name, line, "element, or the next,")
+            if pending_tags > limits.MAX_TAGS_PER_ELEMENT:  # Each takes far more memory than its text.
+                raise damaged(member.name, f"line {line}: an element holds over {limits.MAX_TAGS_PER_ELEMENT:,} tags")
         parser.close()
     except etree.XMLSyntaxError as error:
         raise damaged(member.name, error.msg) from error
