@@ -82,3 +82,13 @@ def test_matchms_keeps_the_fields(tmp_path, name):
     keys = ("compound_name", "adduct", "instrument_type", "retention_time")
     assert (len(read), [read[0].get(key) for key in keys]) == (6, ["a", "[M+H]+", "QTOF", 90])
     assert read[0].intensities.tolist() == [5e-05, 1e22]
+
+
+def test_matchms_gives_no_spectrum_the_label_of_an_empty_one(tmp_path):
+    from matchms.importing import load_spectra
+
+    row = {"polarity": 1, "precursor_mz": 99.0, "mzs": [50.0], "intensities": [1.0]}
+    empty = row | {"smiles": "CCO", "adduct": "[M+H]+", "retention_time_s": 90, "mzs": [], "intensities": []}
+    write_spectra([pa.Table.from_pylist([empty, row], SPECTRA)], tmp_path / "a.msp")
+    *_, last = load_spectra(str(tmp_path / "a.msp"))
+    assert not any(last.get(key) for key in ("smiles", "adduct", "retention_time"))

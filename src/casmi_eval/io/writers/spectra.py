@@ -24,7 +24,7 @@ _MINUTE_DECIMALS = 6
 
 
 def is_spectra_target(path: Path) -> bool:
-    return _suffix(path) in _WRITERS
+    return _suffix(path) in (".mgf", ".msp")
 
 
 def write_spectra(tables: Iterable[pa.Table], target: Path, more_fields: Sequence[str] = ()) -> int:
@@ -34,7 +34,7 @@ def write_spectra(tables: Iterable[pa.Table], target: Path, more_fields: Sequenc
     """
     if not is_spectra_target(target):
         raise InputError(f"{target}: spectra can be written as .mgf or .msp, with or without .gz.")
-    lines_of = _WRITERS[_suffix(target)]
+    lines_of = _MspWriter().lines if _suffix(target) == ".msp" else _mgf_lines
     count = 0
     with replacing(target) as draft, draft.open("wb") as raw:
         # With no name and no time in its header, a gzip file is the same each time.
@@ -88,7 +88,7 @@ def _mgf_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
     yield "END IONS"
 
 
-def _msp_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
+def _msp_fields(spectrum: dict[str, Any]) -> dict[str, Any]:
     """With the keys that MS-DIAL knows. It takes a time as minutes, and only a bare number as an energy."""
     time_s, energies = spectrum["retention_time_s"], _energies_ev(spectrum)
     fields = {
@@ -100,11 +100,21 @@ def _msp_lines(spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
         "RTINSECONDS": time_s,
         "RETENTIONTIME": time_s and round(time_s / 60, _MINUTE_DECIMALS),
     }
-    yield from _field_lines(fields | _common_fields(spectrum) | more | {"Num Peaks": len(spectrum["mzs"])}, ": ")
-    yield from _peak_lines(spectrum, "\t")
+    return fields | _common_fields(spectrum)
 
 
-_WRITERS = {".mgf": _mgf_lines, ".msp": _msp_lines}
+class _MspWriter:
+    """matchms hands the fields of a record without peaks on to the next, which must therefore blank them."""
+
+    def __init__(self) -> None:
+        self._keys_handed_on: list[str] = []
+
+    def lines(self, spectrum: dict[str, Any], more: dict[str, Any]) -> Iterator[str]:
+        fields = _msp_fields(spectrum) | more
+        fields |= {key: "" for key in self._keys_handed_on if fields[key] is None}
+        self._keys_handed_on = [] if spectrum["mzs"] else [key for key, value in fields.items() if value is not None]
+        yield from _field_lines(fields | {"Num Peaks": len(spectrum["mzs"])}, ": ")
+        yield from _peak_lines(spectrum, "\t")
 
 
 def _energies_ev(spectrum: dict[str, Any]) -> list[float]:
