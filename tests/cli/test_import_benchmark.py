@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from runs import molecules, record
 
+from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.cli.main import main
 from casmi_eval.engine.local import make
 from casmi_eval.plan.config_files import read_config
@@ -86,6 +87,12 @@ def test_no_file_shows_how_a_structure_was_spelt(answer):
     lists = {answer: [answer, META, "Oc1ccc(cc1)C(O)=O", PARA], "C(O)CC": ["OCCC", "C(C)(C)O", "COCC", "CCOC"]}
     assert imported(table, lists, "other") == 0
     assert contents("out") == contents("other")
+
+
+def test_respelling_keeps_an_ion_whose_key_a_proton_would_change():
+    assert imported(TABLE.replace({"smiles": {ORTHO: "CC1=NN=N[N-]1"}}), {"CC1=NN=N[N-]1": ["CC1=NN=N[N-]1"]}) == 0
+    [answer] = set(pd.read_csv("out/solution.csv")["smiles"])
+    assert structure_key(answer, "inchikey14") == structure_key("CC1=NN=N[N-]1", "inchikey14")
 
 
 def test_stereochemistry_does_not_mark_the_answer_and_an_unparseable_candidate_is_listed():

@@ -37,6 +37,11 @@ def read_solution(path: Path) -> pd.DataFrame:
                 "Give a molecule one row, with its accepted answers joined by commas."
             )
         answers = [answer.strip() for answer in row.cells["smiles"].split(",") if answer.strip()]
+        if ";" in row.cells["smiles"].strip(";"):
+            raise InputError(
+                f"{row.where}: {quoted(row.cells['smiles'])} is not a SMILES, but guesses as in a submission. "
+                "Give the known answers; if a molecule has several, join them by commas."
+            )
         if not answers:
             raise InputError(f"{row.where}: {quoted(molecule_id)} has no answer. Fill it in, or remove the row.")
         rows.append((molecule_id, ",".join(answers), parse_novelty_class(row.cells["novelty_class"], row.where)))

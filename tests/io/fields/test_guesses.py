@@ -67,3 +67,8 @@ def test_a_written_guess_is_marked_and_has_its_adduct_where_that_fits(write, spe
     (read,), (note,) = spectra(path, "library")
     assert (read["adduct"], note.cause) == (adduct, schema.GUESSED_LABELS)
     assert "ANNOTATION_ORIGIN: outside\nANNOTATION_CONFIDENCE: 0.00005\n" in path.read_text()
+
+
+def test_a_submission_is_no_solution(write):
+    with pytest.raises(InputError, match=r"line 2: .* guesses as in a submission"):
+        read_solution(write("a.csv", "molecule_id,smiles\n1,CCO;COC\n"))

@@ -8,6 +8,7 @@ from joblib import cpu_count
 from rdkit import Chem, rdBase
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
+from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.support import limits
 from casmi_eval.support.parallel import map_processes
 
@@ -26,9 +27,18 @@ def respelt(smiles: str) -> str | None:
     plain = _MARKS.sub("", words[0])
     with rdBase.BlockLogs():
         mol = Chem.MolFromSmiles(plain)
-        if mol is not None and _CHARGED_ATOM.search(plain):
-            mol = Chem.MolFromSmiles(Chem.MolToSmiles(_UNCHARGER.uncharge(mol))) or mol
-    return None if mol is None else str(Chem.MolToSmiles(mol))
+        if mol is None:
+            return None
+        canonical = str(Chem.MolToSmiles(mol))
+        return _uncharged(canonical, mol) if _CHARGED_ATOM.search(canonical) else canonical
+
+
+def _uncharged(smiles: str, mol: Chem.Mol) -> str:
+    """For a few ions, such as a tetrazolide, the proton would change the key, and so they stay."""
+    neutral = Chem.MolFromSmiles(Chem.MolToSmiles(_UNCHARGER.uncharge(mol)))
+    spelling = smiles if neutral is None else str(Chem.MolToSmiles(neutral))
+    is_same = spelling == smiles or structure_key(spelling, "inchikey14") == structure_key(smiles, "inchikey14")
+    return spelling if is_same else smiles
 
 
 def _respelt_list(structures: Sequence[str]) -> list[str | None]:
