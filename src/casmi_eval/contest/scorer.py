@@ -23,6 +23,7 @@ from casmi_eval.contest.submission import (
     split_answers,
 )
 from casmi_eval.io.contest import parse_novelty_class, read_solution
+from casmi_eval.io.fields.guesses import are_columns_of_guesses, guesses_as_solution
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.support import limits
 from casmi_eval.support.errors import InputError
@@ -83,6 +84,8 @@ def unparseable_warning(rows: Collection[list[str]]) -> str | None:
 def solution_table(source: PathOrTable) -> pd.DataFrame:
     if not isinstance(source, pd.DataFrame):
         return read_solution(as_path(source, "solution"))
+    if are_columns_of_guesses(source.columns):
+        raise guesses_as_solution("the solution")
     table = as_text(source, "the solution", ANSWER_SEPARATOR)
     if table.empty:
         raise InputError("the solution has no rows. It needs a molecule_id and a smiles for each molecule.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from casmi_eval.io.schema import MIXED_MOLECULE, OnSkip, Skipped
+from casmi_eval.io.schema import MIXED_MOLECULE, OF_A_FILE, OnSkip, Skipped, describe
 
 SKIPPED_FILE = "skipped.csv"
 
@@ -33,7 +33,14 @@ def place_name(path: Path, place: int) -> str:
     return f"{'row' if path.suffix.lower() == '.parquet' else unit} {place}"
 
 
-def mixed_molecule_warnings(skipped: Iterable[Skipped]) -> list[str]:
+def input_warnings(skipped: Iterable[Skipped]) -> list[str]:
+    """The doubts about inputs that a row of skipped.csv would not tell loudly enough."""
+    records = list(skipped)
+    of_files = {(record.file, record.cause): record for record in reversed(records) if record.cause in OF_A_FILE}
+    return [*(f"{describe(record)}." for record in reversed(of_files.values())), *_mixed_molecule_warnings(records)]
+
+
+def _mixed_molecule_warnings(skipped: Iterable[Skipped]) -> list[str]:
     mixed = [record for record in skipped if record.cause == MIXED_MOLECULE]
     if not mixed:
         return []

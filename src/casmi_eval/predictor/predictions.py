@@ -10,7 +10,7 @@ import pyarrow as pa
 from casmi_eval.contest.submission import some_of
 from casmi_eval.io.contest import write_submission
 from casmi_eval.io.schema import SPECTRA, Skipped
-from casmi_eval.library.skipped import mixed_molecule_warnings
+from casmi_eval.library.skipped import input_warnings
 from casmi_eval.ranking.confidence.forecast import Forecast
 from casmi_eval.ranking.ranked import top_guesses
 from casmi_eval.report.result.sentences import forecast_warnings
@@ -61,6 +61,6 @@ def account(predictions: Predictions) -> list[str]:
         *(f"    {name}: {error}" for name, error in predictions.errors.items()),
         f"{faults.total():,} spectra had a fault or were left out.",
         *(f"  {count:,} {cause}" for cause, count in faults.most_common()),
-        *mixed_molecule_warnings(predictions.skipped),
+        *input_warnings(predictions.skipped),
         *forecast_warnings(predictions.forecast),
     ]

@@ -16,8 +16,8 @@ from casmi_eval.contest.submission import some_of
 from casmi_eval.database.database import Database
 from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
-from casmi_eval.io.schema import MIXED_MOLECULE
-from casmi_eval.library.skipped import mixed_molecule_warnings
+from casmi_eval.io.schema import MIXED_MOLECULE, OF_A_FILE
+from casmi_eval.library.skipped import input_warnings
 from casmi_eval.ranking.fallbacks import MoleculeError
 from casmi_eval.results import layout
 from casmi_eval.results.annotations import as_records, read_skipped
@@ -164,8 +164,8 @@ def _unscored_warnings(scores_file: str, ranking: Path) -> list[str]:
 
 
 def _warnings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame) -> list[str]:
-    mixed = as_records(skipped[skipped["cause"] == MIXED_MOLECULE])
-    warnings = [*facts.warnings, *mixed_molecule_warnings(mixed), *_flattery_warnings(facts, parts)]
+    doubts = as_records(skipped[skipped["cause"].isin([MIXED_MOLECULE, *OF_A_FILE])])
+    warnings = [*facts.warnings, *input_warnings(doubts), *_flattery_warnings(facts, parts)]
     if facts.config["fuse"] and facts.config["scores"]:
         warnings += _unscored_warnings(facts.config["scores"], parts.ranking)
     if parts.panel and parts.database_of_frozen:
