@@ -108,7 +108,7 @@ class PeakExplainer:
         return self._by_formula[key]
 
     def _fragments(self, atoms: Array, bonds: Array, counts: Array) -> dict[int, ExplainedPeak]:
-        needs, pieces = self._needs, fragmenter.pieces_of(atoms, bonds, fragmenter.RING)
+        needs, pieces = self._needs, fragmenter.pieces_of(atoms, bonds, fragmenter.FUSED_RINGS)
         mass_da = fragmenter.sum_over(pieces, counts @ _SYMBOL_DA)
         need, piece = expand_ranges(
             needs.mass_da.searchsorted(mass_da - self._tolerance_da),

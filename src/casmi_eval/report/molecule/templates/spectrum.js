@@ -8,7 +8,7 @@ function fragmentAtoms(hex) {
 
 function fragmentInWords({ atoms, cuts, loss }) {
   if (!atoms) return "formula only";
-  return ["whole molecule", "one cut", "two cuts"][cuts] + (loss ? `, less ${LOSS_NAMES[loss] ?? loss}` : "");
+  return ["whole molecule", "one cut", "two cuts", "three cuts"][cuts] + (loss ? `, less ${LOSS_NAMES[loss] ?? loss}` : "");
 }
 
 function drawSpectrum(spectrum, explained, choose) {
