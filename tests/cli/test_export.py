@@ -35,7 +35,7 @@ def test_a_submission_and_a_result_folder_give_the_same_challenge_files(tmp_path
         assert {path.name: path.read_text() for path in folder.iterdir()} == {"lab-3-007.txt": "CCO\t2\nCCN\t1\n"}
 
 
-@pytest.mark.parametrize(("target", "message"), [("a.mgf", "the source"), ("a.mzML", "must end in .mgf or .msp")])
+@pytest.mark.parametrize(("target", "message"), [("a.mgf", "is an input"), ("a.mzML", "must end in .mgf or .msp")])
 def test_a_wrong_target_is_refused(tmp_path, capsys, target, message):
     source = Path(shutil.copy(INPUTS / "bom.mgf", tmp_path / "a.mgf"))
     assert main(["export", str(source), str(tmp_path / target)]) == 2

@@ -161,6 +161,25 @@ def test_nothing_is_replaced(capsys):
     assert "already there" in capsys.readouterr().err and Path("solution.csv").read_text() == "mine"
 
 
+@pytest.mark.parametrize("has_hashes", [True, False])
+def test_an_import_replaces_its_own_files_unless_they_were_edited(has_hashes):
+    assert imported() == 0
+    Path("out/notes.txt").write_text("mine")
+    first = contents("out")
+    for edited in (None, "casmi-eval.yaml"):
+        if not has_hashes:
+            counts = json.loads(Path("out/import.json").read_text())
+            Path("out/import.json").write_text(json.dumps({key: counts[key] for key in counts if key != "sha256"}))
+        if edited:
+            Path("out", edited).write_text(Path("out", edited).read_text() + "k: 5\n")
+        assert imported() == (2 if edited else 0)
+    assert imported(TABLE, LISTS, "out", "--force") == 0
+    assert contents("out") == first
+    assert main(["import-benchmark", "out/train.parquet", "--out", "out", "--force"]) == 2
+    assert main(["import-benchmark", "gym.tsv", "--out", "out"]) == 0
+    assert set(first) - set(contents("out")) == {"candidates.parquet", "structures.parquet"}
+
+
 @pytest.mark.slow
 def test_its_config_runs(example_tables):
     library = example_tables.library.query("adduct == '[M+H]+'").head(200).reset_index(drop=True)

@@ -51,11 +51,15 @@ def test_what_it_shows_as_defaults_are_the_defaults(written):
     assert load_config(raw).model_dump() == load_config({"library": "train.parquet"}).model_dump()
 
 
-def test_it_never_overwrites(written, capsys):
+def test_it_overwrites_another_config_only_by_force(written, capsys):
+    assert main(["init"]) == 0
     Path("casmi-eval.yaml").write_text("mine")
     assert main(["init"]) == 2
-    assert "already here" in capsys.readouterr().err
+    assert "already there" in capsys.readouterr().err
     assert Path("casmi-eval.yaml").read_text() == "mine"
+    assert main(["init", "--force", "--library", "casmi-eval.yaml"]) == 2
+    assert main(["init", "--force"]) == 0
+    assert Path("casmi-eval.yaml").read_text() == written
 
 
 def test_the_schema_is_current():

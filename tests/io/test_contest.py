@@ -69,8 +69,8 @@ def test_challenge_files_stay_in_their_folder(tmp_path):
     write_challenge_files(ranking, tmp_path / "out", "../me", 2)
     written = {path.relative_to(tmp_path).as_posix(): path.read_text() for path in tmp_path.rglob("*.txt")}
     assert written == {"out/.._me-2-a.txt": "N\t2\nC\t1\n", "out/.._me-2-_.._.._b.txt": "O\t1\n"}
-    with pytest.raises(InputError, match="would share the file"):
-        write_challenge_files(ranking.assign(molecule_id=["a/", "a_", "b"]), tmp_path / "out", "me", 2)
+    write_challenge_files(ranking.assign(molecule_id=["a/", "a_", "b"]), tmp_path / "shared", "me", 2)
+    assert len(list((tmp_path / "shared").iterdir())) == 3
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):

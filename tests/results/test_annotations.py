@@ -206,6 +206,34 @@ def test_mztab_has_no_exponent_no_stray_separator_and_names_an_unread_molecule(t
     assert lines["COM"] == ["COM", "No readable spectrum: 8"]
 
 
+MATCH = {"reference_kind": "library match", "reference_smiles": "CCO"}
+
+
+@pytest.mark.parametrize(
+    ("evidence", "has_peaks", "level"),
+    [
+        ({"confidence": 0.9}, True, "2"),
+        ({"confidence": 0.9}, False, "4"),
+        ({"confidence": 0.9, "origin": "generated"}, True, "3"),
+        ({"confidence": 0.3, "top5_confidence": 0.8}, True, "3"),
+        ({"confidence": 0.005, "top5_confidence": 0.02}, True, "4"),
+        ({"confidence": 0.005, "origin": "generated"}, True, "4"),
+        ({"confidence": 0.005, **MATCH, "reference_similarity": 0.9}, True, "4"),
+        ({"origin": "outside"}, True, "4"),
+        ({**MATCH, "reference_similarity": 0.9}, True, "2"),
+        ({**MATCH, "reference_similarity": 0.2}, True, "4"),
+        ({**MATCH, "reference_similarity": 0.9, "reference_smiles": "COC"}, True, "4"),
+    ],
+)
+def test_mztab_reliability_follows_the_evidence(tmp_path, evidence, has_peaks, level):
+    (spectra,), _ = read_queries([mgf(tmp_path / "a.mgf", "FEATURE_ID=7\nPEPMASS=47.049")], None)
+    ranking = pd.DataFrame([{"molecule_id": "7", "rank": 1, "smiles": "CCO", "origin": "database"}])
+    table = annotation_table(with_null_columns(ranking), spectra, []).assign(**evidence)
+    write_mztab(table, Study("a", "a.mgf", "urn:a:b", {"7": [0]}, set() if has_peaks else {"7"}), tmp_path / "a.mztab")
+    lines = {line[:3]: line.split("\t") for line in (tmp_path / "a.mztab").read_text().splitlines()}
+    assert dict(zip(lines["SMH"], lines["SML"], strict=True))["reliability"] == level
+
+
 def test_labels_are_answers_unless_they_contradict(tmp_path):
     records = [f"FEATURE_ID={name}\nPEPMASS=200.1\nSMILES={smiles}" for name, smiles in ((1, "CCO"), (1, "OCC"))]
     table, _ = read_any_solution(mgf(tmp_path / "a.mgf", *records, "FEATURE_ID=2\nPEPMASS=99"), None)

@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 
 from casmi_eval.bundle.wheels import write_wheels
@@ -18,11 +19,14 @@ from casmi_eval.plan.inputs import EXAMPLE
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.preflight import check_inputs
 from casmi_eval.predictor import bundle_folder as layout
-from casmi_eval.support.atomic import replacing
+from casmi_eval.results.overwriting import check_folder, read_object, sha256_of
+from casmi_eval.support.atomic import delivering
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.formats import MANIFEST, MODEL_FILE
 
 NOTEBOOK_FILE = "submission.ipynb"
+_OWN_NAMES = (layout.CATALOG, layout.INDEX, layout.DATABASE, layout.PRIORS, layout.MODEL, layout.WHEELS)
+_YOURS = "yours"
 _INTRODUCTION = (
     "# Write `submission.csv`\n\n"
     "Attach the casmi-eval bundle and the contest's data, then run all cells. No network is needed."
@@ -57,18 +61,35 @@ def choose_method(plan: Plan, name: str | None) -> Evaluation:
     return plan.methods[name]
 
 
-def _check_target(out: Path, parts: list[Path]) -> None:
-    if out.exists() and not (out / layout.BUNDLE_FILE).is_file() and (out.is_file() or any(out.iterdir())):
+def _check_target(out: Path, parts: list[Path], inputs: list[Path]) -> None:
+    is_bundle = {"format_version", "casmi_eval"} <= read_object(out / layout.BUNDLE_FILE).keys()
+    if out.exists() and not is_bundle and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not a bundle. Give --out a new or empty folder.")
     if inside := next((part for part in parts if out.is_relative_to(part.resolve())), None):
         raise InputError(f"{out} lies within {inside}, which the bundle copies. Give --out another folder.")
+    check_folder(out, _OWN_NAMES, inputs)
 
 
 def _keep_users_files(old: Path, new: Path) -> None:
-    """Such as Kaggle's dataset-metadata.json."""
-    for path in sorted(old.glob("*")):
-        if not (new / path.name).exists():
-            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, new / path.name)
+    """Such as Kaggle's dataset-metadata.json. One that the bundle would replace or install goes to `yours/`."""
+    own_sizes = read_object(old / MANIFEST).get("bytes", {})
+    for path in sorted(old.rglob("*")):
+        name = path.relative_to(old)
+        kept = new / name
+        if path.is_dir() and not path.is_symlink():
+            if name.parts[0] not in _OWN_NAMES:
+                kept.mkdir(parents=True, exist_ok=True)
+            continue
+        if path.is_file():
+            is_own = name == Path(MANIFEST) or own_sizes.get(name.as_posix()) == path.stat().st_size
+            if is_own or (kept.is_file() and sha256_of(kept) == sha256_of(path)):
+                continue
+        if kept.exists() or (name.parts[0] == layout.WHEELS and name.suffix == ".whl"):
+            kept = next(aside for number in count(1) if not (old / (aside := Path(_YOURS, str(number), name))).exists())
+            print(f"{path} is not as casmi-eval wrote it. Your version is kept as {old / kept}.", file=sys.stderr)
+            kept = new / kept
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path, kept, follow_symlinks=False)
 
 
 def write_bundle(
@@ -87,9 +108,9 @@ def write_bundle(
     if priors := plan.prepared.priors(chosen.method):
         parts[layout.PRIORS] = priors
     out = out or plan.outdir / chosen.name / "bundle"
-    _check_target(out.resolve(), [path_of(part) for part in parts.values()])
+    _check_target(out.resolve(), [path_of(part) for part in parts.values()], plan.input_paths())
     check_inputs(plan)
-    with replacing(out.resolve()) as draft:
+    with delivering(out.resolve()) as draft:
         # The wheels come first: that they are not to be had should not take a long fit to learn.
         print(f"Fetching wheels for Python {' and '.join(pythons)}", file=sys.stderr)
         wheels = write_wheels(draft / layout.WHEELS, pythons, chosen.method)

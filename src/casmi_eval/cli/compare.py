@@ -3,20 +3,26 @@
 import argparse
 from pathlib import Path
 
-from casmi_eval.cli.options import add_comparison_arguments, check_outputs, comparison_options
+from casmi_eval.cli.options import add_comparison_arguments, comparison_options
 from casmi_eval.comparison.leaderboard import Entrant, rank_runs
 from casmi_eval.comparison.leaderboard_text import format_leaderboard
 from casmi_eval.comparison.sides import Options, open_runs
+from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.report.leaderboard.latex import latex_table
 from casmi_eval.report.leaderboard.page import molecules_table, runs_table, write_leaderboard_page
 from casmi_eval.report.render import as_json, write_text
+from casmi_eval.results import output_kinds
 from casmi_eval.results.folders import leaked_ids
+from casmi_eval.results.overwriting import Output, check_outputs
+from casmi_eval.support.atomic import delivering
+
+_MAX_SEED = 2**64 - 1
 
 
 def _seed(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    if not text.isdecimal() or len(text) > len(str(_MAX_SEED)) or int(text) > _MAX_SEED:
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a whole number from 0 to {_MAX_SEED}")
     return int(text)
 
 
@@ -32,7 +38,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     paths = [Path(text) for text in arguments.runs]
-    check_outputs([arguments.html, arguments.csv, arguments.molecules, arguments.latex], [*paths, arguments.solution])
+    named = [
+        (arguments.csv, output_kinds.LEADERBOARD_TABLE),
+        (arguments.molecules, output_kinds.LEADERBOARD_MOLECULES),
+        (arguments.latex, output_kinds.LEADERBOARD_LATEX),
+        (arguments.html, output_kinds.LEADERBOARD_PAGE),
+    ]
+    outputs = [Output(path, kind) for path, kind in named if path]
+    check_outputs(outputs, [*paths, arguments.solution], force=arguments.force)
     options = Options(**comparison_options(arguments))
     entrants = [
         Entrant(text, result, leaked_ids(Path(text)))
@@ -40,12 +53,16 @@ def execute(arguments: argparse.Namespace) -> int:
     ]
     board = rank_runs(entrants, common=arguments.common, seed=arguments.seed)
     if arguments.csv:
-        write_spreadsheet(runs_table(board.summary), arguments.csv)
+        with delivering(arguments.csv) as draft:
+            write_spreadsheet(runs_table(board.summary), draft)
     if arguments.molecules:
-        write_spreadsheet(molecules_table(board), arguments.molecules)
+        with delivering(arguments.molecules) as draft:
+            write_spreadsheet(molecules_table(board), draft)
     if arguments.latex:
-        write_text(latex_table(board.summary), arguments.latex)
+        with delivering(arguments.latex) as draft:
+            write_text(latex_table(board.summary), draft)
     if arguments.html:
-        write_leaderboard_page(board, arguments.html)
+        with delivering(arguments.html) as draft:
+            write_leaderboard_page(board, draft)
     print(as_json(board.summary) if arguments.json else format_leaderboard(board.summary))
     return 0

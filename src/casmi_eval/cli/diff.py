@@ -4,12 +4,15 @@ import argparse
 import json
 from pathlib import Path
 
-from casmi_eval.cli.options import add_comparison_arguments, check_outputs, comparison_options
+from casmi_eval.cli.options import add_comparison_arguments, comparison_options
 from casmi_eval.comparison.diff import diff_results
 from casmi_eval.comparison.diff_text import format_diff
 from casmi_eval.comparison.sides import Options, open_sides
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.report.diff.page import write_diff_page
+from casmi_eval.results import output_kinds
+from casmi_eval.results.overwriting import Output, check_outputs
+from casmi_eval.support.atomic import delivering
 from casmi_eval.support.errors import InputError
 
 EXIT_REGRESSION = 1
@@ -31,14 +34,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    check_outputs([arguments.html, arguments.csv], [arguments.old, arguments.new, arguments.solution])
+    named = [(arguments.csv, output_kinds.DIFF_TABLE), (arguments.html, output_kinds.DIFF_PAGE)]
+    outputs = [Output(path, kind) for path, kind in named if path]
+    check_outputs(outputs, [arguments.old, arguments.new, arguments.solution], force=arguments.force)
     old, new = open_sides(arguments.old, arguments.new, Options(**comparison_options(arguments)))
     diff = diff_results(old, new, common=arguments.common, seed=new.run.get("seed", 0))
     if arguments.fail_on_regression and not diff.summary["has_answers"]:
         raise InputError("--fail-on-regression needs answers on both sides. Add --solution F.")
     if arguments.csv:
-        write_spreadsheet(diff.molecules, arguments.csv)
+        with delivering(arguments.csv) as draft:
+            write_spreadsheet(diff.molecules, draft)
     if arguments.html:
-        write_diff_page(arguments.html, diff)
+        with delivering(arguments.html) as draft:
+            write_diff_page(draft, diff)
     print(json.dumps(diff.summary, indent=2) if arguments.json else format_diff(diff.summary))
     return EXIT_REGRESSION if arguments.fail_on_regression and diff.summary["regression"] else 0

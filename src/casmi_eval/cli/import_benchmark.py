@@ -4,10 +4,11 @@ import argparse
 import shlex
 from pathlib import Path
 
-from casmi_eval.cli.score import print_warning
-from casmi_eval.io.benchmarks.folder import import_benchmark
+from casmi_eval.cli.options import add_force_argument, print_warning
+from casmi_eval.io.benchmarks.folder import FILES, import_benchmark, is_as_imported
 from casmi_eval.io.problems import printable
 from casmi_eval.locations import OWN_CONFIG
+from casmi_eval.results.overwriting import Kind, Output, check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,11 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "table", type=Path, metavar="TABLE", help="spectra with identifier, smiles and fold; TSV or MGF"
     )
     parser.add_argument("--candidates", type=Path, metavar="JSON", help="{answer's SMILES: [candidates' SMILES]}")
-    parser.add_argument("--out", type=Path, metavar="FOLDER", required=True, help="where to write; nothing is replaced")
+    parser.add_argument("--out", type=Path, metavar="FOLDER", required=True, help="where to write")
     parser.add_argument("--fold", choices=("test", "val"), default="test", help="the queries' fold (default: test)")
+    add_force_argument(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    imported = Kind("a file of an imported benchmark", is_as_imported)
+    outputs = [Output(arguments.out / name, imported) for name in FILES]
+    check_outputs(outputs, [arguments.table, arguments.candidates], force=arguments.force)
     counts = import_benchmark(arguments.table, arguments.candidates, arguments.out, fold=arguments.fold)
     for warning in counts.warnings():
         print_warning(warning)

@@ -6,8 +6,10 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from casmi_eval.cli.options import add_force_argument
 from casmi_eval.locations import OWN_CONFIG, WORKFLOW_ROOT
-from casmi_eval.support.atomic import replacing
+from casmi_eval.results.overwriting import Kind, Output, check_outputs
+from casmi_eval.support.atomic import delivering
 from casmi_eval.support.errors import InputError
 
 _INPUTS = {
@@ -21,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for key, meaning in _INPUTS.items():
         parser.add_argument(f"--{key}", nargs="+", action="extend", metavar="PATH", help=meaning)
     parser.add_argument("--solution", metavar="PATH", help="the queries' answers: a table, or labelled spectra")
-    parser.epilog = f"It writes {OWN_CONFIG}, which `run` and `bundle` then read. It never overwrites."
+    add_force_argument(parser)
+    parser.epilog = f"It writes {OWN_CONFIG}, which `run` and `bundle` then read."
 
 
 def _with_input(config: str, key: str, paths: list[str]) -> str:
@@ -36,8 +39,6 @@ def _with_input(config: str, key: str, paths: list[str]) -> str:
 
 def execute(arguments: argparse.Namespace) -> int:
     target = Path(OWN_CONFIG)
-    if target.exists() or target.is_symlink():
-        raise InputError(f"{target} is already here, and was left as it is. Move it away to get a new one.")
     given = {key: paths for key in _INPUTS if (paths := getattr(arguments, key))}
     if arguments.solution:
         if "queries" not in given:
@@ -46,7 +47,11 @@ def execute(arguments: argparse.Namespace) -> int:
     config = (WORKFLOW_ROOT / "config" / "template.yaml").read_text(encoding="utf-8")
     for key, paths in given.items():
         config = _with_input(config, key, paths)
-    with replacing(target) as draft:
+    # Any other config holds a choice of the user's.
+    unchanged = Kind("this very config", lambda path: path.read_bytes() == config.encode())
+    inputs = [Path(path).expanduser() for paths in given.values() for path in paths]
+    check_outputs([Output(target, unchanged)], inputs, force=arguments.force)
+    with delivering(target) as draft:
         draft.write_text(config, encoding="utf-8", newline="\n")
     next_step = "Next" if "library" in given else "Name your files in it, then"
     print(f"Written: {target}\n{next_step}: casmi-eval run")

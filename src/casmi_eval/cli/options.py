@@ -1,15 +1,13 @@
-"""What the commands that score and compare have in common."""
+"""What the commands have in common."""
 
 import argparse
 import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 from casmi_eval.chem.identity.keys import Identity
-from casmi_eval.results import layout
-from casmi_eval.support.errors import InputError
+from casmi_eval.support.atomic import is_stream
 
 
 def _positive(text: str) -> int:
@@ -40,6 +38,7 @@ def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--common", action="store_true", help="if the queries differ, compare the common ones")
     add_common_arguments(parser)
     add_near_miss_arguments(parser)
+    add_force_argument(parser)
     parser.set_defaults(k=None, identity=None)  # A folder's own come before the contest's.
 
 
@@ -49,15 +48,17 @@ def comparison_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options | {"on_warning": print_warning if arguments.json else None}
 
 
-def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
-    """Refuse to write over an input, a table or record of a result folder, or another output."""
-    given = [path for path in inputs if path]
-    own_files = [file for path in given for name in layout.KEPT_IN_A_VERSION if (file := path / name).exists()]
-    taken = {path.resolve() for path in (*given, *own_files)}
-    for output in filter(None, outputs):
-        if output.resolve() in taken or output.is_dir():
-            raise InputError(f"{output} is an input or a folder, or is named twice. Name a new file to write.")
-        taken.add(output.resolve())
+def add_force_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="replace a file that this command did not write; never an input or a file of a result folder",
+    )
+
+
+def print_written(message: str, target: Path) -> None:
+    """A stream may be the standard output, where the message would end up among the data."""
+    print(message, file=sys.stderr if is_stream(target) else sys.stdout)
 
 
 def print_warning(warning: str) -> None:

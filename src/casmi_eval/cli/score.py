@@ -5,8 +5,9 @@ import json
 from pathlib import Path
 
 from casmi_eval.assessment.summary import format_summary, summarise
-from casmi_eval.cli.options import add_common_arguments, add_near_miss_arguments, check_outputs, print_warning
+from casmi_eval.cli.options import add_common_arguments, add_force_argument, add_near_miss_arguments, print_warning
 from casmi_eval.contest.scorer import score_submission
+from casmi_eval.support.atomic import delivering
 
 _JSON_FIELDS = ("mrr", "ranks", "missing", "unknown")
 
@@ -17,18 +18,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", type=Path, metavar="F", help="write a page of failures and near misses")
     add_common_arguments(parser)
     add_near_miss_arguments(parser)
+    add_force_argument(parser)
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
-    from casmi_eval.report.result.evaluation import evaluate_ranking  # The bare score starts sooner without it.
+    # The bare score starts sooner without these.
+    from casmi_eval.report.result.evaluation import evaluate_ranking
+    from casmi_eval.results.output_kinds import SCORE_PAGE
+    from casmi_eval.results.overwriting import Output, check_outputs
 
-    check_outputs([arguments.report], [arguments.submission, arguments.solution])
+    if arguments.report:
+        inputs = [arguments.submission, arguments.solution]
+        check_outputs([Output(arguments.report, SCORE_PAGE)], inputs, force=arguments.force)
     options = {name: getattr(arguments, name) for name in ("k", "identity", "mces", "threads")}
     evaluation = evaluate_ranking(arguments.submission, arguments.solution, **options, allow_longer=False)
     for warning in evaluation.warnings:
         print_warning(warning)
     if arguments.report:
-        evaluation.write_report(arguments.report, threads=arguments.threads)
+        with delivering(arguments.report) as draft:
+            evaluation.write_report(draft, threads=arguments.threads)
     if arguments.json:
         fields = {name: getattr(evaluation, name) for name in (*_JSON_FIELDS, "metrics")}
         print(json.dumps({"k": arguments.k, **fields}, indent=2))

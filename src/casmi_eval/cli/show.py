@@ -1,26 +1,31 @@
 """`casmi-eval show`: one molecule's page."""
 
 import argparse
-import re
 from pathlib import Path
 
-from casmi_eval.report.molecule.page import write_molecule_page
+from casmi_eval.cli.options import add_force_argument, print_written
+from casmi_eval.report.molecule.page import MoleculePages
+from casmi_eval.results.output_kinds import MOLECULE_PAGE
+from casmi_eval.results.overwriting import Output, check_outputs
+from casmi_eval.support.atomic import delivering, is_stream
 from casmi_eval.support.errors import InputError
-
-_MAX_NAME_CHARACTERS = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("result", type=Path, metavar="RESULT", help="a method's folder, such as results/default")
     parser.add_argument("molecule_id", metavar="ID", help="a molecule_id of annotations.csv")
     parser.add_argument("--html", type=Path, metavar="FILE", help="the page to write (default: molecule-ID.html)")
+    add_force_argument(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    name = re.sub(r"[^\w.-]", "_", arguments.molecule_id)[:_MAX_NAME_CHARACTERS]
-    page = arguments.html or Path(f"molecule-{name}.html")
-    if page.is_dir() or page.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{page} is a folder, or does not end in .html. Name the page to write.")
-    write_molecule_page(arguments.result, arguments.molecule_id, page)
-    print(f"Written: {page}")
+    pages = MoleculePages(arguments.result)
+    molecule_id = pages.find(arguments.molecule_id)
+    page = arguments.html or Path(pages.file_name(molecule_id))
+    if page.suffix.lower() not in (".html", ".htm") and not is_stream(page):
+        raise InputError(f"{page} does not end in .html. Name the page to write.")
+    check_outputs([Output(page, MOLECULE_PAGE)], [arguments.result], force=arguments.force)
+    with delivering(page) as draft:
+        pages.write(molecule_id, draft)
+    print_written(f"Written: {page}", page)
     return 0

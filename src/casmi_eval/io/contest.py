@@ -13,13 +13,13 @@ from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.fields.values import key_of, parse_number, quoted, stated
 from casmi_eval.io.files.delimited import Table, find_column
 from casmi_eval.io.files.members import Member, members
+from casmi_eval.io.files.names import file_stems
 from casmi_eval.io.files.parquet import open_parquet
 from casmi_eval.io.files.small_tables import filled, read_rows
-from casmi_eval.support.atomic import replacing
+from casmi_eval.support.atomic import delivering, replacing
 from casmi_eval.support.errors import InputError
 
 _UNSAFE_IN_FILE_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
-_MAX_FILE_NAME_BYTES = 240
 
 
 def read_solution(path: Path) -> pd.DataFrame:
@@ -114,22 +114,20 @@ def write_submission(
             writer.writerow([spellings.get(molecule_id, molecule_id).strip(), ";".join(smiles)])
 
 
-def write_challenge_files(ranking: pd.DataFrame, folder: Path, participant: str, category: str | int) -> None:
-    """Write `<participant>-<category>-<molecule_id>.txt` for each molecule, as CASMI 2016 and 2017 took them.
+def challenge_file_names(ranking: pd.DataFrame, participant: str, category: str | int) -> dict[str, str]:
+    """By molecule id, `<participant>-<category>-<molecule_id>.txt`, as CASMI 2016 and 2017 took them."""
+    stems = file_stems(ranking["molecule_id"].unique(), f"{participant}-{category}-", _UNSAFE_IN_FILE_NAME)
+    return {molecule_id: f"{stem}.txt" for molecule_id, stem in stems.items()}
 
-    The score falls with the rank, down to 1, so the order is kept without new ties. Other files in `folder` stay.
+
+def write_challenge_files(ranking: pd.DataFrame, folder: Path, participant: str, category: str | int) -> None:
+    """Write a file for each molecule. Other files in `folder` stay.
+
+    The score falls with the rank, down to 1, so the order is kept without new ties.
     """
-    texts: dict[str, str] = {}
-    ids: dict[str, str] = {}
+    names = challenge_file_names(ranking, participant, category)
     for molecule_id, rows in ranking.sort_values("rank", kind="stable").groupby("molecule_id"):
-        name = _UNSAFE_IN_FILE_NAME.sub("_", f"{participant}-{category}-{molecule_id}.txt")
-        if len(name.encode()) > _MAX_FILE_NAME_BYTES:
-            raise InputError(f"{quoted(name)} is too long for a file name. Shorten the id or the participant.")
-        # Some file systems ignore letter case.
-        if (other := ids.setdefault(name.casefold(), str(molecule_id))) != str(molecule_id):
-            raise InputError(f"The ids {other!r} and {molecule_id!r} would share the file {name}. Rename one.")
         scores = rows["rank"].max() + 1 - rows["rank"]
-        texts[name] = "".join(f"{smiles}\t{score}\n" for smiles, score in zip(rows["smiles"], scores, strict=True))
-    for name, text in texts.items():
-        with replacing(Path(folder) / name) as draft:
+        text = "".join(f"{smiles}\t{score}\n" for smiles, score in zip(rows["smiles"], scores, strict=True))
+        with delivering(Path(folder) / names[str(molecule_id)]) as draft:
             draft.write_text(text, encoding="utf-8", newline="\n")

@@ -15,6 +15,8 @@ from casmi_eval.ranking.confidence.forecast import Forecast
 from casmi_eval.ranking.ranked import top_guesses
 from casmi_eval.report.result.sentences import forecast_warnings
 from casmi_eval.results.annotations import REFERENCE_COLUMNS, annotation_table
+from casmi_eval.results.overwriting import check_path
+from casmi_eval.support.atomic import delivering
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +30,7 @@ class Predictions:
     forecast: Forecast | None = None  # None from a model that cannot give one
     _spellings: dict[str, str] = field(default_factory=dict)
     _spectra: pa.Table = field(default_factory=SPECTRA.empty_table)
+    _inputs: tuple[Path, ...] = ()
 
     @property
     def annotations(self) -> pd.DataFrame:
@@ -48,7 +51,10 @@ class Predictions:
         return {str(cause): ids.tolist() for cause, ids in firsts.groupby("fallback")["molecule_id"]}
 
     def write_submission(self, path: str | Path) -> None:
-        write_submission(top_guesses(self.ranking, self.k), Path(path), self._spellings)
+        """It replaces any file but an input of the prediction, or a file of a result folder or a bundle."""
+        check_path(Path(path), self._inputs)
+        with delivering(Path(path)) as draft:
+            write_submission(top_guesses(self.ranking, self.k), draft, self._spellings)
 
 
 def account(predictions: Predictions) -> list[str]:

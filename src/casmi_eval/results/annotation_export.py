@@ -1,6 +1,7 @@
 """A result's annotations in the forms that other programs read."""
 
 from pathlib import Path
+from urllib.parse import quote
 
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +13,7 @@ from casmi_eval.io.writers.spectra import write_spectra
 from casmi_eval.ranking.fallbacks import NO_SPECTRUM
 from casmi_eval.results import layout
 from casmi_eval.results.details import Details
+from casmi_eval.results.overwriting import sha256_of
 from casmi_eval.support.errors import InputError
 
 # By column of the annotations, its field in an MGF or MSP record.
@@ -65,19 +67,26 @@ def export_spectra(details: Details, annotations: pd.DataFrame, target: Path) ->
     return write_spectra([_labelled(_spectra_of(details, guessed), guessed)], target, list(_FIELDS.values()))
 
 
-def export_mztab(details: Details, annotations: pd.DataFrame, target: Path) -> Path:
-    """Its evidence must point at spectra by their place in a file, so they are written beside it. Gives that file."""
-    spectra, beside = _spectra_of(details, annotations), target.with_name(f"{target.name}.mgf")
+def spectra_beside(mztab: Path) -> Path:
+    """Its evidence must point at spectra by their place in a file, so they are written beside it."""
+    return mztab.with_name(f"{mztab.name}.mgf")
+
+
+def export_mztab(details: Details, annotations: pd.DataFrame, target: Path, spectra_target: Path) -> None:
+    """It names no folder, so it can be moved with its spectra and tells nothing of the user's machine."""
+    spectra = _spectra_of(details, annotations)
     places: dict[str, list[int]] = {}
     for place, molecule_id in enumerate(spectra["molecule_id"].to_pylist()):
         places.setdefault(molecule_id, []).append(place)
-    write_spectra([spectra], beside)
+    write_spectra([spectra], spectra_target)
+    with_peaks = spectra.filter(pc.greater(pc.list_value_length(spectra["mzs"]), 0))["molecule_id"].to_pylist()
+    # An outside model's guess has no fallback, even without peaks.
+    lacks_peaks = annotations["fallback"].isin([NO_SPECTRUM]) | ~annotations["molecule_id"].isin(with_peaks)
     study = Study(
         name=target.stem,
-        spectra_uri=beside.resolve().as_uri(),
-        sources_uri=(details.folder.parent / layout.RUN).resolve().as_uri(),
+        spectra_uri=quote(spectra_target.name),
+        sources_uri=f"urn:sha256:{sha256_of(details.folder.parent / layout.RUN)}",
         places=places,
-        without_peaks=set(annotations.loc[annotations["fallback"].isin([NO_SPECTRUM]), "molecule_id"]),
+        without_peaks=set(annotations.loc[lacks_peaks, "molecule_id"]),
     )
     write_mztab(annotations, study, target)
-    return beside

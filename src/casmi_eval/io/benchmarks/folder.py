@@ -1,7 +1,9 @@
 """A MassSpecGym-style benchmark as a contest folder, with a config that runs it."""
 
+import hashlib
 import json
-import os
+import shutil
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +18,7 @@ from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.io.schema import OnSkip, Skipped
 from casmi_eval.locations import OWN_CONFIG
+from casmi_eval.support.atomic import delivering
 from casmi_eval.support.errors import InputError
 
 FORMAT_VERSION = 1
@@ -28,7 +31,7 @@ _INPUTS = {
     "solution": "solution.csv",
 }
 _SKIPPED_FILE, _COUNTS_FILE = "skipped.csv", "import.json"
-_FILES = (*_INPUTS.values(), _SKIPPED_FILE, _COUNTS_FILE, OWN_CONFIG)  # The config comes last, once all is there.
+FILES = (*_INPUTS.values(), _SKIPPED_FILE, _COUNTS_FILE, OWN_CONFIG)  # The config comes last, once all is there.
 _CONFIG_COMMENT = "# Written by casmi-eval import-benchmark. If this folder moves, change data_dir.\n"
 
 
@@ -53,11 +56,31 @@ class Counts:
         return [warning for warning, holds in applies.items() if holds]
 
 
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def is_as_imported(path: Path) -> bool:
+    """Whether one of `FILES` is as an import into its folder wrote it."""
+    counts_file = path.with_name(_COUNTS_FILE)
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        record = json.loads(counts_file.read_bytes())
+        if not {"format_version", "fold", *Counts.__annotations__} <= set(record):
+            return False
+        if path == counts_file:
+            return True
+        if path.name == OWN_CONFIG:
+            return path.read_text(encoding="utf-8") == _config(path.parent, path.parent)
+        if "sha256" in record:
+            return bool(record["sha256"][path.name] == _sha256(path))
+        # Earlier releases kept no hashes. They wrote the counts after these files.
+        return path.stat().st_mtime_ns <= counts_file.stat().st_mtime_ns
+    return False
+
+
 def import_benchmark(table: Path, candidates: Path | None, out: Path, *, fold: str = "test") -> Counts:
-    """Files appear in `out` only once all are made, and never in place of others."""
-    for name in _FILES:
-        if os.path.lexists(out / name):
-            raise InputError(f"{out / name} is already there, and was left as it is. Give another folder as --out.")
+    """`FILES` appear in `out` only once all are made. The caller checks that they may."""
     # Before the long work on the spectra.
     if candidates is not None and next(read_lists(candidates), None) is None:
         raise InputError(f"{candidates} holds no list of candidates.")
@@ -67,14 +90,25 @@ def import_benchmark(table: Path, candidates: Path | None, out: Path, *, fold: s
         with TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
             draft = Path(scratch)
             counts = _fill(draft, table, candidates, fold)
-            _write_config(draft, out)
-            for name in _FILES:
-                if (draft / name).exists():
-                    (draft / name).rename(out / name)
+            hashes = {name: _sha256(draft / name) for name in FILES if (draft / name).exists()}
+            (draft / OWN_CONFIG).write_text(_config(draft, out), encoding="utf-8")
+            record = {"format_version": FORMAT_VERSION, "fold": fold, **asdict(counts), "sha256": hashes}
+            (draft / _COUNTS_FILE).write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+            _deliver(draft, out)
     finally:
         if is_new and not any(out.iterdir()):
             out.rmdir()
     return counts
+
+
+def _deliver(draft: Path, out: Path) -> None:
+    for name in FILES:
+        if not (draft / name).exists() and is_as_imported(out / name):  # of an earlier import, with candidates
+            (out / name).unlink()
+    for name in FILES:
+        if (draft / name).exists():
+            with delivering(out / name) as file:
+                shutil.move(draft / name, file)
 
 
 def _fill(folder: Path, table: Path, candidates: Path | None, fold: str) -> Counts:
@@ -86,7 +120,7 @@ def _fill(folder: Path, table: Path, candidates: Path | None, fold: str) -> Coun
     for name in unlisted:
         skipped.append(Skipped(str(table), f"line {folds.answers[name].line}", "no candidates", "", name))
     write_spreadsheet(pd.DataFrame(skipped, columns=list(Skipped._fields)), folder / _SKIPPED_FILE)
-    counts = Counts(
+    return Counts(
         n_library_spectra=folds.n_library_spectra,
         n_queries=len(folds.answers),
         n_answers=len({answer.respelt for answer in folds.answers.values()}),
@@ -96,9 +130,6 @@ def _fill(folder: Path, table: Path, candidates: Path | None, fold: str) -> Coun
         n_queries_without_list=len(unlisted),
         n_skipped=len(skipped),
     )
-    record = {"format_version": FORMAT_VERSION, "fold": fold, **asdict(counts)}
-    (folder / _COUNTS_FILE).write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-    return counts
 
 
 def _write_lists(folder: Path, candidates: Path, folds: Folds, on_skip: OnSkip) -> dict[str, int]:
@@ -117,7 +148,7 @@ def _write_lists(folder: Path, candidates: Path, folds: Folds, on_skip: OnSkip) 
     return {name: len(by_query.get(name, ())) for name in answers}
 
 
-def _write_config(draft: Path, out: Path) -> None:
+def _config(draft: Path, out: Path) -> str:
     inputs = {key: name for key, name in _INPUTS.items() if (draft / name).exists()}
     config = {"data_dir": str(out.resolve()), **inputs, "identity": "inchikey14"}
-    (draft / OWN_CONFIG).write_text(_CONFIG_COMMENT + yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
+    return _CONFIG_COMMENT + yaml.safe_dump(config, sort_keys=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from casmi_eval.support.atomic import replacing
+from casmi_eval.support.atomic import writing_text
 from casmi_eval.support.errors import InputError
 
 # An apostrophe goes before a formula's first character, and before any apostrophes already there, so it can be undone.
@@ -37,9 +37,9 @@ def write_spreadsheet(frame: pd.DataFrame, path: Path, separator: str = ",") -> 
     # Where the separator is a semicolon or a tab, a formula could start after one, unless the cell is quoted.
     cells = safe.select_dtypes(exclude="number").to_numpy().ravel()
     needs_quotes = any(isinstance(cell, str) and re.search(r"[;\t]\s*[=+\-@]|\r", cell) for cell in cells)
-    with replacing(Path(path)) as draft:
+    with writing_text(Path(path)) as text:
         quoting = csv.QUOTE_NONNUMERIC if needs_quotes else csv.QUOTE_MINIMAL
-        safe.to_csv(draft, sep=separator, index=False, lineterminator="\n", quoting=quoting, compression=None)
+        safe.to_csv(text, sep=separator, index=False, lineterminator="\n", quoting=quoting)
 
 
 def read_spreadsheet(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:

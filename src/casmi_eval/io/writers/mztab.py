@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import IntEnum
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,6 +50,21 @@ _HEADERS = {
     ],
 }
 _Cells = dict[str, Any]
+_LIKELY = 0.5  # More likely right than wrong.
+_MATCHING_SIMILARITY = 0.75  # The routing threshold of a library that is too small to tune one.
+_DESCRIPTION = (
+    f"Computed annotations. Reliability 2: a known structure with a confidence of at least {_LIKELY} or, without a "
+    f"confidence, with a library match of at least {_MATCHING_SIMILARITY}. 3: a generated structure that is as likely, "
+    "or five candidates that together are. 4: any other guess, and any without fragment peaks."
+)
+
+
+class _Reliability(IntEnum):
+    """The format's own levels. Level 1, an identified metabolite, needs the laboratory's own standard."""
+
+    PUTATIVE_COMPOUND = 2
+    PUTATIVE_CLASS = 3
+    UNKNOWN = 4
 
 
 class Study(NamedTuple):
@@ -75,6 +91,7 @@ def _metadata(study: Study, polarities: Sequence[str]) -> list[tuple[str, str]]:
     fields = [
         ("mzTab-version", "2.0.0-M"),
         ("mzTab-ID", study.name),
+        ("description", _DESCRIPTION),
         ("software[1]", f"[, , casmi-eval, {version('casmi-eval')}]"),
         ("quantification_method", _UNQUANTIFIED),
         ("ms_run[1]-location", study.spectra_uri),
@@ -116,7 +133,6 @@ def _identification(row: _Cells) -> _Cells:
         "inchi": inchi,
         "chemical_name": _one_item(row["name"]),
         "theoretical_neutral_mass": round(mass_da, 6),
-        "reliability": 3 if row["origin"] == "generated" else 2,  # Level 1 needs the laboratory's own standard.
         "best_id_confidence_measure": None if row["confidence"] is None else _MEASURES["confidence"],
         "best_id_confidence_value": row["confidence"],
     }
@@ -129,9 +145,25 @@ def _identification(row: _Cells) -> _Cells:
     return cells
 
 
+def _reliability(row: _Cells) -> _Reliability:
+    """Of a guess that has peaks to rest on."""
+    if row["confidence"] is None:
+        is_own_match = row["reference_kind"] == "library match" and row["reference_smiles"] == row["smiles"]
+        is_likely = is_own_match and row["reference_similarity"] >= _MATCHING_SIMILARITY
+    else:
+        is_likely = row["confidence"] >= _LIKELY
+    if is_likely and row["origin"] != "generated":
+        return _Reliability.PUTATIVE_COMPOUND
+    if is_likely or (row["top5_confidence"] or 0) >= _LIKELY:
+        return _Reliability.PUTATIVE_CLASS
+    return _Reliability.UNKNOWN
+
+
 def _cells(number: int, row: _Cells, study: Study) -> _Cells:
     """Those of all three tables. Without `SME_ID`, there is no evidence for this molecule."""
-    cells = {"SML_ID": number, "reliability": 4, "charge": 1, **_identification(row)}
+    cells = {"SML_ID": number, "charge": 1, **_identification(row)}
+    has_evidence = "smiles" in cells and row["molecule_id"] not in study.without_peaks
+    cells["reliability"] = int(_reliability(row) if has_evidence else _Reliability.UNKNOWN)
     cells |= {f"opt_global_{name}": row[name] for name in _OWN}
     cells |= {"SMF_ID": number, "SMF_ID_REFS": number, "exp_mass_to_charge": row["precursor_mz"]}
     cells["retention_time_in_seconds"] = row["retention_time_s"]

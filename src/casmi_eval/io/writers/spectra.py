@@ -1,7 +1,5 @@
 """Spectra written as MGF or MSP, and rankings read for writing in other forms."""
 
-import gzip
-import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,43 +14,36 @@ from casmi_eval.io.fields.guesses import ADDUCT_FIELD, ORIGIN_FIELD
 from casmi_eval.io.fields.modes import MODE_NAMES
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.files.small_tables import filled, read_rows
-from casmi_eval.support.atomic import replacing
+from casmi_eval.support.atomic import writing_text
 from casmi_eval.support.errors import InputError
 
 _NO_NAME = "Unknown"
 _MINUTE_DECIMALS = 6
-
-
-def is_spectra_target(path: Path) -> bool:
-    return _suffix(path) in (".mgf", ".msp")
+SPECTRA_SUFFIXES = (".mgf", ".msp")
 
 
 def write_spectra(tables: Iterable[pa.Table], target: Path, more_fields: Sequence[str] = ()) -> int:
-    """Write batches of `schema.SPECTRA` to a `.mgf` or `.msp` file, gzipped under `.gz`. Gives their number.
+    """Write batches of `schema.SPECTRA` as MGF, or as MSP under `.msp`; gzipped under `.gz`. Gives their number.
 
     `more_fields` are further columns, written under their own names.
     """
-    if not is_spectra_target(target):
-        raise InputError(f"{target}: spectra can be written as .mgf or .msp, with or without .gz.")
-    lines_of = _MspWriter().lines if _suffix(target) == ".msp" else _mgf_lines
+    lines_of = _MspWriter().lines if format_suffix(target) == ".msp" else _mgf_lines
     count = 0
-    with replacing(target) as draft, draft.open("wb") as raw:
-        # With no name and no time in its header, a gzip file is the same each time.
-        packed: Any = gzip.GzipFile("", "wb", 6, raw, mtime=0) if target.suffix.lower() == ".gz" else raw
-        with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as file:
-            for table in tables:
-                for spectrum in table.to_pylist():
-                    if ORIGIN_FIELD in more_fields:
-                        spectrum |= _of_a_guess(spectrum)
-                    more = {key: spectrum[key] for key in more_fields}
-                    file.write("\n".join(lines_of(spectrum | {"index": count}, more)) + "\n\n")
-                    count += 1
+    with writing_text(target) as file:
+        for table in tables:
+            for spectrum in table.to_pylist():
+                if ORIGIN_FIELD in more_fields:
+                    spectrum |= _of_a_guess(spectrum)
+                more = {key: spectrum[key] for key in more_fields}
+                file.write("\n".join(lines_of(spectrum | {"index": count}, more)) + "\n\n")
+                count += 1
         if count == 0:
-            raise InputError(f"{target} was not written: no spectrum could be read.")
+            raise InputError(f"{target.name} was not written: no spectrum could be read.")
     return count
 
 
-def _suffix(path: Path) -> str:
+def format_suffix(path: Path) -> str:
+    """In lower case, and before any `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
