@@ -108,7 +108,8 @@ def write_bundle(
     if priors := plan.prepared.priors(chosen.method):
         parts[layout.PRIORS] = priors
     out = out or plan.outdir / chosen.name / "bundle"
-    _check_target(out.resolve(), [path_of(part) for part in parts.values()], plan.input_paths())
+    inputs = [*plan.input_paths(), *(part for part in parts.values() if isinstance(part, Path))]
+    _check_target(out.resolve(), [path_of(part) for part in parts.values()], inputs)
     check_inputs(plan)
     with delivering(out.resolve()) as draft:
         # The wheels come first: that they are not to be had should not take a long fit to learn.
