@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import casmi_eval
 from casmi_eval.cli.main import main
 from casmi_eval.io.files.names import file_stems
 from casmi_eval.predictor.predictions import Predictions
@@ -201,3 +202,21 @@ def test_a_program_replaces_what_it_names_but_no_input_or_result():
             predictions.write_submission(name)
     predictions.write_submission("b.csv")
     assert len(pd.read_csv("b.csv")) == len(predictions.submission)
+
+
+def test_a_report_in_python_replaces_no_input_or_result():
+    evaluation = casmi_eval.evaluate("a.csv", "answers.csv")
+    for name in ("a.csv", "answers.csv", f"{RESULT}/report.html"):
+        with pytest.raises(InputError, match="never replaced"):
+            evaluation.write_report(name)
+    evaluation.write_report("b.csv")
+    assert output_kinds.SCORE_PAGE.recognises(Path("b.csv"))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_prediction_knows_its_files():
+    Path("library.mgf").write_text(MGF.replace("200.1", "108.0808").replace("TITLE=mine", "SMILES=NCc1ccccc1"))
+    predictions = casmi_eval.predict("features.mgf", library="library.mgf", config={"ranker": "untrained"})
+    for name in ("features.mgf", "library.mgf"):
+        with pytest.raises(InputError, match="is an input"):
+            predictions.write_submission(name)

@@ -7,7 +7,6 @@ from pathlib import Path
 from casmi_eval.assessment.summary import format_summary, summarise
 from casmi_eval.cli.options import add_common_arguments, add_force_argument, add_near_miss_arguments, print_warning
 from casmi_eval.contest.scorer import score_submission
-from casmi_eval.support.atomic import delivering
 
 _JSON_FIELDS = ("mrr", "ranks", "missing", "unknown")
 
@@ -35,8 +34,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     for warning in evaluation.warnings:
         print_warning(warning)
     if arguments.report:
-        with delivering(arguments.report) as draft:
-            evaluation.write_report(draft, threads=arguments.threads)
+        evaluation.write_report(arguments.report, threads=arguments.threads)
     if arguments.json:
         fields = {name: getattr(evaluation, name) for name in (*_JSON_FIELDS, "metrics")}
         print(json.dumps({"k": arguments.k, **fields}, indent=2))

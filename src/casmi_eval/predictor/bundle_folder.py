@@ -29,6 +29,7 @@ class Opened:
     group_by: str | None
     warnings: list[str]
     mix: Mix | None  # None if it is to be inferred
+    inputs: tuple[Path, ...] = ()  # the files and folders that it was made from
 
 
 def storing_code() -> dict[str, str]:

@@ -52,7 +52,8 @@ def predict_with(opened: Opened, queries: GivenSpectra, files: list[Path]) -> Pr
         ranking, failures, forecast = opened.method.rank(molecules, opened.mix, threads)
     errors = {failure.molecule_id: failure.error for failure in reversed(failures)}
     spellings = spellings_of(files, queries.group_by)
-    return Predictions(ranking, opened.method.k, skipped, errors, forecast, spellings, molecules.spectra)
+    inputs = (*opened.inputs, *(file.absolute() for file in files))
+    return Predictions(ranking, opened.method.k, skipped, errors, forecast, spellings, molecules.spectra, inputs)
 
 
 def _sets_only_the_mix(config: Mapping[str, Any]) -> bool:

@@ -89,4 +89,5 @@ def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened
     warnings += [*idle_settings(config, method.steps.frozen), *frozen.format.warnings]
     if config.model:
         warnings += database_warnings(frozen.folder, database)
-    return Opened(loaded, None, warnings, config.panel.given_mix)
+    inputs = tuple(path.absolute() for path in (*plan.input_paths(), frozen.folder))
+    return Opened(loaded, None, warnings, config.panel.given_mix, inputs)

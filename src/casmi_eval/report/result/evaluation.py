@@ -16,6 +16,8 @@ from casmi_eval.contest.submission import PathOrTable, some_of, source_name
 from casmi_eval.report.molecule.opened import Opened
 from casmi_eval.report.render import rendered
 from casmi_eval.report.result.page import write_report
+from casmi_eval.results.overwriting import check_path
+from casmi_eval.support.atomic import delivering
 from casmi_eval.support.errors import InputError
 
 _SHOWN_GUESSES = 3
@@ -33,6 +35,7 @@ class Evaluation:
     identity: Identity
     seed: int
     first_guesses: dict[str, list[str]]  # those that the page draws
+    _inputs: tuple[Path, ...] = ()
 
     @property
     def mrr(self) -> float:
@@ -61,13 +64,18 @@ class Evaluation:
         return rendered("notebook.html", name=self.name, metrics=self.metrics, warnings=self.warnings)
 
     def write_report(self, path: str | Path, *, threads: int = 1) -> None:
-        """The page that a run writes, less what needs spectra."""
+        """The page that a run writes, less what needs spectra. It replaces any file but an input or a result's."""
+        check_path(Path(path), self._inputs)
+        with delivering(Path(path)) as draft:
+            self._write_page(draft, threads)
+
+    def _write_page(self, path: Path, threads: int) -> None:
         details: dict[str, Opened] = {
             molecule_id: {"guesses": [{"smiles": smiles, "rank": rank} for rank, smiles in enumerate(guesses, 1)]}
             for molecule_id, guesses in self.first_guesses.items()
         }
         write_report(
-            Path(path),
+            path,
             molecules=self.molecules,
             metrics=self.metrics,
             run={"method": self.name, "scored_on": "queries", "identity": self.identity, "seed": self.seed},
@@ -110,4 +118,5 @@ def evaluate_ranking(
         identity=identity,
         seed=seed,
         first_guesses={molecule_id: row[:_SHOWN_GUESSES] for molecule_id, row in run.guesses.items()},
+        _inputs=tuple(Path(given).absolute() for given in (ranked, solution) if not isinstance(given, pd.DataFrame)),
     )
