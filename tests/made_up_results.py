@@ -27,8 +27,15 @@ def category(rank, k):
     return "correct" if rank == 1 else "beyond_cutoff" if rank > k else "outranked_by_isomer"
 
 
+def distinct_answers(n):
+    """Caffeine, then ethers that spell their number."""
+    chains = ("".join("C(C)" if digit == "1" else "C" for digit in f"{number:b}") for number in range(1, n))
+    return [CAFFEINE, *(f"CO{chain}N" for chain in chains)][:n]
+
+
 def molecules(ranks, k=25, **columns):
     """A molecule for each rank; None is not in the pool."""
+    answers = distinct_answers(len(ranks))
     return pd.DataFrame(
         {
             "molecule_id": [f"m{number}" for number in range(len(ranks))],
@@ -37,8 +44,10 @@ def molecules(ranks, k=25, **columns):
             "rank": pd.array(ranks, dtype="Int64"),
             "reciprocal_rank": [1 / rank if rank and rank <= k else 0.0 for rank in ranks],
             "category": [category(rank, k) for rank in ranks],
-            "answer_smiles": CAFFEINE,
-            "top_smiles": [CAFFEINE if rank == 1 else SALICYLIC_ACID for rank in ranks],
+            "answer_smiles": answers,
+            "top_smiles": [
+                answer if rank == 1 else SALICYLIC_ACID for rank, answer in zip(ranks, answers, strict=True)
+            ],
             **columns,
         }
     )

@@ -129,3 +129,16 @@ def test_it_agrees_with_the_pipeline_on_a_table_of_scores(result_of, example, tm
         assert ours.metrics[key] == record(folder, "metrics")[key]
     categories = ours.molecules.set_index("molecule_id")["category"].drop(ours.missing)
     assert categories.to_dict() == molecules(folder)["category"].drop(ours.missing).to_dict()
+
+
+@pytest.mark.parametrize("seed", [-1, 1.5, "3", None, True])
+def test_a_bad_seed_is_an_input_error(seed):
+    runs = {"first": {"q": {"a": 2, "b": 1}}, "second": {"q": {"a": 1, "b": 2}}}
+    calls = [
+        lambda: casmi_eval.evaluate(long_table(), SOLUTION, seed=seed),
+        lambda: casmi_eval.judgement_pool(runs, 1, seed=seed),
+        lambda: casmi_eval.metrics({"q": {"a": 1}}, runs).judge(seed=seed),
+    ]
+    for call in calls:
+        with pytest.raises(InputError, match="the seed is"):
+            call()

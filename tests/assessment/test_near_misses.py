@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from made_up_results import molecules, write_folder
 from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator
 
@@ -116,3 +117,24 @@ def test_a_pair_that_is_too_large_is_marked_and_never_flatters(package, monkeypa
 def test_a_search_that_stops_early_is_marked_and_never_flatters(package, monkeypatch, outcome, expected):
     monkeypatch.setattr(package, "MCES_ILP", lambda *_, **__: outcome)
     assert mces.nearest([PARA], [ORTHO]) == Distance(expected, "unfinished")
+
+
+@pytest.mark.parametrize(
+    ("answer", "guess"), [("Oc1ccccn1", "O=c1cccc[nH]1"), ("NCC(=O)O", "[NH3+]CC(=O)[O-]"), ("CC(=O)O", "CC(=O)[O-]")]
+)
+def test_a_right_guess_is_exact_however_it_is_drawn(package, answer, guess):
+    submission = pd.DataFrame({"molecule_id": [1, 2], "smiles": [guess, f"CCC;{guess}"]})
+    first, second = casmi_eval.evaluate(submission, submission.assign(smiles=answer), mces=True).molecules.itertuples()
+    assert (first.top_same_formula, first.top_same_scaffold, first.top_tanimoto, first.top_mces) == (True, True, 1, 0)
+    assert (second.best_of_ten_tanimoto, second.best_of_ten_mces) == (1, 0) and second.top_tanimoto < 1
+
+
+def test_a_diff_mends_stored_figures_and_takes_the_misses_apart(tmp_path):
+    def stored(name, similarities):
+        table = molecules([1, 2, 2], top_tanimoto=similarities, isomer_kind=None)
+        return write_folder(tmp_path / name, table, method=name)
+
+    summary = casmi_eval.diff(stored("old", [0.19, 0.2, 0.4]), stored("new", [1, 0.2, 0.4])).summary
+    (change,) = summary["near_miss_changes"]
+    assert (change["n"], change["old"], change["delta"]) == (2, pytest.approx(0.3), 0)
+    assert summary["old_near_misses"]["means"] == summary["new_near_misses"]["means"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_results import CAFFEINE, molecules, result, write_folder
+from made_up_results import distinct_answers, molecules, result, write_folder
 
 import casmi_eval
 from casmi_eval.comparison.diff import diff_results
@@ -88,7 +88,7 @@ def test_check_takes_the_queries_own_spaces_and_warns_of_another_spelling(querie
 def test_a_result_with_ids_as_typed_is_compared(tmp_path):
     old = write_folder(tmp_path / "old", molecules([2, 2], molecule_id=["1.0", "a \r"]), queries_digest="typed")
     new = write_folder(tmp_path / "new", molecules([1, 1], molecule_id=["1", "a"]), queries_digest="normal")
-    guesses = pd.DataFrame({"molecule_id": [1, "a"], "smiles": CAFFEINE})
+    guesses = pd.DataFrame({"molecule_id": [1, "a"], "smiles": distinct_answers(2)})
     for change in (
         casmi_eval.diff(old, new),
         casmi_eval.diff(old, guesses),

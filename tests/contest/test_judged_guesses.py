@@ -40,3 +40,14 @@ def test_reciprocal_ranks():
 def test_chance_is_the_mean_over_all_orders(size, n_right, k):
     firsts = np.array([min(order[:n_right]) for order in permutations(range(1, size + 1))])
     assert chance_reciprocal_rank(size, n_right, k) == pytest.approx(reciprocal(firsts, k).mean())
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_faults_of_the_file_and_isomers_are_told_alike_everywhere():
+    solution = pd.DataFrame({"molecule_id": list("abcde"), "smiles": ["CCO", "CCO", "CCO", "CCO,CCCN", "CC(=O)O"]})
+    lists = ["junk;CCO", "C(C)(C)(C)(C)C", "COC;CCCN", "COC=O;CC(=O)[O-]"]
+    guesses = pd.DataFrame({"molecule_id": list("abde"), "smiles": lists})
+    expected = ["unparseable_first_guess"] * 2 + ["left_out"] + ["outranked_by_isomer"] * 2
+    assert casmi_eval.score(guesses, solution).molecules["category"].tolist() == expected
+    assert casmi_eval.evaluate(guesses, solution).molecules["category"].tolist() == expected
+    assert casmi_eval.diff(guesses, guesses, solution=solution).molecules["new_category"].tolist() == expected

@@ -17,6 +17,16 @@ from casmi_eval.io.writers.spectra import write_spectra
 from casmi_eval.library.skipped import ignore
 from casmi_eval.support.errors import InputError
 
+MEMORISER = """
+import pandas as pd
+from casmi_eval.chem.identity.keys import structure_key
+
+KNOWN = {{structure_key(text, "inchikey14") for text in pd.read_parquet({library!r})["normalized_smiles"].dropna()}}
+
+def score(spectra, candidates):
+    return [float(structure_key(text, "inchikey14") in KNOWN) for text in candidates["smiles"]]
+"""
+
 
 def assert_agrees_with_the_scorer(folder, solution, **rule):
     score, metrics, rows = (
@@ -216,3 +226,36 @@ def test_text_files_give_the_submission_that_parquet_gives(method_of, example, t
         write_spectra(read_spectra(example / f"{path.stem}.parquet", role=role, on_skip=ignore), path)
     fixed = {"threshold": 0.6, "pool": {"sizes": 100, "tolerances_ppm": 15}}
     assert submission(method_of(**files, **fixed, **SAME_PANELS)) == submission(method_of(**fixed))
+
+
+def assert_curves_are_read_at_the_used_threshold(findings):
+    for curve in findings["threshold_curves"]:
+        place = curve["thresholds"].index(findings["fit"]["threshold"])
+        assert curve["mrr_at_used"] == pytest.approx(curve["mrr"][place])
+
+
+def test_every_curve_is_read_at_the_threshold_that_was_used(result_of):
+    findings = record(result_of(), "findings")
+    assert_curves_are_read_at_the_used_threshold(findings)
+    assert (findings["doubts"], findings["mismatch_target"]) == ([], "queries")
+
+
+def test_a_frozen_model_does_not_pass_off_its_fit_as_the_queries(method_of, result_of):
+    stored = record(result_of(), "findings")["fit"]["threshold"]
+    folder = result_of(model=make(method_of().model), panel={"mix": [0.98, 0.01, 0.01]})
+    findings = record(folder, "findings")
+    assert findings["fit"]["threshold"] != stored
+    assert_curves_are_read_at_the_used_threshold(findings)
+    assert "Not your queries." in (folder / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("without", [(), ("queries", "solution")])
+def test_a_scorer_that_memorised_the_library_is_not_trusted(result_of, example, tmp_path, without):
+    (tmp_path / "listed.smi").write_text("CCCCCCCl\n")
+    (tmp_path / "model.py").write_text(MEMORISER.format(library=str(example / "train.parquet")))
+    method = {"scorer": f"{tmp_path / 'model.py'}:score", "training_structures": str(tmp_path / "listed.smi")}
+    folder = result_of(methods={"theirs": method}, **dict.fromkeys(without))
+    assert "seems to have memorised" in record(folder, "findings")["doubts"][0]
+    for name in ("summary.txt", "report.html"):
+        assert "This score cannot be trusted" in (folder / name).read_text(encoding="utf-8")

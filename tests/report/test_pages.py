@@ -77,7 +77,7 @@ def test_method_diffs_without_answers(tmp_path):
     folders = {name: made_up.write_folder(tmp_path / name, table, answers=False) for name, table in tables.items()}
     assert "1 of 2 first guesses and 1 routes changed" in write_method_diffs(folders, tmp_path)
     first_row = (tmp_path / "a-vs-b/diff.csv").read_text().splitlines()[1]
-    assert first_row == f"m1,class2,class1,{made_up.CAFFEINE},{made_up.SALICYLIC_ACID},True"
+    assert first_row == f"m1,class2,class1,{made_up.distinct_answers(2)[1]},{made_up.SALICYLIC_ACID},True"
 
 
 def test_search_comparison(tmp_path):

@@ -6,6 +6,8 @@ from typing import Literal, NotRequired, TypedDict, cast
 import numpy as np
 import pandas as pd
 
+from casmi_eval.assessment.answer_groups import count_answers, groups_of, with_answer_groups
+from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.measures.precision_recall import Curve
 from casmi_eval.measures.significance import bootstrap_interval, difference_interval
 from casmi_eval.panels.tables import Leak, Mismatch
@@ -66,6 +68,7 @@ class Estimate(TypedDict):
     panel: str
     novelty_class: int | Literal["all"]
     n: int
+    n_answers: int
     mrr: float
     low: float
     high: float
@@ -79,10 +82,12 @@ class Findings(TypedDict, total=False):
 
     format_version: int
     warnings: list[str]
+    doubts: list[str]  # why the submission's score cannot be trusted; they are among the warnings too
     fallbacks: dict[str, int]  # by cause
     errors: list[MoleculeError]
     skipped: list[SkippedCount]
     mismatch: list[Mismatch]
+    mismatch_target: Literal["queries", "tune_like", "frozen model"]  # whose spectra the panels were to resemble
     fit: FitSummary
     fusion: FusionSummary
     pool_curves: list[PoolPoint]
@@ -108,31 +113,40 @@ def joined(*parts: Mapping[str, object]) -> Findings:
     return cast(Findings, whole)
 
 
-def _by_class(molecules: pd.DataFrame) -> dict[int | Literal["all"], pd.Series]:
-    classes: dict[int | Literal["all"], pd.Series] = {
-        int(str(number)): rows for number, rows in molecules.groupby("novelty_class")["reciprocal_rank"]
+def _by_class(molecules: pd.DataFrame) -> dict[int | Literal["all"], pd.DataFrame]:
+    classes: dict[int | Literal["all"], pd.DataFrame] = {
+        int(str(number)): rows for number, rows in molecules.groupby("novelty_class")
     }
-    return {**classes, "all": molecules["reciprocal_rank"]}
+    return {**classes, "all": molecules}
 
 
-def compare_estimates(sets: dict[str, pd.DataFrame], seed: int) -> list[Estimate]:
+def compare_estimates(sets: dict[str, pd.DataFrame], seed: int, identity: Identity = "contest") -> list[Estimate]:
     """A row for each class of each set. A panel's row has its difference from the set named "queries"."""
-    actual = _by_class(sets["queries"]) if "queries" in sets else {}
+    classes = {name: _by_class(with_answer_groups(molecules, identity)) for name, molecules in sets.items()}
+    actual = classes.get("queries", {})
     rows = []
-    for name, molecules in sets.items():
-        for novelty_class, values in _by_class(molecules).items():
-            low, high = bootstrap_interval(values.to_numpy(), seed=seed)
+    for name, by_class in classes.items():
+        for novelty_class, molecules in by_class.items():
+            values, groups = molecules["reciprocal_rank"].to_numpy(), groups_of(molecules)
+            low, high = bootstrap_interval(values, seed=seed, groups=groups)
             row: Estimate = {
                 "panel": name,
                 "novelty_class": novelty_class,
                 "n": len(values),
+                "n_answers": count_answers(molecules),
                 "mrr": float(values.mean()),
                 "low": low,
                 "high": high,
             }
             if name != "queries" and novelty_class in actual:
-                low, high = difference_interval(values.to_numpy(), actual[novelty_class].to_numpy(), seed=seed)
-                difference = float(values.mean() - actual[novelty_class].mean())
-                row |= {"difference": difference, "difference_low": low, "difference_high": high}
+                real = actual[novelty_class]["reciprocal_rank"].to_numpy()
+                low, high = difference_interval(
+                    values, real, seed=seed, groups=(groups, groups_of(actual[novelty_class]))
+                )
+                row |= {
+                    "difference": float(values.mean() - real.mean()),
+                    "difference_low": low,
+                    "difference_high": high,
+                }
             rows.append(row)
     return rows

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.assessment.molecule_columns import numbers
-from casmi_eval.contest.judged_guesses import with_outcomes
-from casmi_eval.ranking.fallbacks import NO_SPECTRUM
+from casmi_eval.contest.judged_guesses import LEFT_OUT, UNPARSEABLE, is_isomer, with_faults_of_the_file, with_outcomes
+from casmi_eval.contest.submission import split_answers
+from casmi_eval.ranking.fallbacks import NO_CANDIDATE, NO_SPECTRUM
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.table import Groups, answer_ranks, column, reciprocal
 from casmi_eval.support.arrays import Array
@@ -27,6 +28,7 @@ def categories(molecules: pd.DataFrame, *, given_pools: bool) -> Array:
     rules = {
         "correct": rank == 1,
         "no_usable_spectrum": molecules["fallback"].fillna("") == NO_SPECTRUM,
+        **{name: molecules["category"] == name for name in (LEFT_OUT, UNPARSEABLE)},
         "not_in_pool": missed & ~molecules["retrieved"] & given_pools,
         **{name: missed & molecules["if_missed"].isin([name]) for name in _MISSED_BY_GENERATION},
         "not_in_database": missed & ~molecules["in_source"],
@@ -70,6 +72,15 @@ def outcomes(ranking: pd.DataFrame, answers: pd.DataFrame, k: int) -> pd.DataFra
         if_missed=None,
     )
     return with_outcomes(table, k)
+
+
+def outside_outcomes(ranking: pd.DataFrame, answers: pd.DataFrame, k: int) -> pd.DataFrame:
+    """The `outcomes` of a file's ranking, in the categories that `score` gives it."""
+    table = outcomes(ranking, answers, k)
+    rows = zip(table["top_smiles"], table["answer_smiles"], table["rank"].notna(), strict=True)
+    winner_is_isomer = [is_listed and is_isomer(guess, split_answers(accepted)) for guess, accepted, is_listed in rows]
+    table = with_outcomes(table.assign(winner_is_isomer=winner_is_isomer), k)
+    return with_faults_of_the_file(table, table["fallback"].isin([NO_CANDIDATE]))
 
 
 def route_outcomes(ranked: pd.DataFrame, molecules: pd.Index, k: int, *, routing: bool) -> pd.DataFrame:

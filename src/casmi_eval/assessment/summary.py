@@ -5,9 +5,17 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
+from casmi_eval.assessment.answer_groups import (
+    count_answers,
+    distinct_answers,
+    groups_of,
+    shared_answers_note,
+    with_answer_groups,
+)
 from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import NearMisses, format_near_misses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
+from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.ranking.table import reciprocal
 from casmi_eval.settings import FALSE_DISCOVERY_RATES
@@ -25,6 +33,7 @@ class TwoStages(TypedDict):
 
 class Scores(TwoStages):
     n: int
+    n_answers: int  # the distinct ones
     mrr_interval: list[float]
     hit_at: dict[str, float]
     recall_at: dict[str, float]
@@ -78,11 +87,13 @@ class Metrics(Scores):
     near_misses: NearMisses | None
 
 
-def summarise(molecules: pd.DataFrame, *, k: int, threshold: float | None, seed: int = 0) -> Metrics:
+def summarise(
+    molecules: pd.DataFrame, *, k: int, threshold: float | None, seed: int = 0, identity: Identity = "contest"
+) -> Metrics:
     """The scores of all molecules and of each slice, in plain types that JSON can hold."""
     if molecules.empty:
         raise ValueError("there are no molecules to summarise")
-    molecules = molecules.reset_index(drop=True)
+    molecules = with_answer_groups(molecules.reset_index(drop=True), identity)
     by_slice = {
         variable: {str(level): scores_of(group, k, seed) for level, group in molecules.groupby(levels, observed=True)}
         for variable, levels in slice_levels(molecules).items()
@@ -125,12 +136,15 @@ def _known_only_mrr(molecules: pd.DataFrame, k: int) -> float | None:
 
 
 def scores_of(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
+    """Of rows of a table from `with_answer_groups`."""
+    interval = bootstrap_interval(numbers(molecules, "reciprocal_rank"), seed=seed, groups=groups_of(molecules))
     ranks = numbers(molecules, "rank")
     hits = {str(cutoff): float((ranks <= cutoff).mean()) for cutoff in sorted({*_CUTOFFS, k}) if cutoff <= k}
     return {
         "n": len(molecules),
+        "n_answers": count_answers(molecules),
         **two_stages(molecules),
-        "mrr_interval": list(bootstrap_interval(numbers(molecules, "reciprocal_rank"), seed=seed)),
+        "mrr_interval": list(interval),
         "hit_at": hits,
         "recall_at": dict(hits),  # A molecule's accepted answers are one relevant item, so the two agree.
         "chance_mrr": _known_mean(molecules, "chance_reciprocal_rank"),
@@ -198,23 +212,27 @@ def _baselines(scores: Scores) -> str:
     return ", ".join(f"{name} {mrr:.3f}" for name, mrr in mrrs.items() if mrr is not None)
 
 
+def sample_size(scores: Scores) -> str:
+    return f"n = {scores['n']}{distinct_answers(scores['n'], scores.get('n_answers'))}"
+
+
 def format_summary(metrics: Metrics) -> str:
     """A few lines for the terminal."""
     low, high = metrics["mrr_interval"]
-    headline = f"MRR@{metrics['k']} {metrics['mrr']:.3f} (95% interval {low:.3f} to {high:.3f}, n = {metrics['n']})"
+    headline = f"MRR@{metrics['k']} {metrics['mrr']:.3f} (95% interval {low:.3f} to {high:.3f}, {sample_size(metrics)})"
     if metrics["conditional_mrr"] is None:
         headline += "; no answer is in its pool"
     else:
         headline += f" = recall {metrics['recall']:.3f} x conditional MRR {metrics['conditional_mrr']:.3f}"
     hits = ", ".join(f"Hit@{cutoff} {share:.3f}" for cutoff, share in metrics["hit_at"].items())
-    lines = [_baselines(metrics), hits]
+    lines = [shared_answers_note(metrics["n"], metrics.get("n_answers")), _baselines(metrics), hits]
     for prefix, groups in (("true class", metrics["by_class"]), ("route", metrics["by_route"])):
         for level, scores in groups.items() if len(groups) > 1 else ():
-            beside = "; ".join(filter(None, [f"n = {scores['n']}", _baselines(scores)]))
+            beside = "; ".join(filter(None, [sample_size(scores), _baselines(scores)]))
             lines.append(f"{prefix} {level}: {scores['mrr']:.3f} ({beside})")
     if costliest := metrics["lost_by_category"][:3]:
         lines.append("most MRR lost: " + ", ".join(f"{row['category']} {row['mrr_lost']:.3f}" for row in costliest))
-    lines.append(format_near_misses(metrics.get("near_misses")))
+    lines += format_near_misses(metrics.get("near_misses"))
     if metrics["n_fallbacks"] or metrics["n_tied"]:
         lines.append(f"fallbacks: {metrics['n_fallbacks']}; answers in a tie: {metrics['n_tied']}")
     return "\n  ".join([headline, *filter(None, lines)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from casmi_eval.io.rankings.trec import write_qrels, write_run
@@ -57,7 +58,9 @@ def relevant_ranks(view: View) -> dict[str, dict[str, Any]]:
     return {name: {"ranks": ranks, "n_relevant": int(n_relevant)} for name, ranks, n_relevant in queries if n_relevant}
 
 
-def compare_settings(views_by_setting: Mapping[str, Mapping[str, View]], k: int) -> dict[str, Any]:
+def compare_settings(
+    views_by_setting: Mapping[str, Mapping[str, View]], k: int, answer_group_by_query: Mapping[str, int] | None = None
+) -> dict[str, Any]:
     """Which measures tell the settings apart, in each view that they all have.
 
     The mean of a lexicographic preference is the share of the other settings beaten, a tie counting half.
@@ -76,7 +79,10 @@ def compare_settings(views_by_setting: Mapping[str, Mapping[str, View]], k: int)
         n_items = max(run.n_items or 0 for run in runs)
         runs = [replace(run, n_items=n_items) for run in runs]
         by = criteria(_measures(name, k))
-        for row in judge_measures(runs, by):
+        groups = None
+        if answer_group_by_query is not None:
+            groups = np.array([answer_group_by_query[query_id] for query_id in runs[0].query_ids])
+        for row in judge_measures(runs, by, groups=groups):
             means = by[row["measure"]](runs).mean(axis=1).tolist()
             rows.append({"view": name, **row, "means": dict(zip(settings, means, strict=True))})
     return {"settings": settings, "measures": rows}

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from casmi_eval.assessment.answer_groups import count_answers, groups_of
 from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import MEASURES, near_miss_changes, summarise_near_misses
 from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK
 from casmi_eval.assessment.summary import two_stages
 from casmi_eval.chem.identity.keys import same_structure
 from casmi_eval.comparison.changes import run_changes
-from casmi_eval.comparison.pairing import Pair, pair_up, shared_slices
+from casmi_eval.comparison.pairing import IS_LEAKED, Pair, leak_free, pair_up, shared_slices, with_shared_ids
 from casmi_eval.comparison.verdict import WORSE, concentration, slice_p_values, verdict
 from casmi_eval.measures.preferences import leximin, lexirecall
-from casmi_eval.measures.significance import PairedTest, holm
+from casmi_eval.measures.significance import PairedTest, check_seed, holm
 from casmi_eval.results.folders import Result
 
 FORMAT_VERSION = 1
@@ -31,6 +32,8 @@ class Diff:
 
 def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 0) -> Diff:
     """Compare two results. Unless both have answers, only first guesses and routes are compared."""
+    check_seed(seed)
+    old, new = with_shared_ids([old, new])
     pair = pair_up(old, new, common=common)
     scored = old.has_answers and new.has_answers
     table = _table(pair, scored=scored)
@@ -40,6 +43,8 @@ def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 
         "old": old.name,
         "new": new.name,
         "n": len(table),
+        "n_old": len(old.molecules),
+        "n_new": len(new.molecules),
         "k": pair.k,
         "has_answers": scored,
         "notes": pair.notes,
@@ -48,8 +53,9 @@ def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 
         "changes": run_changes(old.run, new.run),
     }
     if scored:
-        summary.update(_scores(pair, seed))
-        summary["reference_lexirecall"] = _reference_lexirecall(old, new, table["molecule_id"])
+        summary["doubts"] = {"old": old.doubts, "new": new.doubts}
+        summary.update(_scores(pair, seed, _doubted(summary)))
+        summary["reference_lexirecall"] = _reference_lexirecall(old, new, pair.new[leak_free([pair.old, pair.new])])
         _conclude(summary, summary["p_value"], 1)
     return Diff(summary, table)
 
@@ -61,8 +67,17 @@ def correct_among(diffs: Sequence[Diff]) -> None:
         _conclude(summary, corrected, len(summaries))
 
 
+def _doubted(summary: dict[str, Any]) -> tuple[bool, bool]:
+    return bool(summary["doubts"]["new"]), bool(summary["doubts"]["old"])
+
+
+def tested_change(summary: dict[str, Any]) -> float:
+    """The change that the verdict is about."""
+    return float((summary["without_leaks"] or summary)["delta"])
+
+
 def _conclude(summary: dict[str, Any], p_value: float, n_comparisons: int) -> None:
-    outcome = verdict(summary["delta"], p_value)
+    outcome = verdict(tested_change(summary), p_value, _doubted(summary))
     regressed = [f"{row['variable']}: {row['level']}" for row in summary["slices"] if row["verdict"] == WORSE]
     summary.update(
         p_value_corrected=p_value,
@@ -93,6 +108,8 @@ def _table(pair: Pair, *, scored: bool) -> pd.DataFrame:
     for column in ("novelty_class", "answer_smiles"):
         known = [side[column] for side in (pair.new, pair.old) if column in side and side[column].notna().any()]
         table[column] = known[0] if known else None
+    if not leak_free([pair.old, pair.new]).all():
+        table["old_leaks"], table["new_leaks"] = pair.old[IS_LEAKED], pair.new[IS_LEAKED]
     for column in ("isomer_kind", *MEASURES, "top_mces_status", "best_of_ten_mces_status"):
         if column in pair.old and column in pair.new:
             table[f"old_{column}"], table[f"new_{column}"] = pair.old[column], pair.new[column]
@@ -105,22 +122,32 @@ def _movement(test: PairedTest) -> dict[str, Any]:
     return {"delta": test.delta, "delta_interval": test.interval, **counts}
 
 
-def _scores(pair: Pair, seed: int) -> dict[str, Any]:
-    changes = _changes(pair)
-    test = PairedTest(changes, seed)
+def _without_leaks(test: PairedTest) -> dict[str, Any]:
+    interval = test.interval if len(test.changes) else [-1.0, 1.0]
+    return {"n": len(test.changes), "n_answers": len(test.totals), "delta": test.delta, "delta_interval": interval}
+
+
+def _scores(pair: Pair, seed: int, doubted: tuple[bool, bool]) -> dict[str, Any]:
+    """The figures are of all molecules, as in each run's report. The tests are of those without a leak."""
+    changes, is_leak_free = _changes(pair), leak_free([pair.old, pair.new])
+    test = PairedTest(changes, seed, groups_of(pair.new))
+    deciding = test.among(is_leak_free)
     old_ranks, new_ranks = numbers(pair.old, "rank"), numbers(pair.new, "rank")
     in_both_pools = ~np.isnan(old_ranks) & ~np.isnan(new_ranks)
-    slices = _slices(pair, test)
+    slices = _slices(pair, test, doubted)
     return {
         **_movement(test),
-        "p_value": test.p_value,
+        "p_value": deciding.p_value,
+        "n_answers": count_answers(pair.new),
+        "n_leaked": {"old": int(pair.old[IS_LEAKED].sum()), "new": int(pair.new[IS_LEAKED].sum())},
+        "without_leaks": None if is_leak_free.all() else _without_leaks(deciding),
         "old_scores": two_stages(pair.old),
         "new_scores": two_stages(pair.new),
         "delta_from_recall": float(changes[~in_both_pools].sum()) / len(changes),
         "delta_from_ranking": float(changes[in_both_pools].sum()) / len(changes),
         "first_places_gained": int(((new_ranks == 1) & (old_ranks != 1)).sum()),
         "first_places_lost": int(((old_ranks == 1) & (new_ranks != 1)).sum()),
-        "concentration": concentration(test),
+        "concentration": concentration(deciding),
         "category_moves": _category_moves(pair, changes),
         "slices": slices,
         "slice_leximin": _slice_leximin(slices),
@@ -130,19 +157,20 @@ def _scores(pair: Pair, seed: int) -> dict[str, Any]:
     }
 
 
-def _slices(pair: Pair, whole: PairedTest) -> list[dict[str, Any]]:
-    masks = shared_slices(pair)
-    tests = [whole.among(mask) for mask in masks.values()]
+def _slices(pair: Pair, whole: PairedTest, doubted: tuple[bool, bool]) -> list[dict[str, Any]]:
+    masks, is_leak_free = shared_slices(pair), leak_free([pair.old, pair.new])
+    tests = [whole.among(mask & is_leak_free) for mask in masks.values()]
     return [
         {
             "variable": variable,
             "level": level,
             "n": int(mask.sum()),
+            "n_answers": count_answers(pair.new[mask]),
             "old_mrr": two_stages(pair.old[mask])["mrr"],
             "new_mrr": two_stages(pair.new[mask])["mrr"],
-            **_movement(test),
+            **_movement(whole.among(mask)),
             "p_value_corrected": p_value,
-            "verdict": verdict(test.delta, p_value),
+            "verdict": verdict(test.delta, p_value, doubted),
         }
         for ((variable, level), mask), test, p_value in zip(masks.items(), tests, slice_p_values(tests), strict=True)
     ]
@@ -177,12 +205,14 @@ def _category_moves(pair: Pair, changes: np.ndarray) -> list[dict[str, Any]]:
     return sorted(moves, key=lambda move: -move["n"])
 
 
-def _reference_lexirecall(old: Result, new: Result, ids: pd.Series) -> dict[str, Any] | None:
+def _reference_lexirecall(old: Result, new: Result, molecules: pd.DataFrame) -> dict[str, Any] | None:
     """Wins are the new side's. A molecule counts only if both sides had as many reference spectra to find."""
     before, after = old.reference_ranks or {}, new.reference_ranks or {}
-    both = [name for name in ids if name in before and name in after]
+    group_of = dict(zip(molecules["molecule_id"], groups_of(molecules), strict=True))
+    both = [name for name in group_of if name in before and name in after]
     comparable = [name for name in both if before[name]["n_relevant"] == after[name]["n_relevant"]]
     if not comparable:
         return None
-    test = PairedTest(np.array([lexirecall(after[name]["ranks"], before[name]["ranks"]) for name in comparable], float))
+    preferences = [lexirecall(after[name]["ranks"], before[name]["ranks"]) for name in comparable]
+    test = PairedTest(np.array(preferences, float), groups=np.array([group_of[name] for name in comparable]))
     return {**test.tally, "p_value": test.sign_p_value}

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from casmi_eval.assessment.answer_groups import distinct_answers
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
 from casmi_eval.comparison.changes import format_changes
-from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE
+from casmi_eval.comparison.diff import tested_change
+from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE, UNTRUSTED, leak_clause
 
 
 def format_p_value(p_value: float) -> str:
@@ -12,10 +14,39 @@ def format_p_value(p_value: float) -> str:
 
 
 def verdict_sentence(summary: dict[str, Any]) -> str:
-    link = "from" if summary["verdict"] == NOT_DISTINGUISHABLE else "than"
-    regressed = "; ".join(summary["regressed_slices"])
-    slices = f"Regressed in {regressed}." if regressed else "No slice is significantly worse."
-    return f"{summary['new']} is {summary['verdict']} {link} {summary['old']}. {slices if summary['slices'] else ''}"
+    old, new, n_tested = summary["old"], summary["new"], (summary["without_leaks"] or summary)["n"]
+    leaks = leak_clause(summary["n"], n_tested)
+    if summary["verdict"] == UNTRUSTED:
+        higher, lower = (new, old) if tested_change(summary) > 0 else (old, new)
+        sentence = f"{higher} scores above {lower}{leaks}, but its score cannot be trusted, so neither wins."
+    else:
+        link = "from" if summary["verdict"] == NOT_DISTINGUISHABLE else "than"
+        sentence = f"{new} is {summary['verdict']} {link} {old}{leaks}."
+    if regressed := "; ".join(summary["regressed_slices"]):
+        return f"{sentence} Regressed in {regressed}."
+    are_slices_judged = summary["slices"] and n_tested and all(row["verdict"] != UNTRUSTED for row in summary["slices"])
+    return f"{sentence} No slice is significantly worse." if are_slices_judged else sentence
+
+
+def _sample_size(row: dict[str, Any]) -> str:
+    return f"n = {row['n']}{distinct_answers(row['n'], row['n_answers'])}"
+
+
+def _change(figures: dict[str, Any], test: str = "") -> str:
+    low, high = figures["delta_interval"]
+    return f"change {figures['delta']:+.3f} (95% interval {low:+.3f} to {high:+.3f}{test})"
+
+
+def _change_lines(summary: dict[str, Any]) -> list[str]:
+    """The p-value stands beside the change that it tests."""
+    correction = f", Holm-corrected among {summary['n_comparisons']}" if summary["n_comparisons"] > 1 else ""
+    test, clean = f", p {format_p_value(summary['p_value_corrected'])}{correction}", summary["without_leaks"]
+    if clean is None:
+        return [_change(summary, test)]
+    tested = (
+        f"without leaks, {_sample_size(clean)}: {_change(clean, test)}" if clean["n"] else "no molecule is left to test"
+    )
+    return [f"with the leaked molecules: {_change(summary)}", tested]
 
 
 def leximin_sentence(leximin: dict[str, Any]) -> str:
@@ -32,7 +63,9 @@ def leximin_sentence(leximin: dict[str, Any]) -> str:
 def _details(summary: dict[str, Any]) -> list[str]:
     lines = ["from recall {delta_from_recall:+.3f}, from ranking {delta_from_ranking:+.3f}".format(**summary)]
     lines += [
-        "{variable} {level}: {old_mrr:.3f} -> {new_mrr:.3f} ({delta:+.3f}, n = {n}), {verdict}".format(**row)
+        "{variable} {level}: {old_mrr:.3f} -> {new_mrr:.3f} ({delta:+.3f}, {size}), {verdict}".format(
+            **row, size=_sample_size(row)
+        )
         for row in summary["slices"]
         if row["variable"] == "class" or row["verdict"] != NOT_DISTINGUISHABLE
     ]
@@ -40,7 +73,13 @@ def _details(summary: dict[str, Any]) -> list[str]:
         lines.append("commonest moves: " + ", ".join("{old} -> {new} {n}".format(**move) for move in moves))
     if changes := summary["near_miss_changes"]:
         moved = (f"{MEASURES[row['measure']].label} {row['old']:.3f} -> {row['new']:.3f}" for row in changes)
-        lines.append(f"near misses: {', '.join(moved)}")
+        lines.append(f"near misses: {', '.join(moved)} (wrong in both, {_sample_size(changes[0])})")
+    if summary["old_near_misses"] and summary["new_near_misses"]:
+        before, after = summary["old_near_misses"]["means"], summary["new_near_misses"]["means"]
+        overall = [
+            f"{MEASURES[name].label} {before[name]:.3f} -> {after[name]:.3f}" for name in before if name in after
+        ]
+        lines += [f"hits and misses together: {', '.join(overall)}"] if overall else []
         bounds = {side: bounds_in_words(summary[f"{side}_near_misses"]) for side in ("old", "new")}
         lines += [f"not exact in the {side} run: {words}" for side, words in bounds.items() if words]
     for row in summary["concentration"]:
@@ -63,16 +102,19 @@ def format_diff(summary: dict[str, Any], *, brief: bool = False) -> str:
     if not summary["has_answers"]:
         counts = "{first_guesses_changed} of {n} first guesses and {routes_changed} routes changed".format(**summary)
         return "\n  ".join([f"{title}: {counts}; without answers there is no verdict", *context])
-    low, high = summary["delta_interval"]
-    correction = f", Holm-corrected among {summary['n_comparisons']}" if summary["n_comparisons"] > 1 else ""
+    is_of_all = summary["n"] == summary["n_old"] == summary["n_new"]
+    scope = (
+        ""
+        if is_of_all
+        else f", on only the {summary['n']} of {summary['n_old']} and {summary['n_new']} molecules that both have"
+    )
     lines = [
-        f"{title}: MRR@{summary['k']} {summary['old_scores']['mrr']:.3f} -> {summary['new_scores']['mrr']:.3f}",
-        f"change {summary['delta']:+.3f} (95% interval {low:+.3f} to {high:+.3f}, "
-        f"p {format_p_value(summary['p_value_corrected'])}{correction})",
+        f"{title}: MRR@{summary['k']} {summary['old_scores']['mrr']:.3f} -> {summary['new_scores']['mrr']:.3f}{scope}",
+        *_change_lines(summary),
         "{improved} improved, {worsened} worsened, {unchanged} unchanged; "
         "first places: {first_places_gained} gained, {first_places_lost} lost".format(**summary),
         *([] if brief else _details(summary)),
         *context,
-        f"verdict: {verdict_sentence(summary).strip()}",
+        f"verdict: {verdict_sentence(summary)}",
     ]
     return "\n  ".join(lines)

@@ -1,7 +1,7 @@
 """Any number of runs side by side: their order, whether it is more than noise, and what each adds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import median
 from typing import NamedTuple, TypedDict
@@ -9,18 +9,20 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 import pandas as pd
 
+from casmi_eval.assessment.answer_groups import count_answers, groups_of
 from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.near_misses.means import NearMisses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
 from casmi_eval.assessment.summary import Loss, Scores, lost_by_category, scores_of
-from casmi_eval.comparison.pairing import line_up
-from casmi_eval.comparison.verdict import ALPHA, verdict
-from casmi_eval.contest.submission import molecules_leak
+from casmi_eval.comparison.pairing import IS_LEAKED, leak_free, line_up
+from casmi_eval.comparison.verdict import ALPHA, BETTER, WORSE, verdict
 from casmi_eval.measures.significance import (
     N_RESAMPLES,
+    Groups,
     PairedTest,
     Tally,
     bootstrap_interval,
+    check_seed,
     first_place_shares,
     holm,
 )
@@ -29,6 +31,7 @@ from casmi_eval.support.errors import InputError
 
 FORMAT_VERSION = 1
 _EQUAL_DIGITS = 12  # Equal means, summed in another order, must still tie.
+_REVERSED = {BETTER: WORSE, WORSE: BETTER}
 
 
 class Standing(Scores):
@@ -40,6 +43,7 @@ class Standing(Scores):
     only_solved: list[str]
     n_only_first: int
     n_leaked: int
+    doubts: list[str]  # why its score cannot be trusted
     by_class: dict[str, Scores]
     lost_by_category: list[Loss]
     near_misses: NearMisses | None
@@ -52,6 +56,7 @@ class PairRecord(Tally):
     second: str
     delta: float
     delta_interval: list[float]
+    delta_without_leaks: float  # what the p-value and the verdict are about
     p_value: float
     p_value_corrected: float
     verdict: str
@@ -71,6 +76,8 @@ class Summary(TypedDict):
 
     format_version: int
     n: int
+    n_answers: int
+    n_without_leaks: int
     k: int
     seed: int
     notes: list[str]
@@ -96,19 +103,23 @@ class Leaderboard:
 
 
 def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 0) -> Leaderboard:
+    check_seed(seed)
     for entrant in entrants:
         if not entrant.result.has_answers:
             raise InputError(f"{entrant.path} was run without answers. Add --solution F.")
-    lineup = line_up([entrant.result for entrant in entrants], common=common)
+    results = [replace(result, leaked_ids=result.leaked_ids | leaked_ids) for _, result, leaked_ids in entrants]
+    lineup = line_up(results, common=common)
     mrrs = [round(float(table["reciprocal_rank"].mean()), _EQUAL_DIGITS) for table in lineup.tables]
     order = sorted(range(len(entrants)), key=lambda run: (-mrrs[run], entrants[run].result.name))
     entrants, tables = [entrants[run] for run in order], [lineup.tables[run] for run in order]
     values = np.array([numbers(table, "reciprocal_rank") for table in tables])
     molecules = _molecules(tables, values)
-    tests = [PairedTest(first - second, seed) for first, second in combinations(values, 2)]
-    pairs = _pair_records([entrant.result.name for entrant in entrants], values, tests)
-    against_first = [None, *(verdict(-pair["delta"], pair["p_value_corrected"]) for pair in pairs)]
-    first_shares = first_place_shares(values, seed=seed)
+    answer_groups, is_leak_free = groups_of(tables[0]), leak_free(tables)
+    tests = [PairedTest(first - second, seed, answer_groups) for first, second in combinations(values, 2)]
+    pairs = _pair_records([entrant.result for entrant in entrants], values, tests, is_leak_free)
+    against_first = [None, *(_REVERSED.get(pair["verdict"], pair["verdict"]) for pair in pairs)]
+    first_shares = first_place_shares(values[:, is_leak_free], seed=seed, groups=answer_groups[is_leak_free])
+    deciding = [test.among(is_leak_free) for test in tests]
     classes = slice_levels(molecules).get("class")
     runs: list[Standing] = []
     for run, (entrant, table) in enumerate(zip(entrants, tables, strict=True)):
@@ -124,7 +135,8 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
                 "first_share": first_shares[run],
                 "only_solved": molecules.loc[is_only_solver, "molecule_id"].tolist(),
                 "n_only_first": int(((values[run] == 1) & (molecules["n_runs_first"] == 1)).sum()),
-                "n_leaked": len(entrant.leaked_ids.intersection(molecules["molecule_id"])),
+                "n_leaked": int(table[IS_LEAKED].sum()),
+                "doubts": entrant.result.doubts,
                 "by_class": {str(level): scores_of(rows, lineup.k, seed) for level, rows in groups},
                 "lost_by_category": lost_by_category(table),
                 "near_misses": summarise_near_misses(table),
@@ -133,15 +145,17 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
     summary: Summary = {
         "format_version": FORMAT_VERSION,
         "n": len(molecules),
+        "n_answers": count_answers(tables[0]),
+        "n_without_leaks": int(is_leak_free.sum()),
         "k": lineup.k,
         "seed": seed,
-        "notes": [*lineup.notes, *_cautions(runs, len(pairs))],
+        "notes": [*lineup.notes, *_cautions(len(pairs))],
         "runs": runs,
         "pairs": pairs,
         "never_solved": molecules.loc[molecules["n_runs_solved"] == 0, "molecule_id"].tolist(),
-        "best_choice": _best_choice(values, seed),
-        "detectable_gain": _typical_detectable_gain(tests, ALPHA),
-        "detectable_gain_corrected": _typical_detectable_gain(tests, ALPHA / max(1, len(pairs))),
+        "best_choice": _best_choice(values, seed, answer_groups),
+        "detectable_gain": _typical_detectable_gain(deciding, ALPHA),
+        "detectable_gain_corrected": _typical_detectable_gain(deciding, ALPHA / max(1, len(pairs))),
     }
     return Leaderboard(summary, molecules, tables)
 
@@ -159,30 +173,34 @@ def _molecules(tables: list[pd.DataFrame], values: np.ndarray) -> pd.DataFrame:
     )
 
 
-def _pair_records(names: list[str], values: np.ndarray, tests: list[PairedTest]) -> list[PairRecord]:
+def _pair_records(
+    results: list[Result], values: np.ndarray, tests: list[PairedTest], is_leak_free: np.ndarray
+) -> list[PairRecord]:
     """`tests` are in the order of `combinations`, so the first run's pairs come first."""
-    sides, corrected = combinations(range(len(names)), 2), holm([test.p_value for test in tests])
+    deciding = [test.among(is_leak_free) for test in tests]
+    sides, corrected = combinations(range(len(results)), 2), holm([test.p_value for test in deciding])
     return [
         {
-            "first": names[first],
-            "second": names[second],
+            "first": results[first].name,
+            "second": results[second].name,
             "delta": test.delta,
             "delta_interval": test.interval,
             **test.tally,
-            "p_value": test.p_value,
+            "delta_without_leaks": clean.delta,
+            "p_value": clean.p_value,
             "p_value_corrected": p_value,
-            "verdict": verdict(test.delta, p_value),
+            "verdict": verdict(clean.delta, p_value, (bool(results[first].doubts), bool(results[second].doubts))),
             "best_choice_mrr": float(np.maximum(values[first], values[second]).mean()),
-            "detectable_gain": test.detectable_gain(ALPHA),
+            "detectable_gain": clean.detectable_gain(ALPHA),
         }
-        for (first, second), test, p_value in zip(sides, tests, corrected, strict=True)
+        for (first, second), test, clean, p_value in zip(sides, tests, deciding, corrected, strict=True)
     ]
 
 
-def _best_choice(values: np.ndarray, seed: int) -> BestChoice:
+def _best_choice(values: np.ndarray, seed: int, groups: Groups) -> BestChoice:
     best = values.max(axis=0)
-    gain = PairedTest(best - values[0], seed)
-    interval = list(bootstrap_interval(best, seed=seed))
+    gain = PairedTest(best - values[0], seed, groups)
+    interval = list(bootstrap_interval(best, seed=seed, groups=groups))
     return {"mrr": float(best.mean()), "mrr_interval": interval, "gain": gain.delta, "gain_interval": gain.interval}
 
 
@@ -191,12 +209,7 @@ def _typical_detectable_gain(tests: list[PairedTest], alpha: float) -> float | N
     return median(gains) if gains else None
 
 
-def _cautions(runs: list[Standing], n_pairs: int) -> list[str]:
-    notes = [
-        f"{run['name']}: {molecules_leak(run['n_leaked'])}, so its score may be too high. See its report."
-        for run in runs
-        if run["n_leaked"]
-    ]
-    if n_pairs / (N_RESAMPLES + 1) >= ALPHA:
-        notes.append(f"Among {n_pairs} pairs no corrected p-value can fall below {ALPHA}. Compare fewer runs to test.")
-    return notes
+def _cautions(n_pairs: int) -> list[str]:
+    if n_pairs / (N_RESAMPLES + 1) < ALPHA:
+        return []
+    return [f"Among {n_pairs} pairs no corrected p-value can fall below {ALPHA}. Compare fewer runs to test."]

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+from casmi_eval.assessment.answer_groups import distinct_answers
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
+from casmi_eval.assessment.summary import sample_size
 from casmi_eval.comparison.leaderboard import Standing, Summary
-from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE
+from casmi_eval.comparison.verdict import BETTER, NOT_DISTINGUISHABLE, UNTRUSTED, WORSE, leak_clause
 from casmi_eval.io.problems import printable
+from casmi_eval.measures.significance import has_too_few_groups
 
 _USUAL_CUTOFFS = ("1", "5", "20")
 
@@ -16,6 +19,10 @@ def shown_cutoffs(summary: Summary) -> list[str]:
 
 def near_miss_means(run: Standing) -> dict[str, float]:
     return run["near_misses"]["means"] if run["near_misses"] else {}
+
+
+def means_where_wrong(run: Standing) -> dict[str, float]:
+    return run["near_misses"]["means_where_wrong"] if run["near_misses"] else {}
 
 
 def near_miss_columns(summary: Summary) -> list[str]:
@@ -32,11 +39,16 @@ def verdict_sentence(summary: Summary) -> str:
     first, *others = summary["runs"]
     if not others:
         return f"{first['name']} is the only run."
-    rivals = [run["name"] for run in others if run["against_first"] == NOT_DISTINGUISHABLE]
-    if not rivals:
-        return f"{first['name']} is better than every other run."
+    leaks = leak_clause(summary["n"], summary["n_without_leaks"])
     lead = "shares the highest MRR" if others[0]["place"] == 1 else "has the highest MRR"
-    return f"{first['name']} {lead}, but is not distinguishable from {', '.join(rivals)}."
+    if first["doubts"]:
+        return f"{first['name']} {lead}, but its score cannot be trusted, so it does not win."
+    if all(run["against_first"] == WORSE for run in others):
+        return f"{first['name']} is better than every other run{leaks}."
+    links = {NOT_DISTINGUISHABLE: "not distinguishable from", BETTER: "worse than", UNTRUSTED: "below the untrusted"}
+    rivals = {link: [run["name"] for run in others if run["against_first"] == key] for key, link in links.items()}
+    shortfalls = " and ".join(f"{link} {', '.join(names)}" for link, names in rivals.items() if names)
+    return f"{first['name']} {lead}, but is {shortfalls}{leaks}."
 
 
 def best_choice_sentence(summary: Summary) -> str:
@@ -50,11 +62,18 @@ def best_choice_sentence(summary: Summary) -> str:
 
 def sensitivity_sentence(summary: Summary) -> str:
     gain, corrected = summary["detectable_gain"], summary["detectable_gain_corrected"]
+    if has_too_few_groups(summary["n"], summary["n_answers"]) or not summary["n_without_leaks"]:
+        return "There are too few answers to detect any gain, or to tell which run stays first."
     if gain is None:
         return "These runs do not vary enough to tell how small a gain could be detected."
     n_pairs = len(summary["pairs"])
     among = f", or {corrected:.4f} when corrected among {n_pairs} pairs" if n_pairs > 1 else ""
-    return f"Between runs like these, {summary['n']} molecules can detect a gain of {gain:.4f}{among}."
+    if summary["n_without_leaks"] < summary["n"]:
+        sample = f"the {summary['n_without_leaks']} molecules without a leak"
+    else:
+        answers = distinct_answers(summary["n"], summary["n_answers"])
+        sample = f"{summary['n']} molecules{answers}{',' if answers else ''}"
+    return f"Between runs like these, {sample} can detect a gain of {gain:.4f}{among}."
 
 
 def _aligned(rows: Sequence[Sequence[str]], n_text_columns: int = 1) -> str:
@@ -84,7 +103,7 @@ def _standings(summary: Summary) -> str:
 
 def _classes(summary: Summary) -> str:
     classes = summary["runs"][0]["by_class"]
-    rows = [["Run", *(f"Class {level} (n = {scores['n']})" for level, scores in classes.items())]]
+    rows = [["Run", *(f"Class {level} ({sample_size(scores)})" for level, scores in classes.items())]]
     for run in summary["runs"]:
         cells = [f"{scores['mrr']:.3f} ({_interval(scores['mrr_interval'])})" for scores in run["by_class"].values()]
         rows.append([run["name"], *cells])
@@ -93,12 +112,15 @@ def _classes(summary: Summary) -> str:
 
 def _near_misses(summary: Summary) -> str:
     columns = near_miss_columns(summary)
-    rows = [["Run", *(MEASURES[column].label for column in columns)]]
-    for run in summary["runs"]:
-        means = near_miss_means(run)
-        cells = [format(means[column], MEASURES[column].layout) if column in means else "-" for column in columns]
-        rows.append([run["name"], *cells])
-    return "\n".join([_aligned(rows), *map(printable, bound_notes(summary))]) if columns else ""
+    tables = []
+    for title, means_of in (("Near misses", means_where_wrong), ("Hits and misses", near_miss_means)):
+        rows = [[title, *(MEASURES[column].label for column in columns)]]
+        for run in summary["runs"]:
+            means = means_of(run)
+            cells = [format(means[column], MEASURES[column].layout) if column in means else "-" for column in columns]
+            rows.append([run["name"], *cells])
+        tables.append(_aligned(rows))
+    return "\n".join(["\n\n".join(tables), *map(printable, bound_notes(summary))]) if columns else ""
 
 
 def _pairs(summary: Summary) -> str:

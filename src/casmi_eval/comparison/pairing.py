@@ -1,20 +1,27 @@
 """Line up results molecule by molecule, or refuse to."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
+from casmi_eval.assessment.answer_groups import ANSWER_GROUP, answer_groups, count_answers, shared_answers_note
 from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
+from casmi_eval.assessment.near_misses.columns import with_right_guesses_exact
 from casmi_eval.assessment.near_misses.means import N_BEST
 from casmi_eval.assessment.slices import METHOD_DEPENDENT, slice_levels
-from casmi_eval.chem.identity.keys import same_structure
+from casmi_eval.chem.identity.keys import Identity, same_structure
+from casmi_eval.contest.judged_guesses import with_faults_of_the_file
+from casmi_eval.contest.submission import molecules_leak
 from casmi_eval.io.fields.ids import normal_id
+from casmi_eval.ranking.fallbacks import NO_CANDIDATE
 from casmi_eval.results.folders import Result
 from casmi_eval.support.errors import InputError
 
+IS_LEAKED = "is_leaked"  # a working column: whether the run's own audit found a leak in the molecule
 _RESPELT = "ids_were_respelt"
 _OTHER_SPELLINGS = "The ids were stored in two spellings, so the query spectra could not be compared."
 _OTHER_IDENTITY = "The identity rules differ, so a rank can change although the guesses do not."
@@ -26,7 +33,7 @@ _SIMULATED = "The spectra are simulated: these figures say nothing about accurac
 
 @dataclass(frozen=True)
 class Pair:
-    """The same molecules, in the same order, at the same cut-off."""
+    """The same molecules, in the same order, at the same cut-off, with `ANSWER_GROUP` and `IS_LEAKED`."""
 
     old: pd.DataFrame
     new: pd.DataFrame
@@ -59,11 +66,46 @@ def with_normal_ids(result: Result) -> Result:
     changed = {stored: name for stored, name in normal.items() if name not in (None, stored) and counts[name] == 1}
     if not changed:
         return result
-    molecules = result.molecules.assign(molecule_id=result.molecules["molecule_id"].replace(changed))
+    return replace(_renamed(result, changed), run=result.run | {_RESPELT: True})
+
+
+def _renamed(result: Result, names: Mapping[str, str | None]) -> Result:
+    def renamed(stored: str) -> str:
+        return names.get(stored) or stored
+
+    molecules = result.molecules.assign(molecule_id=result.molecules["molecule_id"].map(renamed))
     references = result.reference_ranks
     if references is not None:
-        references = {changed.get(stored) or stored: ranks for stored, ranks in references.items()}
-    return replace(result, molecules=molecules, reference_ranks=references, run=result.run | {_RESPELT: True})
+        references = {renamed(stored): ranks for stored, ranks in references.items()}
+    leaked_ids = frozenset(map(renamed, result.leaked_ids))
+    return replace(result, molecules=molecules, reference_ranks=references, leaked_ids=leaked_ids)
+
+
+def _identity(results: Sequence[Result]) -> Identity:
+    """Of two rules, the one that takes more structures to be the same."""
+    return "inchikey14" if all(result.run.get("identity") == "inchikey14" for result in results) else "contest"
+
+
+def are_different_panels(old: Result, new: Result) -> bool:
+    are_panels = all(result.run.get("scored_on") == "panel" for result in (old, new))
+    return are_panels and old.run.get("queries_digest") != new.run.get("queries_digest")
+
+
+def _with_ids_of(reference: Result, panel: Result) -> Result:
+    """A panel's id is only a place in it. Two panels share a molecule where its answer and its class agree."""
+    both = pd.concat([reference.molecules, panel.molecules], ignore_index=True)
+    groups = answer_groups(column_or_empty(both, "answer_smiles"), _identity([reference, panel]))
+    classes = np.nan_to_num(numbers(both, "novelty_class"))
+    rows = list(zip(zip(groups.tolist(), classes.tolist(), strict=True), both["molecule_id"], strict=True))
+    unclaimed, own = dict(rows[: len(reference.molecules)]), rows[len(reference.molecules) :]
+    return _renamed(panel, {name: unclaimed.pop(molecule, f"{name} of another panel") for molecule, name in own})
+
+
+def with_shared_ids(results: Sequence[Result]) -> list[Result]:
+    """The results, with ids that mean the same in all. Comparisons start with this."""
+    results = [with_normal_ids(result) for result in results]
+    reference = _reference(results)
+    return [_with_ids_of(reference, each) if are_different_panels(reference, each) else each for each in results]
 
 
 def _spelt_alike(old: Result, new: Result) -> bool:
@@ -88,6 +130,11 @@ def common_ids(old: Result, new: Result) -> list[str]:
 
 
 def _difference(old: Result, new: Result, n_common: int) -> str | None:
+    if are_different_panels(old, new):
+        return (
+            f"they are different panels, of {len(old.molecules)} and {len(new.molecules)} molecules, "
+            f"and {n_common} have the same answer and class"
+        )
     if not n_common == len(old.molecules) == len(new.molecules):
         return (
             f"they have {len(old.molecules)} and {len(new.molecules)} molecules, "
@@ -108,8 +155,42 @@ def _at_cutoff(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
     )
 
 
+def _as_judged_today(result: Result, ids: list[str]) -> pd.DataFrame:
+    """What an earlier release stored must not show as a change."""
+    table = result.molecules.set_index("molecule_id").loc[ids].reset_index()
+    if not result.has_answers:
+        return table
+    if "top_smiles" in table and table["route"].isin(["outside"]).all():
+        table = with_faults_of_the_file(table, column_or_empty(table, "fallback").isin([NO_CANDIDATE]))
+    table[IS_LEAKED] = [name in result.leaked_ids or normal_id(name) in result.leaked_ids for name in ids]
+    return with_right_guesses_exact(table, result.run["k"])
+
+
 def _rows_of(results: Sequence[Result], ids: list[str]) -> list[pd.DataFrame]:
-    return [result.molecules.set_index("molecule_id").loc[ids].reset_index() for result in results]
+    tables = [_as_judged_today(result, ids) for result in results]
+    answers = reduce(
+        pd.Series.combine_first, (column_or_empty(table, "answer_smiles").astype(object) for table in tables)
+    )
+    groups = answer_groups(answers, _identity(results))
+    return [table.assign(**{ANSWER_GROUP: groups}) for table in tables]
+
+
+def leak_free(tables: Sequence[pd.DataFrame]) -> np.ndarray:
+    """A mask of the molecules that leak in none of the runs. Only they decide a verdict."""
+    return ~np.any([table[IS_LEAKED].to_numpy(bool) for table in tables], axis=0)
+
+
+def _notes_on_trust(results: Sequence[Result], tables: list[pd.DataFrame]) -> list[str]:
+    if not all(result.has_answers for result in results):
+        return []
+    notes = []
+    for result, table in zip(results, tables, strict=True):
+        if n_leaked := int(table[IS_LEAKED].sum()):
+            notes.append(f"{result.name}: {molecules_leak(n_leaked)}, so its score may be too high. See its report.")
+        notes += [f"{result.name}: its score cannot be trusted. {doubt}" for doubt in result.doubts]
+    if shared := shared_answers_note(len(tables[0]), count_answers(tables[0])):
+        notes.append(shared)
+    return notes
 
 
 def _cautions(results: Sequence[Result]) -> list[str]:
@@ -122,8 +203,7 @@ def _cautions(results: Sequence[Result]) -> list[str]:
 
 
 def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
-    """Refuses results on different queries, unless `common`."""
-    old, new = with_normal_ids(old), with_normal_ids(new)
+    """Of results from `with_shared_ids`. Refuses those on different queries, unless `common`."""
     ids = common_ids(old, new)
     if not ids:
         raise InputError(f"{old.name} and {new.name} have no molecule in common. Compare runs on the same queries.")
@@ -140,7 +220,7 @@ def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
     if cutoffs[0] != cutoffs[1] and old.has_answers and new.has_answers:
         tables = [_at_cutoff(table, k) for table in tables]
         notes.append(f"The cut-offs are {cutoffs[0]} and {cutoffs[1]}. Both are compared at {k}.")
-    return Pair(tables[0], tables[1], k, [*notes, *_cautions([old, new])])
+    return Pair(tables[0], tables[1], k, [*notes, *_cautions([old, new]), *_notes_on_trust([old, new], tables)])
 
 
 def _reference(results: Sequence[Result]) -> Result:
@@ -149,14 +229,14 @@ def _reference(results: Sequence[Result]) -> Result:
 
 
 def ids_of_all(results: Sequence[Result]) -> list[str]:
-    """Sorted, so that the order of the results changes nothing."""
+    """Of results from `with_shared_ids`. Sorted, so that the order of the results changes nothing."""
     reference = _reference(results)
     return sorted(set.intersection(*(set(common_ids(reference, result)) for result in results)))
 
 
 def line_up(results: Sequence[Result], *, common: bool) -> Lineup:
     """Of results with answers. Refuses those on different queries, unless `common`."""
-    results = [with_normal_ids(result) for result in results]
+    results = with_shared_ids(results)
     reference, ids = _reference(results), ids_of_all(results)
     if not ids:
         names = ", ".join(result.name for result in results)
@@ -176,7 +256,7 @@ def line_up(results: Sequence[Result], *, common: bool) -> Lineup:
     notes += _cautions(results)
     if len({result.metrics is None for result in results}) > 1:
         notes.append(_FILES_AND_FOLDERS)
-    return Lineup(tables, k, notes)
+    return Lineup(tables, k, [*notes, *_notes_on_trust(results, tables)])
 
 
 def shared_slices(pair: Pair) -> dict[tuple[str, str], np.ndarray]:

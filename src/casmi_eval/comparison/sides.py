@@ -201,4 +201,17 @@ def _as_result(side: _Side, score: Score, rule: _Rule, options: Options) -> Resu
     if options.on_warning is not None:
         for note in notes:
             options.on_warning(note)
-    return Result(name, molecules, run, notes=notes)
+    maker = side.folder or _maker_of(side.source)
+    if maker is None:
+        return Result(name, molecules, run, notes=notes)
+    return Result(name, molecules, run, notes=notes, leaked_ids=maker.leaked_ids, doubts=maker.doubts)
+
+
+def _maker_of(source: PathOrTable) -> Result | None:
+    """The result whose own submission or ranking this file is. Its leaks are the file's too."""
+    if isinstance(source, pd.DataFrame) or Path(source).name not in layout.SUBMITTED:
+        return None
+    try:
+        return load_result(Path(source).parent)
+    except (InputError, FileNotFoundError):  # The file lies in no result, or in one that is not finished.
+        return None

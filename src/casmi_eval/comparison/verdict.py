@@ -5,42 +5,53 @@ from typing import Any
 
 import numpy as np
 
-from casmi_eval.measures.significance import PairedTest, holm
+from casmi_eval.measures.significance import MIN_GROUPS, PairedTest, holm
 
 ALPHA = 0.05
 BETTER, WORSE, NOT_DISTINGUISHABLE = "better", "worse", "not distinguishable"
-# With fewer changed molecules the smallest p-value, 2 / 2^n, is above ALPHA: a test would only weaken the others.
-_MIN_CHANGED = 6
+UNTRUSTED = "untrusted"  # The difference is significant, but the higher score cannot be trusted.
 _TOP_COUNTS = (1, 5, 10)
 _NO_CHANGE = 1e-9
 
 
-def verdict(delta: float, p_value: float | None) -> str:
+def verdict(delta: float, p_value: float | None, doubted: tuple[bool, bool] = (False, False)) -> str:
+    """Of a run whose score is `delta` above another's. `doubted` is of that run, and then of the other."""
     if p_value is None or p_value >= ALPHA:
         return NOT_DISTINGUISHABLE
+    if doubted[0] if delta > 0 else doubted[1]:
+        return UNTRUSTED
     return BETTER if delta > 0 else WORSE
 
 
+def leak_clause(n_molecules: int, n_leak_free: int) -> str:
+    """Words to end a verdict; empty without leaks."""
+    if n_leak_free == n_molecules:
+        return ""
+    if n_leak_free == 0:
+        return ", since every molecule leaks"
+    return f", on the {n_leak_free:,} of {n_molecules:,} molecules without a leak"
+
+
 def slice_p_values(slices: Sequence[PairedTest]) -> list[float | None]:
-    """Each slice's p-value, Holm-corrected among the slices; None where too few molecules changed for a test."""
-    tested = [test for test in slices if np.count_nonzero(test.changes) >= _MIN_CHANGED]
+    """Each slice's p-value, Holm-corrected among the slices; None where too few answers changed for a test."""
+    tested = [test for test in slices if np.count_nonzero(test.totals) >= MIN_GROUPS]
     corrected = dict(zip(tested, holm([test.p_value for test in tested]), strict=True))
     return [corrected.get(test) for test in slices]
 
 
 def concentration(test: PairedTest) -> list[dict[str, Any]]:
-    """How much of a gain, or a loss, its largest molecules carry, and whether it is still there without them."""
+    """How much of a gain, or a loss, its largest answers carry, and whether it is still there without them."""
     total = float(test.changes.sum())
     if abs(total) < _NO_CHANGE:
         return []
-    largest_first = np.argsort(test.changes * np.sign(total))[::-1]
-    gains = test.changes[largest_first] * np.sign(total)
+    largest_first = np.argsort(test.totals * np.sign(total))[::-1]
+    gains = test.totals[largest_first] * np.sign(total)
     rows = []
     for top in _TOP_COUNTS:
         if top >= len(gains):
             break
         n_removed = min(top, int((gains > 0).sum()))
-        rest = test.among(largest_first[n_removed:])
+        rest = test.without_groups(largest_first[:n_removed])
         rows.append(
             {
                 "top": top,

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from rdkit import Chem
 
-from casmi_eval.chem.identity.keys import Identity, same_structure
+from casmi_eval.chem.identity.keys import Identity, quick_formula, same_structure
 from casmi_eval.chem.identity.skeletons import skeletons_of
 from casmi_eval.ranking.table import reciprocal
 from casmi_eval.support import limits
@@ -28,6 +28,9 @@ CONTEST_COLUMNS = [
     "answer_smiles",
     "top_smiles",
 ]
+# The categories of an outside ranking whose file is at fault, and not its model.
+LEFT_OUT, UNPARSEABLE = "left_out", "unparseable_first_guess"
+_MAX_SANITISED_RINGS = 12  # RDKit's search for rings can take minutes on a tangled graph.
 Outcome = TypeVar("Outcome")
 Smiles = Sequence[str]
 
@@ -71,6 +74,21 @@ def map_by_answer(
 def is_too_long(smiles: str) -> bool:
     """Whether a guess or answer passes the limit. A name after a space does not count."""
     return len(smiles.split(maxsplit=1)[0]) > limits.MAX_SMILES_CHARACTERS
+
+
+def is_unparseable(smiles: str) -> bool:
+    mol = None if is_too_long(smiles) else Chem.MolFromSmiles(smiles, sanitize=False)
+    if mol is None:
+        return True
+    n_rings = mol.GetNumBonds() - mol.GetNumAtoms() + len(Chem.GetMolFrags(mol))
+    if n_rings > _MAX_SANITISED_RINGS or mol.GetNumAtoms() > limits.MAX_HEAVY_ATOMS:
+        return False
+    return bool(Chem.SanitizeMol(mol, catchErrors=True) != Chem.SanitizeFlags.SANITIZE_NONE)
+
+
+def is_isomer(guess: str, answers: Smiles) -> bool:
+    """Whether a wrong guess has the formula of an accepted answer. How the right guess is drawn does not matter."""
+    return not is_too_long(guess) and quick_formula(guess) in map(quick_formula, answers)
 
 
 def first_match(guesses: Sequence[str], answers: Sequence[str], identity: Identity = "contest") -> int | None:
@@ -141,3 +159,12 @@ def with_outcomes(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
         chance_reciprocal_rank=[chance_reciprocal_rank(size, n_right, k) for size, n_right in pools],
         category=np.select(list(rules.values()), list(rules), "outranked_by_other"),
     )
+
+
+def with_faults_of_the_file(molecules: pd.DataFrame, is_left_out: pd.Series) -> pd.DataFrame:
+    """Give their own `category` to the molecules that an outside ranking leaves out, or starts with no structure."""
+    is_open = ~molecules["category"].isin(["correct", "no_usable_spectrum"])
+    first_guesses = molecules.loc[is_open, "top_smiles"].dropna().unique()
+    starts_badly = molecules["top_smiles"].isin([guess for guess in first_guesses if is_unparseable(guess)])
+    categories = molecules["category"].mask(is_open & starts_badly, UNPARSEABLE)
+    return molecules.assign(category=categories.mask(is_open & is_left_out, LEFT_OUT))

@@ -3,14 +3,22 @@
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
-from rdkit import Chem
 
-from casmi_eval.chem.identity.keys import Identity, has_key, quick_formula
-from casmi_eval.contest.judged_guesses import CONTEST_COLUMNS, Attempt, first_right_ranks, is_too_long, with_outcomes
+from casmi_eval.chem.identity.keys import Identity, has_key
+from casmi_eval.contest.judged_guesses import (
+    CONTEST_COLUMNS,
+    Attempt,
+    first_right_ranks,
+    is_isomer,
+    is_too_long,
+    is_unparseable,
+    with_faults_of_the_file,
+    with_outcomes,
+)
 from casmi_eval.contest.ranked_guesses import RankedGuesses
 from casmi_eval.contest.submission import (
     ANSWER_SEPARATOR,
@@ -30,8 +38,6 @@ from casmi_eval.support.errors import InputError
 
 _MANY_UNPARSEABLE_SHARE = 0.1
 _SAMPLE_GUESSES = 200  # To parse every guess would take longer than scoring does.
-_MAX_SANITISED_RINGS = 12  # RDKit's search for rings can take minutes on a tangled graph.
-IsomerOf = Literal["the right guess", "any answer"]  # whose formula makes a wrong first guess an isomer
 
 
 @dataclass(frozen=True)
@@ -55,23 +61,13 @@ class Answers(NamedTuple):
     novelty_classes: pd.api.extensions.ExtensionArray | None  # in the same order
 
 
-def _is_unparseable(smiles: str) -> bool:
-    mol = None if is_too_long(smiles) else Chem.MolFromSmiles(smiles, sanitize=False)
-    if mol is None:
-        return True
-    n_rings = mol.GetNumBonds() - mol.GetNumAtoms() + len(Chem.GetMolFrags(mol))
-    if n_rings > _MAX_SANITISED_RINGS or mol.GetNumAtoms() > limits.MAX_HEAVY_ATOMS:
-        return False
-    return bool(Chem.SanitizeMol(mol, catchErrors=True) != Chem.SanitizeFlags.SANITIZE_NONE)
-
-
 def unparseable_warning(rows: Collection[list[str]]) -> str | None:
     """First guesses count apart too: a row that is joined by the wrong mark is only one guess among many."""
     kinds = {"guesses": [guess for row in rows for guess in row], "first guesses": [row[0] for row in rows]}
     for kind, guesses in kinds.items():
         is_sampled = len(guesses) > _SAMPLE_GUESSES
         sample = random.Random(0).sample(guesses, _SAMPLE_GUESSES) if is_sampled else guesses
-        unparseable = [guess for guess in sample if _is_unparseable(guess)]
+        unparseable = [guess for guess in sample if is_unparseable(guess)]
         if len(unparseable) > _MANY_UNPARSEABLE_SHARE * len(sample):
             counted = f"{len(sample)} sampled {kind}" if is_sampled else f"{len(sample)} {kind}"
             return (
@@ -133,11 +129,8 @@ def check_identity(identity: Identity) -> None:
         raise InputError(f"the identity rule {identity!r} is unknown. Choose {' or '.join(get_args(Identity))}.")
 
 
-def _winner_is_isomer(guesses: list[str], rank: int | None, answers: list[str], isomer_of: IsomerOf) -> bool:
-    if rank is None or rank == 1 or is_too_long(guesses[0]):
-        return False
-    rivals = answers if isomer_of == "any answer" else [guesses[rank - 1]]
-    return quick_formula(guesses[0]) in map(quick_formula, rivals)
+def _winner_is_isomer(guesses: list[str], rank: int | None, answers: list[str]) -> bool:
+    return rank is not None and rank > 1 and is_isomer(guesses[0], answers)
 
 
 def _is_tied(scores: np.ndarray | None, rank: int | None) -> bool:
@@ -146,7 +139,7 @@ def _is_tied(scores: np.ndarray | None, rank: int | None) -> bool:
     return int(np.count_nonzero(scores == scores[rank - 1])) > 1
 
 
-def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k: int, isomer_of: IsomerOf) -> Score:
+def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k: int) -> Score:
     lists = {name: run.guesses.get(name, []) for name in ranks}
     facts = {
         "molecule_id": list(ranks),
@@ -154,15 +147,14 @@ def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k
         "pool_size": list(map(len, lists.values())),
         "rank": pd.array(list(ranks.values()), dtype="Int64"),
         "n_right": [int(rank is not None) for rank in ranks.values()],
-        "winner_is_isomer": [
-            _winner_is_isomer(lists[name], rank, answers.by_id[name], isomer_of) for name, rank in ranks.items()
-        ],
+        "winner_is_isomer": [_winner_is_isomer(lists[name], rank, answers.by_id[name]) for name, rank in ranks.items()],
         "novelty_class": answers.novelty_classes,
         "answer_smiles": [ANSWER_SEPARATOR.join(row) for row in answers.by_id.values()],
         "top_smiles": [row[0] if row else None for row in lists.values()],
         "tied": [_is_tied(run.scores.get(name), rank) for name, rank in ranks.items()],
     }
     molecules = with_outcomes(pd.DataFrame(facts), k)[[*CONTEST_COLUMNS, "tied", "chance_reciprocal_rank"]]
+    molecules = with_faults_of_the_file(molecules, molecules["pool_size"] == 0)
     return Score(
         mrr=float(molecules["reciprocal_rank"].mean()),
         ranks={name: rank if rank and rank <= k else None for name, rank in ranks.items()},
@@ -174,19 +166,13 @@ def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k
 
 
 def score_runs(
-    runs: Sequence[RankedGuesses],
-    answers: Answers,
-    *,
-    k: int,
-    identity: Identity,
-    threads: int = 1,
-    isomer_of: IsomerOf = "the right guess",
+    runs: Sequence[RankedGuesses], answers: Answers, *, k: int, identity: Identity, threads: int = 1
 ) -> list[Score]:
     """Several runs at once are quicker than each alone."""
     check_identity(identity)
     attempts = [Attempt(tuple(row), run.guesses.get(name, [])) for run in runs for name, row in answers.by_id.items()]
     ranks = iter(first_right_ranks(attempts, identity, threads))
-    return [_score(run, answers, {name: next(ranks) for name in answers.by_id}, k, isomer_of) for run in runs]
+    return [_score(run, answers, {name: next(ranks) for name in answers.by_id}, k) for run in runs]
 
 
 def score_submission(
@@ -198,5 +184,5 @@ def score_submission(
     table = solution_table(solution)
     classes = table["novelty_class"].array if "novelty_class" in table else None
     answers = Answers(_answers_by_id(table, source_name(solution, "solution")), classes)
-    (score,) = score_runs([run], answers, k=k, identity=identity, isomer_of="any answer")
+    (score,) = score_runs([run], answers, k=k, identity=identity)
     return replace(score, molecules=score.molecules[CONTEST_COLUMNS])

@@ -8,6 +8,7 @@ import numpy as np
 
 from casmi_eval.measures.comparison import Criterion, verdicts
 from casmi_eval.measures.rankings import Flags, Floats, Integers, Rankings
+from casmi_eval.measures.significance import Groups, check_seed, group_totals, has_too_few_groups
 
 SIGNIFICANCE_LEVEL = 0.05
 LABEL_FRACTIONS = (0.75, 0.5, 0.25)
@@ -84,19 +85,28 @@ def _critical_range(n_runs: int, degrees_of_freedom: int) -> float:
     return float(studentized_range.isf(SIGNIFICANCE_LEVEL, n_runs, degrees_of_freedom))
 
 
-def discriminative_power(merits: Floats) -> float | None:
-    """The share of pairs of runs that differ significantly; None with one query, which shows no spread."""
-    return float(tukey_hsd(merits).mean()) if merits.shape[1] > 1 else None
+def discriminative_power(merits: Floats, groups: Groups | None = None) -> float | None:
+    """The share of pairs of runs that differ significantly. A group of queries is one block.
+
+    None with one query, which shows no spread, or with too few groups.
+    """
+    blocks = np.array([group_totals(row, groups) for row in merits])
+    if blocks.shape[1] < 2 or has_too_few_groups(merits.shape[1], blocks.shape[1]):
+        return None
+    return float(tukey_hsd(blocks).mean())
 
 
-def judge_measures(runs: Sequence[Rankings], by: Mapping[str, Criterion], *, seed: int = 0) -> list[dict[str, Any]]:
+def judge_measures(
+    runs: Sequence[Rankings], by: Mapping[str, Criterion], *, seed: int = 0, groups: Groups | None = None
+) -> list[dict[str, Any]]:
     """Judge each criterion on two or more runs of the same queries."""
+    check_seed(seed)
     merits = {name: criterion(runs) for name, criterion in by.items()}
     outcomes = {name: verdicts(values) for name, values in merits.items()}
     return [
         {
             "measure": name,
-            "discriminative_power": discriminative_power(merits[name]),
+            "discriminative_power": discriminative_power(merits[name], groups),
             "tie_rate": tie_rate(outcomes[name]),
             "stability": {str(kept): stability(criterion, runs, kept, seed=seed) for kept in LABEL_FRACTIONS},
             "agreement": {other: agreement(outcomes[name], outcomes[other]) for other in by if other != name},

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from casmi_eval.measures.rankings import Floats, Integers, Rankings
 from casmi_eval.measures.records import Records
+from casmi_eval.measures.significance import check_seed
 from casmi_eval.support.errors import InputError
 
 Ties = Literal["trec", "expected", "worst", "best"]
@@ -98,6 +99,7 @@ def match(qrels: Records, run: Records, *, n_items: int | None = None, ties: Tie
 
 def pool_runs(runs: Sequence[Records], depth: int, method: Pooling = "union", *, seed: int = 0) -> dict[str, list[str]]:
     """Per query, sorted: the top `depth` of any run, that of every run, or `depth` drawn from all that any holds."""
+    check_seed(seed)
     if method not in get_args(Pooling):
         raise InputError(f"a pool is made by {', '.join(get_args(Pooling))}, not by {method!r}")
     if depth < 1:

@@ -8,13 +8,13 @@ from casmi_eval.comparison import leaderboard_text
 from casmi_eval.comparison.diff import correct_among, diff_results
 from casmi_eval.comparison.diff_text import format_diff
 from casmi_eval.comparison.leaderboard import Entrant, rank_runs
-from casmi_eval.comparison.pairing import ids_of_all
+from casmi_eval.comparison.pairing import ids_of_all, with_shared_ids
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.report.diff.page import write_diff_page
 from casmi_eval.report.leaderboard.latex import latex_table
 from casmi_eval.report.leaderboard.page import molecules_table, runs_table, write_leaderboard_page
 from casmi_eval.report.render import as_json, write_text
-from casmi_eval.results.folders import leaked_ids, load_result
+from casmi_eval.results.folders import load_result
 from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
 
 
@@ -36,12 +36,10 @@ def write_method_diffs(results: Mapping[str, Path], out: Path, *, seed: int = 0)
 
 def write_method_leaderboard(results: Mapping[str, Path], out: Path, *, seed: int = 0) -> str:
     """Compare a run's methods, into `out/compare.*`. Returns lines for the terminal; none without answers."""
-    entrants = [
-        Entrant(name, replace(load_result(folder), name=name), leaked_ids(folder)) for name, folder in results.items()
-    ]
+    entrants = [Entrant(name, replace(load_result(folder), name=name)) for name, folder in results.items()]
     if not all(entrant.result.has_answers for entrant in entrants):
         return ""
-    if not ids_of_all([entrant.result for entrant in entrants]):
+    if not ids_of_all(with_shared_ids([entrant.result for entrant in entrants])):
         return "No molecule is common to all methods, so there is no leaderboard."
     board = rank_runs(entrants, common=True, seed=seed)
     write_text(as_json(board.summary) + "\n", out / "compare.json")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader
 
+from casmi_eval.assessment.answer_groups import distinct_answers, shared_answers_note
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
 from casmi_eval.report.result.sentences import fusion_lines
 from casmi_eval.support.atomic import replacing
@@ -70,6 +71,7 @@ def _environment() -> Environment:
         words=lambda name: name.replace("_", " "),
     )
     environment.globals.update(near_miss_measures=MEASURES, bounds_in_words=bounds_in_words, fusion_lines=fusion_lines)
+    environment.globals.update(distinct_answers=distinct_answers, shared_answers_note=shared_answers_note)
     return environment
 
 

@@ -131,7 +131,7 @@ def assess_method(
 
     if len(unmatched):
         others = Judged.of(unmatched, "unmatched", inputs, settings.mix).molecules
-        others[["novelty_class", "reciprocal_rank"]].to_parquet(out / UNMATCHED_FILE, index=False)
+        others[["novelty_class", "reciprocal_rank", "answer_smiles"]].to_parquet(out / UNMATCHED_FILE, index=False)
 
 
 def _judged_guesses(guesses: pd.DataFrame, answers: pd.Series, identity: Identity) -> pd.DataFrame:
@@ -154,7 +154,7 @@ def assess_outside(
     guesses = pd.read_parquet(ranking / layout.RANKING)
     guesses["molecule"] = guesses["molecule_id"].map(numbers)
     guesses = _judged_guesses(guesses, table["smiles"], identity)
-    molecules = molecule_table.outcomes(guesses, table, k).assign(retrieved=np.False_, route="outside")
+    molecules = molecule_table.outside_outcomes(guesses, table, k).assign(retrieved=np.False_, route="outside")
     findings: Findings = {"unsupported_categories": molecule_table.UNKNOWABLE_OUTSIDE, "warnings": []}
     if unknown := (ranking / UNKNOWN_IDS_FILE).read_text(encoding="utf-8").splitlines():
         findings["warnings"].append(

@@ -11,6 +11,7 @@ from typing import Any, cast
 import pandas as pd
 
 from casmi_eval.assessment.findings import Findings
+from casmi_eval.assessment.trust import doubts_of
 from casmi_eval.io.contest import read_submission
 from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.files.spreadsheet import read_spreadsheet, write_spreadsheet
@@ -36,6 +37,8 @@ class Result:
     metrics: dict[str, Any] | None = None
     reference_ranks: dict[str, dict[str, Any]] | None = None
     notes: list[str] = field(default_factory=list)
+    leaked_ids: frozenset[str] = frozenset()  # in their normal spelling
+    doubts: list[str] = field(default_factory=list)  # why its score cannot be trusted
 
     @property
     def has_answers(self) -> bool:
@@ -106,7 +109,7 @@ def load_result(folder: Path) -> Result:
         name += f" (version {int(found[1])})"
     # Files of an earlier run with answers may still lie beside a run without.
     if run.get("scored_on") == "panel_estimate" or not (folder / layout.MOLECULES).exists():
-        return Result(name, _first_guesses(folder), run)
+        return Result(name, _first_guesses(folder), run, doubts=_findings_if_any(folder).get("doubts", []))
     metrics = _read_versioned(folder / layout.METRICS)
     molecules = _read_molecules(folder / layout.MOLECULES)
     if len(molecules) != metrics.get("n"):
@@ -115,7 +118,10 @@ def load_result(folder: Path) -> Result:
             f"{metrics.get('n')}. Run the evaluation again to restore the files."
         )
     references = _read_json(folder / layout.REFERENCE_RANKS) if (folder / layout.REFERENCE_RANKS).exists() else None
-    return Result(name, molecules, run, metrics, references)
+    doubts = _findings_if_any(folder).get("doubts")
+    if doubts is None:  # Earlier releases did not record them.
+        doubts = doubts_of(molecules, run.get("config", {}), is_panel=run.get("scored_on") == "panel")
+    return Result(name, molecules, run, metrics, references, leaked_ids=leaked_ids(folder), doubts=doubts)
 
 
 def ranking_file(source: Path) -> Path:
@@ -131,10 +137,14 @@ def read_findings(folder: Path) -> Findings:
     return cast(Findings, _read_versioned(folder / layout.FINDINGS))
 
 
+def _findings_if_any(folder: Path) -> dict[str, Any]:
+    path = folder / layout.FINDINGS
+    return _read_json(path) if path.is_file() else {}
+
+
 def leaked_ids(folder: Path) -> frozenset[str]:
     """The molecules in which a result's audit found a leak. A file has no audit."""
-    path = folder / layout.FINDINGS
-    leaks = _read_json(path).get("leaks", []) if path.is_file() else []
+    leaks = _findings_if_any(folder).get("leaks", [])
     return frozenset(normal_id(leak["molecule_id"]) or "" for leak in leaks)
 
 

@@ -10,8 +10,10 @@ from typing import Any
 import pandas as pd
 
 from casmi_eval.assessment.findings import Findings, compare_estimates, joined
+from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.near_misses.columns import submitted, with_near_misses
 from casmi_eval.assessment.summary import Metrics, summarise
+from casmi_eval.assessment.trust import UNCHECKED_ON_PANEL, doubts_of, is_unchecked_on_a_panel, signs_of_memorising
 from casmi_eval.contest.submission import some_of
 from casmi_eval.database.database import Database
 from casmi_eval.fit.database_drift import database_warnings
@@ -36,10 +38,7 @@ _PRIOR = (
     "This method uses a prior. Molecules with public spectra are famous ones, so panels and most benchmarks overstate "
     "what a popularity prior gains on new molecules. Compare its score with that of the prior alone."
 )
-_OUTSIDE_ON_PANEL = (
-    "This outside model is judged on molecules of the library. If it was trained on them, that score is far too high. "
-    "Train it on the exported panel, and list its structures in `training_structures`."
-)
+_UNTRUSTED = "This score cannot be trusted."
 _FROZEN_ESTIMATE = (
     "The estimate was stored with the frozen model. It is for the library, database and `tune_like` of that fit, "
     "not for these queries."
@@ -140,11 +139,11 @@ def _flattery_warnings(facts: RunFacts, parts: ResultParts) -> list[str]:
     config = facts.config
     is_scored_on_queries = parts.assessment and facts.purpose == "queries"
     is_scored_on_panel = parts.panel and not is_scored_on_queries
-    is_outside = any(config[key] for key in ("submission", "scores", "scorer"))
     applies = {
         _NO_DATABASE: parts.panel and not config["structures"],
         _PRIOR: config["prior"],
-        _OUTSIDE_ON_PANEL: is_scored_on_panel and is_outside and not config["training_structures"],
+        # With answers, it is among the doubts.
+        UNCHECKED_ON_PANEL: is_scored_on_panel and not parts.assessment and is_unchecked_on_a_panel(config),
         _FROZEN_ESTIMATE: is_scored_on_panel and config["model"],
     }
     return [warning for warning, holds in applies.items() if holds]
@@ -182,12 +181,42 @@ def _judged_sets(facts: RunFacts, parts: ResultParts) -> dict[str, pd.DataFrame]
     return {name: molecules for name, molecules in sets.items() if molecules is not None}
 
 
+def _doubts(facts: RunFacts, parts: ResultParts) -> list[str]:
+    """Why the submission's score cannot be trusted."""
+    submitted_molecules, panel = _table(parts.assessment, MOLECULES_FILE), _table(parts.estimate, MOLECULES_FILE)
+    is_panel = facts.purpose != "queries"
+    if submitted_molecules is not None:
+        doubts = doubts_of(submitted_molecules, facts.config, is_panel=is_panel)
+        holds_library_molecules = (numbers(submitted_molecules, "novelty_class") == 1).any()
+        if doubts or is_panel or not (holds_library_molecules and facts.config["scorer"]):
+            return doubts
+    # A few queries may not show what the panel does.
+    return [] if panel is None else signs_of_memorising(panel, facts.config, is_panel=True)
+
+
+def _read_at_used_threshold(findings: Findings, used: float) -> None:
+    """The fit read its curves at its own threshold, but the molecules' mix of classes may have chosen another."""
+    fit, curves = findings["fit"], findings.get("threshold_curves", [])
+    if fit["threshold"] == used:
+        return
+    fit["threshold"] = used
+    for curve in curves:
+        if used in curve["thresholds"]:
+            curve["mrr_at_used"] = curve["mrr"][curve["thresholds"].index(used)]
+    of_the_fit = (curve for curve in curves if curve["set"] in ("matched panel", "whole library"))
+    if "routing_gain" in fit and (whole := next(of_the_fit, None)):
+        fit["routing_gain"] = whole["mrr_at_used"] - max(whole["always_class1"], whole["always_class2"])
+        fit["routing_gains_nothing"] = fit["routing_gains_nothing"] or fit["routing_gain"] <= 0
+
+
 def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame) -> Findings:
     """`findings.json`, from each step's own part."""
     of_the_ranking, panel_notes = _json(parts.ranking, layout.FINDINGS), _json(parts.panel, "notes.json")
-    warnings = _error_warnings(of_the_ranking["errors"]) + _warnings(facts, parts, skipped)
+    doubts = _doubts(facts, parts)
+    warnings = [f"{_UNTRUSTED} {doubt}" for doubt in doubts]
+    warnings += _error_warnings(of_the_ranking["errors"]) + _warnings(facts, parts, skipped)
     findings = joined(
-        {"format_version": layout.FORMAT_VERSION, "warnings": warnings},
+        {"format_version": layout.FORMAT_VERSION, "warnings": warnings, "doubts": doubts},
         of_the_ranking,
         {"skipped": skipped.groupby(["role", "cause"]).size().reset_index(name="count").to_dict("records")},
         {key: panel_notes[key] for key in ("warnings", "mismatch") if key in panel_notes},
@@ -196,11 +225,17 @@ def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame
         _json(parts.audit, "audit.json"),
     )
     used_threshold = findings.pop("threshold", None)
-    if "fit" in findings and findings["fit"]["routing"]:
-        findings["fit"]["threshold"] = used_threshold
+    if "fit" in findings and findings["fit"]["routing"] and used_threshold is not None:
+        _read_at_used_threshold(findings, used_threshold)
+    if "mismatch" in findings and facts.config["model"]:
+        findings["mismatch_target"] = "frozen model"
+    elif "mismatch" in findings:
+        findings["mismatch_target"] = "tune_like" if facts.config["tune_like"] else "queries"
     if "fit" in findings and facts.config["model"]:
         findings["fit"]["threshold_source"] = "frozen"
-    findings["estimates"] = compare_estimates(_judged_sets(facts, parts), facts.config["seed"])
+    findings["estimates"] = compare_estimates(
+        _judged_sets(facts, parts), facts.config["seed"], facts.config["identity"]
+    )
     return findings
 
 
@@ -219,13 +254,14 @@ def write_scores(
     out: Path, molecules: pd.DataFrame, facts: RunFacts, parts: ResultParts, findings: Findings, threads: int
 ) -> tuple[pd.DataFrame, Metrics]:
     """The molecules and their metrics, for the page. A panel's mere estimate is not written."""
-    k, seed = facts.config["k"], facts.config["seed"]
+    k, seed, identity = facts.config["k"], facts.config["seed"], facts.config["identity"]
     threshold = findings["fit"]["threshold"] if "fit" in findings else None
     if not parts.assessment:
-        return molecules, summarise(molecules, k=parts.frozen_model().get("k", k), threshold=threshold, seed=seed)
+        k = parts.frozen_model().get("k", k)
+        return molecules, summarise(molecules, k=k, threshold=threshold, seed=seed, identity=identity)
     guessed = submitted(molecules, out / layout.SUBMISSION, k)
     (molecules,) = with_near_misses([guessed], mces=facts.config["mces"], threads=threads)
-    metrics = summarise(molecules, k=k, threshold=threshold, seed=seed)
+    metrics = summarise(molecules, k=k, threshold=threshold, seed=seed, identity=identity)
     write_molecules(molecules, out / layout.MOLECULES)
     (out / layout.METRICS).write_text(json.dumps(metrics, indent=1), encoding="utf-8")
     shutil.copytree(parts.assessment / layout.VIEWS, out / layout.VIEWS)

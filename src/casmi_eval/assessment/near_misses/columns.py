@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.near_misses.likeness import Likeness, likenesses
 from casmi_eval.assessment.near_misses.mces import Distance, require_mces
 from casmi_eval.assessment.near_misses.means import DIFFERENT_SKELETON, N_BEST, POSITIONAL
@@ -16,6 +17,15 @@ from casmi_eval.contest.submission import parse_submission, split_answers
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES
 
 _MCES_ANSWERS_PER_JOB = 4
+# By column, the value of a right guess.
+_FIRST_IS_RIGHT = {
+    "top_same_formula": True,
+    "top_same_scaffold": True,
+    "top_tanimoto": 1.0,
+    "top_mces": 0.0,
+    "top_mces_status": "exact",
+}
+_ONE_OF_TEN_IS_RIGHT = {"best_of_ten_tanimoto": 1.0, "best_of_ten_mces": 0.0, "best_of_ten_mces_status": "exact"}
 
 
 class Guessed(NamedTuple):
@@ -45,7 +55,18 @@ def with_near_misses(runs: Sequence[Guessed], *, mces: bool = False, threads: in
     else:
         found = map_by_answer(work, attempts, threads=threads, label="near misses")
     remaining = iter(found)
-    return [_joined(run.molecules, list(islice(remaining, len(run.molecules))), mces) for run in runs]
+    tables = [_joined(run.molecules, list(islice(remaining, len(run.molecules))), mces) for run in runs]
+    return [with_right_guesses_exact(table, run.k) for table, run in zip(tables, runs, strict=True)]
+
+
+def with_right_guesses_exact(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
+    """A right guess is the answer, in whichever tautomer or charge state it is drawn."""
+    ranks, table = numbers(molecules, "rank"), molecules.copy()
+    for is_right, values in ((ranks == 1, _FIRST_IS_RIGHT), (ranks <= min(N_BEST, k), _ONE_OF_TEN_IS_RIGHT)):
+        for column, value in values.items():
+            if column in table:
+                table[column] = table[column].mask(is_right & table[column].notna(), value)
+    return table
 
 
 def _attempts(run: Guessed) -> list[Attempt]:

@@ -5,6 +5,8 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 import pandas as pd
 
+from casmi_eval.assessment.answer_groups import count_answers, groups_of
+from casmi_eval.assessment.near_misses.mces import INVALID
 from casmi_eval.measures.significance import PairedTest
 
 N_BEST = 10
@@ -14,6 +16,7 @@ POSITIONAL, DIFFERENT_SKELETON = "positional", "different_skeleton"
 class Measure(NamedTuple):
     label: str
     layout: str  # for `format`
+    largest: float = 1.0
 
 
 # By column.
@@ -22,8 +25,8 @@ MEASURES = {
     "top_same_scaffold": Measure("Right scaffold", ".3f"),
     "top_tanimoto": Measure("Tanimoto@1", ".3f"),
     "best_of_ten_tanimoto": Measure("Tanimoto@10", ".3f"),
-    "top_mces": Measure("MCES@1", ".2f"),
-    "best_of_ten_mces": Measure("MCES@10", ".2f"),
+    "top_mces": Measure("MCES@1", ".2f", INVALID.value),
+    "best_of_ten_mces": Measure("MCES@10", ".2f", INVALID.value),
 }
 
 
@@ -44,6 +47,8 @@ class NearMisses(TypedDict):
 
 class NearMissChange(TypedDict):
     measure: str
+    n: int
+    n_answers: int
     old: float
     new: float
     delta: float
@@ -91,18 +96,24 @@ def summarise_near_misses(molecules: pd.DataFrame) -> NearMisses | None:
 
 
 def near_miss_changes(old: pd.DataFrame, new: pd.DataFrame, seed: int) -> list[NearMissChange]:
-    """For each measure that both have, of the same molecules in the same order."""
+    """For each measure that both have, over the molecules whose first guess is wrong in both.
+
+    The tables have the same molecules in the same order, and their answer groups.
+    """
+    both_miss = (_values(old, "reciprocal_rank") != 1) & (_values(new, "reciprocal_rank") != 1)
     rows: list[NearMissChange] = []
     for column in MEASURES:
         if column not in old or column not in new:
             continue
         before, after = _values(old, column), _values(new, column)
-        known = ~np.isnan(before) & ~np.isnan(after)
+        known = both_miss & ~np.isnan(before) & ~np.isnan(after)
         if known.any():
-            test = PairedTest(after - before, seed).among(known)
+            test = PairedTest(after - before, seed, groups_of(new), MEASURES[column].largest).among(known)
             rows.append(
                 {
                     "measure": column,
+                    "n": int(known.sum()),
+                    "n_answers": count_answers(new[known]),
                     "old": float(before[known].mean()),
                     "new": float(after[known].mean()),
                     "delta": test.delta,
@@ -122,10 +133,16 @@ def bounds_in_words(near_misses: NearMisses) -> str:
     return "; ".join(parts)
 
 
-def format_near_misses(near_misses: NearMisses | None) -> str:
-    """A line for the terminal; empty without figures."""
+def _in_words(means: dict[str, float]) -> str:
+    return ", ".join(f"{MEASURES[name].label} {mean:{MEASURES[name].layout}}" for name, mean in means.items())
+
+
+def format_near_misses(near_misses: NearMisses | None) -> list[str]:
+    """Lines for the terminal: the misses alone, then all molecules."""
     if near_misses is None or not near_misses["means"]:
-        return ""
-    means = (f"{MEASURES[name].label} {mean:{MEASURES[name].layout}}" for name, mean in near_misses["means"].items())
-    bounds = bounds_in_words(near_misses)
-    return f"near misses: {', '.join(means)}" + (f" ({bounds})" if bounds else "")
+        return []
+    lines, bounds = [], bounds_in_words(near_misses)
+    if near_misses["n_wrong"]:
+        lines.append(f"near misses: {_in_words(near_misses['means_where_wrong'])} (n = {near_misses['n_wrong']})")
+    lines.append(f"hits and misses together: {_in_words(near_misses['means'])}" + (f" ({bounds})" if bounds else ""))
+    return lines

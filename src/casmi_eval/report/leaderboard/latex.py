@@ -24,7 +24,7 @@ def escaped(text: str) -> str:
 
 
 def _mrr(run: Standing) -> str:
-    if run["place"] == 1:
+    if run["place"] == 1 and not (run["doubts"] or run["n_leaked"]):
         return rf"\textbf{{{run['mrr']:.3f}}}"
     return f"{run['mrr']:.3f}" + (r"$^\dagger$" if run["against_first"] == NOT_DISTINGUISHABLE else "")
 

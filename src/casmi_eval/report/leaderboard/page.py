@@ -23,7 +23,7 @@ def _row(run: Standing) -> dict[str, object]:
     row |= {f"hit_at_{cutoff}": share for cutoff, share in run["hit_at"].items()}
     row["against_first"], row["first_share"] = run["against_first"], run["first_share"]
     row["n_only_solved"], row["n_only_first"] = len(run["only_solved"]), run["n_only_first"]
-    row["n_leaked"] = run["n_leaked"]
+    row["n_leaked"], row["n_answers"], row["is_trusted"] = run["n_leaked"], run["n_answers"], not run["doubts"]
     for level, scores in run["by_class"].items():
         row[f"class_{level}_mrr"] = scores["mrr"]
         row[f"class_{level}_mrr_low"], row[f"class_{level}_mrr_high"] = scores["mrr_interval"]

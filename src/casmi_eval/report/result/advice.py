@@ -53,6 +53,15 @@ CATEGORIES = {
         "The first guess has another formula.",
         "Tighten the mass tolerance, check the adduct, and use formula evidence.",
     ),
+    "left_out": (
+        "The file has no guess for the molecule.",
+        "Give every molecule a row. If the file has one, spell its `molecule_id` as the queries do.",
+    ),
+    "unparseable_first_guess": (
+        "The first guess is no valid SMILES, so it can never be right.",
+        "Write SMILES, joined by semicolons, and drop those that RDKit cannot read. "
+        "`casmi-eval check` lists them in a submission.",
+    ),
     "not_in_pool": (
         "The answer is not among the given candidates, and the files do not tell why.",
         "Give the model's whole candidate table, to tell a retrieval miss from a low rank.",

@@ -13,6 +13,7 @@ from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.contest.ranked_guesses import read_ranked
 from casmi_eval.contest.scorer import load_answers, score_runs
 from casmi_eval.contest.submission import PathOrTable, some_of, source_name
+from casmi_eval.measures.significance import check_seed
 from casmi_eval.report.molecule.opened import Opened
 from casmi_eval.report.render import rendered
 from casmi_eval.report.result.page import write_report
@@ -96,6 +97,7 @@ def evaluate_ranking(
     threads: int = 1,
     allow_longer: bool = True,
 ) -> Evaluation:
+    check_seed(seed)
     if mces:
         require_mces()
     name = source_name(ranked, "ranking")
@@ -109,7 +111,7 @@ def evaluate_ranking(
     (molecules,) = with_near_misses([Guessed(score.molecules, run.guesses, k)], mces=mces, threads=threads)
     return Evaluation(
         name=name,
-        metrics=summarise(molecules, k=k, threshold=None, seed=seed),
+        metrics=summarise(molecules, k=k, threshold=None, seed=seed, identity=identity),
         molecules=molecules,
         ranks=score.ranks,
         missing=score.missing,

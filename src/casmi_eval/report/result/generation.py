@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from casmi_eval.assessment.summary import Metrics, Scores
+from casmi_eval.contest.judged_guesses import LEFT_OUT, UNPARSEABLE
 
 _OUTRANKED = (
     "misrouted_to_library",
@@ -24,6 +25,7 @@ OUTCOMES = {
         ("no_usable_spectrum", "not_in_database", "outside_mass_window", "cut_from_pool", "not_in_pool"),
         "lost otherwise",
     ),
+    **dict.fromkeys((LEFT_OUT, UNPARSEABLE), "lost otherwise"),
 }
 
 

@@ -4,8 +4,11 @@ import json
 from pathlib import Path
 from typing import Any, cast
 
+from casmi_eval.assessment.answer_groups import answer_groups, shared_answers_note
 from casmi_eval.assessment.judged_pools import Judged, JudgingInputs
 from casmi_eval.assessment.views import compare_settings
+from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.panels.tables import read_answers
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.policy import Policy, Tuning, TuningFindings
 from casmi_eval.ranking.threshold import NEVER
@@ -27,6 +30,7 @@ class SharedSettings(Record):
     pool: Pool
     peaks: Peaks
     k: int
+    identity: Identity = "contest"
 
 
 @step("compare_searches", Resources(2500, per_library_mb=0.6))
@@ -49,6 +53,9 @@ def compare_searches(
     for name, folder in scored.items():
         judged = Judged.of(own, purpose, JudgingInputs(folder, answers, untuned, settings.peaks, settings.k))
         views[name] = judged.views(own, references[name], library, database)
-    comparison = compare_settings(views, settings.k)
+    table = read_answers(answers, purpose)
+    groups = answer_groups(table["smiles"], settings.identity).tolist()
+    comparison = compare_settings(views, settings.k, dict(zip(table["molecule_id"], groups, strict=True)))
+    comparison["notes"] = list(filter(None, [shared_answers_note(len(groups), len(set(groups)))]))
     (out / "comparison.json").write_text(json.dumps({"format_version": FORMAT_VERSION, **comparison}), encoding="utf-8")
     write_search_comparison(out / "comparison.html", comparison)

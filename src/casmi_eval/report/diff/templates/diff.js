@@ -24,6 +24,7 @@ moleculeTable({
     `move: ${row.old_category} → ${row.new_category}`,
     row.old_rank === 1 && row.new_rank !== 1 && "first place lost",
     row.old_rank !== 1 && row.new_rank === 1 && "first place gained",
+    (row.old_leaks || row.new_leaks) && "leak",
     row.first_guess_changed && "first guess changed",
     row.old_route && row.new_route && row.old_route !== row.new_route && "route changed",
   ],
