@@ -83,3 +83,14 @@ def test_large_sets_of_few_values_agree_with_theory():
     reach = 1.96 * stats.sem(changes)
     assert bootstrap_interval(changes) == pytest.approx((changes.mean() - reach, changes.mean() + reach), abs=5e-4)
     assert randomisation_p_value(changes) == pytest.approx(stats.ttest_1samp(changes, 0).pvalue, abs=0.015)
+
+
+@pytest.mark.parametrize("n_groups", [300, 3000])
+def test_groups_of_unequal_size_agree_with_theory(n_groups):
+    generator = np.random.default_rng(0)
+    groups = np.repeat(np.arange(n_groups), generator.integers(1, 6, n_groups))
+    values = generator.choice([0, 0.5, 1], n_groups)[groups]
+    reach = 1.96 * np.linalg.norm(np.bincount(groups, values - values.mean())) / len(values)
+    interval = bootstrap_interval(values, groups=groups)
+    assert interval == pytest.approx((values.mean() - reach, values.mean() + reach), abs=reach / 15)
+    assert interval == bootstrap_interval(values[::-1], groups=n_groups - groups[::-1])

@@ -259,3 +259,10 @@ def test_a_scorer_that_memorised_the_library_is_not_trusted(result_of, example, 
     assert "seems to have memorised" in record(folder, "findings")["doubts"][0]
     for name in ("summary.txt", "report.html"):
         assert "This score cannot be trusted" in (folder / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_a_fused_scorer_is_not_doubted_for_what_the_built_in_ranker_knows(result_of, tmp_path):
+    (tmp_path / "model.py").write_text("def score(spectra, candidates):\n    return [0.0] * len(candidates)\n")
+    folder = result_of(methods={"theirs": {"scorer": f"{tmp_path / 'model.py'}:score", "fuse": 1}})
+    assert record(folder, "findings")["doubts"] == []

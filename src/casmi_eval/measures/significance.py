@@ -211,13 +211,22 @@ def _draws(generator: np.random.Generator, below: int, width: int) -> Iterator[N
         yield generator.integers(below, size=(min(rows, N_RESAMPLES - start), width), dtype=np.int32)
 
 
+def _drawn_tallies(counts: NDArray[np.intp], generator: np.random.Generator) -> Iterator[NDArray[np.int64]]:
+    """In batches, a row for each resample: how often it holds each distinct value."""
+    return (generator.multinomial(counts.sum(), counts / counts.sum(), _TALLIES_PER_BATCH) for _ in _TALLY_BATCHES)
+
+
 def _means_of_resampled_groups(
     values: NDArray[np.float64], groups: Groups, generator: np.random.Generator
 ) -> NDArray[np.float64]:
     """Still means over queries, so a group weighs as much as it has queries."""
     totals, sizes = group_totals(values, groups), np.unique(groups, return_counts=True)[1]
-    order = np.lexsort((sizes, totals))
-    totals, sizes = totals[order], sizes[order]
+    kinds, counts = np.unique(np.column_stack([totals, sizes]), axis=0, return_counts=True)
+    totals, sizes = kinds.T
+    if counts.sum() >= _MIN_VALUES_TO_TALLY and counts.mean() >= _MIN_MEAN_TALLY:
+        tallies = _drawn_tallies(counts, generator)
+        return np.concatenate([(batch * totals).sum(axis=1) / (batch * sizes).sum(axis=1) for batch in tallies])
+    totals, sizes = totals.repeat(counts), sizes.repeat(counts)
     draws = _draws(generator, len(totals), len(totals))
     return np.concatenate([totals[picks].sum(axis=1) / sizes[picks].sum(axis=1) for picks in draws])
 
@@ -230,7 +239,7 @@ def _resampled_means(values: ArrayLike, groups: Groups | None, generator: np.ran
         return np.full(N_RESAMPLES, np.nan)
     if tally := _repeated_values(sample):
         distinct, counts = tally
-        drawn = (generator.multinomial(len(sample), counts / len(sample), _TALLIES_PER_BATCH) for _ in _TALLY_BATCHES)
+        drawn = _drawn_tallies(counts, generator)
         return np.concatenate([(batch * distinct).sum(axis=1) for batch in drawn]) / len(sample)
     return np.concatenate([sample[picks].mean(axis=1) for picks in _draws(generator, len(sample), len(sample))])
 
