@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 import threading
 import warnings
 import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
-from os import fspath
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from joblib import cpu_count
@@ -35,9 +36,19 @@ if TYPE_CHECKING:
     Spectra: TypeAlias = Files | pd.DataFrame | Spectrum | Iterable[Spectrum]
 
 # BLAS's number of threads and RDKit's tautomer enumerators belong to the process, so calls take turns.
-_TURN = threading.Lock()
+_TURN = threading.RLock()
 _MOLECULES_A_THREAD = 16
 _controller = cache(ThreadpoolController)
+
+# A fork takes a turn too. In the middle of another thread's call, the child would inherit locks that nobody releases:
+# this one, and those of imports, Numba and cached properties.
+os.register_at_fork(before=_TURN.acquire, after_in_parent=_TURN.release, after_in_child=_TURN.release)
+
+
+def _remove_scratch(folder: str, owner_pid: int) -> None:
+    """A forked child shares its parent's folder, and must leave it."""
+    if os.getpid() == owner_pid:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def predict_with(opened: Opened, queries: GivenSpectra, files: list[Path]) -> Predictions:
@@ -48,7 +59,7 @@ def predict_with(opened: Opened, queries: GivenSpectra, files: list[Path]) -> Pr
     molecules = query_set(tables, skipped)
     threads = min(cpu_count(), 1 + len(molecules) // _MOLECULES_A_THREAD) if len(molecules) > 1 else 1
     # A matrix product's rounding depends on BLAS's threads.
-    with _TURN, _controller().limit(limits=1, user_api="blas"):
+    with _controller().limit(limits=1, user_api="blas"):
         ranking, failures, forecast = opened.method.rank(molecules, opened.mix, threads)
     errors = {failure.molecule_id: failure.error for failure in reversed(failures)}
     spellings = spellings_of(files, queries.group_by)
@@ -65,7 +76,7 @@ class Predictor:
     """Ranks candidates with a `bundle`, or with a `library` and any of `structures`, `model` and `config`.
 
     Without a `model`, one is fitted as `casmi-eval run` would fit it, for spectra like the config's `tune_like`.
-    With `work_dir` in the config, later predictors reuse the index and the fit. Several threads may share one.
+    With `work_dir` in the config, later predictors reuse the index and the fit. Threads and forks may share one.
     """
 
     def __init__(
@@ -80,11 +91,13 @@ class Predictor:
     ) -> None:
         has_no_parts = all(given is None for given in (library, structures, model))
         if bundle is not None and has_no_parts and _sets_only_the_mix(config or {}):
-            self._opened = open_bundle(Path(bundle).expanduser())
+            with _TURN:
+                self._opened = open_bundle(Path(bundle).expanduser())
             if config:
                 self._opened = replace(self._opened, mix=load_config({**config, "library": "-"}).panel.given_mix)
         elif bundle is None and library is not None:
-            self._opened = self._prepare(library, structures, model, config or {}, _like)
+            with _TURN:
+                self._opened = self._prepare(library, structures, model, config or {}, _like)
         else:
             raise InputError(
                 "Give either `bundle`, with at most `panel.mix` in `config`, "
@@ -105,14 +118,16 @@ class Predictor:
         from casmi_eval.predictor import preparing  # A bundle needs none of it.
 
         preparing.check_keys(config)
-        if not config.get("work_dir"):
-            self._scratch = TemporaryDirectory(prefix="casmi-eval-")
-            weakref.finalize(self, self._scratch.cleanup)
-        work_dir = Path(config.get("work_dir") or self._scratch.name).expanduser()
+        work_dir = Path(config.get("work_dir") or self._new_scratch()).expanduser()
         known = GivenSpectra(library, "library")
         whole = preparing.session_config(known, structures, model, config, like, work_dir)
-        with _TURN:
-            return preparing.open_prepared(whole, known, cpu_count())
+        return preparing.open_prepared(whole, known, cpu_count())
+
+    def _new_scratch(self) -> str:
+        """Make a folder that lasts as long as this predictor."""
+        folder = mkdtemp(prefix="casmi-eval-")
+        weakref.finalize(self, _remove_scratch, folder, os.getpid())
+        return folder
 
     def predict(self, queries: Spectra, *, group_by: str | None = None) -> Predictions:
         """Fallbacks and skipped spectra raise a warning, and the result lists them."""
@@ -120,7 +135,8 @@ class Predictor:
             given = queries
         else:
             given = GivenSpectra(queries, "queries", group_by or self._opened.group_by)
-        predictions = self._from_files(given) if given.files else predict_with(self._opened, given, [])
+        with _TURN:
+            predictions = self._from_files(given) if given.files else predict_with(self._opened, given, [])
         is_outside = predictions.forecast and predictions.forecast["is_outside"]
         if is_outside or predictions.skipped or predictions.ranking["fallback"].notna().any():
             warnings.warn("\n".join(account(predictions)), stacklevel=2)
@@ -130,5 +146,5 @@ class Predictor:
         """As in a config, a file may be named by its address, or from `data_dir`."""
         with TemporaryDirectory(prefix="casmi-eval-") as scratch:
             store = open_store(Path(self._config.get("work_dir") or scratch).expanduser())
-            sources = Inputs(fspath(self._config.get("data_dir", ".")), store).several(given.files, "queries")
+            sources = Inputs(os.fspath(self._config.get("data_dir", ".")), store).several(given.files, "queries")
             return predict_with(self._opened, given, [finished(source, 1) for source in sources])

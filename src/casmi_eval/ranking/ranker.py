@@ -6,7 +6,7 @@ other, by them all.
 """
 
 import json
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -18,6 +18,7 @@ from casmi_eval.ranking import fusion
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
+from casmi_eval.support.parallel import in_new_thread
 
 RANKER_FILE = "ranker.json"
 
@@ -69,17 +70,21 @@ class Ranker:
     def _boosters(self) -> dict[str, list[tuple[int, Any]]]:
         import lightgbm
 
-        return {
-            route: [(ranker["left_out"], lightgbm.Booster(model_str=ranker["model"])) for ranker in rankers]
-            for route, rankers in self._record["rankers"].items()
-        }
+        def load() -> dict[str, list[tuple[int, Any]]]:
+            return {
+                route: [(ranker["left_out"], lightgbm.Booster(model_str=ranker["model"])) for ranker in rankers]
+                for route, rankers in self._record["rankers"].items()
+            }
+
+        return in_new_thread(load)
 
     def _mean(self, route: str, features: Array, folds: Array, threads: int) -> Array:
         total, count = np.zeros(len(features)), np.zeros(len(features))
         for left_out, booster in self._boosters[route]:
             rows = np.isnan(folds) | (folds == left_out)
             if rows.any():
-                total[rows] += booster.predict(features[rows], num_threads=threads)
+                predict = partial(booster.predict, features[rows], num_threads=threads)
+                total[rows] += predict() if threads == 1 else in_new_thread(predict)
                 count[rows] += 1
         return total / count
 

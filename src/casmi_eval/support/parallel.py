@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -65,6 +65,16 @@ def map_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: 
     return progress(results, label, _total(items))
 
 
+def in_new_thread(work: Callable[[], Result]) -> Result:
+    """For work that uses OpenMP, whose team of threads belongs to the thread that started it.
+
+    A forked child inherits the team without its threads, and would wait for them for ever. A new thread starts its own
+    team, and leaves none behind.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(work).result()
+
+
 def allow_forking() -> None:
     """For a job's own process. A fork spares each worker its imports, but is not safe in a user's program."""
     global _may_fork
@@ -113,7 +123,8 @@ def map_processes(work: Callable[[Item], Result], items: Iterable[Item], workers
     stream = iter(items)
     first = list(islice(stream, 3))
     # In a fork of a user's program, joblib would wait for ever on its parent's workers.
-    if workers == 1 or len(first) < 3 or (_is_a_fork and not _may_fork):
+    is_users_worker = (_is_a_fork or parent_process() is not None) and not _may_fork
+    if workers == 1 or len(first) < 3 or is_users_worker:
         return progress(map(work, chain(first, stream)), label, _total(items))
     if _may_fork:
         forks = ProcessPoolExecutor(workers, get_context("fork"), end_with_parent, (os.getpid(),))
