@@ -21,7 +21,15 @@ from casmi_eval.panels.finding_answers import (
     matching,
     training_smiles,
 )
-from casmi_eval.panels.tables import AUDIT_FILE, NOTES_FILE, Leak, read_answers, with_judgements
+from casmi_eval.panels.tables import (
+    AUDIT_FILE,
+    CHECKED,
+    NOTES_FILE,
+    SEEN_PANELS_FILE,
+    Leak,
+    read_answers,
+    with_judgements,
+)
 from casmi_eval.queries.query_set import Query, QuerySet
 from casmi_eval.search.copies import find_copies
 from casmi_eval.settings import Peaks
@@ -47,11 +55,15 @@ class Found(NamedTuple):
     detail: str
 
 
+def _has_one_source(panel: Path) -> bool:
+    return bool(json.loads((panel / NOTES_FILE).read_bytes())["one_source"])
+
+
 class _Audit:
     def __init__(self, queries: Path, library: Library, answers: pd.DataFrame, files: list[str], threads: int) -> None:
         self.queries, self.library, self.files, self.threads = QuerySet.load(queries), library, files, threads
         self.is_panel = (queries / NOTES_FILE).exists()
-        self.one_source = self.is_panel and json.loads((queries / NOTES_FILE).read_bytes())["one_source"]
+        self.one_source = self.is_panel and _has_one_source(queries)
         self.answers = answers[answers.index >= 0]
         # A derived class describes the library as it is, leak and all, so only a given one can show a leak.
         given = self.answers["novelty_class"].mask(self.answers["is_class_derived"])
@@ -169,6 +181,8 @@ class TrainedParts(Record):
     edits: Path | None
     training_structures: list[Path]
     frozen: Path | None
+    is_outside: bool
+    is_file: bool  # an outside ranking, made from pools of its own
 
 
 class AuditSettings(Record):
@@ -187,26 +201,60 @@ def _built_in_leaks(audit: _Audit, pools: list[Path], answers: Path, peaks: Peak
     return leaks
 
 
-def _outside_leaks(audit: _Audit, lists: list[Path], out: Path) -> list[Found]:
+def _outside_leaks(audit: _Audit, smiles: list[str], lists: list[Path]) -> list[Found]:
     """Find the submitted or reported molecules that are held out, yet in an outside model's training `lists`."""
-    listed = audit.training_list(training_smiles(lists, out), ", ".join(path.name for path in lists))
+    listed = audit.training_list(smiles, ", ".join(path.name for path in lists))
     return [leak for leak in listed if audit.answers.loc[leak.molecule, "purpose"] in ("queries", "report")]
 
 
-def _checks(audit: _Audit, trained: TrainedParts) -> dict[str, str]:
-    """Say of each kind of leak that it was checked, or why it could not be."""
-    checks = dict.fromkeys(KINDS, "checked")
-    if not set(audit.queries.spectra["source"].to_pylist()) & set(audit.library.spectra["source"].cat.categories):
-        checks["same_source_reference"] = "the queries name none of the library's sources"
+def _seen_panels(audit: _Audit, smiles: list[str], leaks: list[Found]) -> dict[str, int]:
+    """Count each panel's answers that an outside model saw. `leaks` are those of the reported one.
+
+    The exported library keeps the unmatched panel's very spectra, so there class 1 counts too.
+    """
+    unmatched = audit.accepted[audit.accepted["purpose"] == "unmatched"]
+    counts = {"matched": len(leaks), "unmatched": len(listed_molecules(unmatched, smiles, audit.threads))}
+    return {panel: count for panel, count in counts.items() if count}
+
+
+def _source_check(audit: _Audit, frozen: Path | None) -> str:
     if audit.one_source:
-        checks["same_source_reference"] = "the library has too few sources to avoid it"
-    if not audit.classes.any():
-        for kind in ("candidate_only_because_held_out", "generated_from_the_answer"):
-            checks[kind] = "the solution has no novelty_class"
+        return "the library has too few sources to avoid it"
+    if frozen and _has_one_source(frozen):
+        return "the frozen model's library had too few sources for its panels to avoid it"
+    sources = audit.queries.spectra["source"].to_pylist()
+    of_the_scored = {sources[row] for query in audit.molecules for row in query.rows}
+    if not of_the_scored & set(audit.library.spectra["source"].cat.categories):
+        return "the queries name none of the library's sources"
+    return CHECKED
+
+
+def _class_check(audit: _Audit) -> str:
+    n_unknown = int((audit.classes == _UNKNOWN_CLASS).sum())
+    if n_unknown == len(audit.classes):
+        return "the solution has no novelty_class"
+    return f"{n_unknown} of the {len(audit.classes)} answers have no novelty_class" if n_unknown else CHECKED
+
+
+def _training_check(audit: _Audit, trained: TrainedParts, smiles: list[str]) -> str:
+    if not trained.training_structures:
+        has_own_record = trained.frozen or (trained.models and audit.is_panel)
+        return CHECKED if has_own_record and not trained.is_outside else "no training_structures were given"
+    if not smiles:
+        return "training_structures has no usable structure"
+    return "the frozen model's panels cannot be compared with training_structures" if trained.frozen else CHECKED
+
+
+def _checks(audit: _Audit, trained: TrainedParts, smiles: list[str]) -> dict[str, str]:
+    """Say of each kind of leak that it was checked for every molecule and every model, or why it could not be."""
+    checks = dict.fromkeys(KINDS, CHECKED)
+    checks["same_source_reference"] = _source_check(audit, trained.frozen)
+    checks["seen_in_training"] = _training_check(audit, trained, smiles)
+    checks["candidate_only_because_held_out"] = checks["generated_from_the_answer"] = _class_check(audit)
+    if trained.is_file:
+        checks["candidate_only_because_held_out"] = "the file does not tell where its candidates came from"
     if not trained.edits:
         del checks["generated_from_the_answer"]
-    if not (trained.training_structures or trained.frozen or (trained.models and audit.is_panel)):
-        checks["seen_in_training"] = "no training_structures were given"
     return checks
 
 
@@ -229,10 +277,13 @@ def audit_leaks(
     if audit.is_panel:
         leaks += [leak for folder in trained.models for leak in audit.fold_models(folder)]
         _stop(leaks, table, "This is a bug: please report it.")
-    if trained.training_structures:
-        leaks += _outside_leaks(audit, trained.training_structures, out)
-        if audit.is_panel and settings.scored_purpose == "report":
+    listed = training_smiles(trained.training_structures, out) if trained.training_structures else []
+    if listed:
+        leaks += _outside_leaks(audit, listed, trained.training_structures)
+    if listed and audit.is_panel:
+        if settings.scored_purpose == "report":
             _stop(leaks, table, "Train the outside model on the exported panel's train.parquet.")
+        (out / SEEN_PANELS_FILE).write_text(json.dumps(_seen_panels(audit, listed, leaks)), "utf-8")
     if trained.frozen:
         seen = pd.read_parquet(trained.frozen / "seen.parquet")["smiles"].tolist()
         leaks += audit.training_list(seen, "the frozen model")
@@ -240,4 +291,5 @@ def audit_leaks(
         {"kind": kind, "molecule_id": table.loc[molecule, "molecule_id"], "detail": detail}
         for kind, molecule, detail in leaks
     ]
-    (out / AUDIT_FILE).write_text(json.dumps({"leaks": found, "leak_checks": _checks(audit, trained)}), "utf-8")
+    checks = _checks(audit, trained, listed)
+    (out / AUDIT_FILE).write_text(json.dumps({"leaks": found, "leak_checks": checks}), "utf-8")

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 NOTES_FILE, AUDIT_FILE = "notes.json", "audit.json"
+SEEN_PANELS_FILE = "seen_panels.json"  # by panel, how many of its answers an outside model was trained on
+CHECKED = "checked"
 
 
 class Level(TypedDict):

@@ -39,8 +39,9 @@ class Judge:
         models: dict[str, Folder],
         *,
         frozen: Path | None = None,
-        training_structures: Sequence[Source] = (),
+        training_structures: Sequence[Source] | None = None,
     ) -> Step:
+        """Without `training_structures`, not even an empty list, it is a fit's audit, which outside models share."""
         prepared = self.prepared
         on_panel = prediction.queries is not prepared.queries
         # What counts as a copy depends on the cleaning, and a panel masks those of the top level's.
@@ -55,7 +56,9 @@ class Judge:
                 models=list(models.values()) if on_panel else [],
                 edits=prediction.generation and prediction.generation.edits,
                 frozen=frozen,
-                training_structures=list(training_structures),
+                training_structures=list(training_structures or ()),
+                is_outside=self.method.is_outside and training_structures is not None,
+                is_file=self.method.is_file,
             ),
             settings=Fields(
                 library_names=self._plain_library_names() if on_panel else prepared.config.library,
