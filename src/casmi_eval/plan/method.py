@@ -57,6 +57,12 @@ class MethodSteps:
             **common,
             scored=scored,
             policy=self.fit.policy,
-            settings=Fields(peaks=method.peaks, mix=config.panel.given_mix, identity=config.identity, k=config.k),
+            settings=Fields(
+                peaks=method.peaks,
+                mix=config.panel.given_mix,
+                identity=config.identity,
+                k=config.k,
+                fixed_lists=bool(prepared.candidates),
+            ),
             memo=Memo(prepared.queries or prepared.panel),
         )

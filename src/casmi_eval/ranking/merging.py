@@ -28,6 +28,8 @@ class BatchPolicy:
     policy: Policy
     shares: list[float] | None  # of the four outcomes; None for a model without `ProbabilityModel`
     is_inferred: bool
+    # If not, the calibration still orders the candidates, but its figures would be wrong, so none is given.
+    has_pools_like_panels: bool = True
 
 
 class Merger:

@@ -1,6 +1,7 @@
 """A set of molecules in its final order, with all that is claimed of it, and the columns that users get."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -31,16 +32,24 @@ class Ranked:
     """A ranked set of molecules. Its `table` has the uncut pools, as `Merger.rank` gives them."""
 
     def __init__(
-        self, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, choice: BatchPolicy | Mix | None
+        self,
+        scored: pd.DataFrame,
+        has_peaks: pd.Series,
+        tuning: Tuning,
+        choice: BatchPolicy | Mix | None,
+        *,
+        has_pools_like_panels: bool = True,
     ) -> None:
         """`choice` is an earlier batch policy, a mix, or None for the mix to be inferred."""
         self._has_peaks, self._tuning = has_peaks, tuning
         self._merger = Merger(scored, has_peaks, tuning)
-        self.batch_policy = choice if isinstance(choice, BatchPolicy) else self._merger.batch_policy(choice)
+        if not isinstance(choice, BatchPolicy):
+            choice = replace(self._merger.batch_policy(choice), has_pools_like_panels=has_pools_like_panels)
+        self.batch_policy = choice
         self.table = self._merger.rank(self.batch_policy)
         self._scored = self._with_repeats = scored
         model = tuning.probabilities
-        self._model = model if model and model.holds_for_queries else None
+        self._model = model if model and model.holds_for_queries and choice.has_pools_like_panels else None
 
     def without_repeats(self, k: int, identity: Identity, threads: int, compared: Compared | None = None) -> "Ranked":
         """Drop the guesses that repeat a better one's key. `compared` holds earlier comparisons, and gains the new."""
@@ -70,7 +79,8 @@ class Ranked:
         if self._model:
             return claims_of(self._merger, self.table, self.batch_policy, self._model)
         claims = pd.DataFrame(np.nan, self._has_peaks.index, list(CLAIMS))
-        if calibration := self._tuning.calibration:
+        calibration = self._tuning.calibration
+        if calibration and self.batch_policy.has_pools_like_panels:
             claims["confidence"] = calibration.confidence(self.table).reindex(claims.index, fill_value=0.0)
         return claims
 
@@ -81,10 +91,10 @@ class Ranked:
 
     def inferred_curve(self) -> ThresholdCurve | None:
         """Return the curve that chose the threshold, if it was chosen under a mix inferred from these molecules."""
-        model = self._tuning.probabilities
-        if not (model and model.curves and self.batch_policy.is_inferred):
+        model, batch = self._tuning.probabilities, self.batch_policy
+        if not (model and model.curves and batch.is_inferred and batch.has_pools_like_panels):
             return None
-        return curve_under(model.curves, by_class(np.array(self.batch_policy.shares)))
+        return curve_under(model.curves, by_class(np.array(batch.shares)))
 
     def final(self, queries: QuerySet, failures: Sequence[Failure]) -> pd.DataFrame:
         """Each molecule's pool in order, with a placeholder where it is empty."""

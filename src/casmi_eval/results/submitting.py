@@ -27,10 +27,16 @@ from casmi_eval.support.errors import InputError
 from casmi_eval.support.steps import Record, Resources, step
 
 UNKNOWN_IDS_FILE = "unknown_ids.txt"
+_FIXED_LISTS = (
+    "With fixed `candidates` there is no forecast, confidence or q-value: those are calibrated on pools from a "
+    "database, and nothing tells how often a list holds its answer."
+)
 
 
 class RankingFindings(TypedDict):
     errors: list[MoleculeError]
+    warnings: NotRequired[list[str]]
+    has_pools_like_panels: NotRequired[bool]
     forecast: NotRequired[Forecast]
     threshold: NotRequired[float]  # as it was used
     threshold_curves: NotRequired[list[ThresholdCurve]]
@@ -52,6 +58,7 @@ class RankingSettings(Record):
     mix: Mix | None
     identity: Identity
     k: int
+    fixed_lists: bool
 
 
 @step("rank", Resources(1500, per_database_mb=1, threads="all"))
@@ -73,7 +80,9 @@ def rank_candidates(
             "some tens of structures. Give `queries` to predict with it all the same."
         )
     tuning, failures = Tuning.load(policy), read_failures(scored)
-    ranked = Ranked(load_scored(scored, molecules), molecules.has_peaks(settings.peaks), tuning, settings.mix)
+    differences = [_FIXED_LISTS] if settings.fixed_lists else []
+    candidates, has_peaks = load_scored(scored, molecules), molecules.has_peaks(settings.peaks)
+    ranked = Ranked(candidates, has_peaks, tuning, settings.mix, has_pools_like_panels=not differences)
     compared = recall_compared(memo, settings.identity)
     ranked = ranked.without_repeats(settings.k, settings.identity, threads, compared)
     note_compared(memo, settings.identity, compared)
@@ -82,6 +91,8 @@ def rank_candidates(
         "errors": errors_of(failures, molecules),
         "threshold": ranked.batch_policy.policy.threshold,
     }
+    if differences:
+        findings["warnings"], findings["has_pools_like_panels"] = differences, False
     if forecast := ranked.forecast(settings.k):
         findings["forecast"] = forecast
     if curve := ranked.inferred_curve():
