@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import made_up_results as made_up
 import pandas as pd
 import pytest
-from made_up_results import CAFFEINE, SALICYLIC_ACID
+from made_up_results import SALICYLIC_ACID
 
 import casmi_eval
 from casmi_eval.cli.main import main
@@ -58,9 +58,10 @@ def test_a_pair_agrees_with_its_diff_and_is_corrected(compare):
 
 
 def test_folders_submissions_and_scores_side_by_side(compare):
-    ids = [f"m{number}" for number in range(12)]
-    pd.DataFrame({"molecule_id": ids[:6], "smiles": CAFFEINE}).to_csv("half.csv", index=False)
-    rows = [(name, smiles, score) for name in ids for smiles, score in ((CAFFEINE, 1), (SALICYLIC_ACID, 2))]
+    ids, answers = [f"m{number}" for number in range(12)], made_up.distinct_answers(12)
+    pd.DataFrame({"molecule_id": ids[:6], "smiles": answers[:6]}).to_csv("half.csv", index=False)
+    rows = [(name, answer, 1) for name, answer in zip(ids, answers, strict=True)]
+    rows += [(name, SALICYLIC_ACID, 2) for name in ids]
     pd.DataFrame(rows, columns=["molecule_id", "smiles", "score"]).to_csv("scores.csv", index=False)
     board = compare("scores.csv", "half.csv", "good")
     standings = [(run["path"], run["mrr"], run["place"]) for run in board["runs"]]

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from made_up_results import CAFFEINE, HOSTILE, molecules, write_folder
+from made_up_results import CAFFEINE, HOSTILE, distinct_answers, molecules, write_folder
 
 from casmi_eval.cli.main import main
 from casmi_eval.results.folders import archive_version
@@ -39,11 +39,17 @@ def test_check(cli):
     assert "not a file" in cli("check", DATA / "absent.csv", code=2)
 
 
-def test_diff_of_submissions(cli):
+def test_diff_of_submissions(cli, tmp_path):
     diff = cli("diff", SUBMISSION, SOLUTION, "--solution", SOLUTION, "--json", "--fail-on-regression")
     assert (round(diff["delta"], 6), diff["improved"], diff["worsened"], diff["unchanged"]) == (0.408958, 9, 0, 7)
     assert cli("diff", SUBMISSION, SOLUTION, "--solution", SOLUTION, "--json", "--common")["n"] == 15
-    backwards = ("diff", SOLUTION, SUBMISSION, "--solution", SOLUTION)
+    # The nine molecules that differ have only four answers.
+    assert (diff["n_answers"], diff["verdict"]) == (8, "not distinguishable")
+    backwards = (
+        "diff",
+        write_folder(tmp_path / "a", molecules([1] * 9)),
+        write_folder(tmp_path / "b", molecules([2] * 9)),
+    )
     assert "is worse than" in cli(*backwards).splitlines()[-1]
     cli(*backwards, "--fail-on-regression", code=1)
     assert "--solution" in cli("diff", SUBMISSION, SOLUTION, code=2)
@@ -51,7 +57,7 @@ def test_diff_of_submissions(cli):
 
 def test_diff_of_a_folder_and_a_submission(cli, tmp_path):
     folder = write_folder(tmp_path / "default", molecules([1, 2]))
-    (tmp_path / "mine.csv").write_text(f"molecule_id,smiles\nm0,C;N;O;{CAFFEINE}\nm1,{CAFFEINE}\n")
+    (tmp_path / "mine.csv").write_text(f"molecule_id,smiles\nm0,C;N;O;{CAFFEINE}\nm1,{distinct_answers(2)[1]}\n")
     assert cli("diff", folder, tmp_path / "mine.csv", "--json")["delta"] == -0.125
     (tmp_path / "mine.csv").write_text("molecule_id,smiles\nm0,C\nelse,C\n")
     assert "different queries" in cli("diff", folder, tmp_path / "mine.csv", code=2)

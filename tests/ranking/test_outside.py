@@ -44,7 +44,7 @@ def test_a_submission_is_taken_as_it_is(result_of, answers, tmp_path):
     folder = result_of(**outside(submission=saved(given, tmp_path / "theirs.csv")))
     found = molecules(folder)
     assert found.loc[["007", "NA"], "rank"].tolist() == [4, 1]
-    assert found["category"].value_counts().to_dict() == {"not_in_pool": 58, "correct": 1, "outranked_by_other": 1}
+    assert found["category"].value_counts().to_dict() == {"left_out": 58, "correct": 1, "unparseable_first_guess": 1}
     assert record(folder, "metrics")["mrr"] == pytest.approx(1.25 / 60)
     assert record(folder, "findings")["fallbacks"] == {"no candidate": 58} and warned(folder, "'stranger'")
 

@@ -53,5 +53,5 @@ def execute(arguments: argparse.Namespace) -> int:
         fields = {name: getattr(score, name) for name in _JSON_FIELDS}
         print(json.dumps({"k": arguments.k, **fields}, indent=2))
     else:
-        print(format_summary(summarise(score.molecules, k=arguments.k, threshold=None)))
+        print(format_summary(summarise(score.molecules, k=arguments.k, threshold=None, identity=arguments.identity)))
     return 0

@@ -25,11 +25,12 @@ _OTHER_MIXES = ((16, 45, 39), (16, 28, 55), (50, 40, 10), (80, 15, 5))
 
 @dataclass(frozen=True)
 class TuningPanel:
-    """A scored panel, with each molecule's class and instrument."""
+    """A scored panel, with each molecule's class, instrument and answer. One answer may occur in several classes."""
 
     trials: Trials
     classes: pd.Series
     instruments: pd.Series
+    answers: pd.Series
 
     def is_enough_for(self, mix: Mix) -> bool:
         return all((self.classes == number).sum() >= _MIN_EACH_CLASS for number in (1, 2) if mix[number - 1])
@@ -126,7 +127,8 @@ def judge_routing(
     gains = [(with_routing - outcomes[route]) * weights * len(weights) for route in ROUTES]
     least = min(gains, key=lambda gain: gain.mean()).to_numpy()
     fit["routing_gain"] = float(least.mean())
-    fit["routing_gains_nothing"] = bool(bootstrap_interval(least, seed=seed)[0] <= 0)
+    answer_groups = pd.factorize(matched.answers)[0]  # The library has one SMILES for each key.
+    fit["routing_gains_nothing"] = bool(bootstrap_interval(least, seed=seed, groups=answer_groups)[0] <= 0)
     name = "matched panel" if len(whole.classes) else "whole library"
     of_the_whole = _sliced_curves(whole, "whole library", policy, mix)
     findings["threshold_curves"] = _sliced_curves(matched, name, policy, mix, _OTHER_MIXES) + of_the_whole

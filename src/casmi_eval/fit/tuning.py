@@ -59,9 +59,9 @@ class _ScoredPanels:
 
     def for_tuning(self, queries: QuerySet) -> TuningPanel:
         profile = describe_molecules(queries, self.settings.pool)
-        classes = read_answers(self.answers)["novelty_class"][profile.index]
+        answers = read_answers(self.answers).loc[profile.index]
         trials = Trials(self._judged(queries), profile.index, self.settings.k)
-        return TuningPanel(trials, classes, profile["instrument"])
+        return TuningPanel(trials, answers["novelty_class"], profile["instrument"], answers["smiles"])
 
     def calibrate(
         self, queries: QuerySet, tuning: Tuning, curves: RouteCurves | None, *, holds_for_queries: bool

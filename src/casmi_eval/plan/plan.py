@@ -69,5 +69,5 @@ class Plan:
             references={name: prediction.evidence(Fitted())["library"] for name, prediction in sets.items()},
             answers=methods[first].judge.answers(sets[first]),
             sources=prepared.sources(config).of_both,
-            settings=Fields(pool=config.pool, peaks=config.peaks, k=config.k),
+            settings=Fields(pool=config.pool, peaks=config.peaks, k=config.k, identity=config.identity),
         )
