@@ -95,3 +95,12 @@ class Generate(Section):
 class Prior(Section):
     column: str
     weight: PositiveFloat = 0.5
+
+
+class OutsideResources(Section):
+    """What each step of an outside model asks for."""
+
+    threads: PositiveInt | None = None
+    mem_mb: PositiveInt | None = None
+    runtime: PositiveInt | None = None  # minutes
+    gpu: PositiveInt | None = None

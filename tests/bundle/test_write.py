@@ -45,7 +45,7 @@ def test_a_second_bundle_replaces_the_first_but_keeps_the_users_files(command, t
         (["--out", "."], {}, "is not a bundle"),
         (["--out", "casmi-eval.yaml"], {}, "is not a bundle"),
         ([], {"methods": {"a": {}, "b": {}}}, "Choose with --method: a, b"),
-        ([], {"methods": {"a": {"submission": "casmi-eval.yaml"}}}, "outside model"),
+        ([], {"methods": {"a": {"submission": "casmi-eval.yaml"}}}, "cannot serve new queries"),
         ([], {"candidates": "casmi-eval.yaml"}, "cannot serve new ones"),
         (["--configfile", "absent.yaml"], {}, "absent.yaml"),
         (["--config", "k"], {}, "KEY=VALUE"),
@@ -80,7 +80,7 @@ def test_only_what_the_method_needs_is_asked_for():
 def test_wheels_that_are_not_to_be_had_give_pips_reason(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     with pytest.raises(InputError, match=r"(?s)wheels for Python 3\.12.*rdkit"):
-        wheels.download_wheels(tmp_path, "3.12", ["rdkit==0"])
+        wheels.download_wheels(tmp_path, "3.12", ["rdkit==0"], wheels.OwnPackages())
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_wheels_that_are_not_to_be_had_give_pips_reason(tmp_path, monkeypatch):
     ],
 )
 def test_each_python_installs_its_own_wheels_and_shares_the_rest(command, tmp_path, monkeypatch, arguments, pythons):
-    def download(folder, python, _):
+    def download(folder, python, *_):
         (folder / f"compiled-{python}.whl").touch()
         (folder / "pure.whl").touch()
 

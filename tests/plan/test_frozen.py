@@ -59,9 +59,40 @@ def test_a_model_that_another_method_would_replace_is_refused(plan_of, model):
         plan_of(outdir=model.parents[1], methods={"default": {}, "old": {"model": str(model)}})
 
 
-def test_other_settings_than_the_models_are_refused(plan_of, model):
-    with pytest.raises(InputError, match="`threshold` differs from that of the model"):
-        plan_of(model=model, threshold=0.3)
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"peaks": {"max_peaks": 5}}, "`peaks.max_peaks` differs from that of the model"),
+        ({"pool": {"sizes": 5}}, "`pool.sizes` differs from that of the model"),
+        ({"pool": {"tolerances_ppm": 20}}, "has met no candidate beyond 15"),
+    ],
+)
+def test_other_settings_than_the_models_are_refused(plan_of, model, changes, message):
+    with pytest.raises(InputError, match=message):
+        plan_of(model=model, **changes)
+
+
+@pytest.mark.parametrize(("threshold", "routes"), [(0.0, {"class1", "class2"}), (1.0, {"class2"})])
+def test_the_threshold_of_a_frozen_model_can_be_changed(method_of, model, threshold, routes):
+    method = method_of(model=model, threshold=threshold, solution=None)
+    folder = make(method.result)
+    assert not rules(method.result) & {"panels", "tune"}
+    assert set(pd.read_parquet(folder / "ranking.parquet")["route"]) == routes
+    findings = record(folder, "findings")
+    assert (findings["fit"]["threshold"], findings["estimates"]) == (threshold, [])
+    again = method_of(model=make(method.model), solution=None)
+    assert submission(again) == submission(method)
+
+
+def test_the_pool_of_a_frozen_model_can_be_narrowed(method_of, model, example_tables, tmp_path):
+    queries = saved(example_tables.queries.assign(adduct=None), tmp_path / "bare.parquet")
+
+    def ranking(**pool):
+        return pd.read_parquet(make(method_of(model=model, queries=queries, pool=pool).ranking) / "ranking.parquet")
+
+    usual, narrow = ranking(), ranking(tolerances_ppm=2, adducts=["[M+H]+"])
+    assert usual["mass_error_ppm"].abs().max() > 2 >= narrow["mass_error_ppm"].abs().max()
+    assert set(narrow["adduct"].dropna()) == {"[M+H]+"} < set(usual["adduct"].dropna())
 
 
 @pytest.mark.parametrize(

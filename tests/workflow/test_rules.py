@@ -16,9 +16,20 @@ methods:
   default: {prior: citations, evidence: [library, analog, fragments, formula, fingerprint, cleavage, placement]}
   file: {submission: theirs.csv}
   fused: {scorer: "theirs.py:score", fuse: auto, training_structures: theirs.csv}
+  trained: {train_command: "fit {library} {model}", score_command: "score {model} {input} {output}"}
 """
 EXAMPLE = (ROOT / "config" / "config.yaml").read_text().split("methods:")[0]
-FITTING_OR_SUBMITTING = {"train_ranker", "weigh_scorers", "tune", "freeze", "score", "rank", "rank_outside", "submit"}
+FITTING_OR_SUBMITTING = {
+    "train_ranker",
+    "train_outside",
+    "weigh_scorers",
+    "tune",
+    "freeze",
+    "score",
+    "rank",
+    "rank_outside",
+    "submit",
+}
 
 
 def snakemake(root, folder, *options):
@@ -44,7 +55,7 @@ def test_the_rule_graph_has_no_path_from_the_solution_to_a_fit_a_ranking_or_a_su
         (tmp_path / name).touch()
     targets = ("all", "export_panel", "export_search_comparison")
     edges = edges_of(snakemake(ROOT, tmp_path, *targets, "--rulegraph", "--configfile", "config.yaml").stdout)
-    assert {rule for edge in edges for rule in edge} >= set(declarations().steps) - {"download"}
+    assert {rule for edge in edges for rule in edge} >= set(declarations().steps) - {"download", "adapt_model"}
     assert reached(edges, "panels") >= FITTING_OR_SUBMITTING - {"rank_outside"}
     assert reached(edges, "read_solution") | reached(edges, "hash_input") == {
         *("read_solution", "hash_input", "find_answers", "audit", "assess", "assess_outside", "annotate", "report"),

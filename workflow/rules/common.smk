@@ -44,8 +44,8 @@ TRAINING = [f"train_{name}" for name, kind in declarations().kinds.items() if ki
 
 
 def needs(wildcards):
-    """The threads, memory and time that the step's function declares."""
-    return PLAN.rules.step_of(wildcards).declaration.resources
+    """The threads, memory and time that the step's function declares, or that its method asks for."""
+    return PLAN.rules.step_of(wildcards).resources
 
 
 def start():

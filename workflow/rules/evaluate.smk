@@ -37,7 +37,7 @@ use rule step as audit with:
         catalog=made_by("catalog"),
         index=made_by("index"),
         edits=made_by("mine_edits", USER),
-        training_structures=made_by(USER),
+        training_structures=made_by("training_library", USER),
         frozen=made_by(USER),
     output:
         folder("audit"),
@@ -52,7 +52,7 @@ use rule step as assess with:
         answers=made_by("find_answers"),
         scored=made_by("score"),
         submitted=made_by("rank"),
-        policy=made_by("tune", USER),
+        policy=made_by("tune", "adapt_model", USER),
         references=made_by("library_evidence"),
         edits=made_by("mine_edits", USER),
         catalog=made_by("catalog"),
@@ -110,7 +110,7 @@ use rule step as report with:
         queries=made_by(*QUERY_SETS),
         ranking=made_by("rank", "rank_outside"),
         details=made_by("annotate"),
-        policy=made_by("tune", USER),
+        policy=made_by("tune", "adapt_model", USER),
         assessment=made_by("assess", "assess_panel", "assess_outside"),
         estimate=made_by("assess_panel", "assess_outside", USER),
         panel=made_by("panels", USER),
@@ -118,6 +118,7 @@ use rule step as report with:
         hashes=made_by("hash_input"),
         skipping=made_by("read_queries", "read_solution", "clean_library", "database", "priors", "pool"),
         database_of_frozen=made_by("database"),
+        scorer_files=made_by(USER),
     output:
         folder("report"),
     group:

@@ -80,7 +80,7 @@ use rule step as audit_panel with:
         index=made_by("index"),
         models=made_by(*TRAINING),
         edits=made_by("mine_edits"),
-        training_structures=made_by(USER),
+        training_structures=made_by("training_library", USER),
     output:
         folder("audit_panel"),
     group:
@@ -106,8 +106,32 @@ use rule step as find_unseen with:
     input:
         panel=made_by("panels"),
         training_structures=made_by(USER),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
     output:
         folder("find_unseen"),
+
+
+use rule step as training_library with:
+    """Write the library for an outside model: whole, or without the panels' molecules."""
+    input:
+        library=made_by(USER),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        panel=made_by("panels"),
+        unseen=made_by("find_unseen"),
+    output:
+        folder("training_library"),
+
+
+use rule step as train_outside with:
+    """Train an outside model with its `train_command`."""
+    input:
+        library=made_by("training_library"),
+        files=made_by(USER),
+    output:
+        folder("train_outside"),
+    priority: 3
 
 
 use rule step as weigh_scorers with:
@@ -163,6 +187,11 @@ use rule step as freeze with:
         ranker=made_by("train_ranker"),
         models=made_by(*TRAINING),
         edits=made_by("mine_edits"),
+        training_structures=made_by("training_library", USER),
+        scorer_files=made_by(USER),
+        trained=made_by("train_outside"),
+        calls=made_by("outside_evidence"),
+        weights=made_by("weigh_scorers"),
         estimate=made_by("assess_panel"),
         panel=made_by("panels"),
         catalog=made_by("catalog"),
@@ -171,3 +200,14 @@ use rule step as freeze with:
         folder("freeze"),
     group:
         "reports"
+
+
+use rule step as adapt_model with:
+    """Change a frozen model's threshold or pool, or add an outside model to it."""
+    input:
+        frozen=made_by(USER),
+        scorer_files=made_by(USER),
+        trained=made_by("train_outside"),
+        calls=made_by("outside_evidence"),
+    output:
+        folder("adapt_model"),

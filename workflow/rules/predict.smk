@@ -142,11 +142,15 @@ use rule step as placement_evidence with:
 
 
 use rule step as outside_evidence with:
-    """Call a method's own scorer."""
+    """Call a method's `scorer` or `score_command`."""
     input:
         queries=made_by(*SCORED_SETS),
         pool=made_by("pool"),
-        file=made_by(USER),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        files=made_by(USER),
+        frozen_files=made_by(USER),
+        trained=made_by("train_outside", USER),
         unseen=made_by("find_unseen"),
     output:
         folder("outside_evidence"),
@@ -173,7 +177,7 @@ use rule step as rank with:
     input:
         queries=made_by(*QUERY_SETS),
         scored=made_by("score"),
-        policy=made_by("tune", USER),
+        policy=made_by("tune", "adapt_model", USER),
     output:
         folder("rank"),
     priority: 1

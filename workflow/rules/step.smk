@@ -12,6 +12,7 @@ rule step:
         # A function of `input` is called only when the inputs exist, and so after the downloads.
         mem_mb=lambda wildcards, input: PLAN.sizing.mem_mb(needs(wildcards)),
         runtime=lambda wildcards: needs(wildcards).minutes,
+        gpu=lambda wildcards: needs(wildcards).gpus,
     params:
         job=PLAN.rules.job,
     shell:

@@ -1,9 +1,11 @@
 """What a bundle's notebook runs: `python -m casmi_eval.bundle.submit BUNDLE SUBMISSION QUERIES...`."""
 
+import os
 import sys
 from pathlib import Path
 
 from casmi_eval.io.problems import printable
+from casmi_eval.outside.commands import PYTHON_VARIABLE
 from casmi_eval.predictor.bundle_folder import open_bundle
 from casmi_eval.predictor.given_spectra import GivenSpectra
 from casmi_eval.predictor.predictions import account
@@ -32,4 +34,5 @@ def main(folder: str, submission: str, *files: str) -> int:
 
 
 if __name__ == "__main__":
+    os.environ[PYTHON_VARIABLE] = sys.executable  # The wheels were installed for this one.
     sys.exit(main(*sys.argv[1:]))

@@ -8,19 +8,22 @@ from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
-from casmi_eval.bundle.wheels import write_wheels
+from casmi_eval.bundle.wheels import OwnPackages, packages_of, write_wheels
+from casmi_eval.contest.submission import some_of
 from casmi_eval.engine.local import finished
 from casmi_eval.engine.manifest import write_manifest
 from casmi_eval.engine.store import path_of
 from casmi_eval.library.skipped import SKIPPED_FILE
-from casmi_eval.plan.config import Config
+from casmi_eval.outside.program import FILES_FOLDER
+from casmi_eval.plan.config import Config, Method
 from casmi_eval.plan.evaluate import Evaluation, frozen_model_of
+from casmi_eval.plan.frozen_model import open_model
 from casmi_eval.plan.inputs import EXAMPLE
 from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.preflight import check_inputs
 from casmi_eval.predictor import bundle_folder as layout
 from casmi_eval.results.overwriting import check_folder, read_object, sha256_of
-from casmi_eval.support.atomic import delivering
+from casmi_eval.support.atomic import copy_keeping_executable, delivering
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.formats import MANIFEST, MODEL_FILE
 
@@ -31,12 +34,15 @@ _INTRODUCTION = (
     "# Write `submission.csv`\n\n"
     "Attach the casmi-eval bundle and the contest's data, then run all cells. No network is needed."
 )
+_USER_CODE = "\n\n**This bundle holds a user's own code, in `model/outside/`, and this notebook runs it.**"
 
 
-def write_notebook(path: Path) -> None:
+def write_notebook(path: Path, *, holds_user_code: bool) -> None:
     _, *sources = Path(__file__).with_name("notebook_cells.py").read_text(encoding="utf-8").split("# %%\n")
     code: dict[str, object] = {"cell_type": "code", "execution_count": None, "outputs": []}
-    cells: list[dict[str, object]] = [{"cell_type": "markdown", "source": _INTRODUCTION}]
+    cells: list[dict[str, object]] = [
+        {"cell_type": "markdown", "source": _INTRODUCTION + (_USER_CODE if holds_user_code else "")}
+    ]
     cells += [code | {"source": text.strip()} for text in sources]
     notebook = {
         "nbformat": 4,
@@ -92,6 +98,23 @@ def _keep_users_files(old: Path, new: Path) -> None:
         shutil.copy2(path, kept, follow_symlinks=False)
 
 
+def _own_packages(model: Path) -> OwnPackages:
+    outside = open_model(model, Method()).outside
+    assert outside
+    if outside.missing_files:
+        raise InputError(
+            f"config: the outside model reads {some_of(outside.missing_files)}, which a bundle would lack. "
+            "Add all that it needs to `scorer_files`."
+        )
+    return packages_of(outside, model)
+
+
+def user_code_of(bundle: Path) -> list[str]:
+    """The files of an outside model that came from the user, any of which may be code."""
+    files = (bundle / layout.MODEL / FILES_FOLDER).rglob("*")
+    return sorted(path.relative_to(bundle).as_posix() for path in files if path.is_file())
+
+
 def write_bundle(
     config: Config, *, method: str | None, python: str | Sequence[str], out: Path | None, threads: int = 1
 ) -> Path:
@@ -111,15 +134,18 @@ def write_bundle(
     inputs = [*plan.input_paths(), *(part for part in parts.values() if isinstance(part, Path))]
     _check_target(out.resolve(), [path_of(part) for part in parts.values()], inputs)
     check_inputs(plan)
+    own_packages = _own_packages(finished(parts[layout.MODEL], threads)) if chosen.method.is_called else OwnPackages()
     with delivering(out.resolve()) as draft:
         # The wheels come first: that they are not to be had should not take a long fit to learn.
         print(f"Fetching wheels for Python {' and '.join(pythons)}", file=sys.stderr)
-        wheels = write_wheels(draft / layout.WHEELS, pythons, chosen.method)
+        wheels = write_wheels(draft / layout.WHEELS, pythons, chosen.method, own_packages)
         print(f"Preparing the method {chosen.name!r}; finished steps are reused", file=sys.stderr)
         for name, part in parts.items():
             # The lists of skipped records name the user's files, and prediction does not read them.
             left_out = None if name == layout.MODEL else shutil.ignore_patterns(MANIFEST, SKIPPED_FILE)
-            shutil.copytree(finished(part, threads), draft / name, ignore=left_out, copy_function=shutil.copyfile)
+            shutil.copytree(
+                finished(part, threads), draft / name, ignore=left_out, copy_function=copy_keeping_executable
+            )
         model = json.loads((draft / layout.MODEL / MODEL_FILE).read_bytes())
         record = {
             "format_version": layout.BUNDLE_FORMAT_VERSION,
@@ -134,10 +160,12 @@ def write_bundle(
             "k": config.k,
             "mix": config.panel.mix,
             "database_shards": len(sources.database),
+            "user_code": user_code_of(draft),
             "simulated": plan.prepared.simulated or model["simulated"],
         }
         (draft / layout.BUNDLE_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")
         write_manifest(draft)
-        write_notebook(draft / NOTEBOOK_FILE)  # After the manifest, so that it may be edited or left out.
+        # After the manifest, so that it may be edited or left out.
+        write_notebook(draft / NOTEBOOK_FILE, holds_user_code=chosen.method.is_called)
         _keep_users_files(out, draft)
     return out

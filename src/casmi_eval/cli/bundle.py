@@ -8,7 +8,8 @@ from pathlib import Path
 from joblib import cpu_count
 
 from casmi_eval.bundle.wheels import DEFAULT_PYTHONS
-from casmi_eval.bundle.write import NOTEBOOK_FILE, write_bundle
+from casmi_eval.bundle.write import NOTEBOOK_FILE, user_code_of, write_bundle
+from casmi_eval.contest.submission import some_of
 from casmi_eval.engine.input_files import files_under
 from casmi_eval.locations import OWN_CONFIG
 from casmi_eval.plan.config_files import read_config
@@ -50,5 +51,7 @@ def execute(arguments: argparse.Namespace) -> int:
     out = write_bundle(config, method=arguments.method, python=pythons, out=arguments.out, threads=cpu_count())
     size_mb = sum(file.stat().st_size for file in files_under(out)) / 1e6
     print(f"Written: {out} ({size_mb:,.0f} MB, for Python {' and '.join(pythons)})")
+    if files := user_code_of(out):
+        print(f"It holds a user's own code, which whoever uses it will run: {some_of(files)}")
     print(f"Upload the folder as a data set, import {out / NOTEBOOK_FILE} as a notebook, and attach the data set.")
     return 0

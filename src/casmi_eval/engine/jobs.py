@@ -9,7 +9,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -57,20 +57,27 @@ class Job:
         return function
 
 
+def _append_to_log(job: Job, *lines: str) -> None:
+    with suppress(OSError):  # A full disk is told of by the step's own files.
+        if job.log:
+            with Path(job.log).open("a", encoding="utf-8") as log:
+                print(*lines, sep="\n", file=log)
+
+
 @contextmanager
 def _logged(job: Job, threads: int) -> Iterator[None]:
+    """A step that takes a `log` may append to it meanwhile."""
     started_s, used_before_s, outcome = time.perf_counter(), sum(os.times()[:4]), "Finished."
+    if job.log:
+        write_at_once(Path(job.log), f"{job.function}\n{json.dumps(job.arguments, indent=1, default=str)}\n")
     try:
         yield
     except BaseException:
         outcome = traceback.format_exc()
         raise
     finally:
-        if job.log:
-            cost = f"{time.perf_counter() - started_s:.1f} s on {threads} threads"
-            cost += f", {sum(os.times()[:4]) - used_before_s:.1f} s of processor time"
-            arguments = json.dumps(job.arguments, indent=1, default=str)
-            write_at_once(Path(job.log), "\n".join([job.function, arguments, cost, outcome, ""]))
+        cost = f"{time.perf_counter() - started_s:.1f} s on {threads} threads"
+        _append_to_log(job, f"{cost}, {sum(os.times()[:4]) - used_before_s:.1f} s of processor time", outcome)
 
 
 def _refuse_changed_inputs(job: Job, store_folder: Path) -> None:
@@ -101,8 +108,8 @@ def run_job(job: Job, threads: int) -> None:
     from threadpoolctl import threadpool_limits
 
     function, arguments = job.load_function(), job.arguments | job.memos
-    if "threads" in inspect.signature(function).parameters:
-        arguments["threads"] = threads
+    offered = {"threads": threads, "log": job.log}
+    arguments |= {name: offered[name] for name in inspect.signature(function).parameters if name in offered}
     if job.out is None:
         validate_call(function)(**arguments)
         return

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from casmi_eval.engine.input_files import files_under
-from casmi_eval.support.atomic import replacing
+from casmi_eval.support.atomic import copy_keeping_executable, replacing
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.formats import MANIFEST
 
@@ -127,4 +127,4 @@ class PublishedFiles:
 
 def copy_file(source: Path, target: Path) -> None:
     with replacing(target) as draft:
-        shutil.copyfile(source, draft)
+        copy_keeping_executable(source, draft)

@@ -43,6 +43,13 @@ class Memo:
     subject: "Step"
 
 
+@dataclass(frozen=True)
+class Version:
+    """A setting whose new value makes the step's earlier results useless, as new code does."""
+
+    text: str
+
+
 class Fields(dict[str, Any]):
     """The values of a step's `Record`, by name."""
 
@@ -50,9 +57,9 @@ class Fields(dict[str, Any]):
 Input: TypeAlias = "Step | Part | Path"
 
 
-def _replace(value: Any, leaf: Callable[[Input], Any]) -> Any:
-    """`value` in JSON's types, with `leaf` applied to each step, part and input file."""
-    if isinstance(value, Step | Part | Path):
+def _replace(value: Any, leaf: Callable[[Any], Any]) -> Any:
+    """`value` in JSON's types, with `leaf` applied to each step, part, input file and version."""
+    if isinstance(value, Step | Part | Path | Version):
         return leaf(value)
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
@@ -86,19 +93,25 @@ class Step:
         self.arguments = {name: value for name, value in arguments.items() if name not in self._memos}
         self.before: list[Step] = []
         self.files: list[Path] = []
+        self._versions: list[str] = []
+        self.resources = declaration.resources  # A plan may ask for others, which is no part of the name.
         self.code = code_hash(*declaration.modules)
         self.settings: str = _digest([self.rule, _replace(self.arguments, self._note_input)])
         stamps_before = [step.stamp for step in self.before]
         contents = [store.content_of(path) for path in self.files]
-        self.stamp: str = _digest([STORE_FORMAT_VERSION, store.environment, self.code, stamps_before, contents])
+        made_with = [STORE_FORMAT_VERSION, store.environment, self.code, *self._versions]
+        self.stamp: str = _digest([*made_with, stamps_before, contents])
         self.key = f"{self.settings}-{self.stamp}"
         self.label = store.label_of(self)
         # A folder keeps the label that it was made under, so that a method's new name reruns nothing.
         made = (store.folder / self.rule).glob(f"[!.]*-{self.key}")
         self.folder: Path = min(made, default=store.folder / self.rule / f"{self.label}-{self.key}")
 
-    def _note_input(self, source: Input) -> Any:
+    def _note_input(self, source: "Input | Version") -> Any:
         """What stands for the input among the settings."""
+        if isinstance(source, Version):
+            self._versions.append(source.text)
+            return None
         if isinstance(source, Path):
             self.files.append(source)
             return plain_spelling(source)
@@ -116,11 +129,9 @@ class Step:
 
     def inputs(self, name: str) -> list["Step | Path"]:
         """The steps and the user's files that one of `fields` holds."""
-        found: list[Step | Path] = []
-        _replace(
-            self.fields.get(name), lambda source: found.append(source.step if isinstance(source, Part) else source)
-        )
-        return found
+        found: list[Input | Version] = []
+        _replace(self.fields.get(name), found.append)
+        return [each.step if isinstance(each, Part) else each for each in found if not isinstance(each, Version)]
 
     @property
     def manifest(self) -> Path:
@@ -134,7 +145,9 @@ class Step:
     def job(self) -> Job:
         return Job(
             function=self.declaration.function,
-            arguments=_replace(self.arguments, lambda source: str(path_of(source))),
+            arguments=_replace(
+                self.arguments, lambda each: each.text if isinstance(each, Version) else str(path_of(each))
+            ),
             out=str(self.folder),
             log=str(self.store.folder / LOG_FOLDER / self.rule / f"{self.folder.name}.log"),
             contents={str(path): self.store.content_of(path).sha256 for path in self.files},

@@ -156,7 +156,7 @@ def tune_policy(
     """Write the policy and the model of probabilities. `audit` is taken only so that a leaking panel stops the run.
 
     An `outside` model may have been trained on the tuning panel. It is not scored there, so nothing is claimed of it,
-    unless it is `fused` on the panel. That has its `weights`, and the unfused `scored` and `policy`.
+    unless `fused` has its `weights`. One that does not rank alone also has the unfused `scored` and `policy` there.
     """
     queries, panels = QuerySet.load(panel), _ScoredPanels(scored, answers, settings)
     weighed = OutsideWeights.load(fused["weights"]) if fused else None
@@ -172,7 +172,11 @@ def tune_policy(
         tuning = replace(tuning, probabilities=probabilities)
     else:
         tuning = _untuned(panels, queries, matched)
+        if len(unseen) and not settings.tune:
+            calibrating = unseen.for_purpose("tune", "calibrate")
+            tuning = replace(tuning, probabilities=panels.calibrate(calibrating, tuning, None, holds_for_queries=True))
     if fused and weighed:
-        tuning.findings["fusion"] = _fusion_summary(panels, unseen.for_purpose("report"), tuning, fused, weighed)
+        if "policy" in fused:
+            tuning.findings["fusion"] = _fusion_summary(panels, unseen.for_purpose("report"), tuning, fused, weighed)
         tuning.findings["warnings"] += weighed.warnings
     tuning.save(out)

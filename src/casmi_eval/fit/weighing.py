@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.evidence.columns import outside_column
-from casmi_eval.evidence.outside import UNSEEN_FILE
 from casmi_eval.fit.calibration import fit_softmax
 from casmi_eval.measures.significance import bootstrap_interval
-from casmi_eval.panels.tables import with_judgements
+from casmi_eval.outside.calling import UNSEEN_FILE
+from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.fusion import OutsideWeights, outside_scores, spread_of
@@ -90,10 +90,10 @@ def weigh_scorers(
     answers: Path,
     unseen: Path,
     scorers: list[str],
-    fuse: float | Literal["auto"],
+    fuse: float | Literal["auto"] | None,
     seed: int,
 ) -> None:
-    """`scored` has the scorers' columns beside the built-in scores, unfused."""
+    """`scored` has the scorers' columns beside the built-in scores, unfused. Without `fuse`, one ranks alone."""
     everyone, numbers = QuerySet.load(panel), np.load(unseen / UNSEEN_FILE)
     molecules = everyone.among(numbers)
     tuning = molecules.for_purpose("tune", "calibrate")
@@ -107,10 +107,13 @@ def weigh_scorers(
         n_all = len(everyone.for_purpose("tune", "calibrate"))
         raise InputError(
             f"fuse: auto needs {_LEAST_MOLECULES} tuning molecules that the scorers never saw, but "
-            f"`training_structures` has {n_all - len(tuning)} of the {n_all}. Add spectra of other molecules to the "
-            "library, raise `panel.size`, or give fuse a number."
+            f"`training_structures` or the training library has {n_all - len(tuning)} of the {n_all}. Add spectra of "
+            "other molecules to the library, raise `panel.size`, or give fuse a number."
         )
-    sighted, blind = known(tuning), known(molecules.for_purpose("report"), blind=True)
+    # To know an answer of class 1 from the library is no fault: so does a model that meets the real queries.
+    held_out = molecules.among(read_answers(answers).query("novelty_class > 1").index)
+    sighted = known(held_out.for_purpose("tune", "calibrate"))
+    blind = known(held_out.for_purpose("report"), blind=True)
     signs = [sign_of_memorising(sighted, blind, outside_column(number), seed) for number in range(len(scorers))]
     outcome = "Its weight is 0." if fuse == "auto" else "The panel cannot judge this method."
     for scorer, sign in zip(scorers, signs, strict=True):
@@ -120,9 +123,9 @@ def weigh_scorers(
                 f"{outcome}"
             )
     if fuse == "auto":
-        weights = best_weights(sighted, [sign is None for sign in signs]).tolist()
+        weights = best_weights(known(tuning), [sign is None for sign in signs]).tolist()
     else:
-        weights, is_enough = [fuse] * len(scorers), is_enough and not any(signs)
+        weights, is_enough = [fuse or 1.0] * len(scorers), is_enough and not any(signs)
     if is_enough and any(weights) and len(tuning) < _AMPLE_MOLECULES:
         warnings.append(
             f"Only {len(tuning)} tuning molecules are new to the scorers, so confidence and forecast are rough."

@@ -15,11 +15,12 @@ from casmi_eval.chem.identity.twins import are_twins
 from casmi_eval.chem.parent import UnusableStructureError
 from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.database.database import Database
-from casmi_eval.evidence.outside import UNSEEN_FILE
 from casmi_eval.io.schema import Skipped
 from casmi_eval.io.structures.reading import read_structures
-from casmi_eval.library.library import Library
+from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.library.skipped import place_name, skip_log
+from casmi_eval.outside.calling import UNSEEN_FILE
+from casmi_eval.outside.training import held_out_for_training
 from casmi_eval.panels.tables import ANSWERS_FILE, JUDGED_FILE, read_answers
 from casmi_eval.queries.query_set import FITTED_PURPOSES, QuerySet
 from casmi_eval.support.arrays import Array
@@ -178,7 +179,12 @@ def listed_molecules(accepted: pd.DataFrame, smiles: list[str], threads: int) ->
 
 
 @step("find_unseen", Resources(1500, threads="all"))
-def find_unseen(out: Path, *, panel: Path, training_structures: list[Path], threads: int = 1) -> None:
+def find_unseen(
+    out: Path, *, panel: Path, training_structures: list[Path], trained_on: LibraryFolders | None, threads: int = 1
+) -> None:
+    """Find the molecules that no list has. If the run trains the model on a library, choose those to leave out."""
     answers = read_answers(panel).query("purpose != 'train'")
+    if trained_on:
+        answers = answers.loc[held_out_for_training(QuerySet.load(panel), trained_on.open_library())]
     seen = listed_molecules(accepted_answers(answers.reset_index()), training_smiles(training_structures, out), threads)
     np.save(out / UNSEEN_FILE, answers.index.difference(pd.Index(seen)).to_numpy(np.int64))

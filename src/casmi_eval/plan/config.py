@@ -5,10 +5,20 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from casmi_eval.evidence.registry import DEFAULT_KINDS, KINDS
-from casmi_eval.settings import Generate, MzOffsets, Panel, Peaks, Pool, Prior, Search, Section, Share
+from casmi_eval.outside.program import COMMAND_NAME, SCORING_PLACEHOLDERS, TRAINING_PLACEHOLDERS, placeholders
+from casmi_eval.settings import Generate, MzOffsets, OutsideResources, Panel, Peaks, Pool, Prior, Search, Section, Share
 from casmi_eval.support.errors import InputError
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
@@ -25,6 +35,7 @@ _SECTIONS: dict[object, type[BaseModel]] = {
     "panel": Panel,
     "prior": Prior,
     "generate": Generate,
+    "resources": OutsideResources,
 }
 _UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
 _UNION_MEMBERS = ("Generate", "bool", "str", "list[str]")  # Pydantic names them in the place of an error.
@@ -62,15 +73,20 @@ class Method(Shared):
     submission: str | None = None
     scores: str | None = None
     scorer: str | list[str] | None = None
+    scorer_options: dict[str, JsonValue] = {}
+    scorer_files: Paths = []
+    train_command: str | None = None
+    score_command: str | None = None
+    resources: OutsideResources = OutsideResources()
     fuse: PositiveFloat | Literal["auto"] | None = None
     training_structures: str | list[str] | None = None
 
     @model_validator(mode="after")
     def _one_outside_model(self) -> Self:
-        if sum(map(bool, (self.submission, self.scores, self.scorer))) > 1:
-            raise ValueError("give only one of submission, scores and scorer")
-        if self.fuse and not (self.scores or self.scorer):
-            raise ValueError("fuse needs scores or a scorer")
+        if sum(map(bool, (self.submission, self.scores, self.scorer, self.score_command))) > 1:
+            raise ValueError("give only one of submission, scores, scorer and score_command")
+        if self.fuse and not (self.scores or self.is_called):
+            raise ValueError("fuse needs scores, a scorer or a score_command")
         for scorer in self.scorers:
             if not _SCORER.fullmatch(scorer):
                 raise ValueError(f"scorer is {scorer!r}; write file.py:function or module:function")
@@ -78,26 +94,55 @@ class Method(Shared):
             raise ValueError("scorer names a function twice; remove one")
         if len(self.scorers) > 1 and not self.fuse:
             raise ValueError("several scorers can only be fused; set fuse, or give each a method of its own")
-        if self.fuse == "auto" and not self.scorer:
+        if self.fuse == "auto" and not self.is_called:
             raise ValueError(
                 "fuse: auto needs a scorer, since a table has no scores for the tuning panel; "
-                "wrap the model as a function, or give fuse a number"
+                "wrap the model as a function or a score_command, or give fuse a number"
             )
-        if self.fuse == "auto" and not self.training_structures:
+        if self.fuse == "auto" and self.model:
+            raise ValueError("fuse: auto needs panels, and a frozen model has none; give fuse a number")
+        if self.fuse == "auto" and not self.is_checked_on_panels:
             raise ValueError(
-                "fuse: auto needs training_structures: a model's weight would be far too high if it were chosen on "
-                "molecules that it was trained on. List all that it saw, or give fuse a number"
+                "fuse: auto needs training_structures or a train_command: a model's weight would be far too high if it "
+                "were chosen on molecules that it was trained on. List all that it saw, or give fuse a number"
             )
         if self.prior and self.is_file:
             raise ValueError("a file's ranking is taken as it is; remove prior, or set fuse")
-        if self.model and self.is_outside:
-            raise ValueError("a frozen model is used as it is, with no outside model; set `model: null` here")
+        if self.model and self.is_outside and not self.fuse:
+            raise ValueError("an outside model alone has no use for a frozen model; set fuse, or `model: null` here")
         if self.generate and (self.is_file or self.is_scorer_alone):
             raise ValueError("an outside model alone generates nothing; remove generate, or set fuse")
         untrained = self.ranker == "untrained" and not (self.is_file or self.is_scorer_alone)
         if untrained and set(self.evidence).isdisjoint(UNTRAINED_EVIDENCE):
             raise ValueError(f"the untrained ranker needs one of {', '.join(UNTRAINED_EVIDENCE)} in evidence; add one")
         return self
+
+    @model_validator(mode="after")
+    def _callable(self) -> Self:
+        for key in ("scorer_options", "scorer_files", "train_command", "resources"):
+            if getattr(self, key) != type(self).model_fields[key].default and not self.is_called:
+                raise ValueError(f"{key} needs a scorer or a score_command")
+        for key, needed in (("train_command", TRAINING_PLACEHOLDERS), ("score_command", SCORING_PLACEHOLDERS)):
+            command = getattr(self, key)
+            if command and (missing := [name for name in needed if name not in placeholders(command)]):
+                raise ValueError(f"{key} lacks {{{missing[0]}}}; it needs {{{needed[0]}}} and {{{needed[1]}}}")
+        if self.score_command and ("model" in placeholders(self.score_command)) != bool(self.train_command):
+            raise ValueError("score_command must have {model} if there is a train_command, and only then")
+        if not self.scorer:
+            used = placeholders(f"{self.train_command} {self.score_command}")
+            own = {*TRAINING_PLACEHOLDERS, *SCORING_PLACEHOLDERS, "threads"}
+            if unused := sorted(set(self.scorer_options) - (used - own)):
+                raise ValueError(f"scorer_options has {unused[0]}, but no command has a {{{unused[0]}}} for it to fill")
+        return self
+
+    @property
+    def is_called(self) -> bool:
+        """Whether it has an outside model that a run calls, as against a file."""
+        return bool(self.scorer or self.score_command)
+
+    @property
+    def program_names(self) -> list[str]:
+        return [COMMAND_NAME] if self.score_command else self.scorers
 
     @property
     def scorers(self) -> list[str]:
@@ -108,17 +153,17 @@ class Method(Shared):
         return _as_list(self.training_structures)
 
     @property
-    def fuses_on_panel(self) -> bool:
-        """Whether its scorers are called on the tuning molecules that they never saw."""
-        return bool(self.scorer and self.fuse and self.training_structures)
+    def is_checked_on_panels(self) -> bool:
+        """Whether it is known which molecules its outside model never saw. An empty list says that it saw none."""
+        return self.is_called and not self.model and bool(self.train_command or self.training_structures is not None)
 
     @property
     def is_outside(self) -> bool:
-        return bool(self.submission or self.scores or self.scorer)
+        return bool(self.submission or self.scores or self.is_called)
 
     @property
     def is_scorer_alone(self) -> bool:
-        return bool(self.scorer) and not self.fuse
+        return self.is_called and not self.fuse
 
     @property
     def trains(self) -> bool:
@@ -240,7 +285,7 @@ def _method(own: object, shared: Mapping[str, Any]) -> object:
         return shared if own is None else own
     # What an outside model cannot use, it does not inherit.
     unused: tuple[str, ...] = ()
-    if any(own.get(key) for key in ("submission", "scores", "scorer")) and not own.get("fuse"):
+    if any(own.get(key) for key in ("submission", "scores", "scorer", "score_command")) and not own.get("fuse"):
         unused = ("model", "prior", "generate")
     return merged({key: value for key, value in shared.items() if key not in unused}, _spelt_out(own))
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
+from types import UnionType
 from typing import get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
@@ -67,9 +68,10 @@ def _holds_paths(annotation: object) -> bool:
 def _input_names(function_or_record: object) -> list[str]:
     names = []
     for name, annotation in get_type_hints(function_or_record).items():
-        if inspect.isclass(annotation) and issubclass(annotation, Record):
-            names += _input_names(annotation)
-        elif name != "out" and _holds_paths(annotation):
+        options = get_args(annotation) if isinstance(annotation, UnionType) else [annotation]
+        if records := [each for each in options if inspect.isclass(each) and issubclass(each, Record)]:
+            names += _input_names(records[0])
+        elif name not in ("out", "log") and _holds_paths(annotation):
             names.append(name)
     return names
 

@@ -1,15 +1,18 @@
 """One method's steps after its submission: judge it, freeze it and report on it."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 
 from casmi_eval.engine.store import Fields, Step
 from casmi_eval.plan.config import Shared
 from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.fit import AdaptedFit
 from casmi_eval.plan.frozen_model import idle_settings
 from casmi_eval.plan.inputs import Source
 from casmi_eval.plan.method import MethodSteps
 from casmi_eval.plan.predict import Folder, Prediction, evidence_kinds
+from casmi_eval.results import layout
 from casmi_eval.support.errors import InputError
 
 _WITHOUT_EFFECT_ON_A_RESULT = {"methods", "outdir", "work_dir", "shards", "compared_searches"}
@@ -65,12 +68,15 @@ class Evaluation:
 
     @cached_property
     def model(self) -> Folder | None:
-        """An outside model cannot be frozen."""
+        """A file of guesses or scores cannot be frozen."""
         method, steps = self.method, self.steps
-        if method.is_outside:
+        if method.submission or method.scores:
             return None
-        if steps.frozen:
-            return steps.frozen.folder
+        if isinstance(steps.fit, AdaptedFit):
+            return steps.fit.model
+        calls = [step for own in steps.sets.panel.calls().values() for step in own]
+        # Where it is not known what an outside model saw, its score on the panel must not outlive the warning.
+        has_estimate = method.is_checked_on_panels or not method.is_called
         generation = steps.sets.generation
         settings = {key: getattr(method, key) for key in Shared.model_fields if key != "model"}
         settings["generate"] = generation.settings if generation else False
@@ -87,8 +93,10 @@ class Evaluation:
                 ranker=steps.fit.fitted.ranker,
                 models=steps.fit.fitted.models,
                 edits=generation and generation.edits,
+                training_structures=steps.outside_model.seen_structures(for_panels=False),
             ),
-            estimate=self._assess(steps.sets.panel),
+            outside=steps.outside_model.to_freeze(calls, steps.fit.fitted.outside_weights),
+            estimate=self._assess(steps.sets.panel) if has_estimate else None,
             panel=self.prepared.panel,
             catalog=steps.sources.catalog,
             database=steps.sources.database,
@@ -104,8 +112,10 @@ class Evaluation:
         }
         if lists := method.training_lists:
             files["training_structures"] = [(text, inputs.one(text, "training_structures")) for text in lists]
-        if method.scorer:
-            files["scorer"] = [(scorer, inputs.scorer_file(scorer)) for scorer in method.scorers]
+        outside = self.steps.outside_model
+        if not (self.steps.frozen and self.steps.frozen.outside):
+            files["scorer"] = [(scorer, inputs.scorer_code(scorer)[0]) for scorer in method.scorers]
+        files[layout.SCORER_FILES] = [(os.path.relpath(path), path) for path in outside.own_files]
         return self.prepared.hashes(files)
 
     def _audit(self, prediction: Prediction) -> Step:
@@ -114,7 +124,9 @@ class Evaluation:
             prediction,
             steps.fit.fitted.models,
             frozen=steps.frozen.folder if steps.frozen else None,
-            training_structures=self.prepared.inputs.several(self.method.training_lists, "training_structures"),
+            training_structures=steps.outside_model.seen_structures(
+                for_panels=prediction.queries is not self.prepared.queries
+            ),
         )
 
     def _details(self, assessment: Folder | None) -> Step:
@@ -145,7 +157,9 @@ class Evaluation:
         parts["policy"] = None if method.is_file else steps.fit.policy
         is_a_table_for_the_queries = prepared.queries and (method.is_file or method.scores)
         if steps.frozen:
-            parts["estimate"], parts["panel"] = steps.frozen.folder / "estimate", steps.frozen.folder
+            estimate = steps.frozen.folder / "estimate"
+            parts["estimate"] = estimate if estimate.exists() and not steps.frozen.is_adapted else None
+            parts["panel"] = steps.frozen.folder
         elif not is_a_table_for_the_queries:
             parts["estimate"], parts["panel"] = self._assess(steps.sets.panel), prepared.panel
             if not prepared.has_answers:
@@ -165,6 +179,7 @@ class Evaluation:
             *self.steps.sources.database,
             *self.steps.sets.submitted.pools,
         ]
+        frozen = self.steps.frozen
         seen: set[Path] = set()
         lasts = [part for part in parts.values() if isinstance(part, Step)]
         code = {step.rule: step.code for last in lasts for step in last.lineage(seen)}
@@ -175,11 +190,13 @@ class Evaluation:
                 parts,
                 hashes=[prepared.input_hashes, self._own_hashes()],
                 skipping=skipping,
+                scorer_files=self.steps.outside_model.own_files,
                 database_of_frozen=self.steps.sources.database if self.steps.frozen and not prepared.candidates else [],
             ),
             run_facts=Fields(
-                warnings=idle_settings(self.config, self.steps.frozen),
+                warnings=[*idle_settings(self.config, frozen), *(frozen.code_warnings if frozen else [])],
                 name=self.name,
+                n_outside_trainings=self.steps.outside_model.n_trainings,
                 purpose=prepared.purpose,
                 simulated=prepared.simulated,
                 config=settings | self.method.model_dump(mode="json"),
@@ -191,7 +208,8 @@ class Evaluation:
 def frozen_model_of(method: Evaluation) -> Folder:
     if method.model is None:
         raise InputError(
-            f"config: the method {method.name!r} uses an outside model, which cannot be frozen. Choose another method."
+            f"config: the method {method.name!r} reads a file of guesses or scores, which cannot serve new queries. "
+            "Give its model as a `scorer` or a `score_command`."
         )
     if method.config.candidates:
         raise InputError(

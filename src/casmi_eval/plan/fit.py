@@ -6,16 +6,15 @@ from functools import cached_property
 from casmi_eval.engine.store import Fields, Step
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.declarations import declarations
+from casmi_eval.plan.frozen_model import FrozenModel
 from casmi_eval.plan.judge import Judge
-from casmi_eval.plan.predict import Fitted, Folder, evidence_kinds, kind_choice
+from casmi_eval.plan.predict import Fitted, Folder, evidence_kinds, given_weights, kind_choice
 from casmi_eval.plan.prepare import Prepared
 from casmi_eval.plan.query_sets import QuerySets
 
 
 @dataclass
 class Fit:
-    """A `FrozenModel` stands in for it, with the same `fitted` and `policy`."""
-
     prepared: Prepared
     method: Method
     sets: QuerySets
@@ -53,31 +52,36 @@ class Fit:
         return Fitted(self._models, ranker)
 
     @cached_property
-    def fitted(self) -> Fitted:
-        if not self.method.fuses_on_panel:
-            return self._built_in
+    def _weighed(self) -> Step | None:
+        """The outside model's weights, and the molecules on which its scores can be trusted."""
+        if not self.method.is_checked_on_panels:
+            return None
         panel = self.sets.panel
-        weights = self.prepared.step(
+        return self.prepared.step(
             "weigh_scorers",
             panel=self.prepared.panel,
             scored=panel.scored(self._built_in),
             answers=self.judge.answers(panel),
             unseen=panel.outside.unseen,
-            scorers=self.method.scorers,
+            scorers=self.method.program_names,
             fuse=self.method.fuse,
             seed=self.prepared.config.seed,
         )
-        return replace(self._built_in, outside_weights=weights)
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        if not self.method.fuse:
+            return self._built_in
+        return replace(self._built_in, outside_weights=self._weighed or given_weights(self.method))
 
     @cached_property
     def policy(self) -> Step:
-        if not self.fitted.outside_weights:
+        if not self._weighed:
             return self._tune(self.fitted, outside=self.method.is_outside)
-        fused = {
-            "weights": self.fitted.outside_weights,
-            "scored": self.sets.panel.scored(self._built_in),
-            "policy": self._tune(self._built_in, outside=False),
-        }
+        fused: dict[str, Folder] = {"weights": self._weighed}
+        if self.method.fuse:
+            fused["scored"] = self.sets.panel.scored(self._built_in)
+            fused["policy"] = self._tune(self._built_in, outside=False)
         return self._tune(self.fitted, outside=True, fused=fused)
 
     def _tune(self, fitted: Fitted, *, outside: bool, fused: dict[str, Folder] | None = None) -> Step:
@@ -101,3 +105,35 @@ class Fit:
                 seed=config.seed,
             ),
         )
+
+
+@dataclass
+class AdaptedFit:
+    """A frozen model in place of a fit, with what the method changes in it or adds to it."""
+
+    frozen: FrozenModel
+    sets: QuerySets
+
+    @property
+    def fitted(self) -> Fitted:
+        return self.frozen.fitted
+
+    def _adapted(self, outside: Fields | None) -> Step:
+        frozen, method = self.frozen, self.frozen.method
+        changes = Fields(
+            settings={key: getattr(method, key) for key in ("threshold", "pool")},
+            changed=list(frozen.changed_keys),
+            adds_outside=frozen.adds_outside,
+        )
+        return self.sets.prepared.step("adapt_model", frozen=frozen.folder, changes=changes, outside=outside)
+
+    @cached_property
+    def policy(self) -> Folder:
+        """A frozen model with the method's policy, but without any outside model that the method adds."""
+        return self._adapted(None) if self.frozen.is_adapted else self.frozen.folder
+
+    @cached_property
+    def model(self) -> Folder:
+        calls = [step for steps in self.sets.submitted.calls().values() for step in steps]
+        outside = self.sets.outside_model.to_freeze(calls, self.fitted.outside_weights)
+        return self._adapted(outside) if outside else self.policy

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from casmi_eval.engine.store import Part, Store
+from casmi_eval.outside.own_code import module_files, with_imports
 from casmi_eval.support.errors import InputError
 
 EXAMPLE = "example:"
@@ -45,11 +46,12 @@ class Inputs:
             raise InputError(f"config: `{key}` names a file twice. Remove one.")
         return [self.one(text, key) for text in texts]
 
-    def scorer_file(self, scorer: str) -> Source:
-        """The file that holds a scorer, found without running it."""
+    def scorer_code(self, scorer: str) -> list[Path]:
+        """The file that holds a scorer, and then those beside it that it imports. They are found without running it."""
         target = scorer.rsplit(":", 1)[0]
         if target.endswith(".py"):
-            return self.one(target, "scorer")
+            file = self.local(target, "scorer").absolute()
+            return list(dict.fromkeys([file, *with_imports([file], file.parent)]))
         search: list[str] = [str(Path.cwd()), *sys.path]
         for name in target.split("."):
             spec = importlib.machinery.PathFinder.find_spec(name, search)
@@ -58,4 +60,10 @@ class Inputs:
             raise InputError(
                 f"config: `scorer` names the module {target!r}, which is not found. Install it, or name its file."
             )
-        return Path(spec.origin)
+        return list(dict.fromkeys([Path(spec.origin), *with_imports(module_files(target, Path.cwd()), Path.cwd())]))
+
+    def local(self, text: str, key: str) -> Path:
+        source = self.one(text, key)
+        if not isinstance(source, Path):
+            raise InputError(f"config: `{key}` is {text}, but it must be a path on this machine.")
+        return source

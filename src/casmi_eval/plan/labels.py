@@ -1,5 +1,6 @@
 """The words before the hashes in a step's name, such as `default.queries` or `panel.shard2`."""
 
+from casmi_eval.engine.rules import USER, maker_of
 from casmi_eval.engine.store import Step
 
 _OF_THE_LIBRARY = "library"
@@ -14,18 +15,24 @@ _SUBJECT_BY_RULE = {
     "panels": "panel",
     "train_ranker": "panel",
     "diff": "methods",
+    "adapt_model": "model",
 }
 # Methods usually share all other steps.
 _OF_ONE_METHOD = {
     *("train_ranker", "weigh_scorers", "tune", "freeze", "outside_evidence", "score", "rank", "rank_outside"),
-    *("assess", "assess_panel", "assess_outside", "annotate", "report"),
+    *("assess", "assess_panel", "assess_outside", "annotate", "report", "train_outside", "adapt_model"),
 }
 
 
 def _subject(step: Step) -> str:
     if step.rule in _SUBJECT_BY_RULE:
         return _SUBJECT_BY_RULE[step.rule]
-    query_sets = [source for name in ("queries", "panel") for source in step.inputs(name) if isinstance(source, Step)]
+    query_sets = [
+        source
+        for name in ("queries", "panel", "library")
+        for source in step.inputs(name)
+        if isinstance(source, Step) and maker_of(source) != USER
+    ]
     return _subject(query_sets[0]) if query_sets else _OF_THE_LIBRARY
 
 

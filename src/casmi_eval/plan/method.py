@@ -5,9 +5,10 @@ from pathlib import Path
 
 from casmi_eval.engine.store import Fields, Memo, Step
 from casmi_eval.plan.config import Method
-from casmi_eval.plan.fit import Fit
+from casmi_eval.plan.fit import AdaptedFit, Fit
 from casmi_eval.plan.frozen_model import FrozenModel, open_model
 from casmi_eval.plan.judge import Judge
+from casmi_eval.plan.outside_model import OutsideModel
 from casmi_eval.plan.prepare import Prepared
 from casmi_eval.plan.query_sets import QuerySets
 from casmi_eval.support.errors import InputError
@@ -39,9 +40,12 @@ class MethodSteps:
         else:
             generation = prepared.generation(self.method)
         twin_finder = self.frozen.format.twin_finder if self.frozen else None
-        self.sets = QuerySets(prepared, self.method, generation, twin_finder)
+        self.outside_model = OutsideModel(prepared, self.method, self.frozen.programs if self.frozen else None)
+        self.sets = QuerySets(prepared, self.method, generation, self.outside_model, twin_finder)
         self.judge = Judge(prepared, self.method)
-        self.fit = self.frozen or Fit(prepared, self.method, self.sets, self.judge)
+        self.fit: Fit | AdaptedFit = (
+            AdaptedFit(self.frozen, self.sets) if self.frozen else Fit(prepared, self.method, self.sets, self.judge)
+        )
 
     @cached_property
     def ranking(self) -> Step:

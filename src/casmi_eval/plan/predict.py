@@ -1,13 +1,14 @@
 """The steps from a query set to scored candidates. Real queries, panels, controls and bundles all take these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from casmi_eval.engine.store import Fields, Part, Step, Store
 from casmi_eval.plan.config import UNTRAINED_EVIDENCE, Method
 from casmi_eval.plan.declarations import declarations
-from casmi_eval.settings import Generate, Pool, Search
+from casmi_eval.settings import Generate, OutsideResources, Pool, Search
 
 Folder = Step | Part | Path
 
@@ -34,14 +35,16 @@ class Fitted:
     models: dict[str, Folder] = field(default_factory=dict)
     ranker: Folder | None = None
     classes: dict[str, str] = field(default_factory=dict)
-    outside_weights: Folder | None = None
+    outside_weights: Folder | list[float] | None = None
 
 
 @dataclass(frozen=True)
 class Outside:
     scores: Folder | None = None
-    scorer_files: Sequence[Folder] = ()
-    unseen: Folder | None = None  # the only molecules of a panel that the scorers get
+    programs: Sequence[Fields] = ()
+    # The programs get the molecules of these purposes, and the unseen ones of a panel.
+    purposes: Sequence[str] = ()
+    unseen: Folder | None = None
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,31 @@ class Generation:
     edits: Folder
 
 
+def with_resources(step: Step, asked: OutsideResources) -> Step:
+    changes: dict[str, Any] = {
+        "threads": asked.threads,
+        "base_mb": asked.mem_mb,
+        "minutes": asked.runtime,
+        "gpus": asked.gpu,
+    }
+    step.resources = replace(step.resources, **{name: value for name, value in changes.items() if value})
+    return step
+
+
 def widest(pool: Pool) -> Pool:
     """Return `pool` with only its widest tolerance. Tuning cuts the pool later, so new sizes do not rebuild it."""
     return pool.model_copy(update={"tolerances_ppm": [max(pool.tolerances_ppm)], "sizes": [1]})
+
+
+def outside_name(number: int) -> str:
+    """Of a program's evidence."""
+    return f"outside_{number + 1}" if number else "outside"
+
+
+def given_weights(method: Method) -> list[float] | None:
+    if method.fuse is None or method.fuse == "auto":
+        return None
+    return [method.fuse] * max(1, len(method.program_names))
 
 
 def evidence_kinds(method: Method) -> list[str]:
@@ -120,23 +145,27 @@ class Prediction:
             ]
         return steps
 
-    def scored(self, fitted: Fitted) -> Step:
-        method, evidence = self.method, self.evidence(fitted)
-        for number, (scorer, file) in enumerate(zip(method.scorers, self.outside.scorer_files, strict=True)):
-            evidence[f"outside_{number + 1}" if number else "outside"] = [
-                self._for_shard(
-                    shard,
-                    "outside_evidence",
+    def calls(self) -> dict[str, list[Step]]:
+        """The evidence of each outside program."""
+        outside, calls = self.outside, {}
+        for number, program in enumerate(outside.programs):
+            steps = []
+            for shard, pool in enumerate(self.pools):
+                called_on = Fields(
+                    queries=self.controls or self.queries,
                     pool=pool,
-                    scorer=scorer,
-                    number=number,
-                    file=file,
-                    unseen=self.outside.unseen,
+                    purposes=outside.purposes,
+                    unseen=outside.unseen,
+                    shard=(shard, len(self.pools)),
                 )
-                for shard, pool in enumerate(self.pools)
-            ]
-        has_given_weight = method.fuse and not method.fuses_on_panel
-        given_weights = [method.fuse] * max(1, len(method.scorers)) if has_given_weight else []
+                arguments = {"program": program, "number": number, "sources": self.sources.of_library}
+                step = self.store.step("outside_evidence", called_on=called_on, **arguments)
+                steps.append(with_resources(step, self.method.resources))
+            calls[outside_name(number)] = steps
+        return calls
+
+    def scored(self, fitted: Fitted) -> Step:
+        method, evidence = self.method, self.evidence(fitted) | self.calls()
         return self.store.step(
             "score",
             queries=self.controls or self.queries,
@@ -144,6 +173,6 @@ class Prediction:
             evidence=evidence,
             ranker=fitted.ranker,
             prior=Fields(priors=self.priors, prior_weight=method.prior.weight if method.prior else None),
-            outside_weights=fitted.outside_weights or given_weights,
+            outside_weights=fitted.outside_weights or [],
             outside_only=method.is_scorer_alone,
         )

@@ -6,7 +6,8 @@ from functools import cached_property
 from casmi_eval.engine.store import Fields, Step
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.inputs import Source
-from casmi_eval.plan.predict import Folder, Generation, Outside, Prediction, widest
+from casmi_eval.plan.outside_model import OutsideModel
+from casmi_eval.plan.predict import Folder, Generation, Prediction, widest
 from casmi_eval.plan.prepare import Prepared
 
 
@@ -15,6 +16,7 @@ class QuerySets:
     prepared: Prepared
     method: Method
     generation: Generation | None
+    outside_model: OutsideModel
     twin_finder: str | None = None
 
     @cached_property
@@ -26,10 +28,6 @@ class QuerySets:
         """The queries, or without any the panel."""
         queries = self.prepared.queries
         return self._prediction(queries, is_submitted=True) if queries else self.panel
-
-    def _unseen(self) -> Step:
-        lists = self.prepared.inputs.several(self.method.training_lists, "training_structures")
-        return self.prepared.step("find_unseen", panel=self.prepared.panel, training_structures=lists)
 
     def _pools(self, queries: Step, lists: list[Source], scores: Folder | None) -> list[Step]:
         prepared, method, generation = self.prepared, self.method, self.generation
@@ -52,11 +50,9 @@ class QuerySets:
 
     def _prediction(self, queries: Step, *, is_submitted: bool) -> Prediction:
         prepared, method, config = self.prepared, self.method, self.prepared.config
-        outside = Outside(
-            prepared.inputs.optional(method.scores, "scores") if is_submitted and method.fuse else None,
-            [prepared.inputs.scorer_file(scorer) for scorer in method.scorers],
-            self._unseen() if method.fuses_on_panel and queries is not prepared.queries else None,
-        )
+        outside = self.outside_model.called(for_panels=queries is not prepared.queries)
+        if is_submitted and method.fuse:
+            outside = replace(outside, scores=prepared.inputs.optional(method.scores, "scores"))
         lists = prepared.candidates if is_submitted else []
         pools = self._pools(queries, lists, outside.scores)
         priors = None if lists else prepared.priors(method)

@@ -47,7 +47,7 @@ def open_bundle(folder: Path) -> Opened:
         )
     shards = [folder / DATABASE / str(number) for number in range(record["database_shards"])]
     frozen = open_model(folder / MODEL, Method())
-    warnings += frozen.format.warnings
+    warnings += frozen.warnings
     earlier = EARLIER_DATABASES.get(record["format_version"])
     database = resolve_name(earlier)(shards) if earlier else Database(shards)
     library, priors = Library(folder / CATALOG, folder / INDEX), folder / PRIORS if (folder / PRIORS).exists() else None

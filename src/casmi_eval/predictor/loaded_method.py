@@ -13,8 +13,10 @@ from casmi_eval.evidence.applying import Pools, score_pools
 from casmi_eval.evidence.kind import KindChoice, open_kind
 from casmi_eval.evidence.training import load_models
 from casmi_eval.library.library import Library
+from casmi_eval.outside.calling import OutsideScorer
+from casmi_eval.outside.program import Program
 from casmi_eval.plan.frozen_model import FrozenModel
-from casmi_eval.plan.predict import kind_choice, usable_kinds, widest
+from casmi_eval.plan.predict import kind_choice, outside_name, usable_kinds, widest
 from casmi_eval.queries.failures import Failure, stop_if_many
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
@@ -45,6 +47,12 @@ class LoadedMethod:
         self._models = {name: load_models(frozen.folder / name) for name in fitted.models}
         choices = [KindChoice(**kind_choice(name, method.search, fitted)) for name in usable_kinds(method, fitted)]
         self._kinds = {choice.name: open_kind(choice) for choice in choices}
+        self._outside = [OutsideScorer(Program(**own), number) for number, own in enumerate(frozen.programs or ())]
+        self._adjustments = Adjustments(
+            prior_weight=method.prior.weight if method.prior else None,
+            outside_weights=(frozen.outside and frozen.outside.weights) or (),
+            outside_only=method.is_scorer_alone,
+        )
 
     def _pools(self, queries: QuerySet, threads: int) -> tuple[Pools, list[Failure]]:
         method = self._method
@@ -67,11 +75,12 @@ class LoadedMethod:
             name: score_pools(name, kind, pools, self._models.get(name, {}), threads)[0]
             for name, kind in self._kinds.items()
         }
+        for number, scorer in enumerate(self._outside):
+            evidence[outside_name(number)] = scorer.evidence(queries, pools.table, self._library, threads)
         joined = join_shards([pools.table], [evidence])
         failures = sorted(failures + joined.failures)
         stop_if_many(failures, len(queries), is_panel=False)
-        adjustments = Adjustments(prior_weight=method.prior.weight if method.prior else None)
-        scored = scored_table(joined, queries, self._ranker, adjustments, threads)
+        scored = scored_table(joined, queries, self._ranker, self._adjustments, threads)
         ranked = Ranked(scored, queries.has_peaks(method.peaks), self.tuning, mix)
         ranked = ranked.without_repeats(self.k, self._identity, threads)
         ranking = ranked.final(queries, failures)

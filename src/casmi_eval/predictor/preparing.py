@@ -15,7 +15,7 @@ from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.io.schema import Skipped
 from casmi_eval.library.library import Library
 from casmi_eval.library.skipped import SKIPPED_FILE
-from casmi_eval.plan.config import Config, Method, load_config
+from casmi_eval.plan.config import Config, Method, Shared, load_config
 from casmi_eval.plan.evaluate import Evaluation, frozen_model_of
 from casmi_eval.plan.frozen_model import idle_settings, open_model
 from casmi_eval.plan.plan import Plan
@@ -68,7 +68,8 @@ def session_config(
         raw["queries"] = raw["library"]  # A config with a model must name some. No step reads these.
     elif like:
         raw |= {"queries": like.as_files(work_dir / "spectra"), "group_by": like.group_by if like.files else None}
-    return load_config(raw)
+    own = {key: raw.pop(key) for key in list(raw) if key in Method.model_fields.keys() - Shared.model_fields.keys()}
+    return load_config(raw | {"methods": {"default": own}})
 
 
 def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened:
@@ -77,7 +78,7 @@ def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened
     sources, model = method.steps.sources, frozen_model_of(method)
     if not config.model:  # The fit resembles the queries, so it reads them as strictly as a run does.
         check_inputs(plan)
-    frozen = method.steps.frozen or open_model(finished(model, threads), Method())
+    frozen = open_model(finished(model, threads), Method())
     indexed = Library(finished(sources.catalog, threads), finished(sources.index, threads))
     database = Database([finished(shard, threads) for shard in sources.database])
     priors_step = plan.prepared.priors(frozen.method)
@@ -86,7 +87,7 @@ def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened
     loaded = LoadedMethod(frozen, indexed, database, priors, config.identity, config.k)
     warnings = [SIMULATED] if plan.prepared.simulated or frozen.simulated else []
     warnings += [*_losses(method, library.skipped), *loaded.tuning.findings["warnings"]]
-    warnings += [*idle_settings(config, method.steps.frozen), *frozen.format.warnings]
+    warnings += [*idle_settings(config, method.steps.frozen), *frozen.warnings]
     if config.model:
         warnings += database_warnings(frozen.folder, database)
     inputs = tuple(path.absolute() for path in (*plan.input_paths(), frozen.folder))

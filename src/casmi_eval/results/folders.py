@@ -171,6 +171,8 @@ def archive_version(source_folder: Path, method_folder: Path) -> Path:
         for name in names:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source_folder / name, draft / name)
+        if (source_folder / layout.SCORER_FILES).exists():
+            shutil.copytree(source_folder / layout.SCORER_FILES, draft / layout.SCORER_FILES)
         if not result.has_answers:
             write_spreadsheet(result.molecules, draft / layout.FIRST_GUESSES)
     return target

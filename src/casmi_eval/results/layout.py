@@ -36,6 +36,7 @@ DETAIL_SPECTRA = "spectra.parquet"
 VERSIONS = "versions"
 # Only in a version without answers: it has no MOLECULES, and RANKING is too large to keep.
 FIRST_GUESSES = "first_guesses.csv"
+SCORER_FILES = "scorer_files"  # Only in a version: an outside model's code and small files.
 
 # Published as soon as the molecules are ranked.
 SUBMITTED = (SUBMISSION, RANKING)

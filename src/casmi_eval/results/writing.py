@@ -20,6 +20,7 @@ from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.io.schema import MIXED_MOLECULE, OF_A_FILE
 from casmi_eval.library.skipped import input_warnings
+from casmi_eval.outside.freezing import keep_small_files
 from casmi_eval.ranking.fallbacks import MoleculeError
 from casmi_eval.results import layout
 from casmi_eval.results.annotations import as_records, read_skipped
@@ -53,6 +54,7 @@ class RunFacts(Record):
     purpose: str
     simulated: bool
     code: dict[str, str]
+    n_outside_trainings: int
     warnings: list[str]
 
 
@@ -73,6 +75,7 @@ class ResultParts(Record):
     audit: Path | None
     skipping: list[Path]
     database_of_frozen: list[Path]
+    scorer_files: list[Path]
 
     def frozen_model(self) -> dict[str, Any]:
         """The record of the frozen model whose stored panel gives the estimate. Empty for any other method."""
@@ -109,6 +112,7 @@ def run_record(facts: RunFacts, parts: ResultParts) -> dict[str, Any]:
         "config": facts.config,
         "inputs": {role: files for folder in parts.hashes for role, files in _json(folder, INPUT_HASHES_FILE).items()},
         "code": facts.code,
+        "n_outside_trainings": facts.n_outside_trainings,
         "versions": {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()},
     }
 
@@ -244,6 +248,7 @@ def write_guesses(out: Path, facts: RunFacts, parts: ResultParts) -> Details:
     for name in layout.SUBMITTED:
         shutil.copyfile(parts.ranking / name, out / name)
     shutil.copytree(parts.details, out / layout.DETAILS, ignore=shutil.ignore_patterns(MANIFEST))
+    keep_small_files(out / layout.SCORER_FILES, parts.scorer_files)
     details = Details.of_result(out)
     if facts.purpose == "queries":
         write_spreadsheet(details.annotations, out / layout.ANNOTATIONS)

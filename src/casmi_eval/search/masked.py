@@ -108,6 +108,12 @@ class MaskedLibrary:
         has_peaks = self._library.index.n_peaks[found] > 0
         return found[has_peaks & ~self._spectrum_is_hidden[found]]
 
+    def spectra_near(self, precursor_mz: float, tolerance_da: float) -> Array:
+        """Return the visible spectra that have peaks, and a precursor this near."""
+        index = self._library.index
+        is_near = np.abs(index.spectra.precursor_mz - precursor_mz) <= tolerance_da
+        return np.flatnonzero(is_near & (index.n_peaks > 0) & ~self._spectrum_is_hidden)
+
     def visible(self, spectra: Array) -> Array:
         """Return the same numbers, or raise an error if one is hidden."""
         return _checked(spectra, self._spectrum_is_hidden)

@@ -134,3 +134,10 @@ def write_at_once(target: Path, text: str) -> None:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def copy_keeping_executable(source: Path | str, target: Path | str) -> None:
+    """A script stays one, but a read-only source does not give a read-only copy."""
+    shutil.copyfile(source, target)
+    if os.stat(source).st_mode & 0o100:  # noqa: PTH116
+        Path(target).chmod(Path(target).stat().st_mode | 0o111)

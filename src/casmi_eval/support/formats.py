@@ -8,7 +8,7 @@ MANIFEST = "manifest.json"
 INPUT_HASHES_FILE = "input.json"
 EDITS_FOLDER = "edits"
 MODEL_FILE = "model.json"
-MODEL_FORMAT_VERSION = 2
+MODEL_FORMAT_VERSION = 3
 RESULT_FORMAT_VERSION = 1  # Here, since `evaluate` gives a result's metrics without any folder.
 
 

@@ -28,8 +28,9 @@ class Resources:
     base_mb: int = 1000
     per_library_mb: float = 0.0
     per_database_mb: float = 0.0
-    threads: Threads = "one"
+    threads: Threads | int = "one"
     minutes: int = 60
+    gpus: int | None = None
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,9 @@ class Publications:
     def _add_method(self, name: str, method: Evaluation) -> None:
         folder, ranking, result = self._plan.outdir / name, method.ranking, method.result
         model = method.model
+        frozen = method.steps.frozen
+        if frozen and frozen.folder.resolve() == (folder / layout.MODEL).resolve():
+            model = frozen.folder  # It is an input, so an adapted one must not replace it.
         assert model is None or isinstance(model, Step | Path)
         self.all[name, SUBMITTED] = Publication(publish_submission, _files(folder, SUBMITTED), ranking, ranking.key)
         self.all[name, FITTED] = Publication(publish_model, _files(folder, FITTED), model, self._stamp_of(model))

@@ -35,6 +35,8 @@ class Sizing:
 
     def threads(self, resources: Resources, cores: int) -> int:
         """On small inputs a job is mostly start-up, and more jobs at once are quicker."""
+        if isinstance(resources.threads, int):
+            return resources.threads
         downloads = any(step.rule == "download" for step in self._store.steps.values())
         is_small = not downloads and self._size_mb([*self._library, *self._database]) <= _SMALL_INPUT_MB
         if is_small or resources.threads == "one":

@@ -12,6 +12,10 @@ from casmi_eval.io.schema import KEPT
 from casmi_eval.report.result.sentences import forecast_lines, fusion_lines
 
 _RECORDS = {"queries": "query spectra", "library": "library rows", "structures": "database rows"}
+_TRAININGS = {
+    1: "The outside model was trained 1 time, on the whole library.",
+    2: "The outside model is trained 2 times: without the panels' molecules for them, and on the whole library.",
+}
 
 
 def _scores(run: dict[str, Any], metrics: Metrics | None, findings: Findings) -> Iterator[str]:
@@ -22,6 +26,8 @@ def _scores(run: dict[str, Any], metrics: Metrics | None, findings: Findings) ->
         yield from forecast_lines(findings["forecast"], run["k"])
     if "fusion" in findings:
         yield from fusion_lines(findings["fusion"])
+    if trainings := _TRAININGS.get(run.get("n_outside_trainings", 0)):
+        yield trainings
     if metrics or "forecast" in findings:
         yield "MRR is the mean reciprocal rank: 1 for a right first guess, 1/2 for a right second, and so on."
 
