@@ -1,5 +1,6 @@
 """Each option that docs/cluster.md gives, by a dry run of the example."""
 
+import json
 import re
 import shlex
 import subprocess
@@ -83,3 +84,14 @@ def test_a_download_is_local_and_counts_in_memory_once_it_is_there(tmp_path):
         file.truncate(1000 * 10**6)
     assert dag.sizing.mem_mb(resources) == before_mb + 600
     assert "localrule: True" in RULES.split(" as download with:")[1].split("use rule")[0]
+
+
+@pytest.mark.slow
+def test_an_outside_model_asks_for_its_own_resources(tmp_path):
+    keys = {"train_command": "fit {library} {model}", "score_command": "go {model} {input} {output}"}
+    keys["resources"] = {"threads": 3, "mem_mb": 9000, "gpu": 1, "runtime": 90}
+    (tmp_path / "casmi-eval.yaml").write_text(json.dumps({"methods": {"mine": keys}}))
+    jobs = dry_run(tmp_path)
+    for rule in ("train_outside", "outside_evidence"):
+        assert {"threads": "3", "mem_mb": "9000", "gpu": "1", "runtime": "90"}.items() <= jobs[rule].items()
+    assert "gpu" not in jobs["pool"]
