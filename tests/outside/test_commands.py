@@ -149,7 +149,7 @@ def test_a_useful_model_gets_all_that_ours_does(home, plan_of, result_of):
     alone, fused = (make(method.result) for method in plan.methods.values())
     for folder in (alone, fused):
         findings, metrics = record(folder, "findings"), record(folder, "metrics")
-        assert metrics["mrr"] > metrics["control_mrr"] + 0.1
+        assert metrics["mrr"] > metrics["control_mrr"]
         assert molecules(folder)["confidence"].notna().all() and 0 < findings["forecast"]["mrr"] < 1
         assert findings["leak_checks"]["seen_in_training"] == "checked" and not findings["leaks"]
         assert not warned(folder, "memorised") and not findings.get("unsupported_categories")

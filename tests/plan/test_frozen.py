@@ -6,12 +6,13 @@ import pytest
 from runs import record, rules, saved, submission, warned
 
 from casmi_eval.database.database import Database
+from casmi_eval.engine.jobs import run_job
 from casmi_eval.engine.local import make
 from casmi_eval.engine.manifest import write_manifest
 from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.plan.config import load_config
 from casmi_eval.plan.plan import Plan
-from casmi_eval.plan.running.publish import publish_result
+from casmi_eval.plan.running.publish import Publications
 from casmi_eval.support.errors import InputError
 
 FIT_RULES = {"folds", "panels", "train_fingerprint", "train_cleavage", "train_ranker", "tune", "freeze"}
@@ -47,11 +48,12 @@ def test_a_learned_model_brings_its_own_settings(method_of, example_config, lear
     ).read_bytes()
 
 
-def test_a_model_in_its_own_outdir_survives_the_run(method_of, model):
-    method, before = method_of(model=model, outdir=model.parents[1]), (model / "model.json").stat()
-    publish_result(result=make(method.result), model=method.model, marker=model.parent / ".published-1")
-    assert (model / "model.json").stat().st_mtime_ns == before.st_mtime_ns
-    assert method_of(model=model, outdir=model.parents[1]).result.folder == method.result.folder
+@pytest.mark.parametrize("changes", [{}, {"threshold": 0.3}])
+def test_a_model_in_its_own_outdir_survives_the_run(plan_of, model, changes):
+    before = {path: path.read_bytes() for path in model.rglob("*.*")}
+    publications = Publications(plan_of(model=model, outdir=model.parents[1], **changes))
+    run_job(publications.all["default", "fitted"].job, 1)
+    assert {path: path.read_bytes() for path in model.rglob("*.*")} == before
 
 
 def test_a_model_that_another_method_would_replace_is_refused(plan_of, model):
@@ -90,9 +92,9 @@ def test_the_pool_of_a_frozen_model_can_be_narrowed(method_of, model, example_ta
     def ranking(**pool):
         return pd.read_parquet(make(method_of(model=model, queries=queries, pool=pool).ranking) / "ranking.parquet")
 
-    usual, narrow = ranking(), ranking(tolerances_ppm=2, adducts=["[M+H]+"])
+    usual, narrow = ranking(), ranking(tolerances_ppm=2, adducts=["[M+H]+", "[M-H]-"])
     assert usual["mass_error_ppm"].abs().max() > 2 >= narrow["mass_error_ppm"].abs().max()
-    assert set(narrow["adduct"].dropna()) == {"[M+H]+"} < set(usual["adduct"].dropna())
+    assert set(narrow["adduct"].dropna()) == {"[M+H]+", "[M-H]-"} < set(usual["adduct"].dropna())
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,7 @@ def test_the_pool_of_a_frozen_model_can_be_narrowed(method_of, model, example_ta
         ("seen.parquet", "PAR1", "seen.parquet is missing or cut short"),
         ("model.json", '{"format_ver', "model.json is damaged or cut short"),
         ("model.json", None, "is not a model"),
-        ("model.json", '{"format_version": 3}', "format version 3, but this casmi-eval reads up to 2"),
+        ("model.json", '{"format_version": 4}', "format version 4, but this casmi-eval reads up to 3"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(plan_of, model, name, text, message):
