@@ -29,7 +29,7 @@ def _with_short_forms(name: str, field: dict[str, Any]) -> dict[str, Any]:
 
 def schema_text() -> str:
     schema = Config.model_json_schema()
-    for model in (schema, *schema["$defs"].values()):
+    for model in (schema, *(each for each in schema["$defs"].values() if "properties" in each)):
         # Defaults are left to config/template.yaml, which explains them.
         bare = {
             name: {key: value for key, value in field.items() if key not in ("title", "default")}

@@ -11,7 +11,7 @@ from casmi_eval.measures.significance import PairedTest
 
 UNCHECKED_ON_PANEL = (
     "This outside model is judged on molecules of the library. If it was trained on them, that score is far too high. "
-    "Train it on the exported panel, and list its structures in `training_structures`."
+    "Give it a `train_command`, or list what it saw in `training_structures`."
 )
 _REMEDY = "Train it without them, and list all that it saw in `training_structures`."
 _ALPHA = 0.05
@@ -23,10 +23,16 @@ _LEAST_SHARE_OF_POSSIBLE_GAIN = 0.9
 _TOO_OFTEN_FIRST, _LEAST_ANSWERS_TO_COUNT_FIRSTS = 0.95, 15
 
 
+def _is_called(config: Mapping[str, Any]) -> bool:
+    return bool(config.get("scorer") or config.get("score_command"))
+
+
 def is_unchecked_on_a_panel(config: Mapping[str, Any]) -> bool:
     """Whether nothing tells if this method was trained on a panel's molecules."""
-    is_outside = any(config.get(key) for key in ("submission", "scores", "scorer"))
-    return is_outside and not config.get("training_structures")
+    if _is_called(config):
+        # A frozen model keeps an estimate only if it was checked.
+        return not (config.get("model") or config.get("train_command")) and config.get("training_structures") is None
+    return bool(config.get("submission") or config.get("scores")) and not config.get("training_structures")
 
 
 def _mean_gain(molecules: pd.DataFrame, column: str) -> float:
@@ -57,7 +63,7 @@ def _too_often_first(molecules: pd.DataFrame) -> str | None:
 
 def signs_of_memorising(molecules: pd.DataFrame, config: Mapping[str, Any], *, is_panel: bool) -> list[str]:
     """At most one sentence on why a method's scorer or prior seems to know these molecules' answers."""
-    if not (config.get("scorer") or config.get("prior")) or "control_reciprocal_rank" not in molecules:
+    if not (_is_called(config) or config.get("prior")) or "control_reciprocal_rank" not in molecules:
         return []
     is_contested = molecules["rank"].notna() & (molecules["pool_size"] >= _LEAST_CONTESTED_POOL)
     contested = molecules[is_contested].dropna(subset=["control_reciprocal_rank", "chance_reciprocal_rank"])
@@ -65,9 +71,11 @@ def signs_of_memorising(molecules: pd.DataFrame, config: Mapping[str, Any], *, i
     has_references, seed = numbers(contested, "novelty_class") == 1, config.get("seed", 0)
     others = contested[~has_references]
     # Even blind, the built-in ranker rightly prefers a candidate with reference spectra.
-    is_alone = bool(config.get("scorer")) and not config.get("fuse")
+    is_alone = _is_called(config) and not config.get("fuse")
     sign = None
-    if is_alone:
+    # So may a model that knows the library only as this run gave it, behind each mask.
+    knows_only_the_masked_library = config.get("train_command") or config.get("training_structures") == []
+    if is_alone and not knows_only_the_masked_library:
         sign = _blind_sign(contested if is_panel else contested[has_references], seed, are_in_library=True)
     if is_panel:
         sign = sign or _blind_sign(others, seed, are_in_library=True)
@@ -78,7 +86,7 @@ def signs_of_memorising(molecules: pd.DataFrame, config: Mapping[str, Any], *, i
         sign, whose = _blind_sign(others, seed, are_in_library=False), "the query molecules"
     if sign is None:
         return []
-    if config.get("scorer"):
+    if _is_called(config):
         return [f"Its scorer seems to have memorised {whose}: {sign}. {_REMEDY}"]
     return [f"Its prior gives away {whose}: {sign}. Judge it on molecules that are new."]
 
