@@ -1,7 +1,9 @@
-"""Any tool's ranking: a submission, or a table with a row for each candidate and its score or rank."""
+"""Any tool's ranking: a submission, a table of each candidate's score or rank, or another tool's own results."""
 
+from collections.abc import Collection
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +20,12 @@ from casmi_eval.contest.submission import (
     source_name,
 )
 from casmi_eval.io.fields.values import parse_number, quoted
-from casmi_eval.io.files.small_tables import filled, read_rows
-from casmi_eval.io.rankings.candidates import read_scores
+from casmi_eval.io.files.members import members
+from casmi_eval.io.files.small_tables import filled, joined_structures, read_rows, structure_columns
+from casmi_eval.io.rankings.candidates import read_score_table
+from casmi_eval.io.rankings.published_ranks import holds_published_ranks
+from casmi_eval.io.rankings.tools.formats import FORMATS
+from casmi_eval.io.rankings.tools.reading import holds_tool_results, read_tool_results
 from casmi_eval.support.errors import InputError
 
 # A rank comes first, since ranking.parquet has both, and its scores do not give its order.
@@ -40,20 +46,81 @@ def by_falling_score(table: pd.DataFrame) -> pd.DataFrame:
     return hashed.sort_values(["score", "tiebreak"], ascending=[False, True])
 
 
-def read_ranked(source: PathOrTable, k: int, role: str, *, allow_longer: bool = False) -> RankedGuesses:
-    """A submission is held to the contest's rules, except that with `allow_longer` its lists may pass k."""
+def read_ranked(
+    source: PathOrTable, k: int, role: str, *, allow_longer: bool = False, known_ids: Collection[str] = ()
+) -> RankedGuesses:
+    """A submission is held to the contest's rules, except that with `allow_longer` its lists may pass k.
+
+    `known_ids`, of the solution or the queries, settle which of another tool's names for a query is its id.
+    """
     check_cutoff(k)
     name = source_name(source, role)
     if isinstance(source, pd.DataFrame):
+        source = _with_one_column_of_guesses(source, name)
         order = next((column for column in _ORDERS if column in source), None)
         table = _frame_rows(source, name, order) if order else None
     else:
-        order = _order_of_file(as_path(source, role))
-        table = _file_rows(as_path(source, role), order) if order else None
-    if table is None or _holds_whole_lists(table):
+        path = as_path(source, role)
+        if results := read_tool_results(path, known_ids):
+            return replace(_grouped(by_falling_score(results.table), "score"), warnings=results.warnings)
+        _refuse_what_holds_no_guesses(path)
+        order = _order_of_file(path)
+        table = _file_rows(path, order) if order else None
+    if order is None or table is None or _holds_whole_lists(table):
         return _submission(source, k, role, allow_longer)
     _refuse(table, table["smiles"].str.contains(GUESS_SEPARATOR), name, "holds a ';'. Give one structure a row")
-    table = _by_rank(table, name) if order == "rank" else by_falling_score(table)
+    return _grouped(_by_rank(table, name) if order == "rank" else by_falling_score(table), order)
+
+
+def read_entry(source: PathOrTable, k: int, role: str, known_ids: Collection[str] = ()) -> RankedGuesses:
+    """As `read_ranked`, but a table with a row for each molecule is a submission, whatever other columns it has."""
+    check_cutoff(k)
+    if isinstance(source, pd.DataFrame):
+        name = source_name(source, role)
+        source = _with_one_column_of_guesses(source, name)
+        ids = as_text(source, name, GUESS_SEPARATOR)["molecule_id"].tolist()
+    elif holds_tool_results(path := as_path(source, role)):
+        return read_ranked(source, k, role, known_ids=known_ids)
+    else:
+        _refuse_what_holds_no_guesses(path)
+        ids = [row.cells["molecule_id"] for row in read_rows(path, ("molecule_id", "smiles"))]
+    if len(set(ids)) == len(ids):
+        return _submission(source, k, role, allow_longer=False)
+    return read_ranked(source, k, role)
+
+
+def _refuse_what_holds_no_guesses(path: Path) -> None:
+    if path.is_dir() and len(list(islice(members(path), 2))) > 1:
+        tools = ", ".join(dict.fromkeys(known.tool for known in FORMATS))
+        raise InputError(
+            f"{path} holds several files, and none is a result of {tools}. Give one table with molecule_id, smiles."
+        )
+    if holds_published_ranks(path):
+        raise InputError(
+            f"{path} holds ranks alone, and no guessed structures to score. Give it to `casmi-eval compare`, "
+            "or give a table with molecule_id, smiles."
+        )
+
+
+def _with_one_column_of_guesses(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """As a file is read: numbered columns hold further guesses, and an InChI stands in for a missing SMILES."""
+    structures = structure_columns(name, [str(column) for column in frame.columns])
+    if not structures or (len(structures) == 1 and structures[0].inchi is None):
+        return frame
+
+    def texts(position: int | None) -> list[str]:
+        if position is None:
+            return [""] * len(frame)
+        column = pd.DataFrame({"molecule_id": "", "smiles": frame.iloc[:, position].array})
+        return as_text(column, name, GUESS_SEPARATOR)["smiles"].tolist()
+
+    notations = [zip(texts(smiles), texts(inchi), strict=True) for smiles, inchi in structures]
+    used = {position for pair in structures for position in pair}
+    others = frame.iloc[:, [position for position in range(frame.shape[1]) if position not in used]]
+    return others.assign(smiles=[joined_structures(row) for row in zip(*notations, strict=True)])
+
+
+def _grouped(table: pd.DataFrame, order: str) -> RankedGuesses:
     rows_of = table.groupby("molecule_id", sort=False).indices
     smiles = table["smiles"].to_numpy(object)
     guesses = {str(molecule_id): smiles[rows].tolist() for molecule_id, rows in rows_of.items()}
@@ -76,17 +143,23 @@ def _holds_whole_lists(table: pd.DataFrame) -> bool:
 
 
 def _order_of_file(path: Path) -> str | None:
+    """None for a submission. That may leave a column `score` empty, but it repeats no molecule."""
+    ids: set[str] = set()
+    order = None
     with closing(read_rows(path, ("molecule_id", "smiles"), _ORDERS)) as rows:  # type: ignore[type-var]
-        for row in rows:
+        for n_rows, row in enumerate(rows, 1):
             if GUESS_SEPARATOR in row.cells["smiles"]:
                 return None
-            return next((column for column in _ORDERS if row.cells[column]), None)
+            ids.add(row.cells["molecule_id"])
+            order = order or next((column for column in _ORDERS if row.cells[column]), None)
+            if order and (n_rows == 1 or len(ids) < n_rows):
+                return order
     return None
 
 
 def _file_rows(path: Path, order: str) -> pd.DataFrame:
     if order == "score":
-        return read_scores(path)
+        return read_score_table(path)
     rows = []
     for row in read_rows(path, ("molecule_id", "smiles", "rank")):
         try:

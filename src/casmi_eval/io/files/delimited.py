@@ -32,6 +32,7 @@ class Layout:
     delimiter: str
     columns: list[str]
     lines_above: int  # of the first row of data
+    may_lack_quoting: bool = False  # If so, a line of the header's width is split as it is, and keeps its quotes.
 
 
 def refuse(skipped: Skipped) -> NoReturn:
@@ -122,18 +123,20 @@ class Table:
     def _parse_pending(self, layout: Layout, on_skip: OnSkip) -> Iterator[tuple[int, list[str]]]:
         width = len(layout.columns)
         named = max((position + 1 for position, column in enumerate(layout.columns) if column), default=width)
-        reader = csv.reader(self._feed(), delimiter=layout.delimiter, strict=True, skipinitialspace=True)
+        lines = self._feed()
+        reader = csv.reader(lines, delimiter=layout.delimiter, strict=True, skipinitialspace=True)
         while self._pending:
             line = self._line_number + 1
             try:
-                cells = next(reader)
+                is_unquoted = layout.may_lack_quoting and self._pending[0].count(layout.delimiter) == width - 1
+                cells = next(lines).removesuffix("\n").split(layout.delimiter) if is_unquoted else next(reader)
             except csv.Error as error:
                 detail = f'{error}. Close the quotation mark, and write one inside a field as ""'
                 # A quotation mark that is left open swallows the rows below it.
                 report = on_skip if line == self._line_number else refuse
                 report(Skipped(self.name, f"line {line}", "stray quotation mark", detail))
                 continue
-            if len(cells) == named == width and cells[0].strip() and cells[0] != layout.columns[0]:
+            if len(cells) == named == width and cells[0].strip().strip('"') not in ("", layout.columns[0]):
                 yield line, cells
             elif _is_filler(cells, layout):
                 continue
@@ -181,6 +184,6 @@ def _is_wider(columns: list[str], best: Layout | None, line: int) -> bool:
 
 def _is_filler(cells: list[str], layout: Layout) -> bool:
     """An empty row, a comment, or the header again, as in joined files."""
-    stripped = [cell.strip() for cell in cells]
+    stripped = [cell.strip().strip('"') if layout.may_lack_quoting else cell.strip() for cell in cells]
     is_comment = len(cells) < len(layout.columns) and "".join(stripped[:1]).startswith("# ")
     return not any(stripped) or is_comment or stripped == layout.columns

@@ -1,26 +1,62 @@
 """Fixed candidate lists, and the scores that another tool gave to candidates."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from casmi_eval.io.fields.values import number_style, parse_number
-from casmi_eval.io.files.small_tables import filled, read_rows
+from casmi_eval.io.files.small_tables import NO_STRUCTURE, filled, read_rows
 from casmi_eval.io.files.text_batch import BATCH_ROWS
-from casmi_eval.io.schema import OnSkip
+from casmi_eval.io.rankings.tools.reading import read_tool_results
+from casmi_eval.io.schema import NO_LABEL, OnSkip, Skipped
 from casmi_eval.io.structures.reading import read_structure_tables
 from casmi_eval.support.errors import InputError
 
-
-def read_candidates(path: Path, *, on_skip: OnSkip, numeric_columns: Sequence[str] = ()) -> Iterator[pa.Table]:
-    """As `read_structures`, plus `molecule_id`: that column of a table, or the names of the lists in a folder."""
-    return read_structure_tables(path, on_skip, numeric_columns, by_molecule=True)
+TOOL_NOTE = "note on another tool's results"
 
 
-def read_scores(path: Path) -> pd.DataFrame:
+def read_candidates(
+    path: Path, *, on_skip: OnSkip, numeric_columns: Sequence[str] = (), known_ids: Collection[str] = ()
+) -> Iterator[pa.Table]:
+    """As `read_structures`, plus `molecule_id`: that column of a table, or the names of the lists in a folder.
+
+    Another tool's results are candidates too, and the score by which it ranks is their column `score`.
+    """
+    results = read_tool_results(path, known_ids) if set(numeric_columns) <= {"score"} else None
+    if results is None:
+        yield from read_structure_tables(path, on_skip, numeric_columns, by_molecule=True)
+        return
+    for warning in results.warnings:
+        on_skip(Skipped(str(path), "line 1", TOOL_NOTE, warning))
+    table = results.table
+    for file, line in table.loc[table["smiles"] == NO_STRUCTURE, ["file", "line"]].itertuples(index=False):
+        on_skip(Skipped(file, f"line {line}", NO_LABEL))
+    table = table[table["smiles"] != NO_STRUCTURE]
+    texts = {name: pa.array(table[name], pa.string(), from_pandas=True) for name in ("database_id", "name", "smiles")}
+    scores = table["score"].to_numpy()
+    numbers = {name: pa.array(scores, mask=~np.isfinite(scores)) for name in numeric_columns}
+    ids = pa.array(table["molecule_id"], pa.string())
+    yield pa.table({"place": pa.array(table["line"]), **texts, **numbers, "molecule_id": ids})
+
+
+def read_scores(
+    path: Path, known_ids: Collection[str] = (), on_warning: Callable[[str], None] = warnings.warn
+) -> pd.DataFrame:
+    """`molecule_id`, `smiles` and `score`, from a table of those columns or from another tool's results."""
+    results = read_tool_results(path, known_ids)
+    if results is None:
+        return read_score_table(path)
+    for warning in results.warnings:
+        on_warning(warning)
+    return results.table[["molecule_id", "smiles", "score"]]
+
+
+def read_score_table(path: Path) -> pd.DataFrame:
     """`molecule_id`, `smiles` and `score`, in file order."""
     read = read_rows(path, ("molecule_id", "smiles", "score"))
     first = list(islice(read, BATCH_ROWS))
@@ -30,7 +66,8 @@ def read_scores(path: Path) -> pd.DataFrame:
         try:
             score = parse_number(row.cells["score"], style)
         except ValueError as error:
-            raise InputError(f"{row.where}: the score {error}. Give each candidate a number.") from error
+            fault = error if row.cells["score"] else "is empty"
+            raise InputError(f"{row.where}: the score {fault}. Give each candidate a number.") from error
         rows.append((filled(row, "molecule_id"), filled(row, "smiles"), score))
     kinds = {"molecule_id": str, "smiles": str, "score": float}
     return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)

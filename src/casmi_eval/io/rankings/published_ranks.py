@@ -1,0 +1,142 @@
+"""Published ranks alone: a row for each molecule, and for each tool a column with the rank of the right answer."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from casmi_eval.io.fields.ids import Spellings
+from casmi_eval.io.fields.values import NumberStyle, key_of, number_style, parse_number, quoted, stated
+from casmi_eval.io.files.delimited import find_column, missing_column
+from casmi_eval.io.files.members import UNDECODED_BYTE, Member, members, only_member
+from casmi_eval.io.files.small_tables import open_table, structure_columns
+from casmi_eval.io.files.text_batch import TextTable
+from casmi_eval.io.rankings.tools.formats import format_of
+from casmi_eval.io.structures.rows import MOLECULE_KEYS
+from casmi_eval.support.errors import InputError
+
+_ID_KEYS = (*MOLECULE_KEYS, "challengeid", "query", "featureid", "id", "compound", "molecule", "name")
+_SAYS_RANK = re.compile(r"(?<![a-z])rank(s|ing)?(?![a-z])", re.IGNORECASE)
+# Facts of a molecule that are numbers too.
+_NO_TOOL = re.compile(
+    r"|unnamed\d*|x|index|row|no|nr|number|n|(novelty)?class|category|charge|(pubchem)?cid|score|confidence"
+    r"|(precursor)?mz|(exact|monoisotopic|neutral|precursor|parent|ion|molecular)?mass(da)?|mw"
+    r"|rt(min|s|sec)?|retentiontime.*|.*candidates|.*peaks|poolsize"
+)
+_DASHES = ("\u2013", "\u2014", "\u2212")
+_SUMMARY_KEYS = frozenset({"mean", "median", "average", "total", "sum", "mrr", "meanrank", "medianrank"})
+
+
+class PublishedRanks(NamedTuple):
+    ranks: pd.DataFrame  # by molecule id, a column for each tool; NaN for a miss, and a fraction for a tie
+    warnings: list[str]
+
+
+def holds_published_ranks(path: Path) -> bool:
+    for member in members(path):
+        if not member.is_alone or format_of(member) is not None:
+            return False
+        # What is wrong with a table of another kind is for its own reader to say.
+        with suppress(InputError), open_table(member, _ID_KEYS, "molecule_id") as table:
+            return _is_table_of_ranks(member.name, table)
+    return False
+
+
+def _is_table_of_ranks(file: str, table: TextTable) -> bool:
+    """A column of SMILES beside several of ranks holds the answers, not guesses."""
+    keys = set(map(key_of, table.columns))
+    n_structures = len(structure_columns(file, table.columns))
+    n_named = sum(_SAYS_RANK.search(column) is not None for column in table.columns)
+    if keys.isdisjoint(_ID_KEYS) or "score" in keys or n_structures > 1:
+        return False
+    if n_structures and ("moleculeid" in keys or "rank" in keys):
+        return n_named > 1 and "rank" not in keys
+    first_rows = [cells for batch in islice(table.batches(range(len(table.columns))), 1) for _, cells in batch.rows()]
+    # Without the word "rank" it takes two tools, or any table that lacks its SMILES might pass.
+    return n_named > 0 or len(_tool_positions(table.columns, first_rows)) > 1
+
+
+def read_published_ranks(path: Path) -> PublishedRanks:
+    [ranks] = [_read_member(member) for member in only_member(path, "Give one table of ranks.")]
+    return ranks
+
+
+def _read_member(member: Member) -> PublishedRanks:
+    with open_table(member, _ID_KEYS, "molecule_id") as table:
+        return _read_table(member.name, table)
+
+
+def _read_table(file: str, table: TextTable) -> PublishedRanks:
+    id_position = find_column(file, table.columns, _ID_KEYS)
+    if id_position is None:
+        raise missing_column(file, "'molecule_id' or 'challenge'", table.columns)
+    read = [row for batch in table.batches(range(len(table.columns))) for row in batch.rows()]
+    summaries = [cells[id_position] for _, cells in read if key_of(cells[id_position]) in _SUMMARY_KEYS]
+    rows = {f"{file}, {table.unit} {line}": cells for line, cells in read if cells[id_position] not in summaries}
+    ids = _ids(file, {where: cells[id_position] for where, cells in rows.items()})
+    tools = _tool_positions(table.columns, list(rows.values()))
+    if not ids or not tools:
+        raise InputError(f"{file} holds no ranks. Give a row for each molecule, and a column of ranks for each tool.")
+    style = number_style((cells[at] for cells in rows.values() for at in tools), table.delimiter)
+    ranks = {}
+    for at in tools:
+        tool = table.columns[at]
+        find_column(file, table.columns, [key_of(tool)])  # It refuses a repeated name.
+        ranks[tool] = [_rank(cells[at], f"{where}, column {quoted(tool)}", style) for where, cells in rows.items()]
+    others = [column for at, column in enumerate(table.columns) if column and at not in (id_position, *tools)]
+    left_out = {"columns not read as a tool's ranks": others, "rows not read as molecules": summaries}
+    warnings = [f"{what}: {', '.join(map(quoted, names))}" for what, names in left_out.items() if names]
+    return PublishedRanks(pd.DataFrame(ranks, index=pd.Index(ids, name="molecule_id"), dtype=float), warnings)
+
+
+def _ids(file: str, cells: dict[str, str]) -> list[str]:
+    spellings = Spellings(file)
+    ids: dict[str, None] = {}
+    for where, cell in cells.items():
+        molecule_id = spellings.normal_id(cell)
+        if molecule_id is None or molecule_id in ids:
+            raise InputError(f"{where}: the id {quoted(cell)} is empty or repeated. Give each molecule one row.")
+        if UNDECODED_BYTE.search(molecule_id):
+            raise InputError(f"{where}: the id {quoted(cell)} is not UTF-8. Save as 'CSV UTF-8'.")
+        ids[molecule_id] = None
+    return list(ids)
+
+
+def _is_no_tool(column: str) -> bool:
+    return key_of(column) in _ID_KEYS or _NO_TOOL.fullmatch(key_of(column)) is not None
+
+
+def _tool_positions(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
+    """The columns that say they hold ranks or, if none does, all that hold numbers and are no known fact."""
+    named = [at for at, column in enumerate(columns) if _SAYS_RANK.search(column)]
+    return named or [
+        at for at, column in enumerate(columns) if not _is_no_tool(column) and _holds_ranks([row[at] for row in rows])
+    ]
+
+
+def _holds_ranks(cells: list[str]) -> bool:
+    """One number will do, so that a mistyped cell is refused and does not hide its tool."""
+    values = [cell for cell in cells if not _is_miss(cell)]
+    return any(re.fullmatch(r"[\d.,]+", cell) for cell in values) if values else any(cells)
+
+
+def _is_miss(cell: str) -> bool:
+    return stated(cell) is None or cell in _DASHES or cell.lower() in ("inf", "infinity")
+
+
+def _rank(cell: str, where: str, style: NumberStyle) -> float:
+    if _is_miss(cell):
+        return math.nan
+    advice = "Ranks start at 1; leave a miss empty, and remove a column that is no tool's."
+    try:
+        rank = parse_number(cell, style)
+    except ValueError as error:
+        raise InputError(f"{where}: the rank {error}. {advice}") from error
+    if rank < 1:
+        raise InputError(f"{where}: the rank is {quoted(cell)}. {advice}")
+    return rank

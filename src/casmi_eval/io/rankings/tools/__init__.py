@@ -1,0 +1,1 @@
+"""The result files of other identification tools, as those tools write them."""
