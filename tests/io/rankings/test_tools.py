@@ -158,6 +158,11 @@ def test_mztab_evidence_follows_its_ranks_and_alternatives_tie(save):
     assert read(save(of_sirius)).guesses == {"11": ["CCO", "COC", "CCC"]}
 
 
+def test_tautomers_of_one_inchi_are_one_guess(save):
+    path = save({"11.csv": METFRAG + "3,Oc1ccccn1,1,5\n2,O=c1cccc[nH]1,2,5\n1,OC1CCCCN1,3,5\n"})
+    assert read(path).guesses == {"11": ["Oc1ccccn1", "OC1CCCCN1"]}
+
+
 def test_the_order_of_rows_never_breaks_a_tie(save):
     rows = [f"1,{'C' * n},{n},5\n" for n in range(1, 9)]
     assert read(save(METFRAG + "".join(rows))).guesses == read(save(METFRAG + "".join(rows[::-1]))).guesses

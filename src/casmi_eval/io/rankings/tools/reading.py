@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 from rdkit import Chem, rdBase
 
+from casmi_eval.chem.identity.keys import same_structure, structure_key
 from casmi_eval.chem.identity.skeletons import skeletons_of
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.files.members import members
@@ -86,7 +87,7 @@ def _hits_by_file(path: Path, formats: dict[str, ToolFormat]) -> dict[str, list[
 
 
 def _best_of_each_structure(hits: list[Hit]) -> list[Hit]:
-    """Stereoisomers, and entries of one structure in several databases or spectra, are one guess."""
+    """Stereoisomers, tautomers, and entries of one structure in several databases or spectra, are one guess."""
     texts = {hit.smiles for hit in hits if hit.smiles and len(hit.smiles) <= limits.MAX_SMILES_CHARACTERS}
     flat = _flat_smiles_of_lookalikes(sorted(texts))
     best: dict[str | int, Hit] = {}
@@ -104,7 +105,19 @@ def _flat_smiles_of_lookalikes(texts: list[str]) -> dict[str, str]:
             return {}
         shares_graph = pd.Index(skeletons_of(mols.values())).duplicated(keep=False)
         checked = {text: Chem.MolFromSmiles(text) for text, shares in zip(mols, shares_graph, strict=True) if shares}
-    return {text: _flat_smiles(mol) for text, mol in checked.items() if mol}
+        flat = {text: _flat_smiles(mol) for text, mol in checked.items() if mol}
+        first_forms = _first_tautomers(sorted(set(flat.values())))
+    return {text: first_forms[smiles] for text, smiles in flat.items()}
+
+
+def _first_tautomers(texts: list[str]) -> dict[str, str]:
+    """Only forms that are one structure under both rules of identity are merged, so no right guess is lost."""
+    first_of_key: dict[str, str] = {}
+    firsts = {}
+    for text in texts:
+        first = first_of_key.setdefault(structure_key(text, "inchikey14") or text, text)
+        firsts[text] = first if first == text or same_structure(first, text, "contest") else text
+    return firsts
 
 
 def _flat_smiles(mol: Chem.Mol) -> str:
