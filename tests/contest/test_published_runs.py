@@ -16,7 +16,9 @@ def save(tmp_path):
 
 
 def test_each_column_of_ranks_is_a_run(save):
-    path = save("Challenge;m/z;DeepMASS;RankSVM;Other\n1;181,07;1;2,5;-\n2;132,1;;26;\u2013\nMedian;;1;14;\n")
+    path = save(
+        "Challenge;m/z;DeepMASS;RankSVM;Other\n1;181,07;1,0E+00;2,5;-\n2;132,1;;26;\u2013\n---\nMedian;;1;14;\n"
+    )
     runs, warnings = read_published_runs(path, 25)
     assert holds_published_ranks(path)
     assert {run.tool: run.mrr for run in runs} == {"DeepMASS": 0.5, "RankSVM": 0.2, "Other": 0}

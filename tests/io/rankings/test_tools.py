@@ -120,6 +120,12 @@ def test_msfinder_ranks_in_columns(save, suffix):
     assert read(path, "11", "12").scores["11"].tolist() == [7.5, 6.25]
 
 
+def test_tabs_with_every_field_quoted(save):
+    rows = [["File name", "Structure rank 1", "Total score", "SMILES", ""], ["11", "x", "7.5", "CCO", ""]]
+    text = "".join("\t".join(f'"{cell}"' for cell in row) + "\n" for row in rows)
+    assert read(save(text)).guesses == {"11": ["CCO"]}
+
+
 def test_msfinder_file_of_one_query(save):
     header = "File path: D:\\11.msp\nFile name: 11\nTitle: x\nRank\tTitle\tScore\tResources\tOntology\tSMILES\n"
     folder = {

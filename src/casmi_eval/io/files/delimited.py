@@ -32,7 +32,7 @@ class Layout:
     delimiter: str
     columns: list[str]
     lines_above: int  # of the first row of data
-    may_lack_quoting: bool = False  # If so, a line of the header's width is split as it is, and keeps its quotes.
+    may_lack_quoting: bool = False  # If so, a line of the header's width is split at every delimiter.
 
 
 def refuse(skipped: Skipped) -> NoReturn:
@@ -129,14 +129,14 @@ class Table:
             line = self._line_number + 1
             try:
                 is_unquoted = layout.may_lack_quoting and self._pending[0].count(layout.delimiter) == width - 1
-                cells = next(lines).removesuffix("\n").split(layout.delimiter) if is_unquoted else next(reader)
+                cells = _split_plainly(next(lines), layout.delimiter) if is_unquoted else next(reader)
             except csv.Error as error:
                 detail = f'{error}. Close the quotation mark, and write one inside a field as ""'
                 # A quotation mark that is left open swallows the rows below it.
                 report = on_skip if line == self._line_number else refuse
                 report(Skipped(self.name, f"line {line}", "stray quotation mark", detail))
                 continue
-            if len(cells) == named == width and cells[0].strip().strip('"') not in ("", layout.columns[0]):
+            if len(cells) == named == width and cells[0].strip() and cells[0] != layout.columns[0]:
                 yield line, cells
             elif _is_filler(cells, layout):
                 continue
@@ -165,6 +165,12 @@ class Table:
         return None
 
 
+def _split_plainly(line: str, delimiter: str) -> list[str]:
+    """Only quotes around a whole field are marks. Programs that never quote leave others in names."""
+    cells = (cell.strip() for cell in line.split(delimiter))
+    return [cell[1:-1].replace('""', '"') if cell.startswith('"') and cell.endswith('"') else cell for cell in cells]
+
+
 def _plain_columns(block: str, layout: Layout) -> list[pa.Array] | None:
     """The columns of a block that has no quotes and only full rows. Arrow splits it far faster than `csv` does."""
     if '"' in block or not layout.columns[-1]:
@@ -184,6 +190,6 @@ def _is_wider(columns: list[str], best: Layout | None, line: int) -> bool:
 
 def _is_filler(cells: list[str], layout: Layout) -> bool:
     """An empty row, a comment, or the header again, as in joined files."""
-    stripped = [cell.strip().strip('"') if layout.may_lack_quoting else cell.strip() for cell in cells]
+    stripped = [cell.strip() for cell in cells]
     is_comment = len(cells) < len(layout.columns) and "".join(stripped[:1]).startswith("# ")
     return not any(stripped) or is_comment or stripped == layout.columns

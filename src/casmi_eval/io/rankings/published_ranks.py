@@ -76,7 +76,7 @@ def _read_table(file: str, table: TextTable) -> PublishedRanks:
     if id_position is None:
         raise missing_column(file, "'molecule_id' or 'challenge'", table.columns)
     read = [row for batch in table.batches(range(len(table.columns))) for row in batch.rows()]
-    summaries = [cells[id_position] for _, cells in read if key_of(cells[id_position]) in _SUMMARY_KEYS]
+    summaries = [cells[id_position] for _, cells in read if _is_no_molecule(cells[id_position])]
     rows = {f"{file}, {table.unit} {line}": cells for line, cells in read if cells[id_position] not in summaries}
     ids = _ids(file, {where: cells[id_position] for where, cells in rows.items()})
     tools = _tool_positions(table.columns, list(rows.values()))
@@ -92,6 +92,11 @@ def _read_table(file: str, table: TextTable) -> PublishedRanks:
     left_out = {"columns not read as a tool's ranks": others, "rows not read as molecules": summaries}
     warnings = [f"{what}: {', '.join(map(quoted, names))}" for what, names in left_out.items() if names]
     return PublishedRanks(pd.DataFrame(ranks, index=pd.Index(ids, name="molecule_id"), dtype=float), warnings)
+
+
+def _is_no_molecule(id_cell: str) -> bool:
+    """A row of means, or a line of dashes."""
+    return key_of(id_cell) in _SUMMARY_KEYS or (id_cell != "" and key_of(id_cell) == "")
 
 
 def _ids(file: str, cells: dict[str, str]) -> list[str]:
@@ -122,7 +127,7 @@ def _tool_positions(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> li
 def _holds_ranks(cells: list[str]) -> bool:
     """One number will do, so that a mistyped cell is refused and does not hide its tool."""
     values = [cell for cell in cells if not _is_miss(cell)]
-    return any(re.fullmatch(r"[\d.,]+", cell) for cell in values) if values else any(cells)
+    return any(re.fullmatch(r"[\d.,]+([eE][+-]?\d+)?", cell) for cell in values) if values else any(cells)
 
 
 def _is_miss(cell: str) -> bool:

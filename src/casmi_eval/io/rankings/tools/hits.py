@@ -81,7 +81,7 @@ class ToolTable:
             for line, cells in batch.rows()
         )
         first = list(islice(rows, BATCH_ROWS))
-        numbers = (cells[at].strip('"') for _, cells in first for at in scores)
+        numbers = (cells[at] for _, cells in first for at in scores)
         self._style = number_style(numbers, self._text.delimiter)
         return chain(first, rows)
 
@@ -115,7 +115,7 @@ class ToolTable:
 
 def names_in(cells: dict[int | None, str], ids: dict[str, int]) -> Names:
     """A user's own id may well be `NA`. A tool's `NA` is none."""
-    names = ((source, cells[at].strip('"') if source == OWN_ID else stated(cells[at])) for source, at in ids.items())
+    names = ((source, cells[at] if source == OWN_ID else stated(cells[at])) for source, at in ids.items())
     return tuple((source, name or "") for source, name in names if name or source == OWN_ID)
 
 
