@@ -56,6 +56,7 @@ def test_our_own_mztab_is_read_by_molecule_id(tmp_path):
     known = {"molecule_id": ["NA", "b"], "smiles": ["CCO", None], "feature_id": ["1", "2"], "precursor_mz": 47.05}
     known |= {"adduct": "[M+H]+", "polarity": "positive", "origin": "database", "database_id": "x"}
     unknown = ("formula", "name", "confidence", "q_value", "no_guess_reason", "retention_time_s")
+    unknown += ("reference_kind", "reference_smiles", "top5_confidence")
     study = Study("s", "file:///a", "file:///b", {"NA": [0], "b": [1]}, set())
     write_mztab(pd.DataFrame(known | dict.fromkeys(unknown)), study, tmp_path / "a.mztab")
     assert read_ranked(tmp_path / "a.mztab", 25, "ranking").guesses == {"NA": ["CCO"]}
