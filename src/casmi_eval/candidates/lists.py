@@ -32,7 +32,9 @@ class Lists:
         self._column = column
         self._parts: defaultdict[int, list[tuple[Path, pd.DataFrame]]] = defaultdict(list)
         for path in files:
-            for table in read_candidates(path, on_skip=request.on_skip, numeric_columns=[column] if column else []):
+            columns = [column] if column else []
+            tables = read_candidates(path, on_skip=request.on_skip, numeric_columns=columns, known_ids=request.numbers)
+            for table in tables:
                 for molecule_id, rows in table.to_pandas().groupby("molecule_id", sort=False, dropna=False):
                     self._add(path, molecule_id, rows, request)
 

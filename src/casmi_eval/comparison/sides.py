@@ -16,6 +16,7 @@ from casmi_eval.comparison.pairing import same_answers, with_normal_ids
 from casmi_eval.contest.ranked_guesses import read_ranked
 from casmi_eval.contest.scorer import Score, load_answers, score_runs, solution_table
 from casmi_eval.contest.submission import PathOrTable, as_path, source_name
+from casmi_eval.io.rankings.tools.reading import holds_tool_results
 from casmi_eval.results import layout
 from casmi_eval.results.folders import Result, load_result, previous_version
 from casmi_eval.support.errors import InputError
@@ -138,7 +139,12 @@ def _open(source: PathOrTable, role: str) -> _Side:
     path = as_path(source, role)
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a result folder or a submission file.")
-    return _Side(path, role, with_normal_ids(load_result(path)) if path.is_dir() else None)
+    is_result = path.is_dir() and (_holds_a_result(path) or not holds_tool_results(path))
+    return _Side(path, role, with_normal_ids(load_result(path)) if is_result else None)
+
+
+def _holds_a_result(folder: Path) -> bool:
+    return (folder / layout.RUN).is_file() or any(folder.glob(f"*/{layout.RUN}"))
 
 
 def _with_previous(source: PathOrTable) -> tuple[Path, Path]:
@@ -174,8 +180,9 @@ def _scored(sides: list[_Side], rule: _Rule, folders: list[Result], options: Opt
     solution = _recorded_answers(folders) if options.solution is None else options.solution
     if solution is None:
         raise InputError(f"{sides[0].name} is a submission, and there are no answers to score it by. Add --solution F.")
-    runs = [read_ranked(side.ranking, rule.k, side.role) for side in sides]
-    scores = score_runs(runs, load_answers(solution), k=rule.k, identity=rule.identity, threads=options.threads)
+    answers = load_answers(solution)
+    runs = [read_ranked(side.ranking, rule.k, side.role, known_ids=answers.by_id) for side in sides]
+    scores = score_runs(runs, answers, k=rule.k, identity=rule.identity, threads=options.threads)
     results = [_as_result(side, score, rule, options) for side, score in zip(sides, scores, strict=True)]
     return [
         _Opened(result, Guessed(result.molecules, run.guesses, rule.k))

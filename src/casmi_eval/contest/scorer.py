@@ -19,11 +19,10 @@ from casmi_eval.contest.judged_guesses import (
     with_faults_of_the_file,
     with_outcomes,
 )
-from casmi_eval.contest.ranked_guesses import RankedGuesses
+from casmi_eval.contest.ranked_guesses import RankedGuesses, read_entry
 from casmi_eval.contest.submission import (
     ANSWER_SEPARATOR,
     PathOrTable,
-    accepted_guesses,
     as_path,
     as_text,
     some_of,
@@ -48,12 +47,13 @@ class Score:
     unknown: list[str]  # ids that the solution does not have
     molecules: pd.DataFrame  # as in molecules.csv, with the guesses as the pool
     unparseable_warning: str | None = None
+    reading_warnings: Sequence[str] = ()  # what was merged, passed over or assumed in another tool's results
 
     @property
     def warnings(self) -> list[str]:
         kinds = (("left out, scoring 0", self.missing), ("not in the solution, ignored", self.unknown))
         unmatched = [f"{len(ids)} {what}: {some_of(ids)}" for what, ids in kinds if ids]
-        return [*unmatched, self.unparseable_warning] if self.unparseable_warning else unmatched
+        return [*self.reading_warnings, *unmatched, *filter(None, [self.unparseable_warning])]
 
 
 class Answers(NamedTuple):
@@ -162,6 +162,7 @@ def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k
         unknown=[name for name in run.guesses if name not in ranks],
         molecules=molecules,
         unparseable_warning=unparseable_warning(run.guesses.values()),
+        reading_warnings=run.warnings,
     )
 
 
@@ -180,8 +181,8 @@ def score_submission(
 ) -> Score:
     """MRR@k over all molecules of the solution. Raises `InputError` where the contest would reject the rows."""
     check_identity(identity)
-    run = RankedGuesses(accepted_guesses(submission, k, "submission"))
     table = solution_table(solution)
+    run = read_entry(submission, k, "submission", known_ids=set(table["molecule_id"]))
     classes = table["novelty_class"].array if "novelty_class" in table else None
     answers = Answers(_answers_by_id(table, source_name(solution, "solution")), classes)
     (score,) = score_runs([run], answers, k=k, identity=identity)

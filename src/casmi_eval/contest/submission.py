@@ -12,14 +12,13 @@ from rdkit import Chem
 from casmi_eval.io.contest import read_submission
 from casmi_eval.io.fields.ids import Spellings
 from casmi_eval.io.fields.values import quoted
+from casmi_eval.io.files.small_tables import NO_STRUCTURE, without_extensions
 from casmi_eval.support.errors import InputError
 
 PathOrTable: TypeAlias = str | Path | pd.DataFrame
 
 GUESS_SEPARATOR = ";"
 ANSWER_SEPARATOR = ","
-# RDKit gives None for what it cannot parse. To drop it from a list would move the later guesses up.
-_NO_STRUCTURE = "?"
 
 
 class Submission(NamedTuple):
@@ -64,17 +63,17 @@ def _joined(cell: object, separator: str, where: str) -> str:
 
 def _smiles_of(entry: object, where: str) -> str:
     if isinstance(entry, Chem.Mol):
-        return Chem.MolToSmiles(entry) or _NO_STRUCTURE
+        return Chem.MolToSmiles(entry) or NO_STRUCTURE
     if isinstance(entry, bytes):
         return entry.decode(errors="backslashreplace").strip()
     if not pd.api.types.is_scalar(entry):
         raise InputError(f"{where}: smiles holds a {type(entry).__name__}. Give SMILES or RDKit Mol objects.")
-    return _NO_STRUCTURE if pd.isna(entry) else str(entry).strip()
+    return NO_STRUCTURE if pd.isna(entry) else str(entry).strip()
 
 
 def split_answers(text: str) -> tuple[str, ...]:
     """A molecule's accepted answers, from its cell of a solution."""
-    return tuple(answer.strip() for answer in text.split(ANSWER_SEPARATOR) if answer.strip())
+    return tuple(answer.strip() for answer in without_extensions(text).split(ANSWER_SEPARATOR) if answer.strip())
 
 
 def check_cutoff(k: int) -> None:
@@ -95,7 +94,7 @@ def parse_submission(source: PathOrTable, k: int, role: str = "submission") -> S
     guesses: dict[str, list[str]] = {}
     rejections = [] if places else [f"{name} has no rows. Give each molecule a row."]
     for molecule_id, text, place in zip(table["molecule_id"], table["smiles"], places, strict=True):
-        row = [guess.strip() for guess in text.split(GUESS_SEPARATOR) if guess.strip()]
+        row = [guess.strip() for guess in without_extensions(text).split(GUESS_SEPARATOR) if guess.strip()]
         start = f"{name}, {place}: molecule_id {quoted(molecule_id)}"
         if not molecule_id:
             rejections.append(f"{name}, {place}: molecule_id is empty or NaN. Fill it in, or remove the row.")

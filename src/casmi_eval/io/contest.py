@@ -27,7 +27,7 @@ def read_solution(path: Path) -> pd.DataFrame:
     refuse_guesses(path)
     lines: dict[str, int] = {}
     rows = []
-    for row in read_rows(path, ("molecule_id", "smiles"), ("novelty_class", "ingest_lib")):
+    for row in read_rows(path, ("molecule_id", "smiles"), ("novelty_class", "ingest_lib"), further_guesses=False):
         if row.cells["ingest_lib"] == GUESS_SOURCE:
             raise guesses_as_solution(path)
         molecule_id = filled(row, "molecule_id")

@@ -1,6 +1,7 @@
 """The steps that write a result's ranking and submission: from our own scores, or from another model's file."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
@@ -8,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.chem.identity.keys import Identity
-from casmi_eval.contest.ranked_guesses import by_falling_score
-from casmi_eval.contest.submission import parse_submission, some_of
+from casmi_eval.contest.ranked_guesses import by_falling_score, read_entry
+from casmi_eval.contest.submission import some_of
 from casmi_eval.io.contest import write_submission
 from casmi_eval.io.rankings.candidates import read_scores
 from casmi_eval.queries.failures import read_failures
@@ -101,16 +102,16 @@ def rank_candidates(
     _write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), findings, queries, settings.k)
 
 
-def _submitted_rows(submission: Path, k: int) -> pd.DataFrame:
-    guesses, rejections = parse_submission(submission, k)
-    if rejections:
-        raise InputError(rejections[0])
-    rows = [(name, text) for name, texts in guesses.items() for text in texts]
+def _submitted_rows(submission: Path, k: int, ids: list[str]) -> pd.DataFrame:
+    run = read_entry(submission, k, "submission", known_ids=ids)
+    for warning in run.warnings:
+        warnings.warn(warning, stacklevel=1)
+    rows = [(name, text) for name, texts in run.guesses.items() for text in texts]
     return pd.DataFrame(rows, columns=["molecule_id", "smiles"])
 
 
-def _scored_rows(scores: Path) -> pd.DataFrame:
-    table = read_scores(scores)
+def _scored_rows(scores: Path, ids: list[str]) -> pd.DataFrame:
+    table = read_scores(scores, ids)
     if (joined := table["smiles"].str.contains(";")).any():
         raise InputError(f"{scores}: {table['smiles'][joined].iloc[0]!r} holds a ';'. Give one structure a row.")
     return by_falling_score(table.assign(outside_score=table["score"]))
@@ -133,8 +134,8 @@ def rank_outside(
     """Take a file's ranking as it is: a repeated or unparseable guess keeps its rank, as in the contest."""
     source = submission or scores
     assert source
-    table = _submitted_rows(source, k) if submission else _scored_rows(source)
     ids = QuerySet.load(queries).for_purpose(purpose).molecules["molecule_id"].to_pylist()
+    table = _submitted_rows(source, k, ids) if submission else _scored_rows(source, ids)
     is_known = table["molecule_id"].isin(ids)
     if not is_known.any():
         raise InputError(f"{source}: none of its ids is a query's, such as {some_of(ids)}. Predict for these queries.")

@@ -101,7 +101,8 @@ def evaluate_ranking(
     if mces:
         require_mces()
     name = source_name(ranked, "ranking")
-    run, answers = read_ranked(ranked, k, "ranking", allow_longer=allow_longer), load_answers(solution)
+    answers = load_answers(solution)
+    run = read_ranked(ranked, k, "ranking", allow_longer=allow_longer, known_ids=answers.by_id)
     if answers.by_id.keys().isdisjoint(run.guesses):
         raise InputError(
             f"{name} has none of the solution's ids, such as {some_of(list(answers.by_id))}. "
@@ -116,7 +117,7 @@ def evaluate_ranking(
         ranks=score.ranks,
         missing=score.missing,
         unknown=score.unknown,
-        warnings=[*run.warnings, *score.warnings],
+        warnings=score.warnings,
         identity=identity,
         seed=seed,
         first_guesses={molecule_id: row[:_SHOWN_GUESSES] for molecule_id, row in run.guesses.items()},
