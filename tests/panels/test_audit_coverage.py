@@ -4,9 +4,10 @@ import shutil
 
 import pandas as pd
 import pytest
-from runs import SAME_PANELS, record, saved
+from runs import SAME_PANELS, record, saved, warned
 
 from casmi_eval.engine.local import make
+from casmi_eval.panels.tables import read_answers
 
 ON_THE_PANEL = {"queries": None, "solution": None, **SAME_PANELS}
 
@@ -58,3 +59,45 @@ def test_our_own_models_records_do_not_vouch_for_a_fused_one(method_of, learned,
     assert checks(built_in)["seen_in_training"] == "checked"
     assert checks(fused)["seen_in_training"] == "no training_structures were given"
     assert fused.steps.fit.fitted.ranker.folder == built_in.steps.fit.fitted.ranker.folder
+
+
+@pytest.fixture
+def trained_on(result_of, plan_of, scorer, tmp_path):
+    """The result of a scorer that saw one answer of this panel and class, which the other panel lacks."""
+    answers = read_answers(make(plan_of().prepared.panel)).drop_duplicates("smiles", keep=False)
+
+    def result(purpose, novelty_class, **changes):
+        own = answers[(answers["purpose"] == purpose) & (answers["novelty_class"] == novelty_class)]
+        seen = saved(own[["smiles"]][:1], tmp_path / f"{purpose}.csv")
+        return result_of(**changes, methods={"a": {"scorer": scorer, "training_structures": seen}})
+
+    return result
+
+
+def shown_sets(folder):
+    return {row["panel"] for row in record(folder, "findings")["estimates"]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "novelty_class", "shown"),
+    [(ON_THE_PANEL, 2, {"matched"}), ({"solution": None}, 2, {"matched"}), ({}, 1, {"matched", "queries"})],
+)
+def test_an_unmatched_panel_that_the_model_saw_is_left_out(trained_on, changes, novelty_class, shown):
+    folder = trained_on("unmatched", novelty_class, **changes)
+    assert shown_sets(folder) == shown and warned(folder, "The unmatched panel's score is left out")
+
+
+def test_so_is_the_matched_one_beside_scored_queries(trained_on):
+    folder = trained_on("report", 2)
+    assert shown_sets(folder) == {"unmatched", "queries"} and warned(folder, "The matched panel's score is left out")
+
+
+def test_panels_that_it_never_saw_are_shown(trained_on):
+    folder = trained_on("tune", 2)
+    assert shown_sets(folder) == {"matched", "unmatched", "queries"} and not warned(folder, "left out")
+    assert record(folder, "findings")["leak_checks"]["seen_in_training"] == "checked"
+
+
+def test_a_panels_audit_does_not_vouch_for_queries_without_answers(result_of):
+    found = record(result_of(solution=None), "findings")["leak_checks"]
+    assert "checked" not in found.values() and "only the panel" in found["query_in_library"]

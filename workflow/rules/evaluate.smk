@@ -115,9 +115,9 @@ use rule step as report with:
         estimate=made_by("assess_panel", "assess_outside", USER),
         panel=made_by("panels", USER),
         audit=made_by("audit", "audit_panel"),
+        panel_audit=made_by("audit_panel"),
         hashes=made_by("hash_input"),
         skipping=made_by("read_queries", "read_solution", "clean_library", "database", "priors", "pool"),
-        database_of_frozen=made_by("database"),
         scorer_files=made_by(USER),
     output:
         folder("report"),

@@ -178,6 +178,7 @@ use rule step as rank with:
         queries=made_by(*QUERY_SETS),
         scored=made_by("score"),
         policy=made_by("tune", "adapt_model", USER),
+        database_of_frozen=made_by("database"),
     output:
         folder("rank"),
     priority: 1

@@ -98,6 +98,7 @@ class Findings(TypedDict, total=False):
     leaks: list[Leak]
     leak_checks: dict[str, str]  # by kind of leak: "checked", or why not
     forecast: Forecast
+    has_pools_like_panels: bool  # present only if false
     threshold: float
     n_derived_classes: int  # of the answers, those whose class the solution does not give
     estimates: list[Estimate]

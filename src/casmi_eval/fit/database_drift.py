@@ -13,7 +13,8 @@ from casmi_eval.support.formats import MODEL_FILE
 _SAMPLED = 200
 _MOST_RATIO, _LEAST_SHARED = 3.0, 0.5
 _CONSEQUENCE = (
-    "Its estimate, confidence and pool size hold for the database that it was fitted with. Fit it again with this one."
+    "Its calibration holds only for the database that it was fitted with, so there is no forecast, confidence or "
+    "q-value. Fit it again with this one."
 )
 
 

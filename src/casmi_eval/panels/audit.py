@@ -237,6 +237,8 @@ def _class_check(audit: _Audit) -> str:
 
 
 def _training_check(audit: _Audit, trained: TrainedParts, smiles: list[str]) -> str:
+    if trained.frozen and trained.is_outside:
+        return "only the queries were compared with what the frozen model lists; its panels cannot be"
     if not trained.training_structures:
         has_own_record = trained.frozen or (trained.models and audit.is_panel)
         return CHECKED if has_own_record and not trained.is_outside else "no training_structures were given"

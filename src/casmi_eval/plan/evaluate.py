@@ -151,7 +151,7 @@ class Evaluation:
     def _reported(self) -> dict[str, Folder | None]:
         """What the report is made from."""
         prepared, method, steps = self.prepared, self.method, self.steps
-        parts: dict[str, Folder | None] = dict.fromkeys(("assessment", "estimate", "panel", "audit"))
+        parts: dict[str, Folder | None] = dict.fromkeys(("assessment", "estimate", "panel", "audit", "panel_audit"))
         parts["queries"] = steps.sets.submitted.queries
         parts["ranking"] = steps.ranking
         parts["policy"] = None if method.is_file else steps.fit.policy
@@ -162,8 +162,8 @@ class Evaluation:
             parts["panel"] = steps.frozen.folder
         elif not is_a_table_for_the_queries:
             parts["estimate"], parts["panel"] = self._assess(steps.sets.panel), prepared.panel
-            if not prepared.has_answers:
-                parts["audit"] = self._audit(steps.sets.panel)
+            is_beside_scored_queries = prepared.queries and prepared.has_answers
+            parts["panel_audit" if is_beside_scored_queries else "audit"] = self._audit(steps.sets.panel)
         if prepared.has_answers:
             parts["assessment"] = self._assess(steps.sets.submitted)
             parts["audit"] = self._audit(steps.sets.submitted)
@@ -191,7 +191,6 @@ class Evaluation:
                 hashes=[prepared.input_hashes, self._own_hashes()],
                 skipping=skipping,
                 scorer_files=self.steps.outside_model.own_files,
-                database_of_frozen=self.steps.sources.database if self.steps.frozen and not prepared.candidates else [],
             ),
             run_facts=Fields(
                 warnings=[*idle_settings(self.config, frozen), *(frozen.code_warnings if frozen else [])],

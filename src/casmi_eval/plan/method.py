@@ -61,6 +61,7 @@ class MethodSteps:
             **common,
             scored=scored,
             policy=self.fit.policy,
+            database_of_frozen=self.sources.database if self.frozen else [],
             settings=Fields(
                 peaks=method.peaks,
                 mix=config.panel.given_mix,

@@ -52,4 +52,5 @@ def open_bundle(folder: Path) -> Opened:
     database = resolve_name(earlier)(shards) if earlier else Database(shards)
     library, priors = Library(folder / CATALOG, folder / INDEX), folder / PRIORS if (folder / PRIORS).exists() else None
     method = LoadedMethod(frozen, library, database, priors, record["identity"], record["k"])
+    warnings += method.database_warnings
     return Opened(method, record["group_by"], warnings, Panel(mix=record.get("mix", "auto")).given_mix)

@@ -12,6 +12,7 @@ from casmi_eval.database.database import Database, Priors
 from casmi_eval.evidence.applying import Pools, score_pools
 from casmi_eval.evidence.kind import KindChoice, open_kind
 from casmi_eval.evidence.training import load_models
+from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.library.library import Library
 from casmi_eval.outside.calling import OutsideScorer
 from casmi_eval.outside.program import Program
@@ -43,6 +44,7 @@ class LoadedMethod:
             request = replace(request, generate=frozen.generation.settings, edits=frozen.folder / EDITS_FOLDER)
         self._pool_maker = PoolMaker(library, database, request)
         self.tuning = Tuning.load(frozen.folder)
+        self.database_warnings = database_warnings(frozen.folder, database)
         self._ranker = Ranker(frozen.folder) if fitted.ranker else None
         self._models = {name: load_models(frozen.folder / name) for name in fitted.models}
         choices = [KindChoice(**kind_choice(name, method.search, fitted)) for name in usable_kinds(method, fitted)]
@@ -81,7 +83,8 @@ class LoadedMethod:
         failures = sorted(failures + joined.failures)
         stop_if_many(failures, len(queries), is_panel=False)
         scored = scored_table(joined, queries, self._ranker, self._adjustments, threads)
-        ranked = Ranked(scored, queries.has_peaks(method.peaks), self.tuning, mix)
+        has_peaks = queries.has_peaks(method.peaks)
+        ranked = Ranked(scored, has_peaks, self.tuning, mix, has_pools_like_panels=not self.database_warnings)
         ranked = ranked.without_repeats(self.k, self._identity, threads)
         ranking = ranked.final(queries, failures)
         return public_ranking(ranking, evidence_columns(ranking)), failures, ranked.forecast(self.k)

@@ -11,7 +11,6 @@ import pandas as pd
 from casmi_eval.database.database import Database
 from casmi_eval.engine.local import finished
 from casmi_eval.engine.store import path_of
-from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.io.schema import Skipped
 from casmi_eval.library.library import Library
 from casmi_eval.library.skipped import SKIPPED_FILE
@@ -87,8 +86,6 @@ def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened
     loaded = LoadedMethod(frozen, indexed, database, priors, config.identity, config.k)
     warnings = [SIMULATED] if plan.prepared.simulated or frozen.simulated else []
     warnings += [*_losses(method, library.skipped), *loaded.tuning.findings["warnings"]]
-    warnings += [*idle_settings(config, method.steps.frozen), *frozen.warnings]
-    if config.model:
-        warnings += database_warnings(frozen.folder, database)
+    warnings += [*idle_settings(config, method.steps.frozen), *frozen.warnings, *loaded.database_warnings]
     inputs = tuple(path.absolute() for path in (*plan.input_paths(), frozen.folder))
     return Opened(loaded, None, warnings, config.panel.given_mix, inputs)

@@ -32,8 +32,8 @@ def passing(details: Details, max_q_value: float | None) -> pd.DataFrame:
         return table
     if table["q_value"].isna().all():
         raise InputError(
-            f"{details.folder.parent} has no q-values: an outside model, a model of format 1 and a very small library "
-            "give none. Leave out --max-q-value."
+            f"{details.folder.parent} has no q-values: fixed candidates, a frozen model with another database, an "
+            "outside model, a model of format 1 and a very small library give none. Leave out --max-q-value."
         )
     if not (table["q_value"] <= max_q_value).any():
         raise InputError(

@@ -11,6 +11,8 @@ import pandas as pd
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.contest.ranked_guesses import by_falling_score, read_entry
 from casmi_eval.contest.submission import some_of
+from casmi_eval.database.database import Database
+from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.io.contest import write_submission
 from casmi_eval.io.rankings.candidates import read_scores
 from casmi_eval.queries.failures import read_failures
@@ -62,6 +64,13 @@ class RankingSettings(Record):
     fixed_lists: bool
 
 
+def _differences_from_panels(policy: Path, database_of_frozen: list[Path], settings: RankingSettings) -> list[str]:
+    """Say why these pools are unlike those that the probabilities were calibrated on, if they are."""
+    if settings.fixed_lists:
+        return [_FIXED_LISTS]
+    return database_warnings(policy, Database(database_of_frozen)) if database_of_frozen else []
+
+
 @step("rank", Resources(1500, per_database_mb=1, threads="all"))
 def rank_candidates(
     out: Path,
@@ -70,6 +79,7 @@ def rank_candidates(
     purpose: str,
     scored: Path,
     policy: Path,
+    database_of_frozen: list[Path],
     settings: RankingSettings,
     memo: Path,
     threads: int = 1,
@@ -81,7 +91,7 @@ def rank_candidates(
             "some tens of structures. Give `queries` to predict with it all the same."
         )
     tuning, failures = Tuning.load(policy), read_failures(scored)
-    differences = [_FIXED_LISTS] if settings.fixed_lists else []
+    differences = _differences_from_panels(policy, database_of_frozen, settings)
     candidates, has_peaks = load_scored(scored, molecules), molecules.has_peaks(settings.peaks)
     ranked = Ranked(candidates, has_peaks, tuning, settings.mix, has_pools_like_panels=not differences)
     compared = recall_compared(memo, settings.identity)

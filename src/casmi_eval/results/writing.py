@@ -15,12 +15,11 @@ from casmi_eval.assessment.near_misses.columns import submitted, with_near_misse
 from casmi_eval.assessment.summary import Metrics, summarise
 from casmi_eval.assessment.trust import UNCHECKED_ON_PANEL, doubts_of, is_unchecked_on_a_panel, signs_of_memorising
 from casmi_eval.contest.submission import some_of
-from casmi_eval.database.database import Database
-from casmi_eval.fit.database_drift import database_warnings
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.io.schema import MIXED_MOLECULE, OF_A_FILE
 from casmi_eval.library.skipped import input_warnings
 from casmi_eval.outside.freezing import keep_small_files
+from casmi_eval.panels.audit_coverage import Audits
 from casmi_eval.ranking.fallbacks import MoleculeError
 from casmi_eval.results import layout
 from casmi_eval.results.annotations import as_records, read_skipped
@@ -62,6 +61,7 @@ class ResultParts(Record):
     """The steps that a result is made from.
 
     `assessment` judges the submitted molecules, and `estimate` the reported panel. Without queries they are one.
+    `audit` is of the molecules that are scored, and `panel_audit` of the panels that are shown beside scored queries.
     """
 
     hashes: list[Path]
@@ -73,9 +73,18 @@ class ResultParts(Record):
     estimate: Path | None
     panel: Path | None
     audit: Path | None
+    panel_audit: Path | None
     skipping: list[Path]
-    database_of_frozen: list[Path]
     scorer_files: list[Path]
+    unshown_estimate: Path | None = None  # It may still show that a scorer has memorised the library.
+
+    def without_misleading_estimate(self) -> "ResultParts":
+        """A panel estimates nothing for molecules whose pools are of another kind."""
+        if _json(self.ranking, layout.FINDINGS).get("has_pools_like_panels", True):
+            return self
+        audit = self.audit if self.assessment else None
+        changes = {"estimate": None, "unshown_estimate": self.estimate, "panel_audit": None, "audit": audit}
+        return self.model_copy(update=changes)
 
     def frozen_model(self) -> dict[str, Any]:
         """The record of the frozen model whose stored panel gives the estimate. Empty for any other method."""
@@ -142,7 +151,7 @@ def _flattery_warnings(facts: RunFacts, parts: ResultParts) -> list[str]:
     """The reasons why this method's score may be too high."""
     config = facts.config
     is_scored_on_queries = parts.assessment and facts.purpose == "queries"
-    is_scored_on_panel = parts.panel and not is_scored_on_queries
+    is_scored_on_panel = parts.estimate and not is_scored_on_queries
     applies = {
         _NO_DATABASE: parts.panel and not config["structures"],
         _PRIOR: config["prior"],
@@ -171,9 +180,14 @@ def _warnings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame) -> lis
     warnings = [*facts.warnings, *input_warnings(doubts), *_flattery_warnings(facts, parts)]
     if facts.config["fuse"] and facts.config["scores"]:
         warnings += _unscored_warnings(facts.config["scores"], parts.ranking)
-    if parts.panel and parts.database_of_frozen:
-        warnings += database_warnings(parts.panel, Database(parts.database_of_frozen))
     return warnings
+
+
+def _audits(facts: RunFacts, parts: ResultParts) -> Audits:
+    has_queries = facts.purpose == "queries"
+    if has_queries and parts.assessment:
+        return Audits(of_queries=parts.audit, of_panels=parts.panel_audit, has_queries=has_queries)
+    return Audits(of_queries=None, of_panels=parts.audit, has_queries=has_queries)
 
 
 def _judged_sets(facts: RunFacts, parts: ResultParts) -> dict[str, pd.DataFrame]:
@@ -182,12 +196,18 @@ def _judged_sets(facts: RunFacts, parts: ResultParts) -> dict[str, pd.DataFrame]
     sets = {"unmatched": panel} if unmatched is None else {"matched": panel, "unmatched": unmatched}
     if facts.purpose == "queries":
         sets["queries"] = _table(parts.assessment, MOLECULES_FILE)
-    return {name: molecules for name, molecules in sets.items() if molecules is not None}
+    if unmatched is not None and parts.frozen_model().get("outside"):  # Nothing records whether it saw them.
+        del sets["unmatched"]
+    withheld = _audits(facts, parts).withheld_panels()
+    if unmatched is None and "matched" in withheld:  # the reported panel, under its other name
+        del sets["unmatched"]
+    return {name: molecules for name, molecules in sets.items() if molecules is not None and name not in withheld}
 
 
 def _doubts(facts: RunFacts, parts: ResultParts) -> list[str]:
     """Why the submission's score cannot be trusted."""
-    submitted_molecules, panel = _table(parts.assessment, MOLECULES_FILE), _table(parts.estimate, MOLECULES_FILE)
+    submitted_molecules = _table(parts.assessment, MOLECULES_FILE)
+    panel = _table(parts.estimate or parts.unshown_estimate, MOLECULES_FILE)
     is_panel = facts.purpose != "queries"
     if submitted_molecules is not None:
         doubts = doubts_of(submitted_molecules, facts.config, is_panel=is_panel)
@@ -226,7 +246,7 @@ def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame
         {key: panel_notes[key] for key in ("warnings", "mismatch") if key in panel_notes},
         _json(parts.policy, "policy.json").get("findings", {}),
         _json(parts.assessment or parts.estimate, layout.FINDINGS),
-        _json(parts.audit, "audit.json"),
+        _audits(facts, parts).findings(),
     )
     used_threshold = findings.pop("threshold", None)
     if "fit" in findings and findings["fit"]["routing"] and used_threshold is not None:

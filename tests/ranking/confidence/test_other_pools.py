@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from runs import record, saved, warned
 
+import casmi_eval
+from casmi_eval.cli.main import main
 from casmi_eval.engine.local import make
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import load_scored
@@ -59,3 +61,39 @@ def test_giving_no_figure_changes_no_order(method_of):
     assert usual["confidence"].notna().all() and without["confidence"].isna().all()
     figures = ["probability", *CLAIMS]
     pd.testing.assert_frame_equal(usual.drop(columns=figures), without.drop(columns=figures))
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_no_panel_stands_in_for_lists(is_frozen, lists, result_of, method_of):
+    changes = {"candidates": lists, "model": make(method_of().model) if is_frozen else None}
+    assert {row["panel"] for row in record(result_of(**changes), "findings")["estimates"]} == {"queries"}
+    folder = result_of(**changes, solution=None)
+    assert_no_figures(folder)
+    summary = (folder / "summary.txt").read_text(encoding="utf-8")
+    assert WHY in summary and "MRR" not in summary and not record(folder, "findings")["estimates"]
+    assert "Estimated MRR" not in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_result_without_figures_is_shown_exported_and_compared(lists, result_of, tmp_path, capsys, monkeypatch):
+    folder = str(result_of(candidates=lists))
+    monkeypatch.chdir(tmp_path)  # for the page that `show` writes
+    assert not main(["show", folder, "007"]) and " nan" not in capsys.readouterr().out.lower()
+    for name in ("annotated.mgf", "annotated.mztab"):
+        assert not main(["export", folder, str(tmp_path / name)])
+    assert "ANNOTATION_CONFIDENCE" not in (tmp_path / "annotated.mgf").read_text(encoding="utf-8")
+    assert main(["export", folder, str(tmp_path / "few.mgf"), "--max-q-value", "0.1"])
+    assert "fixed candidates" in capsys.readouterr().err
+    assert casmi_eval.diff(result_of(), folder).summary["improved"] > 0
+
+
+def test_a_frozen_model_gives_no_figure_for_another_database(result_of, method_of, example_tables, example, tmp_path):
+    given = {
+        "model": make(method_of().model),
+        "structures": saved(example_tables.structures[::5], tmp_path / "few.csv"),
+    }
+    folder = result_of(**given, solution=None)
+    assert_no_figures(folder)
+    assert warned(folder, "so there is no forecast") and not record(folder, "findings")["estimates"]
+    with pytest.warns(UserWarning, match="so there is no forecast"):
+        found = casmi_eval.predict(example_tables.queries[:3], library=example / "train.parquet", **given)
+    assert found.forecast is None and found.ranking["confidence"].isna().all()

@@ -87,7 +87,7 @@ def reason(upper: Scored, lower: Scored) -> str:
         kinds = ("a proposal", "a known structure") if upper.is_generated else ("a known structure", "a proposal")
         opening = f"It is {kinds[0]} and the other {kinds[1]}."
         if np.isnan(upper.probability):
-            return f"{opening} Without probabilities, known structures come first."
+            return f"{opening} Each kind has its own ranker, and this run gives no probabilities to compare them by."
         return (
             f"{opening} Each kind has its own ranker, so the probability of being the answer orders them: "
             f"{upper.probability:.3g} against {lower.probability:.3g}."

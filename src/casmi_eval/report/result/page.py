@@ -123,6 +123,7 @@ def _leaks(findings: Findings) -> list[dict[str, Any]]:
 
 @step("report", Resources(1500, threads="all"))
 def write_result(out: Path, *, run_facts: RunFacts, parts: ResultParts, threads: int = 1) -> None:
+    parts = parts.without_misleading_estimate()
     details = write_guesses(out, run_facts, parts)
     run, skipped = run_record(run_facts, parts), skipped_table(parts)
     findings = gathered_findings(run_facts, parts, skipped)
