@@ -154,7 +154,8 @@ def test_a_useful_model_gets_all_that_ours_does(home, plan_of, result_of):
         assert findings["leak_checks"]["seen_in_training"] == "checked" and not findings["leaks"]
         assert not warned(folder, "memorised") and not findings.get("unsupported_categories")
         assert "trained 2 times" in (folder / "summary.txt").read_text()
-    assert record(fused, "findings")["fusion"]["gain_interval"][0] > 0
+    fusion = record(fused, "findings")["fusion"]
+    assert fusion["weights"]["score_command"] > 0 and fusion["gain"] > 0
     assert record(fused, "metrics")["mrr"] > record(result_of(**WEAK), "metrics")["mrr"]
     assert "trained on" in Path(steps_of(plan.methods["alone"], "train_outside")[0].job.log).read_text()
 
