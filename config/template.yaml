@@ -89,14 +89,18 @@ library: train.parquet
 #   column: PubMed_Count # example
 #   weight: 0.5
 
-## A model fitted earlier, used as it is, with the settings that it was fitted with.
+## A model fitted earlier, with the settings that it was fitted with.
 # model: results/default/model # example
+
+## A method for each value of a setting, with the scores drawn against it.
+# sweep: {search.tolerance_da: [0.005, 0.01]} # example
 
 ## SEVERAL METHODS share the steps that they agree on, and are diffed. By default there is one, named default.
 # methods: # example
 #   default: {}
 #   cosine:
 #     search: {similarity: cosine}
+#     sweep: {threshold: [0.5, 0.7]}
 #   their_submission:
 #     submission: theirs.csv # a finished submission
 #     training_structures: their_training_set.smi # what an outside model was trained on, for the leak audit
@@ -104,7 +108,15 @@ library: train.parquet
 #     scores: scores.csv # molecule_id,smiles,score
 #   my_scorer:
 #     scorer: my_model.py:score # a function that scores a pool, or a list of them
-#     fuse: 1.0 # the weight at which `scores` or `scorer` join the built-in evidence; auto needs training_structures
+#     scorer_options: {temperature: 2} # its keyword arguments
+#     scorer_files: weights.npy # what it needs, to be frozen and bundled with it
+#     fuse: 1.0 # the weight at which it joins the built-in evidence
+#     sweep: {}
+#   my_program:
+#     train_command: python train.py {library} {model}
+#     score_command: python score.py {model} {input} {output}
+#     resources: {threads: 4, mem_mb: 16000, gpu: 1}
+#     fuse: auto # needs a train_command or training_structures
 
 ## What `casmi-eval run export_search_comparison` compares; by default six settings of `search`.
 # compared_searches: # example

@@ -14,6 +14,7 @@ from casmi_eval.plan.declarations import declarations
 METHODS = """
 methods:
   default: {prior: citations, evidence: [library, analog, fragments, formula, fingerprint, cleavage, placement]}
+  swept: {sweep: {threshold: [0.2, 0.4]}}
   file: {submission: theirs.csv}
   fused: {scorer: "theirs.py:score", fuse: auto, training_structures: theirs.csv}
   trained: {train_command: "fit {library} {model}", score_command: "score {model} {input} {output}"}
@@ -59,7 +60,7 @@ def test_the_rule_graph_has_no_path_from_the_solution_to_a_fit_a_ranking_or_a_su
     assert reached(edges, "panels") >= FITTING_OR_SUBMITTING - {"rank_outside"}
     assert reached(edges, "read_solution") | reached(edges, "hash_input") == {
         *("read_solution", "hash_input", "find_answers", "audit", "assess", "assess_outside", "annotate", "report"),
-        *("diff", "compare_searches", "publish", "export_diffs", "export_search_comparison", "all"),
+        *("draw_sweep", "diff", "compare_searches", "publish", "export_diffs", "export_search_comparison", "all"),
     }
 
 

@@ -125,10 +125,22 @@ use rule step as report with:
         "reports"
 
 
+use rule step as draw_sweep with:
+    """Draw the scores of a sweep's methods against its settings."""
+    input:
+        results=made_by("report"),
+        estimates=made_by("assess_panel", "assess_outside", USER),
+    output:
+        folder("draw_sweep"),
+    group:
+        "reports"
+
+
 use rule step as diff with:
     """Compare the methods, and diff each against the first."""
     input:
         results=made_by("report"),
+        sweeps=made_by("draw_sweep"),
     output:
         folder("diff"),
     group:

@@ -18,11 +18,13 @@ from pydantic import (
 
 from casmi_eval.evidence.registry import DEFAULT_KINDS, KINDS
 from casmi_eval.outside.program import COMMAND_NAME, SCORING_PLACEHOLDERS, TRAINING_PLACEHOLDERS, placeholders
+from casmi_eval.plan.sweeps import Points, points_of, with_values
 from casmi_eval.settings import Generate, MzOffsets, OutsideResources, Panel, Peaks, Pool, Prior, Search, Section, Share
 from casmi_eval.support.errors import InputError
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
 Paths = Annotated[list[Annotated[str, Field(min_length=1)]], _ONE_OR_MORE]
+Sweep = dict[str, list[Any]]
 EvidenceKind = Literal[*KINDS]  # type: ignore[valid-type]
 UNTRAINED_EVIDENCE = ("library", "analog", "fragments")
 
@@ -80,6 +82,7 @@ class Method(Shared):
     resources: OutsideResources = OutsideResources()
     fuse: PositiveFloat | Literal["auto"] | None = None
     training_structures: str | list[str] | None = None
+    sweep: Sweep = {}  # `load_config` turns it into methods.
 
     @model_validator(mode="after")
     def _one_outside_model(self) -> Self:
@@ -200,8 +203,15 @@ class Config(Shared):
     group_by: str | None = None
     mz_offsets: MzOffsets = {}
     panel: Panel = Panel()
+    sweep: Sweep = {}
     methods: dict[str, Method] = Field({"default": Method()}, min_length=1)
     compared_searches: dict[str, Search] = Field(_COMPARED_SEARCHES, min_length=2)
+    _swept: dict[str, Points] = {}
+
+    @property
+    def swept(self) -> dict[str, Points]:
+        """By the name of each method with a `sweep`, the methods that stand for it."""
+        return self._swept
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -280,9 +290,7 @@ def _spelt_out(block: Mapping[str, Any]) -> dict[str, Any]:
     return spelt | ({"prior": {"column": block["prior"]}} if isinstance(block.get("prior"), str) else {})
 
 
-def _method(own: object, shared: Mapping[str, Any]) -> object:
-    if not isinstance(own, Mapping):
-        return shared if own is None else own
+def _method(own: Mapping[str, Any], shared: Mapping[str, Any]) -> dict[str, Any]:
     # What an outside model cannot use, it does not inherit.
     unused: tuple[str, ...] = ()
     if any(own.get(key) for key in ("submission", "scores", "scorer", "score_command")) and not own.get("fuse"):
@@ -290,16 +298,41 @@ def _method(own: object, shared: Mapping[str, Any]) -> object:
     return merged({key: value for key, value in shared.items() if key not in unused}, _spelt_out(own))
 
 
+def _methods(raw: Mapping[str, Any], blocks: Mapping[Any, object]) -> tuple[dict[Any, object], dict[str, Points]]:
+    """Each method's keys, with a method for each point of a sweep. A method's own sweep replaces the top level's."""
+    shared = {key: value for key, value in raw.items() if key in Shared.model_fields}
+    methods, swept = {}, {}
+    for name, block in blocks.items():
+        own = {} if block is None else block
+        if not isinstance(own, Mapping):
+            methods[name] = own
+            continue
+        sweep, own = own.get("sweep", raw.get("sweep")), {key: value for key, value in own.items() if key != "sweep"}
+        if not sweep:
+            methods[name] = _method(own, shared)
+            continue
+        swept[str(name)] = points_of(str(name), sweep)
+        for point, values in swept[str(name)].items():
+            if point in blocks or point in methods:
+                raise InputError(f"the sweep of `{name}` makes a method {point!r}, which exists already. Rename one.")
+            methods[point] = _method(with_values(_spelt_out(own), values), shared)
+    return methods, swept
+
+
 def load_config(raw: Mapping[str, Any], source: str = "config") -> Config:
     """Check a config, and give each method the top level's settings that it does not set itself."""
     raw = _spelt_out(raw)
-    shared = {key: value for key, value in raw.items() if key in Shared.model_fields}
     methods = raw.get("methods") or {"default": {}}
-    if isinstance(methods, Mapping):
-        methods = {name: _method(own, shared) for name, own in methods.items()}
+    swept: dict[str, Points] = {}
     try:
-        return Config.model_validate({**raw, "methods": methods})
+        if isinstance(methods, Mapping):
+            methods, swept = _methods(raw, methods)
+        config = Config.model_validate({**raw, "sweep": {}, "methods": methods})
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
     except ValidationError as error:
         # A misspelt key also leaves the right one missing; name the cause.
         first = min(error.errors(), key=lambda found: found["type"] not in _UNKNOWN_KEY)
         raise InputError(f"{source}: {_explain(first)}") from None
+    config._swept = swept
+    return config

@@ -15,12 +15,13 @@ _SUBJECT_BY_RULE = {
     "panels": "panel",
     "train_ranker": "panel",
     "diff": "methods",
+    "draw_sweep": "sweep",
     "adapt_model": "model",
 }
 # Methods usually share all other steps.
 _OF_ONE_METHOD = {
     *("train_ranker", "weigh_scorers", "tune", "freeze", "outside_evidence", "score", "rank", "rank_outside"),
-    *("assess", "assess_panel", "assess_outside", "annotate", "report", "train_outside", "adapt_model"),
+    *("assess", "assess_panel", "assess_outside", "annotate", "report", "train_outside", "adapt_model", "draw_sweep"),
 }
 
 

@@ -42,7 +42,17 @@ class Plan:
 
     def diff(self) -> Step | None:
         results = {name: method.result for name, method in self.methods.items()}
-        return self.store.step("diff", results=results, seed=self.config.seed) if len(results) > 1 else None
+        if len(results) < 2:
+            return None
+        sweeps = {name: self._sweep(name) for name, points in self.config.swept.items() if len(points) > 1}
+        return self.store.step("diff", results=results, sweeps=sweeps, seed=self.config.seed)
+
+    def _sweep(self, name: str) -> Step:
+        points = self.config.swept[name]
+        results = {point: self.methods[point].result for point in points}
+        estimates = {point: result.fields["estimate"] for point, result in results.items()}
+        step = self.prepared.for_method(name).step
+        return step("draw_sweep", name=name, points=points, results=results, estimates=estimates)
 
     def exported_panel(self) -> Step:
         prepared = self.prepared

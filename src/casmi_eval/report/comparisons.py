@@ -1,5 +1,6 @@
 """The step that compares a run's methods with each other."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from casmi_eval.report.leaderboard.latex import latex_table
 from casmi_eval.report.leaderboard.page import molecules_table, runs_table, write_leaderboard_page
 from casmi_eval.report.render import as_json, write_text
 from casmi_eval.results.folders import load_result
+from casmi_eval.support.formats import MANIFEST
 from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
 
 
@@ -51,6 +53,9 @@ def write_method_leaderboard(results: Mapping[str, Path], out: Path, *, seed: in
 
 
 @step("diff", Resources())
-def diff_methods(out: Path, *, results: dict[str, Path], seed: int) -> None:
+def diff_methods(out: Path, *, results: dict[str, Path], sweeps: dict[str, Path], seed: int) -> None:
     parts = [write_method_diffs(results, out, seed=seed), write_method_leaderboard(results, out, seed=seed)]
+    for folder in sweeps.values():
+        shutil.copytree(folder, out, ignore=shutil.ignore_patterns(MANIFEST, SUMMARY_FILE), dirs_exist_ok=True)
+        parts.append((folder / SUMMARY_FILE).read_text(encoding="utf-8"))
     (out / SUMMARY_FILE).write_text("\n\n".join(filter(None, parts)), encoding="utf-8")

@@ -55,8 +55,12 @@ def line_plot(
     log_x: bool = False,
     unit_square: bool = False,
     mark: tuple[str, float | None] = ("", None),
+    x_names: Sequence[str] = (),
 ) -> dict[str, Any] | None:
-    """A plot in pixels, or None if no line has a point. `mark` labels a vertical line at some x."""
+    """A plot in pixels, or None if no line has a point. `mark` labels a vertical line at some x.
+
+    With `x_names`, each x is a place among those.
+    """
     drawn = [(line, points) for line in lines if (points := _points(line, log_x))]
     if not drawn:
         return None
@@ -64,6 +68,8 @@ def line_plot(
     if unit_square:
         xs = ys = (0.0, 1.0)
     x_ticks = (_decade_ticks if log_x else round_ticks)(min(xs), max(xs))
+    x_ticks = list(range(len(x_names))) if x_names else x_ticks
+    x_labels = x_names or [f"{tick:,g}" for tick in x_ticks]
     y_ticks = round_ticks(min(ys), max(ys))
     warp = math.log10 if log_x else float
 
@@ -73,6 +79,9 @@ def line_plot(
     def down(y: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * (y - y_ticks[0]) / (y_ticks[-1] - y_ticks[0]), 1)
 
+    def named(x: float) -> str:
+        return x_names[int(x)] if x_names else f"{x:,.4g}"
+
     mark_label, mark_x = mark
     return {
         "title": title,
@@ -80,8 +89,8 @@ def line_plot(
         "y_label": y_label,
         "size": (WIDTH, HEIGHT),
         "frame": {"left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM},
-        "x_ticks": [(across(tick), f"{tick:,g}") for tick in x_ticks],
+        "x_ticks": list(zip(map(across, x_ticks), x_labels, strict=True)),
         "y_ticks": [(down(tick), f"{tick:g}") for tick in y_ticks],
-        "lines": [(line, [(across(x), down(y), f"{x:,.4g}: {y:.3f}") for x, y in points]) for line, points in drawn],
+        "lines": [(line, [(across(x), down(y), f"{named(x)}: {y:.3f}") for x, y in points]) for line, points in drawn],
         "mark": (mark_label, across(mark_x)) if mark_x is not None and x_ticks[0] <= mark_x <= x_ticks[-1] else None,
     }
