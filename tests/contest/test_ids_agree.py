@@ -9,7 +9,7 @@ import casmi_eval
 from casmi_eval.comparison.diff import diff_results
 from casmi_eval.contest.checker import check_submission
 from casmi_eval.io.contest import typed_query_ids, write_submission
-from casmi_eval.io.rankings.candidates import read_scores
+from casmi_eval.io.rankings.candidates import read_score_table
 from casmi_eval.io.writers.spectra import read_ranking
 from casmi_eval.support.errors import InputError
 
@@ -58,7 +58,7 @@ def test_ids_never_merge(table, ids, message):
 
 def test_score_tables_and_rankings(tmp_path):
     (tmp_path / "a.csv").write_text('molecule_id,smiles,score\n1.0,C,1\n"a \r",C,1\n007,C,1\n')
-    for read in (read_scores, read_ranking):
+    for read in (read_score_table, read_ranking):
         assert read(tmp_path / "a.csv")["molecule_id"].tolist() == ["1", "a", "007"]
 
 

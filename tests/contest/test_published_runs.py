@@ -1,5 +1,7 @@
+import pandas as pd
 import pytest
 
+import casmi_eval
 from casmi_eval.contest.published_runs import read_published_runs
 from casmi_eval.contest.ranked_guesses import read_entry, read_ranked
 from casmi_eval.io.rankings.published_ranks import holds_published_ranks
@@ -36,6 +38,38 @@ def test_the_answers_beside_published_ranks_are_never_scored_as_guesses(save, re
     assert {run.tool: run.mrr for run in read_published_runs(path, 25)[0]} == {"A Ranking": 0.5, "B Ranking": 0}
     with pytest.raises(InputError, match="ranks alone"):
         read(path, 25, "ranking")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "molecule_id,smiles,SIRIUS,MetFrag\na,CCO,1,2.5\nb,CCN,-,14\n",
+        "molecule_id,smiles,SIRIUS\na,CCO,1\nb,CCN,7\n",
+        "molecule_id,smiles,SIRIUS rank\na,CCO,1\nb,CCN,\n",
+        "molecule_id,smiles,rank\na,CCO,3\nb,CCN,1\n",
+    ],
+)
+def test_ranks_need_no_telling_heading_to_be_told_from_a_submission(save, text):
+    path = save(text)
+    solution = pd.read_csv(path)[["molecule_id", "smiles"]]
+    assert holds_published_ranks(path)
+    for scored in (casmi_eval.score, casmi_eval.evaluate):
+        for source in (path, pd.read_csv(path)):
+            with pytest.raises(InputError, match="ranks alone"):
+                scored(source, solution)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "molecule_id,smiles,rank\na,CCO,1\nb,CCN,1\n",
+        "molecule_id,smiles,rank\na,CCO,1\nb,C,1\nb,CCN,2\n",
+        "molecule_id,smiles,probability,novelty_class,fold\na,CCO,0.9,2,3\nb,CCN,1,3,4\n",
+        "molecule_id,smiles,tries\na,CCO,4\nb,CCN;C,2\n",
+    ],
+)
+def test_guesses_may_have_other_numbers_beside_them(save, text):
+    assert casmi_eval.score(save(text), pd.DataFrame({"molecule_id": ["a", "b"], "smiles": ["CCO", "CCN"]})).mrr > 0.7
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from casmi_eval.contest.ranked_guesses import RankedGuesses, read_ranked
 from casmi_eval.contest.scorer import Answers, score_runs
-from casmi_eval.contest.ties import measure_ties
+from casmi_eval.contest.ties import ties_in_words
 
 ANSWERS = Answers({"a": ["CCO"], "b": ["CCN"], "c": ["CCS"], "left out": ["C"]}, None)
 SCORES = {
@@ -26,14 +26,13 @@ def test_the_bounds_hold_for_every_order_of_a_tie(k, worst_mrr):
     scored = set()
     for tie in permutations(["CCO", "OCC", "CC", "COC"]):
         shuffled = RankedGuesses(run.guesses | {"a": ["C", *tie, "CCC"]}, run.scores)
-        ties = measure_ties(shuffled, ANSWERS, k=k, identity="contest")
-        assert (ties.n_tied, ties.best_mrr, ties.worst_mrr) == (1, (1 / 2 + 1) / 4, worst_mrr)
-        assert ties.mrr == score_runs([shuffled], ANSWERS, k=k, identity="contest")[0].mrr
-        scored.add(ties.mrr)
-    assert (max(scored), min(scored)) == (ties.best_mrr, ties.worst_mrr)
-    assert str(ties).startswith("1 of 4 answers tie")
+        (score,) = score_runs([shuffled], ANSWERS, k=k, identity="contest")
+        assert score.ties == {"n_tied": 1, "best_mrr": (1 / 2 + 1) / 4, "worst_mrr": worst_mrr}
+        scored.add(score.mrr)
+    assert (max(scored), min(scored)) == (score.ties["best_mrr"], score.ties["worst_mrr"])
+    assert ties_in_words(score.ties).startswith("1 answer ties")
 
 
-def test_a_ranking_without_scores_has_no_ties():
-    ties = measure_ties(RankedGuesses({"a": ["C", "CCO"]}), ANSWERS, k=25, identity="contest")
-    assert (ties.n_tied, ties.mrr, ties.best_mrr, ties.worst_mrr) == (0, 1 / 8, 1 / 8, 1 / 8)
+def test_a_ranking_without_scores_tells_nothing_of_ties():
+    (score,) = score_runs([RankedGuesses({"a": ["C", "CCO"]})], ANSWERS, k=25, identity="contest")
+    assert score.ties is None and not score.molecules["tied"].any()

@@ -3,6 +3,7 @@ import pytest
 from runs import guesses, molecules, record, rules, saved, table, warned
 
 from casmi_eval.engine.local import make
+from casmi_eval.io.schema import TOOL_NOTE
 from casmi_eval.support.errors import InputError
 
 LONGEST_FIRST = """
@@ -89,6 +90,43 @@ def test_fused_scores_add_their_own_candidates_which_is_no_leak(result_of, examp
     assert found["rank"].drop(novel["molecule_id"]).tolist() == base["rank"].drop(novel["molecule_id"]).tolist()
     assert record(folder, "findings")["leaks"] == [] and warned(folder, "no candidate of 51 of the 60 molecules")
     assert record(folder, "metrics")["control_mrr"] is None and found["confidence"].isna().all()
+
+
+def metfrag_results(answers, folder, layout):
+    """For each answer: a better wrong guess, a wrong one that ties with it, and a row without a structure."""
+    guesses_of = {name: [("CCO", 3), (answer, 2), ("CCN", 2), ("NA", 1)] for name, answer in answers.items()}
+    table = rows([(name, *guess) for name, own in guesses_of.items() for guess in own], ("name", "SMILES", "Score"))
+    table = table.assign(Identifier="DB1", FragmenterScore=1)
+    if layout == "file":
+        return saved(table.assign(sample_name="all"), folder / "metfrag.csv")
+    for name, own in table.groupby("name"):
+        saved(own.drop(columns="name"), folder / f"{name}.csv")
+    return str(folder)
+
+
+@pytest.fixture
+def novel_answers(example_tables):
+    novel = example_tables.solution.query("novelty_class == 3 and molecule_id.str.fullmatch('[a-z_]+[0-9_]+')")
+    return novel.set_index("molecule_id")["smiles"].head(3)
+
+
+@pytest.mark.parametrize("layout", ["file", "folder"])
+@pytest.mark.parametrize("key", ["scores", "submission"])
+def test_another_tools_results_are_a_method_with_ties_and_warnings(result_of, novel_answers, tmp_path, key, layout):
+    folder = result_of(**outside(**{key: metfrag_results(novel_answers, tmp_path, layout)}))
+    found, metrics = molecules(folder).loc[novel_answers.index], record(folder, "metrics")
+    assert (found["best_rank"].tolist(), found["worst_rank"].tolist()) == ([2] * 3, [3] * 3)
+    assert metrics["ties"] == pytest.approx({"n_tied": 3, "best_mrr": 3 / 2 / 60, "worst_mrr": 3 / 3 / 60})
+    assert warned(folder, "MetFrag: ") and not warned(folder, str(tmp_path))
+    assert "3 answers tie with a wrong guess" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("layout", ["file", "folder"])
+def test_another_tools_results_are_fused(result_of, novel_answers, tmp_path, layout):
+    folder = result_of(**outside(scores=metfrag_results(novel_answers, tmp_path, layout), fuse=100))
+    assert molecules(result_of()).loc[novel_answers.index, "rank"].isna().all()
+    assert molecules(folder).loc[novel_answers.index, "rank"].notna().all()
+    assert TOOL_NOTE in table(folder / "skipped.csv")["cause"].tolist()
 
 
 def test_a_scorer_alone_orders_the_pool(result_of, scorer):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.contest.judged_guesses import CONTEST_COLUMNS
+from casmi_eval.contest.ties import BEST_RANK, WORST_RANK
 from casmi_eval.support.arrays import Array
 
 COLUMNS = (
@@ -26,6 +27,8 @@ COLUMNS = (
     "top_origin",
     "known_rank",
     "has_known_neighbour",
+    BEST_RANK,
+    WORST_RANK,
 )
 # Only some methods have these.
 _OPTIONAL = {
@@ -36,6 +39,8 @@ _OPTIONAL = {
     "control_reciprocal_rank",
     "prior_reciprocal_rank",
     "has_known_neighbour",
+    BEST_RANK,
+    WORST_RANK,
 }
 
 

@@ -16,6 +16,7 @@ from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import NearMisses, format_near_misses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
 from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.contest.ties import Ties, ties_in_words, ties_of
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.ranking.table import reciprocal
 from casmi_eval.settings import FALSE_DISCOVERY_RATES
@@ -42,6 +43,7 @@ class Scores(TwoStages):
     prior_mrr: float | None
     known_only_mrr: float | None  # with the generated structures left out
     n_tied: int
+    ties: Ties | None
     n_fallbacks: int
 
 
@@ -152,11 +154,15 @@ def scores_of(molecules: pd.DataFrame, k: int, seed: int) -> Scores:
         "prior_mrr": _known_mean(molecules, "prior_reciprocal_rank"),
         "known_only_mrr": _known_only_mrr(molecules, k),
         "n_tied": int(np.nansum(numbers(molecules, "tied"))),
+        "ties": ties_of(molecules, k),
         "n_fallbacks": int(column_or_empty(molecules, "fallback").notna().sum()),
     }
 
 
 def lost_by_category(molecules: pd.DataFrame) -> list[Loss]:
+    """Empty for published ranks, which have no categories."""
+    if "category" not in molecules:
+        return []
     lost = pd.Series(1 - numbers(molecules, "reciprocal_rank"))
     rows: list[Loss] = [
         {"category": str(category), "n": len(group), "mrr_lost": float(group.sum()) / len(molecules)}
@@ -233,6 +239,8 @@ def format_summary(metrics: Metrics) -> str:
     if costliest := metrics["lost_by_category"][:3]:
         lines.append("most MRR lost: " + ", ".join(f"{row['category']} {row['mrr_lost']:.3f}" for row in costliest))
     lines += format_near_misses(metrics.get("near_misses"))
-    if metrics["n_fallbacks"] or metrics["n_tied"]:
+    ties = ties_in_words(metrics.get("ties"))
+    if metrics["n_fallbacks"] or (metrics["n_tied"] and not ties):
         lines.append(f"fallbacks: {metrics['n_fallbacks']}; answers in a tie: {metrics['n_tied']}")
+    lines.append(ties)
     return "\n  ".join([headline, *filter(None, lines)])

@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from casmi_eval.cli.options import add_comparison_arguments, comparison_options
-from casmi_eval.comparison.leaderboard import Entrant, rank_runs
+from casmi_eval.comparison.leaderboard import rank_runs
 from casmi_eval.comparison.leaderboard_text import format_leaderboard
+from casmi_eval.comparison.names import named_path
 from casmi_eval.comparison.sides import Options, open_runs
 from casmi_eval.io.fields.values import quoted
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
@@ -13,7 +14,6 @@ from casmi_eval.report.leaderboard.latex import latex_table
 from casmi_eval.report.leaderboard.page import molecules_table, runs_table, write_leaderboard_page
 from casmi_eval.report.render import as_json, write_text
 from casmi_eval.results import output_kinds
-from casmi_eval.results.folders import leaked_ids
 from casmi_eval.results.overwriting import Output, check_outputs
 from casmi_eval.support.atomic import delivering
 
@@ -27,7 +27,13 @@ def _seed(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("runs", nargs="+", metavar="RUN", help="a result folder, a submission or a table of scores")
+    parser.add_argument(
+        "runs",
+        nargs="+",
+        type=named_path,
+        metavar="[NAME=]RUN",
+        help="a result folder, a submission, a table of scores or of published ranks, or another tool's results",
+    )
     parser.add_argument("--html", type=Path, metavar="F", help="write the page, with figures that save as SVG")
     parser.add_argument("--csv", type=Path, metavar="F", help="write a row per run")
     parser.add_argument("--molecules", type=Path, metavar="F", help="write a row per molecule, with each run's rank")
@@ -37,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    paths = [Path(text) for text in arguments.runs]
+    paths = [Path(run.path) for run in arguments.runs]
     named = [
         (arguments.csv, output_kinds.LEADERBOARD_TABLE),
         (arguments.molecules, output_kinds.LEADERBOARD_MOLECULES),
@@ -46,11 +52,7 @@ def execute(arguments: argparse.Namespace) -> int:
     ]
     outputs = [Output(path, kind) for path, kind in named if path]
     check_outputs(outputs, [*paths, arguments.solution], force=arguments.force)
-    options = Options(**comparison_options(arguments))
-    entrants = [
-        Entrant(text, result, leaked_ids(Path(text)))
-        for text, result in zip(arguments.runs, open_runs(paths, options), strict=True)
-    ]
+    entrants = open_runs(arguments.runs, Options(**comparison_options(arguments)))
     board = rank_runs(entrants, common=arguments.common, seed=arguments.seed)
     if arguments.csv:
         with delivering(arguments.csv) as draft:

@@ -7,6 +7,7 @@ from pathlib import Path
 from casmi_eval.cli.options import add_comparison_arguments, comparison_options
 from casmi_eval.comparison.diff import diff_results
 from casmi_eval.comparison.diff_text import format_diff
+from casmi_eval.comparison.names import named_path
 from casmi_eval.comparison.sides import Options, open_sides
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.report.diff.page import write_diff_page
@@ -19,11 +20,16 @@ EXIT_REGRESSION = 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", type=Path, metavar="OLD", help="a result folder or a submission")
+    parser.add_argument(
+        "old",
+        type=named_path,
+        metavar="[NAME=]OLD",
+        help="a result folder, a submission, a table of scores or another tool's results",
+    )
     parser.add_argument(
         "new",
-        type=Path,
-        metavar="NEW",
+        type=named_path,
+        metavar="[NAME=]NEW",
         nargs="?",
         help="another; without it, OLD is compared with its previous version",
     )
@@ -36,8 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     named = [(arguments.csv, output_kinds.DIFF_TABLE), (arguments.html, output_kinds.DIFF_PAGE)]
     outputs = [Output(path, kind) for path, kind in named if path]
-    check_outputs(outputs, [arguments.old, arguments.new, arguments.solution], force=arguments.force)
-    old, new = open_sides(arguments.old, arguments.new, Options(**comparison_options(arguments)))
+    old_path, new_path = Path(arguments.old.path), Path(arguments.new.path) if arguments.new else None
+    check_outputs(outputs, [old_path, new_path, arguments.solution], force=arguments.force)
+    names = [side.name for side in (arguments.old, arguments.new) if side]
+    old, new = open_sides(old_path, new_path, Options(**comparison_options(arguments)), names)
     diff = diff_results(old, new, common=arguments.common, seed=new.run.get("seed", 0))
     if arguments.fail_on_regression and not diff.summary["has_answers"]:
         raise InputError("--fail-on-regression needs answers on both sides. Add --solution F.")

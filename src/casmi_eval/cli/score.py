@@ -7,12 +7,18 @@ from pathlib import Path
 from casmi_eval.assessment.summary import format_summary, summarise
 from casmi_eval.cli.options import add_common_arguments, add_force_argument, add_near_miss_arguments, print_warning
 from casmi_eval.contest.scorer import score_submission
+from casmi_eval.contest.ties import ties_in_words
 
-_JSON_FIELDS = ("mrr", "ranks", "missing", "unknown")
+_JSON_FIELDS = ("mrr", "ranks", "missing", "unknown", "ties")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("submission", type=Path, metavar="SUBMISSION", help="molecule_id,smiles; guesses joined by ';'")
+    parser.add_argument(
+        "submission",
+        type=Path,
+        metavar="SUBMISSION",
+        help="molecule_id,smiles with guesses joined by ';', a table of scores, or another tool's results",
+    )
     parser.add_argument("solution", type=Path, metavar="SOLUTION", help="molecule_id,smiles; answers joined by ','")
     parser.add_argument("--report", type=Path, metavar="F", help="write a page of failures and near misses")
     add_common_arguments(parser)
@@ -54,4 +60,6 @@ def execute(arguments: argparse.Namespace) -> int:
         print(json.dumps({"k": arguments.k, **fields}, indent=2))
     else:
         print(format_summary(summarise(score.molecules, k=arguments.k, threshold=None, identity=arguments.identity)))
+        if ties := ties_in_words(score.ties):
+            print(f"  {ties}")
     return 0

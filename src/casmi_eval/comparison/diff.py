@@ -15,7 +15,8 @@ from casmi_eval.assessment.summary import two_stages
 from casmi_eval.chem.identity.keys import same_structure
 from casmi_eval.comparison.changes import run_changes
 from casmi_eval.comparison.pairing import IS_LEAKED, Pair, leak_free, pair_up, shared_slices, with_shared_ids
-from casmi_eval.comparison.verdict import WORSE, concentration, slice_p_values, verdict
+from casmi_eval.comparison.verdict import WORSE, concentration, slice_p_values, tie_range, verdict
+from casmi_eval.contest.ties import ties_of
 from casmi_eval.measures.preferences import leximin, lexirecall
 from casmi_eval.measures.significance import PairedTest, check_seed, holm
 from casmi_eval.results.folders import Result
@@ -141,6 +142,8 @@ def _scores(pair: Pair, seed: int, doubted: tuple[bool, bool]) -> dict[str, Any]
         "n_answers": count_answers(pair.new),
         "n_leaked": {"old": int(pair.old[IS_LEAKED].sum()), "new": int(pair.new[IS_LEAKED].sum())},
         "without_leaks": None if is_leak_free.all() else _without_leaks(deciding),
+        "ties": {"old": ties_of(pair.old, pair.k), "new": ties_of(pair.new, pair.k)},
+        "tie_range": tie_range(pair.new[is_leak_free], pair.old[is_leak_free], pair.k),
         "old_scores": two_stages(pair.old),
         "new_scores": two_stages(pair.new),
         "delta_from_recall": float(changes[~in_both_pools].sum()) / len(changes),

@@ -6,7 +6,8 @@ from casmi_eval.assessment.answer_groups import distinct_answers
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
 from casmi_eval.comparison.changes import format_changes
 from casmi_eval.comparison.diff import tested_change
-from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE, UNTRUSTED, leak_clause
+from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE, UNTRUSTED, leak_clause, rests_on_ties
+from casmi_eval.contest.ties import ties_in_words
 
 
 def format_p_value(p_value: float) -> str:
@@ -22,6 +23,8 @@ def verdict_sentence(summary: dict[str, Any]) -> str:
     else:
         link = "from" if summary["verdict"] == NOT_DISTINGUISHABLE else "than"
         sentence = f"{new} is {summary['verdict']} {link} {old}{leaks}."
+    if rests_on_ties(summary["verdict"], summary["tie_range"]):
+        sentence += " The order of ties alone could reverse that."
     if regressed := "; ".join(summary["regressed_slices"]):
         return f"{sentence} Regressed in {regressed}."
     are_slices_judged = summary["slices"] and n_tested and all(row["verdict"] != UNTRUSTED for row in summary["slices"])
@@ -47,6 +50,14 @@ def _change_lines(summary: dict[str, Any]) -> list[str]:
         f"without leaks, {_sample_size(clean)}: {_change(clean, test)}" if clean["n"] else "no molecule is left to test"
     )
     return [f"with the leaked molecules: {_change(summary)}", tested]
+
+
+def tie_lines(summary: dict[str, Any]) -> list[str]:
+    lines = [f"in {summary[side]}, {words}" for side, ties in summary["ties"].items() if (words := ties_in_words(ties))]
+    if bounds := summary["tie_range"]:
+        change = "the change without leaks" if summary["without_leaks"] else "the change"
+        lines.append("by the order of the ties, {} lies between {low:+.3f} and {high:+.3f}".format(change, **bounds))
+    return lines
 
 
 def leximin_sentence(leximin: dict[str, Any]) -> str:
@@ -113,6 +124,7 @@ def format_diff(summary: dict[str, Any], *, brief: bool = False) -> str:
         *_change_lines(summary),
         "{improved} improved, {worsened} worsened, {unchanged} unchanged; "
         "first places: {first_places_gained} gained, {first_places_lost} lost".format(**summary),
+        *tie_lines(summary),
         *([] if brief else _details(summary)),
         *context,
         f"verdict: {verdict_sentence(summary)}",

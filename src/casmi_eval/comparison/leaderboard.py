@@ -1,7 +1,8 @@
 """Any number of runs side by side: their order, whether it is more than noise, and what each adds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 from statistics import median
 from typing import NamedTuple, TypedDict
@@ -14,8 +15,8 @@ from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.near_misses.means import NearMisses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
 from casmi_eval.assessment.summary import Loss, Scores, lost_by_category, scores_of
-from casmi_eval.comparison.pairing import IS_LEAKED, leak_free, line_up
-from casmi_eval.comparison.verdict import ALPHA, BETTER, WORSE, verdict
+from casmi_eval.comparison.pairing import IS_LEAKED, is_ranks_alone, leak_free, line_up
+from casmi_eval.comparison.verdict import ALPHA, BETTER, WORSE, TieRange, tie_range, verdict
 from casmi_eval.measures.significance import (
     N_RESAMPLES,
     Groups,
@@ -44,6 +45,7 @@ class Standing(Scores):
     n_only_first: int
     n_leaked: int
     doubts: list[str]  # why its score cannot be trusted
+    is_ranks_alone: bool  # published ranks, without categories or near misses
     by_class: dict[str, Scores]
     lost_by_category: list[Loss]
     near_misses: NearMisses | None
@@ -60,6 +62,7 @@ class PairRecord(Tally):
     p_value: float
     p_value_corrected: float
     verdict: str
+    tie_range: TieRange | None  # of the lead without leaks
     best_choice_mrr: float
     detectable_gain: float | None
 
@@ -92,7 +95,6 @@ class Summary(TypedDict):
 class Entrant(NamedTuple):
     path: str
     result: Result
-    leaked_ids: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,7 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
     for entrant in entrants:
         if not entrant.result.has_answers:
             raise InputError(f"{entrant.path} was run without answers. Add --solution F.")
-    results = [replace(result, leaked_ids=result.leaked_ids | leaked_ids) for _, result, leaked_ids in entrants]
-    lineup = line_up(results, common=common)
+    lineup = line_up([entrant.result for entrant in entrants], common=common)
     mrrs = [round(float(table["reciprocal_rank"].mean()), _EQUAL_DIGITS) for table in lineup.tables]
     order = sorted(range(len(entrants)), key=lambda run: (-mrrs[run], entrants[run].result.name))
     entrants, tables = [entrants[run] for run in order], [lineup.tables[run] for run in order]
@@ -116,7 +117,7 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
     molecules = _molecules(tables, values)
     answer_groups, is_leak_free = groups_of(tables[0]), leak_free(tables)
     tests = [PairedTest(first - second, seed, answer_groups) for first, second in combinations(values, 2)]
-    pairs = _pair_records([entrant.result for entrant in entrants], values, tests, is_leak_free)
+    pairs = _pair_records([entrant.result for entrant in entrants], tables, tests, lineup.k)
     against_first = [None, *(_REVERSED.get(pair["verdict"], pair["verdict"]) for pair in pairs)]
     first_shares = first_place_shares(values[:, is_leak_free], seed=seed, groups=answer_groups[is_leak_free])
     deciding = [test.among(is_leak_free) for test in tests]
@@ -137,6 +138,7 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
                 "n_only_first": int(((values[run] == 1) & (molecules["n_runs_first"] == 1)).sum()),
                 "n_leaked": int(table[IS_LEAKED].sum()),
                 "doubts": entrant.result.doubts,
+                "is_ranks_alone": is_ranks_alone(table),
                 "by_class": {str(level): scores_of(rows, lineup.k, seed) for level, rows in groups},
                 "lost_by_category": lost_by_category(table),
                 "near_misses": summarise_near_misses(table),
@@ -164,19 +166,22 @@ def _molecules(tables: list[pd.DataFrame], values: np.ndarray) -> pd.DataFrame:
     """A molecule has a class only if the runs that know one agree: each derives it from its own library."""
     classes = pd.DataFrame([numbers(table, "novelty_class") for table in tables])
     agreed = classes.min().where(classes.min() == classes.max())
-    answers = next((table["answer_smiles"] for table in tables if "answer_smiles" in table), None)
+    answers = [table["answer_smiles"] for table in tables if "answer_smiles" in table]
     return tables[0][["molecule_id"]].assign(
         novelty_class=agreed.astype("Int64"),
-        answer_smiles=answers,
+        **({"answer_smiles": reduce(pd.Series.combine_first, answers)} if answers else {}),
         n_runs_solved=(values > 0).sum(axis=0),
         n_runs_first=(values == 1).sum(axis=0),
     )
 
 
 def _pair_records(
-    results: list[Result], values: np.ndarray, tests: list[PairedTest], is_leak_free: np.ndarray
+    results: list[Result], tables: list[pd.DataFrame], tests: list[PairedTest], k: int
 ) -> list[PairRecord]:
     """`tests` are in the order of `combinations`, so the first run's pairs come first."""
+    is_leak_free = leak_free(tables)
+    values = [numbers(table, "reciprocal_rank") for table in tables]
+    without_leaks = [table[is_leak_free] for table in tables]
     deciding = [test.among(is_leak_free) for test in tests]
     sides, corrected = combinations(range(len(results)), 2), holm([test.p_value for test in deciding])
     return [
@@ -190,6 +195,7 @@ def _pair_records(
             "p_value": clean.p_value,
             "p_value_corrected": p_value,
             "verdict": verdict(clean.delta, p_value, (bool(results[first].doubts), bool(results[second].doubts))),
+            "tie_range": tie_range(without_leaks[first], without_leaks[second], k),
             "best_choice_mrr": float(np.maximum(values[first], values[second]).mean()),
             "detectable_gain": clean.detectable_gain(ALPHA),
         }

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from casmi_eval.assessment.answer_groups import distinct_answers
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
 from casmi_eval.assessment.summary import sample_size
-from casmi_eval.comparison.leaderboard import Standing, Summary
-from casmi_eval.comparison.verdict import BETTER, NOT_DISTINGUISHABLE, UNTRUSTED, WORSE, leak_clause
+from casmi_eval.comparison.leaderboard import PairRecord, Standing, Summary
+from casmi_eval.comparison.verdict import BETTER, NOT_DISTINGUISHABLE, UNTRUSTED, WORSE, leak_clause, rests_on_ties
+from casmi_eval.contest.ties import ties_in_words
 from casmi_eval.io.problems import printable
 from casmi_eval.measures.significance import has_too_few_groups
 
@@ -15,6 +16,10 @@ _USUAL_CUTOFFS = ("1", "5", "20")
 
 def shown_cutoffs(summary: Summary) -> list[str]:
     return [cutoff for cutoff in _USUAL_CUTOFFS if cutoff in summary["runs"][0]["hit_at"]]
+
+
+def runs_with_structures(summary: Summary) -> list[Standing]:
+    return [run for run in summary["runs"] if not run["is_ranks_alone"]]
 
 
 def near_miss_means(run: Standing) -> dict[str, float]:
@@ -35,7 +40,24 @@ def bound_notes(summary: Summary) -> list[str]:
     return [f"Not exact in {name}: {words}." for name, words in bounds.items() if words]
 
 
+def tie_notes(summary: Summary) -> list[str]:
+    return [f"In {run['name']}, {words}." for run in summary["runs"] if (words := ties_in_words(run["ties"]))]
+
+
+def pair_verdict(pair: PairRecord) -> str:
+    return pair["verdict"] + (
+        ", but ties could reverse it" if rests_on_ties(pair["verdict"], pair["tie_range"]) else ""
+    )
+
+
 def verdict_sentence(summary: Summary) -> str:
+    of_the_first = summary["pairs"][: len(summary["runs"]) - 1]
+    rivals = [pair["second"] for pair in of_the_first if rests_on_ties(pair["verdict"], pair["tie_range"])]
+    caveat = f" The order of ties alone could reverse its verdict against {', '.join(rivals)}." if rivals else ""
+    return _standing_of_the_first(summary) + caveat
+
+
+def _standing_of_the_first(summary: Summary) -> str:
     first, *others = summary["runs"]
     if not others:
         return f"{first['name']} is the only run."
@@ -115,7 +137,7 @@ def _near_misses(summary: Summary) -> str:
     tables = []
     for title, means_of in (("Near misses", means_where_wrong), ("Hits and misses", near_miss_means)):
         rows = [[title, *(MEASURES[column].label for column in columns)]]
-        for run in summary["runs"]:
+        for run in runs_with_structures(summary):
             means = means_of(run)
             cells = [format(means[column], MEASURES[column].layout) if column in means else "-" for column in columns]
             rows.append([run["name"], *cells])
@@ -128,7 +150,9 @@ def _pairs(summary: Summary) -> str:
     for pair in summary["pairs"]:
         lead = [f"{pair['delta']:+.3f}", _interval(pair["delta_interval"], "+.3f")]
         tally = [str(pair["wins"]), str(pair["ties"]), str(pair["losses"])]
-        rows.append([pair["first"], pair["second"], *lead, *tally, f"{pair['p_value_corrected']:.4f}", pair["verdict"]])
+        rows.append(
+            [pair["first"], pair["second"], *lead, *tally, f"{pair['p_value_corrected']:.4f}", pair_verdict(pair)]
+        )
     return _aligned(rows, 2) if summary["pairs"] else ""
 
 
@@ -137,6 +161,7 @@ def format_leaderboard(summary: Summary, *, brief: bool = False) -> str:
     details = [] if brief else [_classes(summary), _near_misses(summary), _pairs(summary)]
     sentences = [
         *(f"note: {note}" for note in summary["notes"]),
+        *tie_notes(summary),
         best_choice_sentence(summary),
         sensitivity_sentence(summary),
         f"verdict: {verdict_sentence(summary)}",

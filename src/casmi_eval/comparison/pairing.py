@@ -50,6 +50,11 @@ class Lineup:
     notes: list[str]
 
 
+def is_ranks_alone(molecules: pd.DataFrame) -> bool:
+    """Whether a run with answers is a column of published ranks. Its guesses are unknown, and so why they failed."""
+    return "category" not in molecules
+
+
 def same_answers(first: str, second: str) -> bool:
     """Whether two lists of accepted answers, joined by commas, accept the same structures."""
 
@@ -148,11 +153,11 @@ def _at_cutoff(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
     if k < N_BEST:  # The best of ten would count guesses past the cut-off.
         molecules = molecules.drop(columns=[name for name in molecules if name.startswith("best_of_ten")])
     beyond = numbers(molecules, "rank") > k
+    molecules = molecules.assign(reciprocal_rank=molecules["reciprocal_rank"].mask(beyond, 0.0))
+    if is_ranks_alone(molecules):
+        return molecules
     outranked = molecules["category"].str.startswith("outranked")
-    return molecules.assign(
-        reciprocal_rank=molecules["reciprocal_rank"].mask(beyond, 0.0),
-        category=molecules["category"].mask(beyond & outranked, "beyond_cutoff"),
-    )
+    return molecules.assign(category=molecules["category"].mask(beyond & outranked, "beyond_cutoff"))
 
 
 def _as_judged_today(result: Result, ids: list[str]) -> pd.DataFrame:
@@ -254,7 +259,7 @@ def line_up(results: Sequence[Result], *, common: bool) -> Lineup:
         tables = [_at_cutoff(table, k) for table in tables]
         notes.append(f"The cut-offs differ. All runs are compared at {k}.")
     notes += _cautions(results)
-    if len({result.metrics is None for result in results}) > 1:
+    if len({result.metrics is None for result in results if not is_ranks_alone(result.molecules)}) > 1:
         notes.append(_FILES_AND_FOLDERS)
     return Lineup(tables, k, [*notes, *_notes_on_trust(results, tables)])
 

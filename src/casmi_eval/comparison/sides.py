@@ -1,4 +1,4 @@
-"""Open the things to compare: result folders, submissions and tables of scores."""
+"""Open the things to compare: result folders, submissions, tables of scores and published ranks."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,14 +12,23 @@ from casmi_eval.assessment.molecule_columns import column_or_empty
 from casmi_eval.assessment.near_misses.columns import Guessed, submitted, with_near_misses
 from casmi_eval.assessment.near_misses.mces import require_mces
 from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.comparison.leaderboard import Entrant
+from casmi_eval.comparison.names import NamedPath, distinct_names
 from casmi_eval.comparison.pairing import same_answers, with_normal_ids
+from casmi_eval.contest.published_runs import read_published_runs
 from casmi_eval.contest.ranked_guesses import read_ranked
 from casmi_eval.contest.scorer import Score, load_answers, score_runs, solution_table
-from casmi_eval.contest.submission import PathOrTable, as_path, source_name
+from casmi_eval.contest.submission import ANSWER_SEPARATOR, PathOrTable, as_path, some_of, source_name
+from casmi_eval.io.rankings.published_ranks import holds_published_ranks
 from casmi_eval.io.rankings.tools.reading import holds_tool_results
 from casmi_eval.results import layout
 from casmi_eval.results.folders import Result, load_result, previous_version
 from casmi_eval.support.errors import InputError
+
+_RANKS_ALONE = (
+    "it holds ranks alone, which count as they were published. Failure categories, near misses and the effect of "
+    "ties need structures, and are left out"
+)
 
 
 @dataclass(frozen=True)
@@ -45,10 +54,8 @@ class _Side:
     source: PathOrTable
     role: str
     folder: Result | None
-
-    @property
-    def name(self) -> str:
-        return source_name(self.source, self.role)
+    name: str  # that of no other side
+    is_named: bool  # by the user
 
     @property
     def ranking(self) -> PathOrTable:
@@ -60,11 +67,15 @@ class _Opened(NamedTuple):
     guessed: Guessed | None  # None unless its near misses are still to be measured
 
 
-def open_sides(old: PathOrTable, new: PathOrTable | None, options: Options) -> tuple[Result, Result]:
-    """Given one folder, its previous version and itself."""
+def open_sides(
+    old: PathOrTable, new: PathOrTable | None, options: Options, names: Sequence[str | None] = (None, None)
+) -> tuple[Result, Result]:
+    """Given one folder, its previous version and itself. `names` are those that the user gave."""
     if new is None:
         old, new = _with_previous(old)
-    sides = [_open(old, "old submission"), _open(new, "new submission")]
+        names = (None, names[0])
+    sides = _sides([old, new], ["old submission", "new submission"], names)
+    _check_options(sides, options)
     first, second = _results(sides, options)
     is_one_a_file = (first.metrics is None) != (second.metrics is None)
     if is_one_a_file and first.has_answers and second.has_answers:
@@ -73,22 +84,79 @@ def open_sides(old: PathOrTable, new: PathOrTable | None, options: Options) -> t
     return first, second
 
 
-def open_runs(paths: Sequence[Path], options: Options) -> list[Result]:
-    """A file is scored against the solution, else against the answers in the first folder that has them."""
+def open_runs(runs: Sequence[NamedPath], options: Options) -> list[Entrant]:
+    """A file is scored against the solution, else against the answers in the first folder that has them.
+
+    A table of published ranks gives a run for each of its tools, after the other runs.
+    """
+    paths = [Path(run.path) for run in runs]
     for path, count in Counter(path.resolve() for path in paths).items():
         if count > 1:
             raise InputError(f"{path} is given {count} times. Give each run once.")
-    return _results([_open(path, "run") for path in paths], options)
+    sides = _sides(paths, ["run"] * len(runs), [run.name for run in runs])
+    _check_options(sides, options)
+    typed = dict(zip([side.name for side in sides], [run.path for run in runs], strict=True))
+    tables = [side for side in sides if side.folder is None and holds_published_ranks(Path(typed[side.name]))]
+    others = [side for side in sides if not any(side is table for table in tables)]
+    entrants = [Entrant(typed[result.name], result) for result in _results(others, options)]
+    folders = [side.folder for side in others if side.folder is not None]
+    for table in tables:
+        tools = _published(table, _rule(table, folders, options), options)
+        taken = {entrant.result.name for entrant in entrants}
+        if table.is_named or len(tables) > 1 or any(tool.name in taken for tool in tools):
+            tools = [replace(tool, name=f"{table.name}: {tool.name}") for tool in tools]
+        entrants += [Entrant(typed[table.name], tool) for tool in tools]
+    return entrants
 
 
-def _results(sides: list[_Side], options: Options) -> list[Result]:
+def _sides(sources: Sequence[PathOrTable], roles: Sequence[str], given: Sequence[str | None]) -> list[_Side]:
+    paths = [
+        None if isinstance(source, pd.DataFrame) else as_path(source, role)
+        for source, role in zip(sources, roles, strict=True)
+    ]
+    folders = [_result_folder(path) if path else None for path in paths]
+    usual = [
+        folder.name if folder else path.absolute().name if path else f"the {role}"
+        for folder, path, role in zip(folders, paths, roles, strict=True)
+    ]
+    names = distinct_names(given, usual, paths)
+    return [_Side(*fields) for fields in zip(sources, roles, folders, names, map(bool, given), strict=True)]
+
+
+def _check_options(sides: list[_Side], options: Options) -> None:
     if options.mces:
         require_mces()
-    folders = [side.folder for side in sides if side.folder is not None]
-    if len(folders) == len(sides) and (options.k is not None or options.identity is not None):
+    if all(side.folder for side in sides) and (options.k is not None or options.identity is not None):
         raise InputError(
             "--k and --identity are for submission files: a result folder records its own. Leave them out."
         )
+
+
+def _published(side: _Side, rule: _Rule, options: Options) -> list[Result]:
+    """A result for each tool. A solution tells the molecules' classes, and which of them share an answer."""
+    runs, warnings = read_published_runs(as_path(side.source, side.role), rule.k)
+    tables = [run.molecules for run in runs]
+    if options.solution is not None:
+        answers = load_answers(options.solution)
+        known = pd.DataFrame({"molecule_id": list(answers.by_id), "novelty_class": answers.novelty_classes})
+        known["answer_smiles"] = [ANSWER_SEPARATOR.join(row) for row in answers.by_id.values()]
+        tables = [table.merge(known, how="left", on="molecule_id") for table in tables]
+        if unknown := [name for name in tables[0]["molecule_id"] if name not in answers.by_id]:
+            warnings.append(f"{len(unknown)} not in the solution: {some_of(unknown)}")
+    first, *rest = [Result(run.tool, table, rule._asdict()) for run, table in zip(runs, tables, strict=True)]
+    return [replace(first, notes=_notes(side, [_RANKS_ALONE, *warnings], options)), *rest]
+
+
+def _notes(side: _Side, warnings: list[str], options: Options) -> list[str]:
+    notes = [f"{side.name}: {warning}." for warning in warnings]
+    if options.on_warning is not None:
+        for note in notes:
+            options.on_warning(note)
+    return notes
+
+
+def _results(sides: list[_Side], options: Options) -> list[Result]:
+    folders = [side.folder for side in sides if side.folder is not None]
     solution = None if options.solution is None else solution_table(options.solution)
     opened: dict[int, _Opened] = {}
     unscored: dict[_Rule, dict[int, _Side]] = {}
@@ -100,9 +168,7 @@ def _results(sides: list[_Side], options: Options) -> list[Result]:
     for rule, group in unscored.items():
         opened.update(zip(group, _scored(list(group.values()), rule, folders, options), strict=True))
     results = _measured([opened[place] for place in range(len(sides))], options)
-    if len({result.name for result in results}) < len(results):
-        return [replace(result, name=side.name) for result, side in zip(results, sides, strict=True)]
-    return results
+    return [replace(result, name=side.name) for result, side in zip(results, sides, strict=True)]
 
 
 def _rule(side: _Side, folders: list[Result], options: Options) -> _Rule:
@@ -133,14 +199,11 @@ def _measured(opened: list[_Opened], options: Options) -> list[Result]:
     return [result if guessed is None else replace(result, molecules=next(tables)) for result, guessed in opened]
 
 
-def _open(source: PathOrTable, role: str) -> _Side:
-    if isinstance(source, pd.DataFrame):
-        return _Side(source, role, None)
-    path = as_path(source, role)
+def _result_folder(path: Path) -> Result | None:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a result folder or a submission file.")
     is_result = path.is_dir() and (_holds_a_result(path) or not holds_tool_results(path))
-    return _Side(path, role, with_normal_ids(load_result(path)) if is_result else None)
+    return with_normal_ids(load_result(path)) if is_result else None
 
 
 def _holds_a_result(folder: Path) -> bool:
@@ -203,11 +266,8 @@ def _as_result(side: _Side, score: Score, rule: _Rule, options: Options) -> Resu
     if options.common:
         molecules = molecules[~molecules["molecule_id"].isin(score.missing)]
         score = replace(score, missing=[], unknown=[])
-    name, run = (side.name, rule._asdict()) if side.folder is None else (side.folder.name, side.folder.run)
-    notes = [f"{name}: {warning}." for warning in score.warnings]
-    if options.on_warning is not None:
-        for note in notes:
-            options.on_warning(note)
+    name, notes = side.name, _notes(side, score.warnings, options)
+    run = rule._asdict() if side.folder is None else side.folder.run
     maker = side.folder or _maker_of(side.source)
     if maker is None:
         return Result(name, molecules, run, notes=notes)

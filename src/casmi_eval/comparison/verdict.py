@@ -1,10 +1,12 @@
 """Whether a change is more than noise."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
+import pandas as pd
 
+from casmi_eval.contest.ties import reciprocal_rank_bounds
 from casmi_eval.measures.significance import MIN_GROUPS, PairedTest, holm
 
 ALPHA = 0.05
@@ -12,6 +14,29 @@ BETTER, WORSE, NOT_DISTINGUISHABLE = "better", "worse", "not distinguishable"
 UNTRUSTED = "untrusted"  # The difference is significant, but the higher score cannot be trusted.
 _TOP_COUNTS = (1, 5, 10)
 _NO_CHANGE = 1e-9
+
+
+class TieRange(TypedDict):
+    """The least and the greatest lead that any order of two runs' ties would give."""
+
+    low: float
+    high: float
+    could_reverse: bool  # whether some order leaves no lead, or gives it to the other run
+
+
+def tie_range(run: pd.DataFrame, other: pd.DataFrame, k: int) -> TieRange | None:
+    """Of the lead of `run` over `other`, on the same molecules. None if no order of ties changes it."""
+    if run.empty:
+        return None
+    (worst, best), (others_worst, others_best) = (reciprocal_rank_bounds(table, k) for table in (run, other))
+    low, high = float((worst - others_best).mean()), float((best - others_worst).mean())
+    if high - low < _NO_CHANGE:
+        return None
+    return {"low": low, "high": high, "could_reverse": low < _NO_CHANGE and high > -_NO_CHANGE}
+
+
+def rests_on_ties(outcome: str, ties: TieRange | None) -> bool:
+    return outcome in (BETTER, WORSE) and ties is not None and ties["could_reverse"]
 
 
 def verdict(delta: float, p_value: float | None, doubted: tuple[bool, bool] = (False, False)) -> str:

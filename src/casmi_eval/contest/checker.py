@@ -13,6 +13,7 @@ from casmi_eval.contest.judged_guesses import is_too_long
 from casmi_eval.contest.submission import parse_submission, some_of
 from casmi_eval.io.contest import typed_query_ids
 from casmi_eval.io.fields.ids import normal_id, spelt_id
+from casmi_eval.io.files.small_tables import structure_columns
 from casmi_eval.io.schema import Skipped
 from casmi_eval.io.spectra.reading import read_spectra
 from casmi_eval.support import limits
@@ -21,6 +22,7 @@ from casmi_eval.support.parallel import progress
 
 SECONDS_PER_ROW = 15.0
 _RESAVE = "Save it as comma-separated UTF-8 whose first line is molecule_id,smiles."
+_JOIN = "Put all of a molecule's guesses there, joined by ';'."
 
 
 class WastedSlot(NamedTuple):
@@ -54,7 +56,11 @@ def _faults_in_raw_file(path: Path, guesses: dict[str, list[str]], query_ids: se
     except ValueError as error:
         return [f"{path} is not a plain CSV file ({str(error).strip()}). {_RESAVE}"]
     if missing := [column for column in ("molecule_id", "smiles") if column not in table]:
-        return [f"{path}: read as plain CSV, its columns are {some_of(list(table))}, not {missing[0]!r}. {_RESAVE}"]
+        advice = f"{_RESAVE} {_JOIN}" if len(structure_columns(str(path), list(table))) > 1 else _RESAVE
+        return [f"{path}: read as plain CSV, its columns are {some_of(list(table))}, not {missing[0]!r}. {advice}"]
+    if len(structures := structure_columns(str(path), list(table))) > 1:
+        columns = [str(table.columns[smiles]) for smiles, _ in structures if smiles is not None]
+        return [f"{path} has guesses in the columns {some_of(columns)}, but a contest reads only 'smiles'. {_JOIN}"]
     # An id such as NA is the contest's own choice if the queries have it.
     nulls = table["smiles"].isna() | (table["molecule_id"].isna() & ~typed["molecule_id"].isin(query_ids))
     if nulls.any():

@@ -26,6 +26,6 @@ def read_published_runs(path: Path, k: int) -> tuple[list[PublishedRun], list[st
     published = read_published_ranks(path)
     runs = []
     for tool, ranks in published.ranks.items():
-        molecules = ranks.astype("Float64").rename("rank").reset_index()
+        molecules = ranks.astype("Float64").convert_dtypes().rename("rank").reset_index()
         runs.append(PublishedRun(str(tool), molecules.assign(reciprocal_rank=reciprocal(molecules["rank"], k))))
     return runs, published.warnings

@@ -23,7 +23,7 @@ from casmi_eval.io.fields.values import parse_number, quoted
 from casmi_eval.io.files.members import members
 from casmi_eval.io.files.small_tables import filled, joined_structures, read_rows, structure_columns
 from casmi_eval.io.rankings.candidates import read_score_table
-from casmi_eval.io.rankings.published_ranks import holds_published_ranks
+from casmi_eval.io.rankings.published_ranks import holds_published_ranks, is_frame_of_ranks
 from casmi_eval.io.rankings.tools.formats import FORMATS
 from casmi_eval.io.rankings.tools.reading import holds_tool_results, read_tool_results
 from casmi_eval.support.errors import InputError
@@ -62,18 +62,18 @@ def read_ranked(
     else:
         path = as_path(source, role)
         if results := read_tool_results(path, known_ids):
-            return replace(_grouped(by_falling_score(results.table), "score"), warnings=results.warnings)
+            return replace(grouped_guesses(by_falling_score(results.table), "score"), warnings=results.warnings)
         _refuse_what_holds_no_guesses(path)
         order = _order_of_file(path)
         table = _file_rows(path, order) if order else None
     if order is None or table is None or _holds_whole_lists(table):
         return _submission(source, k, role, allow_longer)
     _refuse(table, table["smiles"].str.contains(GUESS_SEPARATOR), name, "holds a ';'. Give one structure a row")
-    return _grouped(_by_rank(table, name) if order == "rank" else by_falling_score(table), order)
+    return grouped_guesses(_by_rank(table, name) if order == "rank" else by_falling_score(table), order)
 
 
 def read_entry(source: PathOrTable, k: int, role: str, known_ids: Collection[str] = ()) -> RankedGuesses:
-    """As `read_ranked`, but a table with a row for each molecule is a submission, whatever other columns it has."""
+    """As `read_ranked`, but a table with a row for each molecule is a submission, even with a column `score`."""
     check_cutoff(k)
     if isinstance(source, pd.DataFrame):
         name = source_name(source, role)
@@ -96,14 +96,20 @@ def _refuse_what_holds_no_guesses(path: Path) -> None:
             f"{path} holds several files, and none is a result of {tools}. Give one table with molecule_id, smiles."
         )
     if holds_published_ranks(path):
-        raise InputError(
-            f"{path} holds ranks alone, and no guessed structures to score. Give it to `casmi-eval compare`, "
-            "or give a table with molecule_id, smiles."
-        )
+        raise _ranks_alone(str(path))
+
+
+def _ranks_alone(name: str) -> InputError:
+    return InputError(
+        f"{name} holds ranks alone, and no guessed structures to score: a SMILES beside ranks is taken for the answer. "
+        "Give the file to `casmi-eval compare`, or give guesses in a table of just molecule_id, smiles."
+    )
 
 
 def _with_one_column_of_guesses(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     """As a file is read: numbered columns hold further guesses, and an InChI stands in for a missing SMILES."""
+    if is_frame_of_ranks(name, frame):
+        raise _ranks_alone(name)
     structures = structure_columns(name, [str(column) for column in frame.columns])
     if not structures or (len(structures) == 1 and structures[0].inchi is None):
         return frame
@@ -120,7 +126,8 @@ def _with_one_column_of_guesses(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     return others.assign(smiles=[joined_structures(row) for row in zip(*notations, strict=True)])
 
 
-def _grouped(table: pd.DataFrame, order: str) -> RankedGuesses:
+def grouped_guesses(table: pd.DataFrame, order: str) -> RankedGuesses:
+    """Of rows that are best first. `order` is the column that ranked them."""
     rows_of = table.groupby("molecule_id", sort=False).indices
     smiles = table["smiles"].to_numpy(object)
     guesses = {str(molecule_id): smiles[rows].tolist() for molecule_id, rows in rows_of.items()}

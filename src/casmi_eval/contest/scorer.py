@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, get_args
 
-import numpy as np
 import pandas as pd
 
 from casmi_eval.chem.identity.keys import Identity, has_key
@@ -29,6 +28,7 @@ from casmi_eval.contest.submission import (
     source_name,
     split_answers,
 )
+from casmi_eval.contest.ties import Ties, measure_ties, ties_of
 from casmi_eval.io.contest import parse_novelty_class, read_solution
 from casmi_eval.io.fields.guesses import are_columns_of_guesses, guesses_as_solution
 from casmi_eval.io.fields.values import quoted
@@ -48,6 +48,7 @@ class Score:
     molecules: pd.DataFrame  # as in molecules.csv, with the guesses as the pool
     unparseable_warning: str | None = None
     reading_warnings: Sequence[str] = ()  # what was merged, passed over or assumed in another tool's results
+    ties: Ties | None = None  # None unless the guesses were ranked by scores
 
     @property
     def warnings(self) -> list[str]:
@@ -133,13 +134,7 @@ def _winner_is_isomer(guesses: list[str], rank: int | None, answers: list[str]) 
     return rank is not None and rank > 1 and is_isomer(guesses[0], answers)
 
 
-def _is_tied(scores: np.ndarray | None, rank: int | None) -> bool:
-    if scores is None or rank is None:
-        return False
-    return int(np.count_nonzero(scores == scores[rank - 1])) > 1
-
-
-def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k: int) -> Score:
+def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k: int, identity: Identity) -> Score:
     lists = {name: run.guesses.get(name, []) for name in ranks}
     facts = {
         "molecule_id": list(ranks),
@@ -151,9 +146,9 @@ def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k
         "novelty_class": answers.novelty_classes,
         "answer_smiles": [ANSWER_SEPARATOR.join(row) for row in answers.by_id.values()],
         "top_smiles": [row[0] if row else None for row in lists.values()],
-        "tied": [_is_tied(run.scores.get(name), rank) for name, rank in ranks.items()],
     }
-    molecules = with_outcomes(pd.DataFrame(facts), k)[[*CONTEST_COLUMNS, "tied", "chance_reciprocal_rank"]]
+    of_ties = measure_ties(run, answers.by_id, ranks, identity)
+    molecules = with_outcomes(pd.DataFrame(facts | of_ties), k)[[*CONTEST_COLUMNS, *of_ties, "chance_reciprocal_rank"]]
     molecules = with_faults_of_the_file(molecules, molecules["pool_size"] == 0)
     return Score(
         mrr=float(molecules["reciprocal_rank"].mean()),
@@ -163,6 +158,7 @@ def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k
         molecules=molecules,
         unparseable_warning=unparseable_warning(run.guesses.values()),
         reading_warnings=run.warnings,
+        ties=ties_of(molecules, k),
     )
 
 
@@ -173,7 +169,7 @@ def score_runs(
     check_identity(identity)
     attempts = [Attempt(tuple(row), run.guesses.get(name, [])) for run in runs for name, row in answers.by_id.items()]
     ranks = iter(first_right_ranks(attempts, identity, threads))
-    return [_score(run, answers, {name: next(ranks) for name in answers.by_id}, k) for run in runs]
+    return [_score(run, answers, {name: next(ranks) for name in answers.by_id}, k, identity) for run in runs]
 
 
 def score_submission(

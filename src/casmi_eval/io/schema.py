@@ -71,6 +71,7 @@ LIBRARY_SPECTRUM = "no precursor m/z (the spectrum was kept, but only a library 
 UNSURE_TIME_UNIT = "retention times without a unit (all were read in the likelier one)"
 UNSURE_POLARITY = "only a + charge makes some spectra of a negative file positive (they were kept as positive)"
 GUESSED_LABELS = "the labels are casmi-eval's own guesses (the spectra were kept)"
+TOOL_NOTE = "note on another tool's results"
 NO_ISOLATION = "no isolated precursor"
 NO_LABEL = "no structure"
 NO_MOLECULE_ID = "no molecule id"
@@ -103,6 +104,7 @@ KEPT = frozenset(
         BAD_LIBRARY_PRECURSOR,
         BAD_RETENTION_TIME,
         LIBRARY_SPECTRUM,
+        TOOL_NOTE,
         *OF_A_FILE,
     }
 )

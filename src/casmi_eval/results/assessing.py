@@ -18,7 +18,9 @@ from casmi_eval.candidates.generation.proposing import Proposer
 from casmi_eval.chem.describe import describe_batch
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.contest.judged_guesses import Attempt, first_right_ranks
+from casmi_eval.contest.ranked_guesses import grouped_guesses
 from casmi_eval.contest.submission import split_answers
+from casmi_eval.contest.ties import measure_ties
 from casmi_eval.panels.profiles import describe_molecules
 from casmi_eval.panels.tables import read_answers
 from casmi_eval.queries.query_set import QuerySet
@@ -145,6 +147,15 @@ def _judged_guesses(guesses: pd.DataFrame, answers: pd.Series, identity: Identit
     return guesses.assign(right=is_right, formula=pd.Series(formulas, shown.index, "string"))
 
 
+def _with_ties(molecules: pd.DataFrame, guesses: pd.DataFrame, identity: Identity) -> pd.DataFrame:
+    """Both tables know a molecule by its number, since an answer may have no query."""
+    scored = guesses.dropna(subset="score")
+    run = grouped_guesses(scored.assign(molecule_id=scored["molecule"]), "score")
+    answers = {str(number): split_answers(accepted) for number, accepted in molecules["answer_smiles"].items()}
+    ranks = {str(number): None if pd.isna(rank) else int(rank) for number, rank in molecules["rank"].items()}
+    return molecules.assign(**measure_ties(run, answers, ranks, identity))
+
+
 @step("assess_outside", Resources(1500))
 def assess_outside(
     out: Path, *, queries: Path, purpose: str, ranking: Path, answers: Path, pool: Pool, identity: Identity, k: int
@@ -155,6 +166,7 @@ def assess_outside(
     guesses["molecule"] = guesses["molecule_id"].map(numbers)
     guesses = _judged_guesses(guesses, table["smiles"], identity)
     molecules = molecule_table.outside_outcomes(guesses, table, k).assign(retrieved=np.False_, route="outside")
+    molecules = _with_ties(molecules, guesses, identity)
     findings: Findings = {"unsupported_categories": molecule_table.UNKNOWABLE_OUTSIDE, "warnings": []}
     if unknown := (ranking / UNKNOWN_IDS_FILE).read_text(encoding="utf-8").splitlines():
         findings["warnings"].append(

@@ -12,6 +12,7 @@ import pandas as pd
 
 from casmi_eval.assessment.findings import Findings
 from casmi_eval.assessment.trust import doubts_of
+from casmi_eval.contest.ties import BEST_RANK, WORST_RANK
 from casmi_eval.io.contest import read_submission
 from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.files.spreadsheet import read_spreadsheet, write_spreadsheet
@@ -24,7 +25,17 @@ _VERSION_NAME = re.compile(r"(\d+)-([0-9a-f]+)")
 
 _REQUIRED = ("molecule_id", "route", "pool_size", "rank", "reciprocal_rank", "category")
 _TEXT = ("molecule_id", "route", "category", "answer_smiles", "top_smiles", "fallback", "instrument", "adduct")
-_INTEGERS = ("pool_size", "rank", "novelty_class", "class1_rank", "class2_rank", "n_spectra", "known_rank")
+_INTEGERS = (
+    "pool_size",
+    "rank",
+    "novelty_class",
+    "class1_rank",
+    "class2_rank",
+    "n_spectra",
+    "known_rank",
+    BEST_RANK,
+    WORST_RANK,
+)
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,16 @@ DIFF_TABLE = _table(
 LEADERBOARD_TABLE = _table(
     "a leaderboard's table of runs",
     ("place", "name", "mrr", "mrr_low", "mrr_high", "against_first", "first_share"),
-    ("path", "n", "is_trusted", "recall", "conditional_mrr", r"(?:n|hit_at|class_\d)_\w+", rf"{_MEASURE}\w*"),
+    (
+        "path",
+        "n",
+        "is_trusted",
+        "recall",
+        "conditional_mrr",
+        "(?:best|worst)_mrr",
+        r"(?:n|hit_at|class_\d)_\w+",
+        rf"{_MEASURE}\w*",
+    ),
 )
 LEADERBOARD_MOLECULES = _table(
     "a leaderboard's table of molecules",

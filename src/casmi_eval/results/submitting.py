@@ -1,7 +1,6 @@
 """The steps that write a result's ranking and submission: from our own scores, or from another model's file."""
 
 import json
-import warnings
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
@@ -112,19 +111,21 @@ def rank_candidates(
     _write_ranking(out, public_ranking(ranking, evidence_columns(ranking)), findings, queries, settings.k)
 
 
-def _submitted_rows(submission: Path, k: int, ids: list[str]) -> pd.DataFrame:
+def _submitted_rows(submission: Path, k: int, ids: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The rows, best first, and the warnings of their reading. Another tool's results keep their scores."""
     run = read_entry(submission, k, "submission", known_ids=ids)
-    for warning in run.warnings:
-        warnings.warn(warning, stacklevel=1)
     rows = [(name, text) for name, texts in run.guesses.items() for text in texts]
-    return pd.DataFrame(rows, columns=["molecule_id", "smiles"])
+    table = pd.DataFrame(rows, columns=["molecule_id", "smiles"])
+    if run.scores:
+        table["score"] = np.concatenate([run.scores[name] for name in run.guesses])
+    return table, run.warnings
 
 
-def _scored_rows(scores: Path, ids: list[str]) -> pd.DataFrame:
-    table = read_scores(scores, ids)
+def _scored_rows(scores: Path, ids: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    table, warnings = read_scores(scores, ids)
     if (joined := table["smiles"].str.contains(";")).any():
         raise InputError(f"{scores}: {table['smiles'][joined].iloc[0]!r} holds a ';'. Give one structure a row.")
-    return by_falling_score(table.assign(outside_score=table["score"]))
+    return by_falling_score(table.assign(outside_score=table["score"])), warnings
 
 
 def _outside_ranking(guesses: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
@@ -145,11 +146,12 @@ def rank_outside(
     source = submission or scores
     assert source
     ids = QuerySet.load(queries).for_purpose(purpose).molecules["molecule_id"].to_pylist()
-    table = _submitted_rows(source, k, ids) if submission else _scored_rows(source, ids)
+    table, warnings = _submitted_rows(source, k, ids) if submission else _scored_rows(source, ids)
     is_known = table["molecule_id"].isin(ids)
     if not is_known.any():
         raise InputError(f"{source}: none of its ids is a query's, such as {some_of(ids)}. Predict for these queries.")
     ranking = public_ranking(_outside_ranking(table[is_known], ids), ["outside_score"] if scores else [])
-    _write_ranking(out, ranking, {"errors": []}, queries, k)
+    findings: RankingFindings = {"errors": [], "warnings": [f"{source.name}: {warning}." for warning in warnings]}
+    _write_ranking(out, ranking, findings, queries, k)
     unknown = sorted(set(table["molecule_id"][~is_known]))
     (out / UNKNOWN_IDS_FILE).write_text("".join(f"{name!r}\n" for name in unknown), "utf-8")

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from casmi_eval.contest.ranked_guesses import read_ranked
-from casmi_eval.io.rankings.candidates import TOOL_NOTE, read_candidates, read_scores
+from casmi_eval.io.rankings.candidates import read_candidates, read_scores
+from casmi_eval.io.schema import TOOL_NOTE
 from casmi_eval.support.errors import InputError
 
 ETHANOL_INCHI = "InChI=1S/C2H6O/c1-2-3/h3H,2H2,1H3"
@@ -201,8 +202,8 @@ def test_a_table_with_our_own_columns_is_ranked_by_them(save):
 
 def test_a_method_takes_a_tool_s_results_as_scores_and_candidates(save):
     path = save({"11.csv": METFRAG + "1,CCO,DB7,5\nNaN,COC,DB8,0\n0.5,NA,DB9,1\n"})
-    warnings, skipped = [], []
-    assert read_scores(path, on_warning=warnings.append)["smiles"].tolist() == ["CCO", "?", "COC"]
+    (scores, warnings), skipped = read_scores(path), []
+    assert scores["smiles"].tolist() == ["CCO", "?", "COC"]
     [table] = read_candidates(path, on_skip=skipped.append, numeric_columns=["score"])
     assert table.select(["molecule_id", "smiles", "database_id", "score"]).to_pydict() == {
         "molecule_id": ["11", "11"],

@@ -13,7 +13,7 @@ from rdkit import Chem
 from casmi_eval.io import schema
 from casmi_eval.io.files import members as files
 from casmi_eval.io.files.delimited import EXTRA_FIELDS
-from casmi_eval.io.rankings.candidates import read_candidates, read_scores
+from casmi_eval.io.rankings.candidates import read_candidates, read_score_table
 from casmi_eval.io.structures.reading import check_structures_file, read_structures
 from casmi_eval.support.errors import InputError
 
@@ -171,8 +171,8 @@ def test_candidates_from_a_table_or_a_folder(write, structures):
 
 
 def test_scores(write):
-    scores = read_scores(write("a.csv", "Molecule_ID;SMILES;Score\n007;CCO;0,5\nNA;CCN;-1,234\n"))
+    scores = read_score_table(write("a.csv", "Molecule_ID;SMILES;Score\n007;CCO;0,5\nNA;CCN;-1,234\n"))
     assert scores.to_dict("list") == {"molecule_id": ["007", "NA"], "smiles": ["CCO", "CCN"], "score": [0.5, -1.234]}
     for score in ("NaN", "", "high"):
         with pytest.raises(InputError, match="line 3: the score"):
-            read_scores(write("a.csv", f"molecule_id,smiles,score\na,C,1\na,CC,{score}\n"))
+            read_score_table(write("a.csv", f"molecule_id,smiles,score\na,C,1\na,CC,{score}\n"))

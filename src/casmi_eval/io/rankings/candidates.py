@@ -1,7 +1,6 @@
 """Fixed candidate lists, and the scores that another tool gave to candidates."""
 
-import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,11 +12,9 @@ from casmi_eval.io.fields.values import number_style, parse_number
 from casmi_eval.io.files.small_tables import NO_STRUCTURE, filled, read_rows
 from casmi_eval.io.files.text_batch import BATCH_ROWS
 from casmi_eval.io.rankings.tools.reading import read_tool_results
-from casmi_eval.io.schema import NO_LABEL, OnSkip, Skipped
+from casmi_eval.io.schema import NO_LABEL, TOOL_NOTE, OnSkip, Skipped
 from casmi_eval.io.structures.reading import read_structure_tables
 from casmi_eval.support.errors import InputError
-
-TOOL_NOTE = "note on another tool's results"
 
 
 def read_candidates(
@@ -44,16 +41,12 @@ def read_candidates(
     yield pa.table({"place": pa.array(table["line"]), **texts, **numbers, "molecule_id": ids})
 
 
-def read_scores(
-    path: Path, known_ids: Collection[str] = (), on_warning: Callable[[str], None] = warnings.warn
-) -> pd.DataFrame:
-    """`molecule_id`, `smiles` and `score`, from a table of those columns or from another tool's results."""
+def read_scores(path: Path, known_ids: Collection[str] = ()) -> tuple[pd.DataFrame, list[str]]:
+    """`molecule_id`, `smiles` and `score`, from a table of those or another tool's results, with warnings."""
     results = read_tool_results(path, known_ids)
     if results is None:
-        return read_score_table(path)
-    for warning in results.warnings:
-        on_warning(warning)
-    return results.table[["molecule_id", "smiles", "score"]]
+        return read_score_table(path), []
+    return results.table[["molecule_id", "smiles", "score"]], results.warnings
 
 
 def read_score_table(path: Path) -> pd.DataFrame:

@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from casmi_eval.io.fields.values import NumberStyle, key_of, number_style, parse
 from casmi_eval.io.files.delimited import find_column, missing_column
 from casmi_eval.io.files.members import UNDECODED_BYTE, Member, members, only_member
 from casmi_eval.io.files.small_tables import open_table, structure_columns
-from casmi_eval.io.files.text_batch import TextTable
+from casmi_eval.io.files.text_batch import BATCH_ROWS, TextTable
 from casmi_eval.io.rankings.tools.formats import format_of
 from casmi_eval.io.structures.rows import MOLECULE_KEYS
 from casmi_eval.support.errors import InputError
@@ -26,8 +26,11 @@ _SAYS_RANK = re.compile(r"(?<![a-z])rank(s|ing)?(?![a-z])", re.IGNORECASE)
 _NO_TOOL = re.compile(
     r"|unnamed\d*|x|index|row|no|nr|number|n|(novelty)?class|category|charge|(pubchem)?cid|score|confidence"
     r"|(precursor)?mz|(exact|monoisotopic|neutral|precursor|parent|ion|molecular)?mass(da)?|mw"
-    r"|rt(min|s|sec)?|retentiontime.*|.*candidates|.*peaks|poolsize"
+    r"|rt(min|s|sec)?|retentiontime.*|.*candidates|.*peaks|poolsize|fold|batch|seed|(n|num)?spectra|(n|num)?guesses|scans?"
 )
+_FIRST_RANK = re.compile(r"[01]([.,]0*)?")  # A lone guess may be counted from 0.
+_WHOLE_OR_HALF_RANK = re.compile(r"[1-9]\d*([.,]5?0*)?")
+_GUESS_SEPARATOR = ";"
 _DASHES = ("\u2013", "\u2014", "\u2212")
 _SUMMARY_KEYS = frozenset({"mean", "median", "average", "total", "sum", "mrr", "meanrank", "medianrank"})
 
@@ -43,22 +46,54 @@ def holds_published_ranks(path: Path) -> bool:
             return False
         # What is wrong with a table of another kind is for its own reader to say.
         with suppress(InputError), open_table(member, _ID_KEYS, "molecule_id") as table:
-            return _is_table_of_ranks(member.name, table)
+            rows = (cells for batch in table.batches(range(len(table.columns))) for _, cells in batch.rows())
+            return _is_table_of_ranks(member.name, table.columns, rows)
     return False
 
 
-def _is_table_of_ranks(file: str, table: TextTable) -> bool:
-    """A column of SMILES beside several of ranks holds the answers, not guesses."""
-    keys = set(map(key_of, table.columns))
-    n_structures = len(structure_columns(file, table.columns))
-    n_named = sum(_SAYS_RANK.search(column) is not None for column in table.columns)
-    if keys.isdisjoint(_ID_KEYS) or "score" in keys or n_structures > 1:
+def is_frame_of_ranks(name: str, frame: pd.DataFrame) -> bool:
+    def text(cell: Any) -> str:
+        if pd.api.types.is_list_like(cell):
+            return _GUESS_SEPARATOR
+        return "" if pd.isna(cell) else str(cell)
+
+    rows = ([text(cell) for cell in row] for row in frame.itertuples(index=False, name=None))
+    return _is_table_of_ranks(name, [str(column) for column in frame.columns], rows)
+
+
+def _is_table_of_ranks(file: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> bool:
+    """A column of SMILES beside ranks holds the answers, not guesses."""
+    keys = list(map(key_of, columns))
+    structures = structure_columns(file, columns)
+    n_named = sum(_SAYS_RANK.search(column) is not None for column in columns)
+    if set(keys).isdisjoint(_ID_KEYS) or "score" in keys or len(structures) > 1:
         return False
-    if n_structures and ("moleculeid" in keys or "rank" in keys):
-        return n_named > 1 and "rank" not in keys
-    first_rows = [cells for batch in islice(table.batches(range(len(table.columns))), 1) for _, cells in batch.rows()]
+    if structures and n_named > 1 and "rank" not in keys:
+        return True
+    if structures and ("moleculeid" in keys or "rank" in keys or not n_named):
+        return _has_ranks_of_its_structures(columns, rows)
     # Without the word "rank" it takes two tools, or any table that lacks its SMILES might pass.
-    return n_named > 0 or len(_tool_positions(table.columns, first_rows)) > 1
+    return n_named > 0 or len(_tool_positions(columns, list(islice(rows, BATCH_ROWS)))) > 1
+
+
+def _has_ranks_of_its_structures(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> bool:
+    """Whether each molecule has one structure, and a column gives it ranks other than 1, as no only guess can have."""
+    keys = list(map(key_of, columns))
+    id_position = next(keys.index(key) for key in _ID_KEYS if key in keys)
+    structure_positions = [at for at in structure_columns("", columns)[0] if at is not None]
+    by_id: dict[str, Sequence[str]] = {}
+    for cells in rows:
+        if cells[id_position] in by_id or any(_GUESS_SEPARATOR in cells[at] for at in structure_positions):
+            return False
+        by_id[cells[id_position]] = cells
+    molecules = [cells for name, cells in by_id.items() if not _is_no_molecule(name)]
+    for at in _tool_positions(columns, molecules):
+        ranks = [cells[at] for cells in molecules if not _is_miss(cells[at])]
+        is_always_first = len(ranks) == len(molecules) and all(map(_FIRST_RANK.fullmatch, ranks))
+        is_named = _SAYS_RANK.search(columns[at]) is not None
+        if ranks and not is_always_first and (is_named or all(map(_WHOLE_OR_HALF_RANK.fullmatch, ranks))):
+            return True
+    return False
 
 
 def read_published_ranks(path: Path) -> PublishedRanks:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from casmi_eval.comparison.diff import Diff
-from casmi_eval.comparison.diff_text import leximin_sentence, verdict_sentence
+from casmi_eval.comparison.diff_text import leximin_sentence, tie_lines, verdict_sentence
 from casmi_eval.report.drawing import depictions
 from casmi_eval.report.render import plain, write_page
 
@@ -19,6 +19,7 @@ def write_diff_page(path: Path, diff: Diff) -> None:
         diff=diff.summary,
         verdict_sentence=verdict_sentence,
         leximin_sentence=leximin_sentence,
+        tie_lines=tie_lines,
         data={
             "rows": rows,
             "drawings": depictions(structures),

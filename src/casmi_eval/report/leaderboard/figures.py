@@ -22,10 +22,15 @@ class Figure(NamedTuple):
     svg: str
 
 
-def _label(name: str) -> str:
-    """XML has no control characters. Paths differ at their ends, so a long name keeps its end."""
-    text = "".join(character if character.isprintable() else " " for character in name)
+def _shortened(text: str) -> str:
     return text if len(text) <= _MAX_LABEL_CHARACTERS else "\N{HORIZONTAL ELLIPSIS}" + text[1 - _MAX_LABEL_CHARACTERS :]
+
+
+def _labels(names: Sequence[str]) -> list[str]:
+    """XML has no control characters. A long name keeps only its end, unless another ends alike."""
+    whole = ["".join(character if character.isprintable() else " " for character in name) for name in names]
+    ends = list(map(_shortened, whole))
+    return [end if ends.count(end) == 1 else name for name, end in zip(whole, ends, strict=True)]
 
 
 def _width_px(labels: Sequence[str]) -> int:
@@ -68,7 +73,7 @@ def _hit_rates(board: Leaderboard, labels: list[str]) -> Figure:
 
 def figures(board: Leaderboard) -> list[Figure]:
     runs, k = board.summary["runs"], board.summary["k"]
-    labels = [_label(run["name"]) for run in runs]
+    labels = _labels([run["name"] for run in runs])
     found = [_intervals("mrr.svg", f"All molecules (n = {board.summary['n']:,})", labels, runs, k)]
     for level, scores in runs[0]["by_class"].items():
         title = f"Class {level} (n = {scores['n']:,})"

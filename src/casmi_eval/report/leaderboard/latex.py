@@ -2,7 +2,13 @@
 
 from casmi_eval.assessment.near_misses.means import MEASURES
 from casmi_eval.comparison.leaderboard import Standing, Summary
-from casmi_eval.comparison.leaderboard_text import bound_notes, near_miss_columns, near_miss_means, shown_cutoffs
+from casmi_eval.comparison.leaderboard_text import (
+    bound_notes,
+    near_miss_columns,
+    near_miss_means,
+    shown_cutoffs,
+    tie_notes,
+)
 from casmi_eval.comparison.verdict import ALPHA, NOT_DISTINGUISHABLE
 
 _ESCAPES = {
@@ -56,7 +62,7 @@ def latex_table(summary: Summary) -> str:
         f"Scores on {summary['n']} molecules, with bootstrap intervals.",
         r"$\dagger$: not distinguishable from the first run",
         rf"(paired randomisation test, Holm-corrected $p \geq {ALPHA}$).",
-        *map(escaped, [*summary["notes"], *bound_notes(summary)]),
+        *map(escaped, [*summary["notes"], *tie_notes(summary), *bound_notes(summary)]),
     ]
     lines = [
         r"% Needs \usepackage{booktabs}.",

@@ -10,9 +10,11 @@ from casmi_eval.assessment.near_misses.columns import Guessed, with_near_misses
 from casmi_eval.assessment.near_misses.mces import require_mces
 from casmi_eval.assessment.summary import Metrics, format_summary, summarise
 from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.comparison.names import shown_path
 from casmi_eval.contest.ranked_guesses import read_ranked
 from casmi_eval.contest.scorer import load_answers, score_runs
 from casmi_eval.contest.submission import PathOrTable, some_of, source_name
+from casmi_eval.contest.ties import Ties
 from casmi_eval.measures.significance import check_seed
 from casmi_eval.report.molecule.opened import Opened
 from casmi_eval.report.render import rendered
@@ -58,11 +60,15 @@ class Evaluation:
     def hit_at(self) -> dict[int, float]:
         return {int(cutoff): share for cutoff, share in self.metrics["hit_at"].items()}
 
+    @property
+    def ties(self) -> Ties | None:
+        return self.metrics["ties"]
+
     def __repr__(self) -> str:
         return format_summary(self.metrics)
 
     def _repr_html_(self) -> str:
-        return rendered("notebook.html", name=self.name, metrics=self.metrics, warnings=self.warnings)
+        return rendered("notebook.html", name=shown_path(self.name), metrics=self.metrics, warnings=self.warnings)
 
     def write_report(self, path: str | Path, *, threads: int = 1) -> None:
         """The page that a run writes, less what needs spectra. It replaces any file but an input or a result's."""
@@ -79,7 +85,7 @@ class Evaluation:
             path,
             molecules=self.molecules,
             metrics=self.metrics,
-            run={"method": self.name, "scored_on": "queries", "identity": self.identity, "seed": self.seed},
+            run={"method": shown_path(self.name), "scored_on": "queries", "identity": self.identity, "seed": self.seed},
             findings={"warnings": self.warnings, "unsupported_categories": UNKNOWABLE_WITHOUT_SPECTRA},
             details=details,
             threads=threads,

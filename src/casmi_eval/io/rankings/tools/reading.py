@@ -1,5 +1,6 @@
 """Another tool's results, in a file, a folder or an archive, as one table of scores."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
@@ -64,6 +65,8 @@ def read_tool_results(path: Path, known_ids: Collection[str] = ()) -> ToolResult
     table = pd.DataFrame(rows, columns=list(_KINDS)).astype(_KINDS)
     warnings += _of_files_not_read(path, tool, [file for file, _ in formats if file not in hits_of])
     warnings += _of_rows(table, n_hits=sum(map(len, hits_of.values())))
+    if path.is_absolute() and path.parent.name:  # Warnings end up on pages, which are shared.
+        warnings = [warning.replace(f"{path.parent}{os.sep}", "") for warning in warnings]
     return ToolResults(tool, table, [f"{tool}: {warning}" for warning in warnings])
 
 

@@ -22,5 +22,7 @@ moleculeTable({
   searchText: (row) => [row.molecule_id, row.answer_smiles],
   open: (row) => html("div", { class: "structures" },
     row.answer_smiles && card("Answer", row.answer_smiles.split(",")[0], true),
-    data.names.map((name, run) => card(name, row.guesses[run], row.ranks[run] === 1))),
+    data.names.map((name, run) => (data.has_guesses[run]
+      ? card(name, row.guesses[run], row.ranks[run] === 1)
+      : html("div", { class: "card" }, html("b", {}, name), `Published rank: ${row.ranks[run] ?? MISSING}`)))),
 });
