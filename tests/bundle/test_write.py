@@ -148,3 +148,12 @@ def test_the_notebook_refuses_wheels_of_another_python(tmp_path, monkeypatch):
     (tmp_path / "bundle.json").write_text('{"python": "3.99"}')
     with pytest.raises(RuntimeError, match=f"--python 3.{sys.version_info.minor}"):
         notebook_cells.submit()
+
+
+def test_force_writes_into_a_folder_of_the_users_and_keeps_its_files(command, tmp_path):
+    (tmp_path / "upload").mkdir()
+    (tmp_path / "upload" / "notes.txt").write_text("mine")
+    assert command("--out", "upload") == 2
+    assert command("--out", "upload", "--force") == 0
+    assert (tmp_path / "upload" / "notes.txt").read_text() == "mine"
+    assert SIMULATED in open_bundle(tmp_path / "upload").warnings

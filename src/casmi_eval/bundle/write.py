@@ -67,10 +67,12 @@ def choose_method(plan: Plan, name: str | None) -> Evaluation:
     return plan.methods[name]
 
 
-def _check_target(out: Path, parts: list[Path], inputs: list[Path]) -> None:
+def _check_target(out: Path, parts: list[Path], inputs: list[Path], *, force: bool) -> None:
     is_bundle = {"format_version", "casmi_eval"} <= read_object(out / layout.BUNDLE_FILE).keys()
-    if out.exists() and not is_bundle and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists and is not a bundle. Give --out a new or empty folder.")
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} exists and is not a bundle. Give --out a folder.")
+    if out.exists() and any(out.iterdir()) and not (is_bundle or force):
+        raise InputError(f"{out} exists and is not a bundle. Give --out a new or empty folder, or add --force.")
     if inside := next((part for part in parts if out.is_relative_to(part.resolve())), None):
         raise InputError(f"{out} lies within {inside}, which the bundle copies. Give --out another folder.")
     check_folder(out, _OWN_NAMES, inputs)
@@ -116,7 +118,13 @@ def user_code_of(bundle: Path) -> list[str]:
 
 
 def write_bundle(
-    config: Config, *, method: str | None, python: str | Sequence[str], out: Path | None, threads: int = 1
+    config: Config,
+    *,
+    method: str | None,
+    python: str | Sequence[str],
+    out: Path | None,
+    threads: int = 1,
+    force: bool = False,
 ) -> Path:
     pythons = [python] if isinstance(python, str) else python
     plan = Plan(config)
@@ -132,7 +140,7 @@ def write_bundle(
         parts[layout.PRIORS] = priors
     out = out or plan.outdir / chosen.name / "bundle"
     inputs = [*plan.input_paths(), *(part for part in parts.values() if isinstance(part, Path))]
-    _check_target(out.resolve(), [path_of(part) for part in parts.values()], inputs)
+    _check_target(out.resolve(), [path_of(part) for part in parts.values()], inputs, force=force)
     check_inputs(plan)
     own_packages = _own_packages(finished(parts[layout.MODEL], threads)) if chosen.method.is_called else OwnPackages()
     with delivering(out.resolve()) as draft:

@@ -9,6 +9,7 @@ from joblib import cpu_count
 
 from casmi_eval.bundle.wheels import DEFAULT_PYTHONS
 from casmi_eval.bundle.write import NOTEBOOK_FILE, user_code_of, write_bundle
+from casmi_eval.cli.options import add_force_argument
 from casmi_eval.contest.submission import some_of
 from casmi_eval.engine.input_files import files_under
 from casmi_eval.locations import OWN_CONFIG
@@ -42,13 +43,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"each Python that the notebook may have (default: {' '.join(DEFAULT_PYTHONS)})",
     )
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: <outdir>/<method>/bundle")
+    add_force_argument(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
     config = read_config(arguments.configfile or [], arguments.config or [])
     given = [DEFAULT_PYTHONS] if arguments.python is None else arguments.python
     pythons = list(dict.fromkeys(chain.from_iterable(given)))
-    out = write_bundle(config, method=arguments.method, python=pythons, out=arguments.out, threads=cpu_count())
+    out = write_bundle(
+        config, method=arguments.method, python=pythons, out=arguments.out, threads=cpu_count(), force=arguments.force
+    )
     size_mb = sum(file.stat().st_size for file in files_under(out)) / 1e6
     print(f"Written: {out} ({size_mb:,.0f} MB, for Python {' and '.join(pythons)})")
     if files := user_code_of(out):
