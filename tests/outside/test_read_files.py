@@ -1,5 +1,6 @@
 """No change to what a scorer reads leaves an old result standing, and no other change calls it again."""
 
+import py_compile
 import shutil
 import sys
 from pathlib import Path
@@ -113,3 +114,20 @@ def test_a_file_beside_the_scorer_is_not_taken_for_the_standard_library(call, mo
     Path("statistics.py").write_text("raise SystemExit('the wrong one')")
     Path("model.py").write_text("import statistics\ndef weight(): return statistics.mean([1, 3])" + SCORE)
     assert weight_of(call()) == [2]
+
+
+def test_a_compiled_module_from_another_folder_counts(call, tmp_path, monkeypatch):
+    Path("model.py").write_text("from far_helper import WEIGHT\ndef weight(): return WEIGHT" + SCORE)
+    monkeypatch.syspath_prepend(tmp_path)
+    for weight in (1, 22):
+        put(str(tmp_path / "far_helper.py"), weight)
+        py_compile.compile(tmp_path / "far_helper.py")
+        assert weight_of(call()) == [weight]
+        del sys.modules["far_helper"]
+
+
+def test_weights_that_were_looked_for_count_once_they_are_there(call):
+    Path("model.py").write_text("from pathlib import Path\ndef weight(): return float(Path('w.npy').exists())" + SCORE)
+    assert weight_of(call()) == [0]
+    put("w.npy", 1)
+    assert weight_of(call()) == [1]

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from zipfile import ZipFile
 
+import numpy as np
 import psutil
 import pytest
 
@@ -92,6 +93,7 @@ def test_each_stage_is_a_target(project, tmp_path):
     assert not {"read_solution", "report", "publish"} & (fit | predict)
 
 
+@pytest.mark.slow
 def test_fit_and_predict_publish_only_their_own(project, clean_submission):
     assert project.run("fit").splitlines()[-1] == f"Model: {project.config['outdir']}/default/model"
     assert [path.name for path in project.results.glob("[!.]*")] == ["model"]
@@ -128,6 +130,7 @@ def test_a_users_own_file_is_no_target(project):
     assert mine.read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_snakemakes_report_holds_the_results(project):
     project.run()
     project.run("--report", "all.zip")
@@ -248,3 +251,17 @@ def test_as_a_module_of_another_workflow(project, clean_submission):
     project.run("--cores", "1", "--configfile", "casmi-eval.yaml", program=["snakemake"])
     assert (project.results / "report.html").exists()
     assert project.submission() == clean_submission
+
+
+@pytest.mark.slow
+def test_new_weights_give_a_new_submission_and_the_same_weights_no_job(project):
+    scorer = "import numpy as np\ndef score(s, c): return np.load('w.npy') * c['smiles'].str.len()"
+    (project.folder / "mine.py").write_text(scorer)
+    project.save(methods={"default": {"scorer": "mine.py:score"}})
+    submissions = []
+    for weight in (1.0, -1.0):
+        np.save(project.folder / "w.npy", weight)
+        project.run()
+        submissions.append(project.submission())
+        assert "all is up to date" in project.run()
+    assert submissions[0] != submissions[1]

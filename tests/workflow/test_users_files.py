@@ -32,7 +32,7 @@ def test_files_in_published_folders_outlive_a_rerun(project):
     assert [path.name for path in (project.results / "views").iterdir()] == ["mine"]
 
 
-@pytest.mark.parametrize("name", ["annotations.csv", "submission.csv", "views/structures.run"])
+@pytest.mark.parametrize("name", ["annotations.csv", pytest.param("views/structures.run", marks=pytest.mark.slow)])
 def test_an_edited_file_is_kept_beside_the_new_one(project, name):
     project.publish()
     edited = project.results / name

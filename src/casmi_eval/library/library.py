@@ -18,6 +18,7 @@ from casmi_eval.support.steps import Record
 
 class Library:
     def __init__(self, catalog: Path, index: Path) -> None:
+        index = index.absolute()  # Some of it is read later, when a scorer may have changed the working folder.
         self.index = InvertedIndex(index)
         self.structures = pd.read_parquet(catalog / "structures.parquet")
         self.descriptors = Descriptors.load(catalog / "descriptors")

@@ -7,6 +7,7 @@ the name of every step of that model. A `watch` is `<model>-<generation>`.
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -23,6 +24,7 @@ _RECORDS_FOLDER = "read_files"
 _FIRST_GENERATION = "0"
 _NO_FILES_OF_A_MODEL = (Path("/proc"), Path("/sys"), Path("/dev"), PACKAGE)
 _SUFFIXES_OF_LOGS = ("", ".log", ".txt", ".out", ".err", ".json", ".jsonl", ".csv", ".tsv")
+_FILE_NAME = re.compile(r"[\w.-]{1,100}\.[a-z]\w{0,11}")
 _MOST_FILES_OF_A_FOLDER = 1000
 
 
@@ -76,7 +78,8 @@ class ReadFiles:
         """Of a folder all files count, unless it is large or holds the working folder or one of `beside`."""
         too_wide = [Path.cwd(), *beside]
         for path in {Path(os.path.abspath(os.path.expanduser(path))) for path in paths}:  # noqa: PTH100, PTH111
-            if os.path.isfile(path):  # noqa: PTH113 (a name may be too long)
+            may_appear = _FILE_NAME.fullmatch(path.name) and os.path.isdir(path.parent) and not os.path.isdir(path)  # noqa: PTH112
+            if may_appear or os.path.isfile(path):  # noqa: PTH113 (a name may be too long)
                 self.suspected.add(path)
             elif os.path.isdir(path) and not any(own.is_relative_to(path) for own in too_wide):  # noqa: PTH112
                 within = list(islice(path.rglob("*"), _MOST_FILES_OF_A_FOLDER))

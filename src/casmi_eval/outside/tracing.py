@@ -80,10 +80,14 @@ class Tracer:
     def tracing(self) -> Iterator[None]:
         _listen()
         _tracers.append(self)
+        modules_before = set(sys.modules)
         try:
             yield
         finally:
             _tracers.pop()
+        # A module that was compiled before is imported without opening its source.
+        specs = [getattr(sys.modules[name], "__spec__", None) for name in set(sys.modules) - modules_before]
+        self._files.read.update(_absolute(spec.origin) for spec in specs if spec and spec.has_location)
         for command in self._commands:
             code = code_of_command(command)
             self._files.suspect([*map(Path, texts_in(words_of(command))), *code, *mentioned_paths(code)], code)
