@@ -51,6 +51,8 @@ library: train.parquet
 
 ## THE METHOD. These keys hold for all methods, and a method may set its own.
 
+# filters: [] # matchms filters, in order, such as [normalize_intensities, {select_by_mz: {mz_to: 800}}]
+
 # peaks:
 #   min_relative_intensity: 0.005
 #   max_peaks: 64

@@ -29,6 +29,13 @@ class Peaks(Section):
     precursor_window_da: float = Field(1.6, ge=0)
 
 
+class Filter(Section):
+    """A function of `matchms.filtering`."""
+
+    name: str
+    options: dict[str, Any] = {}
+
+
 class Search(Section):
     similarity: Literal["entropy", "cosine"] = "entropy"
     tolerance_da: float = Field(0.01, gt=0, le=1)

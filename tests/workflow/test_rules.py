@@ -18,6 +18,11 @@ methods:
   file: {submission: theirs.csv}
   fused: {scorer: "theirs.py:score", fuse: auto, training_structures: theirs.csv}
   trained: {train_command: "fit {library} {model}", score_command: "score {model} {input} {output}"}
+  filtered:
+    filters: [normalize_intensities]
+    train_command: "fit {library} {model}"
+    score_command: "score {model} {input} {output}"
+    fuse: auto
 """
 EXAMPLE = (ROOT / "config" / "config.yaml").read_text().split("methods:")[0]
 FITTING_OR_SUBMITTING = {

@@ -37,8 +37,12 @@ COMMAND = PLAN.command(defer_errors=STANDALONE)
 made_by = PLAN.rules.made_by
 folder = PLAN.rules.folder
 QUERY_SETS = ("read_queries", "panels")
+# A method with `filters` has its own version of each.
+OWN_PANELS = ("panels", "filter_panel")
+OWN_QUERIES = ("read_queries", "filter_queries")
+OWN_SETS = (*OWN_QUERIES, *OWN_PANELS)
 # Where there are answers, each molecule is also scored with another's spectra.
-SCORED_SETS = (*QUERY_SETS, "control")
+SCORED_SETS = (*OWN_SETS, "control")
 BUILT_IN_EVIDENCE = [f"{name}_evidence" for name in declarations().kinds]
 TRAINING = [f"train_{name}" for name, kind in declarations().kinds.items() if kind.trains]
 

@@ -31,7 +31,7 @@ use rule step as find_answers with:
 use rule step as audit with:
     """Look for leaks."""
     input:
-        queries=made_by("read_queries"),
+        queries=made_by(*OWN_QUERIES),
         answers=made_by("find_answers"),
         pools=made_by("pool"),
         catalog=made_by("catalog"),
@@ -48,7 +48,7 @@ use rule step as audit with:
 use rule step as assess with:
     """Judge a built-in method."""
     input:
-        queries=made_by("read_queries"),
+        queries=made_by(*OWN_QUERIES),
         answers=made_by("find_answers"),
         scored=made_by("score"),
         submitted=made_by("rank"),
@@ -79,7 +79,7 @@ use rule step as assess_outside with:
 use rule step as annotate with:
     """Gather each molecule's guesses, evidence and spectra."""
     input:
-        queries=made_by(*QUERY_SETS),
+        queries=made_by(*OWN_SETS),
         ranking=made_by("rank", "rank_outside"),
         assessment=made_by("assess", "assess_panel", "assess_outside"),
         scored=made_by("score"),
@@ -117,7 +117,8 @@ use rule step as report with:
         audit=made_by("audit", "audit_panel"),
         panel_audit=made_by("audit_panel"),
         hashes=made_by("hash_input"),
-        skipping=made_by("read_queries", "read_solution", "clean_library", "database", "priors", "pool"),
+        skipping=made_by(*OWN_SETS, "read_solution", "filter_library", "clean_library", "database", "priors", "pool"),
+        filtering=made_by("filter_library", "filter_queries", "filter_panel"),
         scorer_files=made_by(USER),
     output:
         folder("report"),
@@ -162,7 +163,7 @@ use rule step as write_panel with:
 use rule step as compare_searches with:
     """Find which measures tell search settings apart."""
     input:
-        queries=made_by(*QUERY_SETS),
+        queries=made_by(*OWN_SETS),
         scored=made_by("score"),
         references=made_by("library_evidence"),
         answers=made_by("find_answers", "find_panel_answers"),

@@ -42,6 +42,19 @@ use rule step as panels with:
         "panels"
 
 
+use rule step as filter_panel with:
+    """Run a method's matchms filters on the panels, and hide the copies that they show."""
+    input:
+        panel=made_by("panels"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        folds=made_by("folds"),
+    output:
+        folder("filter_panel"),
+    group:
+        "panels"
+
+
 use rule step as mine_edits with:
     """Find the common edits between known structures."""
     input:
@@ -116,9 +129,10 @@ use rule step as training_library with:
     """Write the library for an outside model: whole, or without the panels' molecules."""
     input:
         library=made_by(USER),
+        filtered=made_by("filter_library"),
         catalog=made_by("catalog"),
         index=made_by("index"),
-        panel=made_by("panels"),
+        panel=made_by(*OWN_PANELS),
         unseen=made_by("find_unseen"),
     output:
         folder("training_library"),
@@ -137,7 +151,7 @@ use rule step as train_outside with:
 use rule step as weigh_scorers with:
     """Choose the weights of a method's scorers."""
     input:
-        panel=made_by("panels"),
+        panel=made_by(*OWN_PANELS),
         scored=made_by("score"),
         answers=made_by("find_panel_answers"),
         unseen=made_by("find_unseen"),
@@ -150,7 +164,7 @@ use rule step as weigh_scorers with:
 use rule step as tune with:
     """Choose the threshold, pool size and tolerance, and calibrate."""
     input:
-        panel=made_by("panels"),
+        panel=made_by(*OWN_PANELS),
         scored=made_by("score"),
         answers=made_by("find_panel_answers"),
         audit=made_by("audit_panel"),
@@ -164,7 +178,7 @@ use rule step as tune with:
 use rule step as assess_panel with:
     """Judge a built-in method on the reported panel."""
     input:
-        queries=made_by("panels"),
+        queries=made_by(*OWN_PANELS),
         answers=made_by("find_panel_answers"),
         scored=made_by("score"),
         submitted=made_by("rank"),

@@ -6,7 +6,7 @@
 use rule step as control with:
     """Give each molecule another's spectra."""
     input:
-        queries=made_by(*QUERY_SETS),
+        queries=made_by(*OWN_SETS),
     output:
         folder("control"),
     group:
@@ -29,7 +29,7 @@ use rule step as search with:
 use rule step as pool with:
     """Gather the uncut pools of a shard of molecules."""
     input:
-        queries=made_by(*QUERY_SETS),
+        queries=made_by(*OWN_SETS),
         catalog=made_by("catalog"),
         index=made_by("index"),
         database=made_by("database"),
@@ -175,7 +175,7 @@ use rule step as score with:
 use rule step as rank with:
     """Cut, route and rank; write the submission."""
     input:
-        queries=made_by(*QUERY_SETS),
+        queries=made_by(*OWN_SETS),
         scored=made_by("score"),
         policy=made_by("tune", "adapt_model", USER),
         database_of_frozen=made_by("database"),

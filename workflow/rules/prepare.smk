@@ -25,6 +25,14 @@ use rule step as read_queries with:
     priority: 9
 
 
+use rule step as filter_queries with:
+    """Run a method's matchms filters on the queries."""
+    input:
+        queries=made_by("read_queries"),
+    output:
+        folder("filter_queries"),
+
+
 use rule step as catalog with:
     """Describe the library's structures, one for each key."""
     input:
@@ -33,10 +41,20 @@ use rule step as catalog with:
         folder("catalog"),
 
 
+use rule step as filter_library with:
+    """Run a method's matchms filters on a shard of the library."""
+    input:
+        library=made_by(USER),
+        catalog=made_by("catalog"),
+    output:
+        folder("filter_library"),
+
+
 use rule step as clean_library with:
     """Read and clean a shard of the library."""
     input:
         library=made_by(USER),
+        filtered=made_by("filter_library"),
         catalog=made_by("catalog"),
     output:
         folder("clean_library"),
@@ -46,6 +64,7 @@ use rule step as index with:
     """Join the shards and build the inverted index."""
     input:
         shards=made_by("clean_library"),
+        filtered=made_by("filter_library"),
     output:
         folder("index"),
 

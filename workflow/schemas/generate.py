@@ -15,6 +15,8 @@ def _with_short_forms(name: str, field: dict[str, Any]) -> dict[str, Any]:
     forms: list[dict[str, Any]] = []
     if name in ("adducts", "mix"):
         return field
+    if name == "filters":
+        return {"type": ["array", "object", "string", "null"]}
     if field.get("type") == "array":
         forms = [field["items"]] + [_NULL] * ("minItems" not in field)
     elif name == "prior":
@@ -29,7 +31,9 @@ def _with_short_forms(name: str, field: dict[str, Any]) -> dict[str, Any]:
 
 def schema_text() -> str:
     schema = Config.model_json_schema()
-    for model in (schema, *(each for each in schema["$defs"].values() if "properties" in each)):
+    for model in (schema, *schema["$defs"].values()):
+        if "properties" not in model:  # JsonValue, which is any value
+            continue
         # Defaults are left to config/template.yaml, which explains them.
         bare = {
             name: {key: value for key, value in field.items() if key not in ("title", "default")}

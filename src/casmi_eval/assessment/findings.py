@@ -8,6 +8,7 @@ import pandas as pd
 
 from casmi_eval.assessment.answer_groups import count_answers, groups_of, with_answer_groups
 from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.filters.counts import FilterCount
 from casmi_eval.measures.precision_recall import Curve
 from casmi_eval.measures.significance import bootstrap_interval, difference_interval
 from casmi_eval.panels.tables import Leak, Mismatch
@@ -86,6 +87,7 @@ class Findings(TypedDict, total=False):
     fallbacks: dict[str, int]  # by cause
     errors: list[MoleculeError]
     skipped: list[SkippedCount]
+    filters: list[FilterCount]
     mismatch: list[Mismatch]
     mismatch_target: Literal["queries", "tune_like", "frozen model"]  # whose spectra the panels were to resemble
     fit: FitSummary

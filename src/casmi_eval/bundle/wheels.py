@@ -37,7 +37,7 @@ _PLATFORMS = [*(f"manylinux_2_{minor}_x86_64" for minor in range(28, 16, -1)), "
 
 
 def requirements(method: Method) -> list[str]:
-    optional = {"lightgbm": method.ranker == "learned", "matchms": method.search.rescore}
+    optional = {"lightgbm": method.ranker == "learned", "matchms": method.search.rescore or method.filters}
     return [f"{name}=={version(name)}" for name in (*_ALWAYS_NEEDED, *filter(optional.get, optional))]
 
 

@@ -17,6 +17,7 @@ from casmi_eval.io.schema import KEPT, LEFT_OUT, SPECTRA, UNEQUAL_ARRAYS, Skippe
 from casmi_eval.io.spectra.reading import place_unit, read_spectra
 from casmi_eval.support.errors import InputError
 
+INPUT_KEY = b"input"  # In a table's metadata, the path of the input that it was read from.
 _PRECURSOR_ISOTOPES_DA = 1.6
 
 
@@ -107,7 +108,7 @@ def read_queries(
     molecules = GivenMolecules()
     for path in files:
         own, names = _read_with_file_names(path, group_by, skipped)
-        tables += own
+        tables += [table.replace_schema_metadata({INPUT_KEY: os.fsencode(path)}) for table in own]
         file_names += names
         for name in dict.fromkeys(name for table in own for name in table["molecule_id"].to_pylist()):
             if owners.setdefault(name, path) != path and not group_by and path.suffix != ".parquet":

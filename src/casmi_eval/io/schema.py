@@ -72,6 +72,7 @@ UNSURE_TIME_UNIT = "retention times without a unit (all were read in the likelie
 UNSURE_POLARITY = "only a + charge makes some spectra of a negative file positive (they were kept as positive)"
 GUESSED_LABELS = "the labels are casmi-eval's own guesses (the spectra were kept)"
 TOOL_NOTE = "note on another tool's results"
+FILTER_FAILED = "a filter failed (the spectrum was kept, without that filter)"
 NO_ISOLATION = "no isolated precursor"
 NO_LABEL = "no structure"
 NO_MOLECULE_ID = "no molecule id"
@@ -105,6 +106,7 @@ KEPT = frozenset(
         BAD_RETENTION_TIME,
         LIBRARY_SPECTRUM,
         TOOL_NOTE,
+        FILTER_FAILED,
         *OF_A_FILE,
     }
 )

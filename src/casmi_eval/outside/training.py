@@ -40,7 +40,13 @@ def held_out_for_training(panel: QuerySet, library: Library) -> Array:
 
 @step("training_library", Resources(2000, per_library_mb=0.3))
 def write_training_library(
-    out: Path, *, library: list[Path], sources: LibraryFolders, panel: Path | None, unseen: Path | None
+    out: Path,
+    *,
+    library: list[Path],
+    filtered: list[Path],
+    sources: LibraryFolders,
+    panel: Path | None,
+    unseen: Path | None,
 ) -> None:
     """One file cannot mask by query, so it lacks all that any reported or `unseen` molecule of the `panel` hides."""
     indexed, masks = sources.open_library(), [np.zeros(0, np.int64)]
@@ -49,7 +55,7 @@ def write_training_library(
         held_out = np.union1d(np.load(unseen / UNSEEN_FILE), everyone.for_purpose(*_REPORTED).numbers)
         masks += [query.mask(indexed) for query in everyone.among(held_out)]
     hidden = np.unique(np.concatenate(masks))
-    write_library(out / LIBRARY_FILE, library, indexed, hidden)
+    write_library(out / LIBRARY_FILE, library, indexed, hidden, filtered)
     structures = np.unique(np.delete(indexed.structure_of, hidden))
     (out / STRUCTURES_FILE).write_text("\n".join(indexed.structures["smiles"].iloc[structures]), encoding="utf-8")
 

@@ -17,14 +17,29 @@ from pydantic import (
 )
 
 from casmi_eval.evidence.registry import DEFAULT_KINDS, KINDS
+from casmi_eval.filters.functions import checked_filter
+from casmi_eval.filters.spelling import listed_filters
 from casmi_eval.outside.program import COMMAND_NAME, SCORING_PLACEHOLDERS, TRAINING_PLACEHOLDERS, placeholders
 from casmi_eval.plan.sweeps import Points, points_of, with_values
-from casmi_eval.settings import Generate, MzOffsets, OutsideResources, Panel, Peaks, Pool, Prior, Search, Section, Share
+from casmi_eval.settings import (
+    Filter,
+    Generate,
+    MzOffsets,
+    OutsideResources,
+    Panel,
+    Peaks,
+    Pool,
+    Prior,
+    Search,
+    Section,
+    Share,
+)
 from casmi_eval.support.errors import InputError
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
 Paths = Annotated[list[Annotated[str, Field(min_length=1)]], _ONE_OR_MORE]
 Sweep = dict[str, list[Any]]
+Filters = Annotated[list[Filter], BeforeValidator(lambda given: list(map(checked_filter, listed_filters(given))))]
 EvidenceKind = Literal[*KINDS]  # type: ignore[valid-type]
 UNTRAINED_EVIDENCE = ("library", "analog", "fragments")
 
@@ -68,6 +83,7 @@ class Shared(Section):
     threshold: Share | None = None
     prior: Prior | None = None
     generate: Generate | bool | None = None
+    filters: Filters = []
     model: str | None = None
 
 
@@ -111,6 +127,8 @@ class Method(Shared):
             )
         if self.prior and self.is_file:
             raise ValueError("a file's ranking is taken as it is; remove prior, or set fuse")
+        if self.filters and self.is_file:
+            raise ValueError("a file's ranking is taken as it is; remove filters, or set fuse")
         if self.model and self.is_outside and not self.fuse:
             raise ValueError("an outside model alone has no use for a frozen model; set fuse, or `model: null` here")
         if self.generate and (self.is_file or self.is_scorer_alone):
@@ -278,8 +296,8 @@ def _explain(error: Any) -> str:
     if kind in ("model_type", "dict_type"):
         return f"`{place}` is {error['input']!r}. Give it keys with values, as `key: value` on indented lines."
     message = error["msg"].removeprefix("Value error, ").removesuffix(".")
-    if kind == "value_error" and isinstance(error["input"], Mapping):
-        return f"{place + ': ' if place else ''}{message}."
+    if kind == "value_error" and (isinstance(error["input"], Mapping) or where[-1:] == ("filters",)):
+        return f"{place + ': ' if place else ''}{message}{'' if message.endswith('?') else '.'}"
     return f"`{place}` is {error['input']!r}. {message[0].upper()}{message[1:]}."
 
 
@@ -295,6 +313,9 @@ def _method(own: Mapping[str, Any], shared: Mapping[str, Any]) -> dict[str, Any]
     unused: tuple[str, ...] = ()
     if any(own.get(key) for key in ("submission", "scores", "scorer", "score_command")) and not own.get("fuse"):
         unused = ("model", "prior", "generate")
+    is_file = (own.get("submission") or own.get("scores")) and not own.get("fuse")
+    if is_file or "filters" in own:  # A method's own pipeline is a whole one, however it is written.
+        unused += ("filters",)
     return merged({key: value for key, value in shared.items() if key not in unused}, _spelt_out(own))
 
 

@@ -31,7 +31,7 @@ class Evaluation:
         method, config, steps = self.method, self.config, self.steps
         on_queries, generation = prediction.queries is self.prepared.queries, prediction.generation
         common = {
-            "queries": prediction.queries,
+            "queries": prediction.filtered,
             "purpose": "queries" if on_queries else "report",
             "answers": steps.judge.answers(prediction),
         }
@@ -79,6 +79,8 @@ class Evaluation:
         has_estimate = method.is_checked_on_panels or not method.is_called
         generation = steps.sets.generation
         settings = {key: getattr(method, key) for key in Shared.model_fields if key != "model"}
+        if not method.filters:
+            del settings["filters"]
         settings["generate"] = generation.settings if generation else False
         return self.prepared.step(
             "freeze",
@@ -134,7 +136,7 @@ class Evaluation:
         is_built_in = not (method.is_file or method.is_scorer_alone)
         return self.prepared.step(
             "annotate",
-            queries=prediction.queries,
+            queries=prediction.filtered,
             purpose=self.prepared.purpose,
             ranking=steps.ranking,
             assessment=assessment,
@@ -170,11 +172,28 @@ class Evaluation:
         parts["details"] = self._details(parts["assessment"])
         return parts
 
+    def _filtering(self, *, has_panel: bool) -> list[Folder]:
+        """The steps that count what the filters did."""
+        if not self.method.filters:
+            return []
+        sets = self.steps.sets
+        judged = [sets.submitted.filtered, sets.panel.filtered] if has_panel else [sets.submitted.filtered]
+        return [*self.prepared.filtered_library(self.method), *dict.fromkeys(judged)]
+
+    def _stated_config(self) -> dict[str, object]:
+        settings = self.config.model_dump(mode="json", exclude=_WITHOUT_EFFECT_ON_A_RESULT)
+        settings |= self.method.model_dump(mode="json")
+        if not self.method.filters:
+            del settings["filters"]
+        return settings
+
     @cached_property
     def result(self) -> Step:
         prepared, parts = self.prepared, self._reported()
         skipping = [
-            *filter(None, [prepared.queries, prepared.solution, prepared.priors(self.method)]),
+            self.steps.sets.submitted.filtered,
+            *filter(None, [prepared.solution, prepared.priors(self.method)]),
+            *prepared.filtered_library(self.method),
             *prepared.cleaned(self.method),
             *self.steps.sources.database,
             *self.steps.sets.submitted.pools,
@@ -183,13 +202,13 @@ class Evaluation:
         seen: set[Path] = set()
         lasts = [part for part in parts.values() if isinstance(part, Step)]
         code = {step.rule: step.code for last in lasts for step in last.lineage(seen)}
-        settings = self.config.model_dump(mode="json", exclude=_WITHOUT_EFFECT_ON_A_RESULT)
         return prepared.step(
             "report",
             parts=Fields(
                 parts,
                 hashes=[prepared.input_hashes, self._own_hashes()],
                 skipping=skipping,
+                filtering=self._filtering(has_panel=parts["panel"] is not None and not frozen),
                 scorer_files=self.steps.outside_model.own_files,
             ),
             run_facts=Fields(
@@ -198,7 +217,7 @@ class Evaluation:
                 n_outside_trainings=self.steps.outside_model.n_trainings,
                 purpose=prepared.purpose,
                 simulated=prepared.simulated,
-                config=settings | self.method.model_dump(mode="json"),
+                config=self._stated_config(),
                 code=dict(sorted(code.items())),
             ),
         )

@@ -59,7 +59,7 @@ class Fit:
         panel = self.sets.panel
         return self.prepared.step(
             "weigh_scorers",
-            panel=self.prepared.panel,
+            panel=panel.filtered,
             scored=panel.scored(self._built_in),
             answers=self.judge.answers(panel),
             unseen=panel.outside.unseen,
@@ -88,7 +88,7 @@ class Fit:
         method, config, panel = self.method, self.prepared.config, self.sets.panel
         return self.prepared.step(
             "tune",
-            panel=self.prepared.panel,
+            panel=panel.filtered,
             scored=panel.scored(fitted),
             answers=self.judge.answers(panel),
             audit=self.judge.audit(panel, self._models),

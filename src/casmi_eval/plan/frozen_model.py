@@ -59,7 +59,9 @@ class FrozenModel:
 
 def _own_settings(settings: object, unstated: dict[str, Any], folder: Path) -> Shared:
     try:
-        return Shared.model_validate(settings).model_copy(update=unstated)
+        own = Shared.model_validate(settings)
+        # A model that states no filters was fitted without any.
+        return own.model_copy(update={"filters": own.filters, **unstated})
     except ValidationError as error:
         raise InputError(
             f"{folder / MODEL_FILE} holds settings that cannot be read. Upgrade casmi-eval, or fit the model again."

@@ -48,7 +48,7 @@ class Judge:
         settings = prepared.config if on_panel else self.method
         return prepared.step(
             "audit_panel" if on_panel else "audit",
-            queries=prediction.queries,
+            queries=prediction.queries if on_panel else prediction.filtered,
             answers=self.answers(prediction),
             pools=prediction.pools,
             sources=prepared.sources(settings).of_library,

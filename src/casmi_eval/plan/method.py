@@ -51,7 +51,7 @@ class MethodSteps:
     def ranking(self) -> Step:
         prepared, method, submitted = self.prepared, self.method, self.sets.submitted
         config = prepared.config
-        common = {"queries": submitted.queries, "purpose": prepared.purpose}
+        common = {"queries": submitted.filtered, "purpose": prepared.purpose}
         if method.is_file:
             files = {key: prepared.inputs.optional(getattr(method, key), key) for key in ("submission", "scores")}
             return prepared.step("rank_outside", **common, **files, k=config.k)

@@ -91,8 +91,9 @@ class OutsideModel:
         return prepared.step(
             "training_library",
             library=prepared.library,
+            filtered=prepared.filtered_library(self.method),
             sources=prepared.sources(self.method).of_library,
-            panel=prepared.panel if for_panels else None,
+            panel=prepared.filtered(prepared.panel, self.method) if for_panels else None,
             unseen=self.unseen if for_panels else None,
         )
 

@@ -62,7 +62,8 @@ class Plan:
     def compared_searches(self) -> Step:
         """On the queries if they have answers, else on the panel. Nothing is fitted, so only the search differs."""
         config, prepared = self.config, self.prepared
-        base = Method(peaks=config.peaks, pool=config.pool, ranker="untrained", evidence=["library", "analog"])
+        shared = {key: getattr(config, key) for key in ("filters", "peaks", "pool")}
+        base = Method(**shared, ranker="untrained", evidence=["library", "analog"])
         methods = {
             name: MethodSteps(prepared.for_method("searches"), base.model_copy(update={"search": search}))
             for name, search in config.compared_searches.items()
@@ -73,11 +74,11 @@ class Plan:
         first = next(iter(sets))
         return self.store.step(
             "compare_searches",
-            queries=sets[first].queries,
+            queries=sets[first].filtered,
             purpose="queries" if prepared.solution else "report",
             scored={name: prediction.scored(Fitted()) for name, prediction in sets.items()},
             references={name: prediction.evidence(Fitted())["library"] for name, prediction in sets.items()},
             answers=methods[first].judge.answers(sets[first]),
-            sources=prepared.sources(config).of_both,
+            sources=sets[first].sources.of_both,
             settings=Fields(pool=config.pool, peaks=config.peaks, k=config.k, identity=config.identity),
         )

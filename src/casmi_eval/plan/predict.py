@@ -108,12 +108,13 @@ class Prediction:
     store: Store
     sources: Sources
     method: Method
-    queries: Folder
+    queries: Folder  # as all methods have them
+    filtered: Folder  # `queries` as this method has them
     pools: list[Step]
     outside: Outside = Outside()
     priors: Folder | None = None  # of the database's rows
     generation: Generation | None = None
-    controls: Step | None = None  # `queries` again, with their blind twins
+    controls: Step | None = None  # `filtered` again, with their blind twins
 
     def hits(self) -> list[Step]:
         settings = {"peaks": self.method.peaks, "search": self.method.search}
@@ -125,7 +126,7 @@ class Prediction:
 
     def _for_shard(self, number: int, rule: str, /, **arguments: object) -> Step:
         shard = (number, len(self.pools))
-        return self.store.step(rule, queries=self.controls or self.queries, shard=shard, **arguments)
+        return self.store.step(rule, queries=self.controls or self.filtered, shard=shard, **arguments)
 
     def evidence(self, fitted: Fitted) -> dict[str, list[Step]]:
         steps, hits = {}, self.hits()
@@ -152,7 +153,7 @@ class Prediction:
             steps = []
             for shard, pool in enumerate(self.pools):
                 called_on = Fields(
-                    queries=self.controls or self.queries,
+                    queries=self.controls or self.filtered,
                     pool=pool,
                     purposes=outside.purposes,
                     unseen=outside.unseen,
@@ -168,7 +169,7 @@ class Prediction:
         method, evidence = self.method, self.evidence(fitted) | self.calls()
         return self.store.step(
             "score",
-            queries=self.controls or self.queries,
+            queries=self.controls or self.filtered,
             pools=self.pools,
             evidence=evidence,
             ranker=fitted.ranker,

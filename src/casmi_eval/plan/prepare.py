@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from casmi_eval.engine.rules import PLACEHOLDER
-from casmi_eval.engine.store import Fields, Step, Store
+from casmi_eval.engine.store import Fields, Step, Store, Version
 from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.inputs import EXAMPLE, Inputs, Source
@@ -67,12 +67,46 @@ class Prepared:
             self.step(rule, **arguments, shard=(number, self.config.shards)) for number in range(self.config.shards)
         ]
 
+    def _filtering(self, method: Shared) -> dict[str, object]:
+        return {"filters": method.filters, "matchms_version": Version(version("matchms"))}
+
+    def filtered_library(self, settings: Shared) -> list[Step]:
+        """The top level's own library has no filters, so that no filter changes a fold, a panel or a mask."""
+        if isinstance(settings, Config) or not settings.filters:
+            return []
+        return self.shards("filter_library", library=self.library, catalog=self.catalog, **self._filtering(settings))
+
+    def filtered(self, queries: Step, method: Method) -> Step:
+        """The queries or the panel, as the method's filters leave them."""
+        if not method.filters:
+            return queries
+        if queries is self.queries:
+            return self.step("filter_queries", queries=queries, **self._filtering(method))
+        sources = Fields(self.sources(method).of_library, folds=self.folds, peaks=method.peaks)
+        return self.step("filter_panel", panel=queries, sources=sources, **self._filtering(method))
+
     def cleaned(self, settings: Shared) -> list[Step]:
-        library = {"library": self.library, "catalog": self.catalog}
-        return self.shards("clean_library", **library, peaks=settings.peaks, mz_offsets=self.config.mz_offsets)
+        n_shards, filtered = self.config.shards, self.filtered_library(settings)
+        return [
+            self.step(
+                "clean_library",
+                library=self.library,
+                catalog=self.catalog,
+                peaks=settings.peaks,
+                mz_offsets=self.config.mz_offsets,
+                filtered=filtered[number] if filtered else None,
+                shard=(number, n_shards),
+            )
+            for number in range(n_shards)
+        ]
 
     def sources(self, settings: Shared) -> Sources:
-        index = self.step("index", shards=self.cleaned(settings), mz_offsets=self.config.mz_offsets)
+        index = self.step(
+            "index",
+            shards=self.cleaned(settings),
+            mz_offsets=self.config.mz_offsets,
+            filtered=self.filtered_library(settings),
+        )
         database = self.shards(
             "database", structures=self.structures, catalog=None if self.structures else self.catalog
         )

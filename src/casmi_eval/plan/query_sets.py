@@ -54,12 +54,15 @@ class QuerySets:
         if is_submitted and method.fuse:
             outside = replace(outside, scores=prepared.inputs.optional(method.scores, "scores"))
         lists = prepared.candidates if is_submitted else []
-        pools = self._pools(queries, lists, outside.scores)
+        filtered = prepared.filtered(queries, method)
+        pools = self._pools(filtered, lists, outside.scores)
         priors = None if lists else prepared.priors(method)
         sources = prepared.sources(method)
-        prediction = Prediction(prepared.store, sources, method, queries, pools, outside, priors, self.generation)
+        prediction = Prediction(
+            prepared.store, sources, method, queries, filtered, pools, outside, priors, self.generation
+        )
         has_answers = queries is not prepared.queries or config.solution
         is_a_table = outside.scores or method.is_file  # which cannot be made blind
         if is_a_table or not has_answers:
             return prediction
-        return replace(prediction, controls=prepared.step("control", queries=queries, seed=config.seed))
+        return replace(prediction, controls=prepared.step("control", queries=filtered, seed=config.seed))

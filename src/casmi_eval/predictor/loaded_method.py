@@ -38,6 +38,7 @@ class LoadedMethod:
     ) -> None:
         method, fitted = frozen.method, frozen.fitted
         self._method, self._identity, self.k = method, identity, k
+        self.filters = method.filters
         self._library, self._priors = library, Priors(priors) if priors else None
         request = Request(widest(method.pool), identity, frozen.format.twin_finder)
         if frozen.generation:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from casmi_eval.contest.submission import some_of
+from casmi_eval.filters.counts import FilterCount, filter_lines, filter_warnings
 from casmi_eval.io.contest import write_submission
 from casmi_eval.io.schema import SPECTRA, Skipped
 from casmi_eval.library.skipped import input_warnings
@@ -31,6 +32,7 @@ class Predictions:
     _spellings: dict[str, str] = field(default_factory=dict)
     _spectra: pa.Table = field(default_factory=SPECTRA.empty_table)
     _inputs: tuple[Path, ...] = ()
+    filters: list[FilterCount] = field(default_factory=list)  # what each did to the queries
 
     @property
     def annotations(self) -> pd.DataFrame:
@@ -67,6 +69,8 @@ def account(predictions: Predictions) -> list[str]:
         *(f"    {name}: {error}" for name, error in predictions.errors.items()),
         f"{faults.total():,} spectra had a fault or were left out.",
         *(f"  {count:,} {cause}" for cause, count in faults.most_common()),
+        *filter_lines(predictions.filters),
+        *filter_warnings(predictions.filters),
         *input_warnings(predictions.skipped),
         *forecast_warnings(predictions.forecast),
     ]

@@ -18,6 +18,8 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from casmi_eval.engine.local import finished
+from casmi_eval.filters.counts import FilterCount
+from casmi_eval.filters.queries import filter_set
 from casmi_eval.io.queries import read_queries
 from casmi_eval.plan.config import load_config
 from casmi_eval.plan.inputs import Inputs
@@ -25,7 +27,7 @@ from casmi_eval.plan.prepare import open_store
 from casmi_eval.predictor.bundle_folder import Opened, open_bundle
 from casmi_eval.predictor.given_spectra import GivenSpectra
 from casmi_eval.predictor.predictions import Predictions, account
-from casmi_eval.queries.query_files import query_set, spellings_of
+from casmi_eval.queries.query_files import origins_of, query_set, spellings_of
 from casmi_eval.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,13 +60,22 @@ def predict_with(opened: Opened, queries: GivenSpectra, files: list[Path]) -> Pr
     )
     molecules = query_set(tables, skipped)
     threads = min(cpu_count(), 1 + len(molecules) // _MOLECULES_A_THREAD) if len(molecules) > 1 else 1
+    counts: list[FilterCount] = []
     # A matrix product's rounding depends on BLAS's threads.
     with _controller().limit(limits=1, user_api="blas"):
+        if filters := opened.method.filters:
+            # Each further process would first spend many seconds on importing matchms.
+            molecules, lost, counts = filter_set(
+                molecules, origins_of(tables, molecules), filters, "queries", threads=1
+            )
+            skipped = [*skipped, *lost]
         ranking, failures, forecast = opened.method.rank(molecules, opened.mix, threads)
     errors = {failure.molecule_id: failure.error for failure in reversed(failures)}
     spellings = spellings_of(files, queries.group_by)
     inputs = (*opened.inputs, *(file.absolute() for file in files))
-    return Predictions(ranking, opened.method.k, skipped, errors, forecast, spellings, molecules.spectra, inputs)
+    return Predictions(
+        ranking, opened.method.k, skipped, errors, forecast, spellings, molecules.spectra, inputs, counts
+    )
 
 
 def _sets_only_the_mix(config: Mapping[str, Any]) -> bool:

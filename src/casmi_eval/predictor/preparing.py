@@ -38,7 +38,8 @@ def check_keys(config: Mapping[str, Any]) -> None:
 def _losses(method: Evaluation, skipped: list[Skipped]) -> list[str]:
     """What a run would list in skipped.csv."""
     causes = Counter(f"library: {record.cause}" for record in skipped)
-    for step in (*method.prepared.cleaned(method.method), *method.steps.sources.database):
+    library = (*method.prepared.filtered_library(method.method), *method.prepared.cleaned(method.method))
+    for step in (*library, *method.steps.sources.database):
         if (path := path_of(step) / SKIPPED_FILE).exists():
             rows = pd.read_csv(path, usecols=["role", "cause"], dtype=str)
             causes.update(rows["role"] + ": " + rows["cause"])

@@ -1,21 +1,26 @@
 """Write query sets: the user's files as one, and any set with its spectrum-blind controls."""
 
 import json
-from collections.abc import Iterable
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from casmi_eval.io.contest import typed_query_ids
-from casmi_eval.io.queries import read_queries
+from casmi_eval.io.queries import INPUT_KEY, read_queries
 from casmi_eval.io.schema import SPECTRA, Skipped
+from casmi_eval.io.spectra.reading import place_unit
 from casmi_eval.library.skipped import skip_log
 from casmi_eval.queries.query_set import BLIND, SPELLINGS_FILE, QuerySet
 from casmi_eval.support.steps import Resources, step
 
+_ORIGINS_FILE = "origins.json"
 _LIBRARY_MASKS = ("hidden_structures", "hidden_spectra", "withheld_structures")
 
 
@@ -31,6 +36,28 @@ def query_set(tables: Iterable[pa.Table], skipped: list[Skipped]) -> QuerySet:
     return QuerySet.of(molecules, spectra.append_column("molecule", numbers))
 
 
+class Origin(NamedTuple):
+    """Where a spectrum was read, as `Skipped` tells it."""
+
+    file: str
+    place: str
+
+
+def origins_of(tables: Sequence[pa.Table], queries: QuerySet) -> list[Origin]:
+    """For each spectrum of the `query_set` of these tables."""
+    by_molecule: defaultdict[str, list[Origin]] = defaultdict(list)
+    for table in tables:
+        path = os.fsdecode((table.schema.metadata or {}).get(INPUT_KEY, b""))
+        unit = place_unit(Path(path)) if path else "spectrum"
+        for name, place in zip(table["molecule_id"].to_pylist(), table["place"].to_pylist(), strict=True):
+            by_molecule[name].append(Origin(path or "queries", f"{unit} {place}"))
+    return [origin for name in queries.molecules["molecule_id"].to_pylist() for origin in by_molecule[name]]
+
+
+def read_origins(folder: Path) -> list[Origin]:
+    return [Origin(*pair) for pair in json.loads((folder / _ORIGINS_FILE).read_bytes())]
+
+
 def spellings_of(files: list[Path], group_by: str | None) -> dict[str, str]:
     """By id, how the files spell it, where that differs: a contest expects its own `1.0` back."""
     typed = {name: text for path in reversed(files) for name, text in typed_query_ids(path, group_by).items()}
@@ -44,6 +71,7 @@ def prepare_queries(out: Path, *, files: list[Path], group_by: str | None, stric
     queries = query_set(tables, skipped)
     queries.save(out)
     write_digest(out, queries)
+    (out / _ORIGINS_FILE).write_text(json.dumps(origins_of(tables, queries)), encoding="utf-8")
     with skip_log(out, "queries") as on_skip:
         for record in skipped:
             on_skip(record)

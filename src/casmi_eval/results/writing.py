@@ -15,6 +15,7 @@ from casmi_eval.assessment.near_misses.columns import submitted, with_near_misse
 from casmi_eval.assessment.summary import Metrics, summarise
 from casmi_eval.assessment.trust import UNCHECKED_ON_PANEL, doubts_of, is_unchecked_on_a_panel, signs_of_memorising
 from casmi_eval.contest.submission import some_of
+from casmi_eval.filters.counts import filter_warnings, read_counts
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.io.schema import MIXED_MOLECULE, OF_A_FILE
 from casmi_eval.library.skipped import input_warnings
@@ -75,6 +76,7 @@ class ResultParts(Record):
     audit: Path | None
     panel_audit: Path | None
     skipping: list[Path]
+    filtering: list[Path]
     scorer_files: list[Path]
     unshown_estimate: Path | None = None  # It may still show that a scorer has memorised the library.
 
@@ -111,6 +113,7 @@ def scored_on(*, has_answers: bool, has_queries: bool) -> str:
 
 def run_record(facts: RunFacts, parts: ResultParts) -> dict[str, Any]:
     """`run.json`."""
+    packages = (*_PACKAGES, "matchms") if parts.filtering else _PACKAGES
     return {
         "format_version": layout.FORMAT_VERSION,
         "method": facts.name,
@@ -122,7 +125,7 @@ def run_record(facts: RunFacts, parts: ResultParts) -> dict[str, Any]:
         "inputs": {role: files for folder in parts.hashes for role, files in _json(folder, INPUT_HASHES_FILE).items()},
         "code": facts.code,
         "n_outside_trainings": facts.n_outside_trainings,
-        "versions": {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()},
+        "versions": {**{package: version(package) for package in packages}, "python": platform.python_version()},
     }
 
 
@@ -248,6 +251,9 @@ def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame
         _json(parts.assessment or parts.estimate, layout.FINDINGS),
         _audits(facts, parts).findings(),
     )
+    if counts := read_counts(parts.filtering):
+        findings["filters"] = counts
+        findings["warnings"] += filter_warnings(counts)
     used_threshold = findings.pop("threshold", None)
     if "fit" in findings and findings["fit"]["routing"] and used_threshold is not None:
         _read_at_used_threshold(findings, used_threshold)

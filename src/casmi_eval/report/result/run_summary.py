@@ -8,10 +8,16 @@ import pandas as pd
 from casmi_eval.assessment.findings import Findings
 from casmi_eval.assessment.summary import Metrics, format_summary
 from casmi_eval.contest.submission import molecules_leak, some_of
+from casmi_eval.filters.counts import filter_lines
 from casmi_eval.io.schema import KEPT
 from casmi_eval.report.result.sentences import forecast_lines, fusion_lines
 
-_RECORDS = {"queries": "query spectra", "library": "library rows", "structures": "database rows"}
+_RECORDS = {
+    "queries": "query spectra",
+    "library": "library rows",
+    "structures": "database rows",
+    "panel": "panel spectra",
+}
 _TRAININGS = {
     1: "The outside model was trained 1 time, on the whole library.",
     2: "The outside model is trained 2 times: without the panels' molecules for them, and on the whole library.",
@@ -55,7 +61,11 @@ def run_summary(run: dict[str, Any], metrics: Metrics | None, findings: Findings
         basis = f"{len(annotations):,} molecules, no answers given"
     else:
         basis = "no answers given, so " + ("this is the panel's estimate" if metrics else "no score")
-    lines = [*_scores(run, metrics, findings), *_losses(findings, annotations)]
+    lines = [
+        *_scores(run, metrics, findings),
+        *filter_lines(findings.get("filters", [])),
+        *_losses(findings, annotations),
+    ]
     if leaking := {leak["molecule_id"] for leak in findings.get("leaks", [])}:
         lines.append(f"Warning: {molecules_leak(len(leaking))}; see the report")
     lines += [f"Warning: {warning}" for warning in findings["warnings"]]
