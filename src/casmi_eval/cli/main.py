@@ -16,6 +16,8 @@ COMMANDS = {
     "check": "tell whether the contest would accept a submission",
     "diff": "compare two result folders or submissions",
     "compare": "rank any number of result folders, submissions or tables of scores",
+    "log": "list every version of every method, with what changed and whether it helped",
+    "note": "attach a note or a public leaderboard score to a version",
     "metrics": "compute ranking measures of TREC or CSV runs",
     "inspect": "show how a file is read",
     "export": "write annotations as a table, mzTab-M or spectra; convert spectra; write per-challenge files",

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -116,8 +117,8 @@ def load_result(folder: Path) -> Result:
         raise InputError(f"{folder} is not a result folder: it has no {layout.RUN}. Give a method's folder, {hint}.")
     run = _read_versioned(folder / layout.RUN)
     name = str(run.get("method", folder.name))
-    if folder.parent.name == layout.VERSIONS and (found := _VERSION_NAME.fullmatch(folder.name)):
-        name += f" (version {int(found[1])})"
+    if is_version(folder):
+        name += f" (version {version_number(folder)})"
     # Files of an earlier run with answers may still lie beside a run without.
     if run.get("scored_on") == "panel_estimate" or not (folder / layout.MOLECULES).exists():
         return Result(name, _first_guesses(folder), run, doubts=_findings_if_any(folder).get("doubts", []))
@@ -159,33 +160,54 @@ def leaked_ids(folder: Path) -> frozenset[str]:
     return frozenset(normal_id(leak["molecule_id"]) or "" for leak in leaks)
 
 
+def is_version(folder: Path) -> bool:
+    return folder.parent.name == layout.VERSIONS and _VERSION_NAME.fullmatch(folder.name) is not None
+
+
+def version_number(version: Path) -> int:
+    return int(version.name.partition("-")[0])
+
+
 def versions_of(method_folder: Path) -> list[Path]:
     """Oldest first."""
     named = [(_VERSION_NAME.fullmatch(path.name), path) for path in Path(method_folder).glob(f"{layout.VERSIONS}/*")]
     return [path for _, path in sorted((int(found[1]), path) for found, path in named if found)]
 
 
-def archive_version(source_folder: Path, method_folder: Path) -> Path:
-    """Keep the small files of a finished result as the method's newest version, unless that already equals it."""
-    result = load_result(source_folder)
-    names = [name for name in layout.KEPT_IN_A_VERSION if (source_folder / name).exists()]
+def _kept_names(folder: Path) -> list[str]:
+    return [name for name in layout.KEPT_IN_A_VERSION if (folder / name).exists()]
+
+
+def result_digest(folder: Path) -> str:
+    """A hash of the files that tell one version of a result from another."""
     digest = hashlib.sha256()
-    for name in names:
-        digest.update(name.encode() + hashlib.sha256((source_folder / name).read_bytes()).digest())
-    label = digest.hexdigest()[:10]
+    for name in _kept_names(folder):
+        digest.update(name.encode() + hashlib.sha256((folder / name).read_bytes()).digest())
+    return digest.hexdigest()
+
+
+def archive_version(source_folder: Path, method_folder: Path, add_to: Callable[[Path], None] | None = None) -> Path:
+    """Keep the small files of a finished result as the method's newest version, unless that already equals it.
+
+    `add_to` gets a new version's folder before it appears. What it writes there is no part of the version's hash.
+    """
+    result = load_result(source_folder)
+    label = result_digest(source_folder)[:10]
     versions = versions_of(method_folder)
     number, latest_label = versions[-1].name.split("-") if versions else ("0", None)
     if label == latest_label:
         return versions[-1]
     target = method_folder / layout.VERSIONS / f"{int(number) + 1:04d}-{label}"
     with replacing(target) as draft:
-        for name in names:
+        for name in _kept_names(source_folder):
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source_folder / name, draft / name)
         if (source_folder / layout.SCORER_FILES).exists():
             shutil.copytree(source_folder / layout.SCORER_FILES, draft / layout.SCORER_FILES)
         if not result.has_answers:
             write_spreadsheet(result.molecules, draft / layout.FIRST_GUESSES)
+        if add_to:
+            add_to(draft)
     return target
 
 

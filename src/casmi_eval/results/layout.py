@@ -10,6 +10,9 @@ from casmi_eval.support.formats import RESULT_FORMAT_VERSION
 FORMAT_VERSION = RESULT_FORMAT_VERSION  # of the JSON files, and so of the tables that they describe
 RANKING_FORMAT_VERSION = 1
 DETAILS_FORMAT_VERSION = 1
+ORIGIN_FORMAT_VERSION = 1
+NOTE_FORMAT_VERSION = 1
+PANEL_RANKS_FORMAT_VERSION = 1
 
 SUBMISSION = "submission.csv"
 RANKING = "ranking.parquet"
@@ -37,6 +40,10 @@ VERSIONS = "versions"
 # Only in a version without answers: it has no MOLECULES, and RANKING is too large to keep.
 FIRST_GUESSES = "first_guesses.csv"
 SCORER_FILES = "scorer_files"  # Only in a version: an outside model's code and small files.
+# Only in a version, for the log. They are no part of its hash, and earlier releases wrote none of them.
+ORIGIN = "origin.json"
+NOTES = "notes"
+PANEL_RANKS = "panel_ranks.json"  # Only without answers.
 
 # Published as soon as the molecules are ranked.
 SUBMITTED = (SUBMISSION, RANKING)

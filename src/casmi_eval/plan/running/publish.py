@@ -135,12 +135,15 @@ def publish_model(*, folder: Path, source: Path | None, stamp: str) -> None:
 
 def publish_result(*, folder: Path, source: Path, stamp: str) -> None:
     from casmi_eval.comparison.versions import what_moved
-    from casmi_eval.results.folders import archive_version, versions_of
+    from casmi_eval.history.recording import record_version
+    from casmi_eval.results.folders import versions_of
 
     published = _files(folder, EVALUATED)
     unmark(published)
     before = versions_of(folder)
-    is_new = archive_version(source, folder) not in before
+    exported = [folder.parent / name for name in (DIFFS, PANEL, SEARCH_COMPARISON)]
+    # The source is <store>/<rule>/<step>.
+    is_new = record_version(source, folder, other_outputs=[*exported, source.parents[1]]) not in before
     published.replace_with(files_to_copy({name: source / name for name in layout.EVALUATED}))
     published.remove_earlier_markers()
     moved = what_moved(folder) if is_new else None
