@@ -8,6 +8,7 @@ from made_up_logs import add_version, leaks, log_of, records
 from made_up_results import distinct_answers, molecules, varied_molecules
 
 import casmi_eval
+from casmi_eval.contest.ties import BEST_RANK, WORST_RANK
 from casmi_eval.history import public_scores, verdicts
 from casmi_eval.history.log_text import agreement_sentence, format_log
 from casmi_eval.history.notes import add_note
@@ -61,6 +62,12 @@ def test_the_verdict_is_the_diffs(method, old, new, changes, verdict):
     assert record["verdict"] == summary["verdict"] == verdict
     assert record["comparison"]["p_value"] == summary["p_value"]
     assert record["comparison"]["delta_interval"] == (summary["without_leaks"] or summary)["delta_interval"]
+
+
+def test_a_verdict_that_rests_on_ties_says_so(method):
+    add_version(method, POOR)
+    add_version(method, molecules(GOOD, **{BEST_RANK: 1, WORST_RANK: 9}))
+    assert "ties alone could reverse" in format_log(log_of(method.parent))
 
 
 def test_a_verdict_is_made_once_but_anew_for_other_files(method, monkeypatch):

@@ -12,6 +12,7 @@ from casmi_eval.history.versions import Version, method_folders, read_versions
 from casmi_eval.results import layout
 from casmi_eval.results.folders import versions_of
 from casmi_eval.support.errors import InputError
+from casmi_eval.support.parallel import progress
 
 _MOST_CHANGES_OF_A_KIND = 12
 
@@ -59,7 +60,7 @@ def read_log(methods: list[Path]) -> Log:
     tries_of = {version: tries for tries in all_tries for version in tries.versions}
     entries = [Entry(version, tries_of.get(version)) for version in versions]
     latest: dict[str, Version] = {}
-    for entry in entries:
+    for entry in progress(entries, "Comparing versions"):
         if entry.version.result is not None:
             if previous := latest.get(entry.version.method):
                 _compare(entry, previous)

@@ -80,7 +80,8 @@ def verdict_text(entry: Entry) -> str:
     low, high = found.delta_interval
     cutoff = "" if entry.previous.run["k"] == entry.version.run["k"] else f", both at the cut-off {found.k}"
     figures = f"95% interval {low:+.3f} to {high:+.3f}, p {format_p_value(found.p_value)}{cutoff}"
-    return f"{words}: {found.delta:+.3f} ({figures})"
+    ties = "; the order of ties alone could reverse that" if found.rests_on_ties else ""
+    return f"{words}: {found.delta:+.3f} ({figures}){ties}"
 
 
 def note_lines(version: Version) -> list[str]:
@@ -105,7 +106,7 @@ def _choice_sentences(best: Best) -> list[str]:
         f"It leads the average try by {curse.lead:.3f}, and cannot be told from {rivals}.",
         f"Picking the best explains about {curse.luck:.3f} of its score, so expect about {best.mrr - curse.luck:.3f} "
         "on new molecules like these.",
-        f"For their likeness, the tries count as about {curse.n_independent:.1f} independent ones.",
+        f"Tries that are alike count as fewer: these have the luck of about {curse.n_independent:.1f} unrelated ones.",
     ]
 
 

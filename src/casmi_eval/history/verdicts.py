@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from casmi_eval.assessment.near_misses.means import MEASURES
 from casmi_eval.comparison.diff import diff_results
 from casmi_eval.comparison.pairing import are_different_panels
+from casmi_eval.comparison.verdict import rests_on_ties
 from casmi_eval.history.versions import Version
 from casmi_eval.results.folders import Result, result_digest
 from casmi_eval.support.atomic import write_at_once
@@ -30,6 +31,7 @@ class Comparison(BaseModel):
     k: int
     n: int
     n_tested: int
+    rests_on_ties: bool
 
 
 def _for_a_verdict(result: Result) -> Result:
@@ -48,6 +50,7 @@ def _compared(old: Result, new: Result) -> Comparison:
         k=summary["k"],
         n=summary["n"],
         n_tested=tested["n"],
+        rests_on_ties=rests_on_ties(summary["verdict"], summary["tie_range"]),
     )
 
 
