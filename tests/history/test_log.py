@@ -66,7 +66,7 @@ def test_the_verdict_is_the_diffs(method, old, new, changes, verdict):
 
 def test_a_verdict_that_rests_on_ties_says_so(method):
     add_version(method, POOR)
-    add_version(method, molecules(GOOD, **{BEST_RANK: 1, WORST_RANK: 9}))
+    add_version(method, molecules(GOOD, tied=True, **{BEST_RANK: 1, WORST_RANK: 9}))
     assert "ties alone could reverse" in format_log(log_of(method.parent))
 
 

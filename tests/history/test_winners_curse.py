@@ -33,11 +33,12 @@ def test_the_apparent_gain_of_equal_methods_is_explained(n_tries):
     assert all(curse.n_contenders > 1 for curse in curses)
 
 
-def test_a_real_gain_is_not_explained():
-    curses = [winners_curse(values, OWN_ANSWERS) for values in worlds(20, gain=0.2)]
+@pytest.mark.parametrize(("gain", "most_explained_share"), [(0.1, 0.2), (0.2, 0.01)])
+def test_a_real_gain_is_not_explained(gain, most_explained_share):
+    curses = [winners_curse(values, OWN_ANSWERS) for values in worlds(20, gain=gain)]
     lead, luck = np.mean([(curse.lead, curse.luck) for curse in curses], axis=0)
-    assert lead == pytest.approx(0.19, abs=0.015)
-    assert luck < 0.01 * lead
+    assert lead == pytest.approx(gain * 19 / 20, abs=0.015)
+    assert luck < most_explained_share * lead
 
 
 def test_a_poor_baseline_neither_hides_nor_adds_luck():

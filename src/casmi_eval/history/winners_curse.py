@@ -51,6 +51,16 @@ def _contenders(scores: Floats, luck: Floats) -> NDArray[np.bool_]:
     return np.asarray(scores[best] - scores <= NormalDist().inv_cdf(1 - ALPHA / n_ordered_pairs) * standard_errors)
 
 
+def _luck_of_the_choice(scores: Floats, luck: Floats) -> float:
+    """Of the contenders. They are taken to be equally good, unless the best leads them by more than luck would."""
+    luck = luck - luck.mean(axis=1, keepdims=True)
+    lead = max(0.0, float(scores.max() - scores.mean()))
+    if lead <= np.quantile(luck.max(axis=1), 1 - ALPHA):
+        return min(_luck_of_the_luckiest(luck), lead)  # Their mean is then the truth, so only the lead can be luck.
+    winners = (scores + luck).argmax(axis=1)
+    return max(0.0, float(luck[np.arange(len(luck)), winners].mean()))
+
+
 def _n_independent(luck: Floats) -> float:
     """Blom's approximation of the largest of n normal values, solved for n."""
     spread = float(luck.std(axis=0).mean())
@@ -70,12 +80,10 @@ def winners_curse(values: Floats, groups: Groups, seed: int = 0) -> Curse | None
         return Curse(n_distinct=1, n_independent=1.0, n_contenders=1, lead=0.0, luck=0.0)
     scores, luck = values.mean(axis=1), _resampled_luck(values, groups, seed)
     contenders = _contenders(scores, luck)
-    # Were the contenders all equal, their mean would be the truth. So no more than the lead over it is luck.
-    lead_over_contenders = max(0.0, float(scores.max() - scores[contenders].mean()))
     return Curse(
         n_distinct=len(values),
         n_independent=_n_independent(luck),
         n_contenders=int(contenders.sum()),
         lead=max(0.0, float(scores.max() - scores.mean())),
-        luck=min(_luck_of_the_luckiest(luck[:, contenders]), lead_over_contenders),
+        luck=_luck_of_the_choice(scores[contenders], luck[:, contenders]),
     )
