@@ -1,19 +1,24 @@
 """Time `casmi-eval compare` on made-up runs, with every output and without MCES.
 
-python benchmarks/compare.py {folders,submissions} [--runs 10] [--molecules 20000] [--threads 1]
+python benchmarks/compare.py {folders,submissions} [--runs 10] [--molecules 20000] [--threads 1] [--structures F]
 
-Each run orders 25 of a molecule's 40 isomers. A folder's near misses are random numbers, as they are only averaged.
+Each run orders 25 of a molecule's 40 candidates: made-up isomers or, with --structures, a database's isomers and its
+structures of the nearest masses. A folder's near misses are random numbers, as they are only averaged.
 """
 
 import argparse
 import json
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from made_up_structures import cost_of, isomer_families
+from rdkit import Chem
+from rdkit.Chem.rdMolDescriptors import CalcExactMolWt
 
+from casmi_eval.chem.identity.keys import has_key
 from casmi_eval.io.contest import write_submission
 from casmi_eval.results.folders import write_molecules
 
@@ -22,6 +27,22 @@ K, POOL_SIZE = 25, 40
 
 def made_up_ranks(generator: np.random.Generator, n_molecules: int, run: int) -> np.ndarray:
     return generator.zipf(1.5 + 0.02 * run, n_molecules).clip(max=POOL_SIZE)
+
+
+def mass_da(smiles: str) -> float:
+    mol = Chem.MolFromSmiles(smiles, sanitize=False)
+    mol.UpdatePropertyCache(strict=False)
+    return round(CalcExactMolWt(mol), 5)
+
+
+def database_pools(structures: Path, n_molecules: int, generator: np.random.Generator) -> list[list[str]]:
+    """Each pool starts with its answer, which no other has. The rest are its neighbours in the order of mass."""
+    distinct = pd.read_csv(structures)["canonical_smiles"].drop_duplicates()
+    by_mass = sorted(generator.permutation(distinct.to_numpy(object)), key=mass_da)
+    starts = generator.permutation(len(by_mass) - POOL_SIZE).tolist()
+    usable = (start for start in starts if has_key(by_mass[start + POOL_SIZE // 2]))
+    pools = [by_mass[start : start + POOL_SIZE] for start in islice(usable, n_molecules)]
+    return [pool[POOL_SIZE // 2 :] + pool[: POOL_SIZE // 2] for pool in pools]
 
 
 def write_folder(folder: Path, solution: pd.DataFrame, pools: list[list[str]], ranks: np.ndarray) -> None:
@@ -50,8 +71,13 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--molecules", type=int, default=20_000)
     parser.add_argument("--threads", type=int, default=1, help="with more, the CPU time may leave out the workers'")
+    parser.add_argument("--structures", type=Path, help="a table with the column canonical_smiles")
     arguments = parser.parse_args()
-    generator, pools = np.random.default_rng(0), list(isomer_families(arguments.molecules, POOL_SIZE))
+    generator = np.random.default_rng(0)
+    if arguments.structures:
+        pools = database_pools(arguments.structures, arguments.molecules, generator)
+    else:
+        pools = list(isomer_families(arguments.molecules, POOL_SIZE))
     ids = [f"m{number}" for number in range(len(pools))]
     classes = generator.integers(1, 4, len(ids))
     solution = pd.DataFrame({"molecule_id": ids, "smiles": [pool[0] for pool in pools], "novelty_class": classes})

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from made_up_results import SALICYLIC_ACID, molecules, result, run, varied_molecules
 
-from casmi_eval.comparison.changes import run_changes
+from casmi_eval.comparison.changes import format_changes, run_changes
 from casmi_eval.comparison.diff import correct_among, diff_results
 from casmi_eval.comparison.pairing import Pair, shared_slices
 from casmi_eval.comparison.verdict import slice_p_values, verdict
@@ -101,6 +101,26 @@ def test_an_input_changes_by_content_not_by_place():
     assert run_changes(run(), with_library("moved.parquet", "a")) == []
     [change] = run_changes(run(), with_library("train.parquet", "b"))
     assert (change["kind"], change["name"]) == ("inputs", "library")
+
+
+def test_changes_are_told_in_plain_words_without_hashes_or_folders():
+    def made(folder, digest, **config):
+        files = [{"path": f"{folder}/model.py:score", "sha256": digest * 64}]
+        config |= {"scorer": files[0]["path"], "scorer_options": {"weights": f"{folder}/w.pt"}}
+        return run(config=config, inputs={"scorer": files}, code={"rank": digest, "pool": "1", "tune": digest})
+
+    old = made("/home/a", "a", threshold=None, score_command="/opt/env/python '/home/my files/a.py' x/y")
+    new = made("/home/b", "b", threshold=0.7, score_command="python --in=/home/b/b.py", filters=[])
+    assert format_changes(run_changes(old, new), 9) == [
+        "settings changed: score_command python 'a.py' x/y -> python --in=b.py, "
+        "scorer_options.weights w.pt -> w.pt in another folder, threshold unset -> 0.7",
+        "inputs changed: scorer (model.py:score with other content)",
+        "casmi-eval's own code changed: fitting, ranking",
+    ]
+
+
+def test_methods_that_take_other_steps_have_the_same_code():
+    assert run_changes(run(code={"rank": "1", "tune": "2"}), run(code={"rank": "1", "train_ranker": "3"})) == []
 
 
 def test_rerouting_by_luck_makes_no_route_look_worse():

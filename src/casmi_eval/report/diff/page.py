@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from casmi_eval.comparison.changes import KINDS_IN_WORDS
 from casmi_eval.comparison.diff import Diff
 from casmi_eval.comparison.diff_text import leximin_sentence, tie_lines, verdict_sentence
 from casmi_eval.report.drawing import depictions
@@ -20,6 +21,7 @@ def write_diff_page(path: Path, diff: Diff) -> None:
         verdict_sentence=verdict_sentence,
         leximin_sentence=leximin_sentence,
         tie_lines=tie_lines,
+        kinds_in_words=KINDS_IN_WORDS,
         data={
             "rows": rows,
             "drawings": depictions(structures),
