@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from rdkit import Chem
 
 from casmi_eval.assessment.molecule_columns import column_or_empty
 from casmi_eval.chem.identity.keys import Identity, same_structure
-from casmi_eval.chem.identity.skeletons import skeletons_of
+from casmi_eval.chem.identity.skeletons import written_skeletons
 from casmi_eval.contest.submission import split_answers
 from casmi_eval.measures.significance import Groups, has_too_few_groups
 from casmi_eval.support.parallel import chunks
@@ -24,8 +23,9 @@ def _first_spellings(spellings: list[str], identity: Identity) -> dict[str, str]
     first_of = {text: text for text in spellings}
     by_graph: defaultdict[int, list[str]] = defaultdict(list)
     for batch in chunks(spellings, _PARSED_AT_ONCE):
-        mols = {text: mol for text in batch if (mol := Chem.MolFromSmiles(text, sanitize=False)) is not None}
-        for text, graph in zip(mols, skeletons_of(mols.values()).tolist(), strict=True):
+        skeletons = written_skeletons(batch)
+        for text in filter(skeletons.__contains__, batch):
+            graph = skeletons[text]
             twins = (earlier for earlier in by_graph[graph] if same_structure(text, earlier, identity))
             first_of[text] = next(twins, text)
             if first_of[text] == text:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +11,7 @@ import pandas as pd
 from rdkit import Chem
 
 from casmi_eval.chem.identity.keys import Identity, quick_formula, same_structure
-from casmi_eval.chem.identity.skeletons import skeletons_of
+from casmi_eval.chem.identity.skeletons import written_skeletons
 from casmi_eval.ranking.table import reciprocal
 from casmi_eval.support import limits
 from casmi_eval.support.parallel import chunks, map_processes
@@ -76,6 +76,7 @@ def is_too_long(smiles: str) -> bool:
     return len(smiles.split(maxsplit=1)[0]) > limits.MAX_SMILES_CHARACTERS
 
 
+@lru_cache(maxsize=200_000)  # Runs repeat each other's first guesses.
 def is_unparseable(smiles: str) -> bool:
     mol = None if is_too_long(smiles) else Chem.MolFromSmiles(smiles, sanitize=False)
     if mol is None:
@@ -122,10 +123,7 @@ def _before_an_answer(guesses: Smiles, answers: Smiles) -> Smiles:
 def _of_the_same_graph(guesses: set[str], answers: Smiles) -> list[str]:
     if not guesses:
         return []
-    parsed = {text: Chem.MolFromSmiles(text, sanitize=False) for text in (*guesses, *answers) if not is_too_long(text)}
-    sizes = {parsed[answer].GetNumHeavyAtoms() for answer in answers}
-    mols = {text: mol for text, mol in parsed.items() if mol is not None and mol.GetNumHeavyAtoms() in sizes}
-    graphs = dict(zip(mols, skeletons_of(mols.values()).tolist(), strict=True))
+    graphs = written_skeletons(text for text in (*guesses, *answers) if not is_too_long(text))
     wanted = {graphs[answer] for answer in answers}
     return [guess for guess in guesses if graphs.get(guess) in wanted]
 

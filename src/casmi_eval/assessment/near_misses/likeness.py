@@ -8,6 +8,7 @@ from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
 from casmi_eval.assessment.near_misses.mces import Distance, nearest
+from casmi_eval.chem.identity.plain_smiles import is_plain
 from casmi_eval.chem.identity.skeletons import scaffold_hash, skeleton_of
 from casmi_eval.contest.judged_guesses import Smiles, is_too_long
 from casmi_eval.support import limits
@@ -30,8 +31,8 @@ class Likeness(NamedTuple):
 
 
 class _Structure:
-    def __init__(self, mol: Chem.Mol) -> None:
-        self.mol = mol
+    def __init__(self, smiles: str, mol: Chem.Mol) -> None:
+        self.smiles, self.mol = smiles, mol
         self.fingerprint = _MORGAN.GetFingerprint(mol)
 
     @cached_property
@@ -50,7 +51,7 @@ class _Structure:
     def scaffold(self) -> int:
         """Without a ring, the carbon skeleton: a hydroxyl that moves along a chain leaves it as it is."""
         if self.n_ring_atoms:
-            return scaffold_hash(self.canonical)
+            return scaffold_hash(self.smiles if is_plain(self.smiles) else self.canonical)
         return skeleton_of(Chem.DeleteSubstructs(self.mol, _HETEROATOM))
 
     def shares_scaffold(self, other: "_Structure") -> bool:
@@ -71,7 +72,7 @@ def _read(smiles: str) -> _Structure | None:
         Chem.SanitizeMol(mol)
     except (RuntimeError, ValueError):
         return None
-    return _Structure(mol)
+    return _Structure(smiles, mol)
 
 
 def likenesses(answers: Smiles, lists: Sequence[Smiles], *, mces: bool) -> list[Likeness]:

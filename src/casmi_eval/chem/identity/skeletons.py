@@ -4,11 +4,14 @@ It refines each atom's colour by its neighbours'. A canonical SMILES would not d
 atoms in some symmetric cages. A few different graphs share a hash, so it can only tell structures apart.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from rdkit import Chem
 
+from casmi_eval.chem.identity.plain_smiles import PlainGraph, plain_graph, without_side_chains
 from casmi_eval.support import limits
 from casmi_eval.support.arrays import Array, offsets_of
 
@@ -54,6 +57,33 @@ def skeletons_of(mols: Iterable[Chem.Mol]) -> Array:
     )
 
 
+def _skeletons_of_plain(graphs: Sequence[PlainGraph]) -> list[int]:
+    if not graphs:
+        return []
+    atom_starts = offsets_of(np.array([len(graph.elements) for graph in graphs]))
+    bond_starts = offsets_of(np.array([len(graph.bond_ends) // 2 for graph in graphs]))
+    elements = np.fromiter(chain.from_iterable(graph.elements for graph in graphs), np.int64)
+    bonds = np.fromiter(chain.from_iterable(graph.bond_ends for graph in graphs), np.int64).reshape(-1, 2)
+    colours = colours_of_graphs(atom_starts, elements, bond_starts, bonds)
+    return list(sums_by_structure(colours, atom_starts).tolist())
+
+
+@lru_cache(maxsize=4096)  # Isomers often spell their scaffold alike.
+def _skeleton_of_plain(graph: PlainGraph) -> int:
+    return _skeletons_of_plain([graph])[0]
+
+
+def written_skeletons(smiles: Iterable[str]) -> dict[str, int]:
+    """`skeletons_of` many SMILES. One that is no molecule may be left out, or get a hash like any other."""
+    graphs = {text: plain_graph(text) for text in smiles}
+    plain = {text: graph for text, graph in graphs.items() if graph}
+    skeletons = dict(zip(plain, _skeletons_of_plain(list(plain.values())), strict=True))
+    parsed = {text: Chem.MolFromSmiles(text, sanitize=False) for text in graphs if text not in plain}
+    if mols := {text: mol for text, mol in parsed.items() if mol is not None}:
+        skeletons.update(zip(mols, skeletons_of(mols.values()).tolist(), strict=True))
+    return skeletons
+
+
 def sums_by_structure(colours: Array, starts: Array) -> Array:
     totals = np.concatenate([np.zeros(1, np.uint64), colours.cumsum()])
     return np.diff(totals[starts]).view(np.int64)
@@ -74,6 +104,9 @@ _TERMINAL = Chem.MolFromSmarts("[D1,D0]")
 
 def scaffold_hash(smiles: str) -> int:
     """Blind to bond orders and exocyclic atoms, so that tautomers agree. An acyclic structure is its own scaffold."""
+    if graph := plain_graph(smiles):
+        rings = without_side_chains(graph)
+        return _skeleton_of_plain(rings if rings.elements else graph)
     mol = core = Chem.MolFromSmiles(smiles)
     while core.HasSubstructMatch(_TERMINAL):
         core = Chem.DeleteSubstructs(core, _TERMINAL)
