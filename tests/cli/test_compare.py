@@ -136,7 +136,7 @@ def test_a_name_stays_text_in_every_file(tmp_path, capsys):
 
 def test_a_run_of_several_methods_writes_it(tmp_path):
     (out := tmp_path / "diffs").mkdir()
-    diff_methods(out, results={name: tmp_path / name for name in RANKS}, seed=0)
+    diff_methods(out, results={name: tmp_path / name for name in RANKS}, seed=0, sweeps={})
     assert {path.suffix for path in out.glob("compare.*")} == {".html", ".json", ".csv", ".tex"}
     assert [run["path"] for run in json.loads((out / "compare.json").read_text())["runs"]] == ["good", "near", "weak"]
     assert "good has the highest MRR, but is not distinguishable from near" in (out / "summary.txt").read_text()
