@@ -2,12 +2,14 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from runs import guesses, record
 
 import casmi_eval
 from casmi_eval.cli.main import main
+from casmi_eval.results.folders import load_result
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(simulated|fell back|other code)")
 
@@ -76,3 +78,9 @@ def test_its_details_export_for_other_programs(of_0f01df9, tmp_path, name, sign)
 def test_its_bundle_forecasts_as_it_did(of_0f01df9):
     forecast = casmi_eval.predict(of_0f01df9 / "test.parquet", bundle=of_0f01df9 / "bundle").forecast
     assert forecast["mrr"] == pytest.approx(record(of_0f01df9 / "result", "findings")["forecast"]["mrr"], abs=1e-3)
+
+
+def test_its_answers_probabilities_are_found_in_its_ranking(of_0f01df9):
+    molecules = load_result(of_0f01df9 / "result").molecules
+    first = molecules[molecules["rank"] == 1]
+    assert len(first) and np.allclose(first["answer_probability"], first["confidence"])

@@ -7,6 +7,7 @@ from casmi_eval.contest.judged_guesses import CONTEST_COLUMNS
 from casmi_eval.contest.ties import BEST_RANK, WORST_RANK
 from casmi_eval.support.arrays import Array
 
+ANSWER_PROBABILITY = "answer_probability"
 COLUMNS = (
     *CONTEST_COLUMNS,
     "confidence",
@@ -29,6 +30,7 @@ COLUMNS = (
     "has_known_neighbour",
     BEST_RANK,
     WORST_RANK,
+    ANSWER_PROBABILITY,
 )
 # Only some methods have these.
 _OPTIONAL = {
@@ -41,6 +43,7 @@ _OPTIONAL = {
     "has_known_neighbour",
     BEST_RANK,
     WORST_RANK,
+    ANSWER_PROBABILITY,
 }
 
 

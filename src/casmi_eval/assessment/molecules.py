@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from casmi_eval.assessment.molecule_columns import numbers
+from casmi_eval.assessment.molecule_columns import ANSWER_PROBABILITY, numbers
 from casmi_eval.contest.judged_guesses import LEFT_OUT, UNPARSEABLE, is_isomer, with_faults_of_the_file, with_outcomes
 from casmi_eval.contest.submission import split_answers
 from casmi_eval.ranking.fallbacks import NO_CANDIDATE, NO_SPECTRUM
@@ -71,6 +71,9 @@ def outcomes(ranking: pd.DataFrame, answers: pd.DataFrame, k: int) -> pd.DataFra
         winner_is_isomer=answers.index.isin(right.loc[has_winners_formula, "molecule"]),
         if_missed=None,
     )
+    if "probability" in ranking and ranking["probability"].notna().any():
+        best_right = right.sort_values("rank").drop_duplicates("molecule").set_index("molecule")
+        table[ANSWER_PROBABILITY] = best_right["probability"].reindex(answers.index, fill_value=0.0)
     return with_outcomes(table, k)
 
 

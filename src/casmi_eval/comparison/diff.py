@@ -14,6 +14,7 @@ from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK
 from casmi_eval.assessment.summary import two_stages
 from casmi_eval.chem.identity.keys import same_structure
 from casmi_eval.comparison.changes import run_changes
+from casmi_eval.comparison.close_calls import log_probability_change, reliable_moves, shares_its_fit, with_close_calls
 from casmi_eval.comparison.pairing import IS_LEAKED, Pair, leak_free, pair_up, shared_slices, with_shared_ids
 from casmi_eval.comparison.verdict import WORSE, concentration, slice_p_values, tie_range, verdict
 from casmi_eval.contest.ties import ties_of
@@ -37,7 +38,9 @@ def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 
     old, new = with_shared_ids([old, new])
     pair = pair_up(old, new, common=common)
     scored = old.has_answers and new.has_answers
-    table = _table(pair, scored=scored)
+    table, shared_fit = _table(pair, scored=scored), shares_its_fit(old, new)
+    if scored:
+        table = _largest_first(with_close_calls(table, pair, shared_fit))
     rerouted = table["old_route"].notna() & table["new_route"].notna() & (table["old_route"] != table["new_route"])
     summary: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -48,6 +51,7 @@ def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 
         "n_new": len(new.molecules),
         "k": pair.k,
         "has_answers": scored,
+        "shared_fit": shared_fit,
         "notes": pair.notes,
         "first_guesses_changed": int(table["first_guess_changed"].sum()),
         "routes_changed": int(rerouted.sum()),
@@ -56,6 +60,7 @@ def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 
     if scored:
         summary["doubts"] = {"old": old.doubts, "new": new.doubts}
         summary.update(_scores(pair, seed, _doubted(summary)))
+        summary.update(reliable_moves(table), log_probability=log_probability_change(pair, seed))
         summary["reference_lexirecall"] = _reference_lexirecall(old, new, pair.new[leak_free([pair.old, pair.new])])
         _conclude(summary, summary["p_value"], 1)
     return Diff(summary, table)
@@ -114,7 +119,12 @@ def _table(pair: Pair, *, scored: bool) -> pd.DataFrame:
     for column in ("isomer_kind", *MEASURES, "top_mces_status", "best_of_ten_mces_status"):
         if column in pair.old and column in pair.new:
             table[f"old_{column}"], table[f"new_{column}"] = pair.old[column], pair.new[column]
-    return table.sort_values("delta", key=np.abs, ascending=False, kind="stable", ignore_index=True)
+    return table
+
+
+def _largest_first(table: pd.DataFrame) -> pd.DataFrame:
+    columns = [name for name in ("probability_change", "delta") if name in table]
+    return table.sort_values(columns, key=np.abs, ascending=False, kind="stable", ignore_index=True)
 
 
 def _movement(test: PairedTest) -> dict[str, Any]:

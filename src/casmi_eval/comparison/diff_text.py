@@ -52,6 +52,19 @@ def _change_lines(summary: dict[str, Any]) -> list[str]:
     return [f"with the leaked molecules: {_change(summary)}", tested]
 
 
+def luck_sentence(summary: dict[str, Any]) -> str | None:
+    """Which moves mean something. None for files, of whose making nothing is known."""
+    if summary["shared_fit"]:
+        return "the runs share their fit, so every move is real"
+    fit = "were fitted apart" if summary["shared_fit"] is False else "may have been fitted apart"
+    if summary.get("close_calls") is not None:
+        counts = "{reliably_improved} reliably improved, {reliably_worsened} reliably worsened".format(**summary)
+        return (
+            f"the runs {fit}: {counts}; the other {summary['close_calls']} moves are close calls, such as a refit gives"
+        )
+    return f"the runs {fit}, so some moves are luck" if summary["shared_fit"] is False else None
+
+
 def tie_lines(summary: dict[str, Any]) -> list[str]:
     lines = [f"in {summary[side]}, {words}" for side, ties in summary["ties"].items() if (words := ties_in_words(ties))]
     if bounds := summary["tie_range"]:
@@ -80,6 +93,9 @@ def _details(summary: dict[str, Any]) -> list[str]:
         for row in summary["slices"]
         if row["variable"] == "class" or row["verdict"] != NOT_DISTINGUISHABLE
     ]
+    if logs := summary["log_probability"]:
+        change = _change(logs, f", p {format_p_value(logs['p_value'])}")
+        lines.append(f"log probability of the answers: {logs['old']:.3f} -> {logs['new']:.3f}, {change}")
     if moves := summary["category_moves"][:4]:
         lines.append("commonest moves: " + ", ".join("{old} -> {new} {n}".format(**move) for move in moves))
     if changes := summary["near_miss_changes"]:
@@ -110,9 +126,10 @@ def format_diff(summary: dict[str, Any], *, brief: bool = False) -> str:
     """Terminal lines that end with the verdict."""
     title = f"{summary['old']} -> {summary['new']}"
     context = [*format_changes(summary["changes"], 4 if brief else 12), *(f"note: {note}" for note in summary["notes"])]
+    luck = [sentence] if (sentence := luck_sentence(summary)) else []
     if not summary["has_answers"]:
         counts = "{first_guesses_changed} of {n} first guesses and {routes_changed} routes changed".format(**summary)
-        return "\n  ".join([f"{title}: {counts}; without answers there is no verdict", *context])
+        return "\n  ".join([f"{title}: {counts}; without answers there is no verdict", *luck, *context])
     is_of_all = summary["n"] == summary["n_old"] == summary["n_new"]
     scope = (
         ""
@@ -124,6 +141,7 @@ def format_diff(summary: dict[str, Any], *, brief: bool = False) -> str:
         *_change_lines(summary),
         "{improved} improved, {worsened} worsened, {unchanged} unchanged; "
         "first places: {first_places_gained} gained, {first_places_lost} lost".format(**summary),
+        *luck,
         *tie_lines(summary),
         *([] if brief else _details(summary)),
         *context,

@@ -214,6 +214,7 @@ class Evaluation:
             run_facts=Fields(
                 warnings=[*idle_settings(self.config, frozen), *(frozen.code_warnings if frozen else [])],
                 name=self.name,
+                outside_fit=self.steps.outside_model.fit_key,
                 n_outside_trainings=self.steps.outside_model.n_trainings,
                 purpose=prepared.purpose,
                 simulated=prepared.simulated,

@@ -118,6 +118,14 @@ class OutsideModel:
         )
         return Part(with_resources(step, self.method.resources), MODEL_FOLDER)
 
+    @property
+    def fit_key(self) -> str | None:
+        """Empty without an outside model. None if the run does not train it, since it may then be another training."""
+        if not self.method.is_outside:
+            return ""
+        trained = self._trained(for_panels=False)
+        return trained.step.key if trained else None
+
     def called(self, *, for_panels: bool) -> Outside:
         method = self.method
         if self.frozen:

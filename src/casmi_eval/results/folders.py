@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from casmi_eval.assessment.findings import Findings
+from casmi_eval.assessment.molecule_columns import ANSWER_PROBABILITY
 from casmi_eval.assessment.trust import doubts_of
 from casmi_eval.contest.ties import BEST_RANK, WORST_RANK
 from casmi_eval.io.contest import read_submission
@@ -108,6 +110,17 @@ def _first_guesses(folder: Path) -> pd.DataFrame:
     return guesses.merge(routes.drop_duplicates("molecule_id"), how="left", on="molecule_id")
 
 
+def _with_answer_probabilities(molecules: pd.DataFrame, ranking: Path) -> pd.DataFrame:
+    """An earlier release left them in the ranking, which a version does not keep."""
+    if ANSWER_PROBABILITY in molecules or not ranking.exists() or "probability" not in pq.read_schema(ranking).names:
+        return molecules
+    guesses = pd.read_parquet(ranking, columns=["molecule_id", "rank", "probability"]).astype({"rank": "Int64"})
+    if guesses["probability"].isna().all():
+        return molecules
+    found = molecules[["molecule_id", "rank"]].merge(guesses, how="left")["probability"]
+    return molecules.assign(**{ANSWER_PROBABILITY: found.fillna(0.0).to_numpy()})
+
+
 def load_result(folder: Path) -> Result:
     """Read a method's folder, or one of its versions."""
     folder = Path(folder)
@@ -129,6 +142,7 @@ def load_result(folder: Path) -> Result:
             f"{folder / layout.MOLECULES} has {len(molecules)} molecules, but {layout.METRICS} counts "
             f"{metrics.get('n')}. Run the evaluation again to restore the files."
         )
+    molecules = _with_answer_probabilities(molecules, folder / layout.RANKING)
     references = _read_json(folder / layout.REFERENCE_RANKS) if (folder / layout.REFERENCE_RANKS).exists() else None
     doubts = _findings_if_any(folder).get("doubts")
     if doubts is None:  # Earlier releases did not record them.

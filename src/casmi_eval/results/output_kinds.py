@@ -124,7 +124,7 @@ MZTAB = _starting("an mzTab-M file", r"(?:MTD\t[^\n]*\n)+?MTD\tsoftware\[1\]\t\[
 DIFF_TABLE = _table(
     "a diff's table",
     ("molecule_id", "old_top_smiles", "new_top_smiles", "first_guess_changed"),
-    ("delta", "outcome", "novelty_class", "answer_smiles", r"(?:old|new)_\w+"),
+    ("delta", "outcome", "probability_change", "close_call", "novelty_class", "answer_smiles", r"(?:old|new)_\w+"),
 )
 LEADERBOARD_TABLE = _table(
     "a leaderboard's table of runs",

@@ -3,6 +3,7 @@
 import json
 import platform
 import shutil
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ from casmi_eval.library.skipped import input_warnings
 from casmi_eval.outside.freezing import keep_small_files
 from casmi_eval.panels.audit_coverage import Audits
 from casmi_eval.ranking.fallbacks import MoleculeError
+from casmi_eval.ranking.policy import POLICY_FILE
+from casmi_eval.ranking.ranker import RANKER_FILE
 from casmi_eval.results import layout
 from casmi_eval.results.annotations import as_records, read_skipped
 from casmi_eval.results.assessing import MOLECULES_FILE, UNMATCHED_FILE
@@ -55,6 +58,7 @@ class RunFacts(Record):
     simulated: bool
     code: dict[str, str]
     n_outside_trainings: int
+    outside_fit: str | None  # what tells one training of its outside model from another; None if that is unknown
     warnings: list[str]
 
 
@@ -111,6 +115,16 @@ def scored_on(*, has_answers: bool, has_queries: bool) -> str:
     return "queries" if has_queries else "panel"
 
 
+def _fit_digest(facts: RunFacts, parts: ResultParts) -> str | None:
+    """Equal for two runs whose guesses differ by no luck of training. None where that cannot be known."""
+    if facts.outside_fit is None or parts.panel is None:
+        return None
+    # A method that learns nothing is still tuned, on the panels or as its frozen model was.
+    candidates = (parts.details / RANKER_FILE, parts.panel / "digest.txt", parts.panel / POLICY_FILE)
+    fitted = next(path for path in candidates if path.exists())
+    return sha256(fitted.read_bytes() + facts.outside_fit.encode()).hexdigest()[:12]
+
+
 def run_record(facts: RunFacts, parts: ResultParts) -> dict[str, Any]:
     """`run.json`."""
     packages = (*_PACKAGES, "matchms") if parts.filtering else _PACKAGES
@@ -124,6 +138,7 @@ def run_record(facts: RunFacts, parts: ResultParts) -> dict[str, Any]:
         "config": facts.config,
         "inputs": {role: files for folder in parts.hashes for role, files in _json(folder, INPUT_HASHES_FILE).items()},
         "code": facts.code,
+        "fit": _fit_digest(facts, parts),
         "n_outside_trainings": facts.n_outside_trainings,
         "versions": {**{package: version(package) for package in packages}, "python": platform.python_version()},
     }

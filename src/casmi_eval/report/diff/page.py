@@ -4,7 +4,7 @@ from pathlib import Path
 
 from casmi_eval.comparison.changes import KINDS_IN_WORDS
 from casmi_eval.comparison.diff import Diff
-from casmi_eval.comparison.diff_text import leximin_sentence, tie_lines, verdict_sentence
+from casmi_eval.comparison.diff_text import leximin_sentence, luck_sentence, tie_lines, verdict_sentence
 from casmi_eval.report.drawing import depictions
 from casmi_eval.report.render import plain, write_page
 
@@ -22,6 +22,7 @@ def write_diff_page(path: Path, diff: Diff) -> None:
         leximin_sentence=leximin_sentence,
         tie_lines=tie_lines,
         kinds_in_words=KINDS_IN_WORDS,
+        luck=luck_sentence(diff.summary),
         data={
             "rows": rows,
             "drawings": depictions(structures),

@@ -3,14 +3,16 @@ const oldAndNew = (title, key, options = {}) => ["Old", "New"].map((side) => ({
   value: (row) => row[`${side.toLowerCase()}_${key}`],
   ...options,
 }));
+const signed = (value) => (value > 0 ? "+" : "") + fixed(3)(value);
 const OUTCOME_TONES = { improved: "good", worsened: "bad" };
 
 moleculeTable({
   rows: data.rows,
   columns: [
     { title: "Molecule", value: (row) => row.molecule_id },
-    { title: "Outcome", value: (row) => row.outcome, show: (text) => tag(text, OUTCOME_TONES[text]), filter: true },
-    { title: "Change", value: (row) => row.delta, show: (value) => (value > 0 ? "+" : "") + fixed(3)(value), numeric: true },
+    { title: "Outcome", value: (row) => (row.close_call ? "close call" : row.outcome), show: (text) => tag(text, OUTCOME_TONES[text]), filter: true },
+    { title: "Change", value: (row) => row.delta, show: signed, numeric: true },
+    { title: "Change in probability", value: (row) => row.probability_change, show: signed, numeric: true },
     { title: "Class", value: (row) => row.novelty_class, numeric: true, filter: true },
     ...oldAndNew("rank", "rank", { numeric: true }),
     ...oldAndNew("route", "route"),
@@ -21,6 +23,8 @@ moleculeTable({
   ],
   tags: (row) => [
     `outcome: ${row.outcome}`,
+    row.close_call && "close call",
+    row.close_call === false && `reliably ${row.outcome}`,
     `move: ${row.old_category} → ${row.new_category}`,
     row.old_rank === 1 && row.new_rank !== 1 && "first place lost",
     row.old_rank !== 1 && row.new_rank === 1 && "first place gained",
