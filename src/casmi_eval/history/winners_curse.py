@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casmi_eval.comparison.verdict import ALPHA
-from casmi_eval.measures.significance import MIN_GROUPS, Groups, group_totals
+from casmi_eval.measures.significance import MIN_GROUPS, Groups, group_totals, resampled_totals
 
 _N_RESAMPLES = 1_000
 Floats = NDArray[np.float64]
@@ -30,13 +30,8 @@ def _resampled_luck(values: Floats, groups: Groups, seed: int) -> Floats:
     """A row for each draw and a column for each try: the score in that draw, less the try's own."""
     totals = np.array([group_totals(row - row.mean(), groups) for row in values])
     sizes = np.unique(groups, return_counts=True)[1]
-    generator = np.random.default_rng(seed)
-    luck = np.empty((_N_RESAMPLES, len(values)))
-    for row in luck:
-        counts = np.bincount(generator.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
-        # Not BLAS, whose rounding depends on threads.
-        row[:] = np.einsum("tg,g->t", totals, counts.astype(float)) / (counts * sizes).sum()
-    return luck
+    drawn = resampled_totals(np.vstack([totals, sizes]), _N_RESAMPLES, seed)
+    return drawn[:, :-1] / drawn[:, -1:]
 
 
 def _luck_of_the_luckiest(luck: Floats) -> float:

@@ -249,6 +249,17 @@ def _central_95(estimates: NDArray[np.float64]) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def resampled_totals(values: NDArray[np.float64], n_resamples: int, seed: int) -> NDArray[np.float64]:
+    """A row for each resample: the sum of each row of `values`, when the columns are drawn anew, the same for all."""
+    n_rows, n_columns = values.shape
+    generator = np.random.default_rng(seed)
+    totals = np.empty((n_resamples, n_rows))
+    for row in totals:
+        counts = np.bincount(generator.integers(n_columns, size=n_columns), minlength=n_columns)
+        row[:] = np.einsum("rq,q->r", values, counts.astype(float))  # Not BLAS, whose rounding depends on threads.
+    return totals
+
+
 def first_place_shares(values: NDArray[np.float64], *, seed: int = 0, groups: Groups | None = None) -> list[float]:
     """How often each run, a row, has the best mean when the queries are drawn anew.
 
@@ -257,14 +268,9 @@ def first_place_shares(values: NDArray[np.float64], *, seed: int = 0, groups: Gr
     if not values.size or _are_too_few(groups):
         return [1 / len(values)] * len(values)
     values = np.array([group_totals(row, groups) for row in values])
-    n_runs, n_queries = values.shape
     # In an order that neither the queries' nor the runs' can change.
     by_run = values[np.lexsort(np.sort(values, axis=1).T)]
     ordered = np.ascontiguousarray(values[:, np.lexsort(by_run)])
-    generator = np.random.default_rng(seed)
-    totals = np.empty((_FIRST_PLACE_RESAMPLES, n_runs))
-    for row in totals:
-        counts = np.bincount(generator.integers(n_queries, size=n_queries), minlength=n_queries)
-        row[:] = np.einsum("rq,q->r", ordered, counts.astype(float))  # Not BLAS, whose rounding depends on threads.
+    totals = resampled_totals(ordered, _FIRST_PLACE_RESAMPLES, seed)
     are_first = np.isclose(totals, totals.max(axis=1, keepdims=True), rtol=1e-12, atol=0)
     return [float(share) for share in (are_first / are_first.sum(axis=1, keepdims=True)).mean(axis=0)]
