@@ -50,6 +50,15 @@ def test_the_log_probability_has_a_floor():
     assert logs["delta"] == pytest.approx(logs["new"] - math.log(0.41 * 0.02 * 0.9 * 0.45 * 0.6) / 5)
 
 
+def test_the_log_probability_is_tested_only_within_one_fit():
+    old, new = (molecules([1] * 10, answer_probability=[probability] * 10) for probability in (0.6, 0.7))
+    assert diff("a", "a", old, new).summary["log_probability"]["p_value"] == pytest.approx(2 / 2**10)
+    for fit in ("b", None):
+        summary = diff("a", fit, old, new).summary
+        assert summary["log_probability"]["p_value"] is summary["log_probability"]["delta_interval"] is None
+        assert "change +0.154 (not tested" in format_diff(summary)
+
+
 def test_a_run_records_its_answers_probabilities(result_of):
     table, ranking = stored_molecules(result_of()), pd.read_parquet(result_of() / "ranking.parquet")
     at_the_answers = table.reset_index().dropna(subset="rank").merge(ranking, on=["molecule_id", "rank"])

@@ -60,12 +60,20 @@ def log_probabilities(molecules: pd.DataFrame) -> Array:
     return np.log(numbers(molecules, ANSWER_PROBABILITY).clip(LEAST_PROBABILITY))
 
 
-def log_probability_change(pair: Pair, seed: int) -> dict[str, Any] | None:
-    """Of the molecules without a leak. It sees a change that moves no rank, and so a change of calibration too."""
+def log_probability_change(pair: Pair, seed: int, shared_fit: bool | None) -> dict[str, Any] | None:
+    """Of the molecules without a leak. It sees a change that moves no rank, and so a change of calibration too.
+
+    Each fit has its own calibration, so the test would call a new seed a change. Only a shared fit is tested.
+    """
     is_leak_free = leak_free([pair.old, pair.new])
     if not (_has_probabilities(pair) and is_leak_free.any()):
         return None
     old, new = (log_probabilities(side[is_leak_free]) for side in (pair.old, pair.new))
     test = PairedTest(new - old, seed, groups_of(pair.new[is_leak_free]), largest_change=-np.log(LEAST_PROBABILITY))
-    means = {"old": float(old.mean()), "new": float(new.mean())}
-    return {**means, "delta": test.delta, "delta_interval": test.interval, "p_value": test.p_value}
+    return {
+        "old": float(old.mean()),
+        "new": float(new.mean()),
+        "delta": test.delta,
+        "delta_interval": test.interval if shared_fit else None,
+        "p_value": test.p_value if shared_fit else None,
+    }

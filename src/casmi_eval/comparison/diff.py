@@ -60,7 +60,7 @@ def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 
     if scored:
         summary["doubts"] = {"old": old.doubts, "new": new.doubts}
         summary.update(_scores(pair, seed, _doubted(summary)))
-        summary.update(reliable_moves(table), log_probability=log_probability_change(pair, seed))
+        summary.update(reliable_moves(table), log_probability=log_probability_change(pair, seed, shared_fit))
         summary["reference_lexirecall"] = _reference_lexirecall(old, new, pair.new[leak_free([pair.old, pair.new])])
         _conclude(summary, summary["p_value"], 1)
     return Diff(summary, table)

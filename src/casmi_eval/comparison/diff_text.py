@@ -94,7 +94,9 @@ def _details(summary: dict[str, Any]) -> list[str]:
         if row["variable"] == "class" or row["verdict"] != NOT_DISTINGUISHABLE
     ]
     if logs := summary["log_probability"]:
-        change = _change(logs, f", p {format_p_value(logs['p_value'])}")
+        change = f"change {logs['delta']:+.3f} (not tested, since a refit alone moves it)"
+        if logs["p_value"] is not None:
+            change = _change(logs, f", p {format_p_value(logs['p_value'])}")
         lines.append(f"log probability of the answers: {logs['old']:.3f} -> {logs['new']:.3f}, {change}")
     if moves := summary["category_moves"][:4]:
         lines.append("commonest moves: " + ", ".join("{old} -> {new} {n}".format(**move) for move in moves))
