@@ -33,7 +33,7 @@ used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesi
 resource.setrlimit(resource.RLIMIT_DATA, (used + 300 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
 results = {}
-for path in Path(sys.argv[1]).iterdir():
+for path in sorted(Path(sys.argv[1]).iterdir()):
     causes = set()
     reader, options = (read_structures, {}) if ".csv" in path.name else (read_spectra, {"role": "queries"})
     try:

@@ -123,7 +123,8 @@ def test_massbank_release_archive(spectra):
     rows, skipped = spectra(MASSBANK_SAMPLE, "library")
     assert Counter(record.cause for record in skipped) == {
         schema.NO_LABEL: 72,
-        schema.NOT_MS2: 35,
+        schema.NOT_MS2: 30,
+        schema.ELECTRON_IONISATION: 5,
         schema.OTHER_FILE: 2,
     }
     assert len({row["place"] for row in rows}) == 2994

@@ -1,7 +1,7 @@
 """CSV and TSV tables, as programs and spreadsheets save them."""
 
 import csv
-import io
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ DELIMITERS = "\t,;|"  # Tab comes first, so that a lone column of InChIs keeps i
 EXTRA_FIELDS = "more fields than the header"
 HEADER_SEARCH_LINES = 50
 _MAX_HEADER_CHARACTERS = 2**18  # To look for a header in a line of megabytes would take minutes.
+_LINE = re.compile(r".*\n|.+")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
 
@@ -60,13 +61,18 @@ def missing_column(file: str, wanted: str, columns: Sequence[str]) -> InputError
     return InputError(f"{file} has no column {wanted}. Its header has {found}. Add or rename that column.")
 
 
+def _lines_of(block: str) -> list[str]:
+    """`splitlines` would also split at form feeds, and `StringIO` takes four bytes for each character."""
+    return _LINE.findall(block)
+
+
 class Table:
     """A text table whose header may stand below title lines."""
 
     def __init__(self, member: Member) -> None:
         self.name = member.name
         self._blocks = member.blocks_of_lines()
-        self._pending = deque(io.StringIO(next(self._blocks, "")))  # lines of the block in hand
+        self._pending = deque(_lines_of(next(self._blocks, "")))  # lines of the block in hand
         self.head = [line[:_MAX_HEADER_CHARACTERS] for line in islice(self._pending, HEADER_SEARCH_LINES)]
         self._line_number = 0
         self._last_line = ""
@@ -90,7 +96,7 @@ class Table:
         return max((split_line(line, delimiter) for delimiter in DELIMITERS), key=len)
 
     def lines_from(self, lines_above: int) -> Iterator[str]:
-        return chain(islice(self._pending, lines_above, None), chain.from_iterable(map(io.StringIO, self._blocks)))
+        return chain(islice(self._pending, lines_above, None), chain.from_iterable(map(_lines_of, self._blocks)))
 
     def read_as(self, layout: Layout, on_skip: OnSkip) -> TextTable:
         return TextTable(layout.columns, partial(self._batches, layout, on_skip), delimiter=layout.delimiter)
@@ -106,7 +112,7 @@ class Table:
                 start, self._line_number = self._line_number + 1, self._line_number + len(columns[0])
                 yield TextBatch(range(start, self._line_number + 1), [columns[at] for at in positions])
             else:
-                self._pending.extend(io.StringIO(block))
+                self._pending.extend(_lines_of(block))
                 rows = ((line, [cells[at] for at in positions]) for line, cells in self._parse_pending(layout, on_skip))
                 yield from text_batches(rows)
 
@@ -149,7 +155,7 @@ class Table:
         """The pending lines, and the next block's if a quoted field runs on into it."""
         while True:
             if not self._pending:
-                self._pending.extend(io.StringIO(next(self._blocks, "")))
+                self._pending.extend(_lines_of(next(self._blocks, "")))
             if not self._pending:
                 return
             self._line_number += 1
