@@ -105,7 +105,9 @@ def test_a_panel_keeps_its_molecules_and_leaks_nothing_as_the_method_sees_it(met
         pools=[make(pool) for pool in panel.pools],
         settings=AuditSettings(library_names=["library"], peaks=Peaks(), scored_purpose="report"),
         sources=folders_of(method),
-        trained=TrainedParts(models=[], edits=None, training_structures=[], frozen=None),
+        trained=TrainedParts(
+            models=[], edits=None, training_structures=[], frozen=None, is_outside=False, is_file=False
+        ),
     )
     assert record(tmp_path, "audit")["leaks"] == []
 

@@ -28,6 +28,7 @@ _VERSION_NAME = re.compile(r"(\d+)-([0-9a-f]+)")
 
 _REQUIRED = ("molecule_id", "route", "pool_size", "rank", "reciprocal_rank", "category")
 _TEXT = ("molecule_id", "route", "category", "answer_smiles", "top_smiles", "fallback", "instrument", "adduct")
+_LAST_COLUMNS = (BEST_RANK, WORST_RANK, ANSWER_PROBABILITY)  # A released column keeps its place.
 _INTEGERS = (
     "pool_size",
     "rank",
@@ -61,7 +62,8 @@ class Result:
 
 def write_molecules(molecules: pd.DataFrame, path: Path) -> None:
     """Write `molecules.csv`, safe to open in a spreadsheet."""
-    write_spreadsheet(_with_integers(molecules), path)
+    columns = sorted(molecules.columns, key=lambda name: name in _LAST_COLUMNS)
+    write_spreadsheet(_with_integers(molecules[columns]), path)
 
 
 def _with_integers(molecules: pd.DataFrame) -> pd.DataFrame:
