@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, f
 from casmi_eval.chem.adducts import parse_adduct
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**24)]
 _Part = Annotated[float, Field(ge=0)]
 Mix = tuple[_Part, _Part, _Part]  # of classes 1, 2 and 3, on any scale
 USUAL_MIX: Mix = (25.0, 60.0, 15.0)
@@ -69,6 +70,7 @@ class Panel(Section):
     fit_size: PositiveInt = 3000
     split: Literal["key", "scaffold"] = "key"
     match: bool = True
+    seed: Seed | None = None
 
     @field_validator("mix")
     @classmethod

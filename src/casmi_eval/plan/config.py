@@ -32,6 +32,7 @@ from casmi_eval.settings import (
     Prior,
     Search,
     Section,
+    Seed,
     Share,
 )
 from casmi_eval.support.errors import InputError
@@ -216,7 +217,7 @@ class Config(Shared):
     k: PositiveInt = 25
     identity: Literal["contest", "inchikey14"] = "contest"
     mces: bool = False
-    seed: int = Field(0, ge=0, lt=2**24)
+    seed: Seed = 0
     shards: int = Field(1, ge=1, le=10_000)
     group_by: str | None = None
     mz_offsets: MzOffsets = {}
@@ -225,6 +226,10 @@ class Config(Shared):
     methods: dict[str, Method] = Field({"default": Method()}, min_length=1)
     compared_searches: dict[str, Search] = Field(_COMPARED_SEARCHES, min_length=2)
     _swept: dict[str, Points] = {}
+
+    @property
+    def panel_seed(self) -> int:
+        return self.seed if self.panel.seed is None else self.panel.seed
 
     @property
     def swept(self) -> dict[str, Points]:

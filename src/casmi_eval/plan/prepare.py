@@ -121,7 +121,7 @@ class Prepared:
     def folds(self) -> Step:
         index = self.sources(self.config).index
         return self.step(
-            "folds", catalog=self.catalog, index=index, split=self.config.panel.split, seed=self.config.seed
+            "folds", catalog=self.catalog, index=index, split=self.config.panel.split, seed=self.config.panel_seed
         )
 
     @cached_property
@@ -134,12 +134,12 @@ class Prepared:
             folds=self.folds,
             like=self.tune_like,
             settings=Fields(
-                panel=config.panel.model_copy(update={"mix": config.panel.shares}),
+                panel=config.panel.model_copy(update={"mix": config.panel.shares, "seed": None}),
                 pool=widest(config.pool),
                 peaks=config.peaks,
                 mz_offsets=config.mz_offsets,
                 identity=config.identity,
-                seed=config.seed,
+                seed=config.panel_seed,
                 # This only adds molecules, so one method's training changes no other's panels.
                 train=any(method.trains or method.generate for method in config.methods.values()),
             ),

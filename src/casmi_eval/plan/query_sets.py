@@ -65,4 +65,4 @@ class QuerySets:
         is_a_table = outside.scores or method.is_file  # which cannot be made blind
         if is_a_table or not has_answers:
             return prediction
-        return replace(prediction, controls=prepared.step("control", queries=filtered, seed=config.seed))
+        return replace(prediction, controls=prepared.step("control", queries=filtered, seed=config.panel_seed))
