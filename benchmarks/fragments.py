@@ -23,7 +23,7 @@ from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.peaks import clean_spectra
 from casmi_eval.library.skipped import ignore
 from casmi_eval.library.structure_table import describe_structures, parents_of
-from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.queries.query_spectra import Hints, QuerySpectra
 from casmi_eval.settings import Peaks, Search
 
 N_CANDIDATES, N_SPECTRA, N_PEER_CANDIDATES = 5000, 20, 100
@@ -55,7 +55,7 @@ def main() -> None:
         cleavage = Cleavage(Search())
         model = cleavage.learner(np.random.default_rng(0)).model()
         unstated = Conditions(np.array([""], object), np.zeros(1, int), np.full(1, np.nan))
-        queries = [QuerySpectra(row, spectra.take(np.array([row])), unstated) for row in range(N_SPECTRA)]
+        queries = [QuerySpectra(row, spectra.take(np.array([row])), unstated, [Hints({})]) for row in range(N_SPECTRA)]
         cases = [Case(query, candidates, None, None, model) for query in queries if len(query.usable)]
         peer = rdkit_rate(facts["smiles"].tolist()[:N_PEER_CANDIDATES])
         n_atoms = len(candidates.descriptors.graphs[1]) / len(rows)

@@ -5,7 +5,7 @@ from spectra_tables import cleaned, descriptors_of
 from casmi_eval.fragments.ions import PLAIN_MODES, needs_by_ion_type, wanted_between
 from casmi_eval.fragments.matching import explained_shares
 from casmi_eval.library.conditions import Conditions
-from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.queries.query_spectra import Hints, QuerySpectra
 
 ESTER, ITS_ISOMER = "CCCCOC(=O)c1ccccc1", "CCCC(=O)OCc1ccccc1"
 BENZOYL_MZ = 105.0335
@@ -13,7 +13,7 @@ BENZOYL_MZ = 105.0335
 
 def query_of(*mzs, adduct="[M+H]+"):
     conditions = Conditions(np.array([adduct], object), np.zeros(1, int), np.full(1, np.nan))
-    return QuerySpectra(0, cleaned({"peaks": dict.fromkeys(mzs, 1.0)}), conditions)
+    return QuerySpectra(0, cleaned({"peaks": dict.fromkeys(mzs, 1.0)}), conditions, [Hints({})])
 
 
 def test_one_cut_explains_the_benzoyl_ion_of_the_benzoate_alone(tmp_path):

@@ -1,8 +1,11 @@
 """All that a source of candidates or a kind of evidence is told of a query: no id, no label and no mask."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.masses import masses_of_spectrum
@@ -12,6 +15,25 @@ from casmi_eval.settings import Peaks
 from casmi_eval.support.arrays import Array
 
 
+class Hints(NamedTuple):
+    """What a run tells of a spectrum beside its peaks. A query set has it in optional columns of its spectra."""
+
+    odds: Mapping[str, float]  # by adduct, how much likelier it is than usual: `hinted_adducts` and `hinted_odds`
+    is_borrowed: bool = False  # Whether it is another feature's, of the same ion group. It then has only those adducts.
+    isotope_ratios: tuple[float, ...] = ()  # the MS1 intensities of M+1, M+2 and so on, over the precursor's own
+
+
+def hints_of(spectra: pa.Table) -> list[Hints]:
+    def values(name: str) -> list[Any]:
+        return spectra[name].to_pylist() if name in spectra.column_names else [None] * len(spectra)
+
+    columns = map(values, ("hinted_adducts", "hinted_odds", "is_borrowed", "isotope_ratios"))
+    return [
+        Hints(dict(zip(adducts or (), odds or (), strict=True)), bool(is_borrowed), tuple(ratios or ()))
+        for adducts, odds, is_borrowed, ratios in zip(*columns, strict=True)
+    ]
+
+
 @dataclass(frozen=True)
 class QuerySpectra:
     """One molecule's cleaned spectra. Cleaning may have left some without peaks."""
@@ -19,6 +41,11 @@ class QuerySpectra:
     number: int  # within its set
     spectra: Spectra
     conditions: Conditions
+    hints: list[Hints]  # for each spectrum
+
+    def take(self, rows: Array) -> "QuerySpectra":
+        hints = [self.hints[row] for row in rows]
+        return QuerySpectra(self.number, self.spectra.take(rows), self.conditions.take(rows), hints)
 
     @property
     def usable(self) -> Array:
@@ -38,8 +65,8 @@ class QuerySpectra:
 
 class CleanedQueries:
     def __init__(self, queries: QuerySet, peaks: Peaks) -> None:
-        self._spectra = queries.cleaned(peaks)
-        self._conditions = Conditions(*(queries.conditions[name].to_numpy() for name in Conditions._fields))
+        conditions = Conditions(*(queries.conditions[name].to_numpy() for name in Conditions._fields))
+        self._all = QuerySpectra(0, queries.cleaned(peaks), conditions, hints_of(queries.spectra))
 
     def of(self, query: Query) -> QuerySpectra:
-        return QuerySpectra(query.molecule % BLIND, self._spectra.take(query.rows), self._conditions.take(query.rows))
+        return replace(self._all.take(query.rows), number=query.molecule % BLIND)

@@ -17,7 +17,7 @@ from casmi_eval.evidence.kinds.cleavage.learning import IonLearner, gradients_of
 from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores
 from casmi_eval.fragments.ions import MODES, PooledPeaks, merged_peaks, telling_weights
 from casmi_eval.library.conditions import Conditions
-from casmi_eval.queries.query_spectra import QuerySpectra
+from casmi_eval.queries.query_spectra import Hints, QuerySpectra
 from casmi_eval.settings import Search
 from casmi_eval.stored.version1.kinds import LinearCleavage
 from casmi_eval.stored.version1.linear_cleavage import N_MODES, WEIGHT_ROWS
@@ -33,7 +33,7 @@ def described(*smiles):
 
 def query_of(*mzs, adduct="[M+H]+"):
     conditions = Conditions(np.array([adduct], object), np.zeros(1, int), np.full(1, np.nan))
-    return QuerySpectra(0, cleaned({"peaks": dict.fromkeys(mzs, 1.0)}), conditions)
+    return QuerySpectra(0, cleaned({"peaks": dict.fromkeys(mzs, 1.0)}), conditions, [Hints({})])
 
 
 def example_of(smiles, query):
