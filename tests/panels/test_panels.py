@@ -7,11 +7,13 @@ from runs import molecules, record, saved, table, warned
 
 from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.chem.identity.skeletons import scaffold_hash
-from casmi_eval.engine.local import make
+from casmi_eval.engine.local import finished, make
 from casmi_eval.library.folds import Folds
 from casmi_eval.library.library import Library
+from casmi_eval.panels.building import PanelSettings, build_panels
 from casmi_eval.panels.tables import read_answers
 from casmi_eval.queries.query_set import NO_MODEL, QuerySet
+from casmi_eval.search.masked import SourceFolders
 from casmi_eval.support.errors import InputError
 
 NO_QUERIES = {"queries": None, "solution": None}
@@ -54,6 +56,33 @@ def test_reported_keys_occur_once_and_are_never_fitted_on(panel):
     keys = panel.answers["smiles"].map(structure_key).groupby(panel.answers["purpose"])
     assert keys.get_group("report").is_unique
     assert set(keys.get_group("tune")).isdisjoint({*keys.get_group("report"), *keys.get_group("unmatched")})
+
+
+def sealed_panel(plan, folder):
+    prepared, config = plan.prepared, plan.config
+    sources = prepared.sources(config)
+    shared = {name: getattr(config, name) for name in ("panel", "pool", "peaks", "mz_offsets", "identity", "seed")}
+    build_panels(
+        folder,
+        library=[finished(file, 1) for file in prepared.library],
+        sources=SourceFolders(
+            catalog=make(sources.catalog), index=make(sources.index), database=[make(own) for own in sources.database]
+        ),
+        folds=make(prepared.folds),
+        like=make(prepared.tune_like),
+        settings=PanelSettings(**shared, sealed=True),
+    )
+    return read_answers(folder)
+
+
+def test_sealed_keys_are_only_in_a_panel_of_their_own(panel, plan_of, tmp_path):
+    folds = Folds(make(plan_of().prepared.folds), panel.library)
+    sealed = set(panel.library.structures["smiles"][folds.sealed])
+    assert folds.reported[folds.sealed].all() and 0.2 < len(sealed) / folds.reported.sum() < 0.45
+    assert sealed.isdisjoint(panel.answers["smiles"])
+    answers = sealed_panel(plan_of(), tmp_path)
+    assert set(answers["purpose"]) == {"report"} and set(answers["novelty_class"]) == {1, 2, 3}
+    assert set(answers["smiles"]) <= sealed and answers["smiles"].is_unique
 
 
 def test_each_class_is_masked_as_it_should_be(panel, plan_of, method_of):

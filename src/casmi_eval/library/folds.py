@@ -16,6 +16,8 @@ from casmi_eval.support.steps import Resources, step
 
 N_FOLDS = 5
 REPORTED_PERCENT = 30
+SEALED_PERCENT = 10  # of all keys; they are among the reported ones
+MIN_REPORTED_TO_SEAL = 45  # structures. With fewer, the ordinary reported panel needs them all.
 
 
 def _scaffolds(texts: Sequence[str]) -> list[int]:
@@ -39,10 +41,14 @@ def assign_folds(
     source_fold = (
         key_fold[library.structure_of] + 1 + (sources.rank("dense").to_numpy() - 1) % (N_FOLDS - 1)
     ) % N_FOLDS
+    percentile = draws // N_FOLDS % 100
+    is_reported = percentile < REPORTED_PERCENT
+    can_spare = is_reported.sum() >= MIN_REPORTED_TO_SEAL
     arrays = {
         "group": group,
         "key_fold": key_fold.astype(np.int8),
-        "reported": draws // N_FOLDS % 100 < REPORTED_PERCENT,
+        "reported": is_reported,
+        "sealed": (percentile < SEALED_PERCENT) & can_spare,
         "source_fold": np.where(sources.transform("nunique") > 1, source_fold, key_fold[library.structure_of]).astype(
             "i1"
         ),
@@ -51,12 +57,15 @@ def assign_folds(
 
 
 class Folds:
-    """`group`, `key_fold` and `reported` have a row per structure; `source_fold` has one per spectrum."""
+    """`group`, `key_fold`, `reported` and `sealed` have a row per structure; `source_fold` has one per spectrum.
+
+    No panel that is fitted on has a `reported` key. The `sealed` ones among them are scored only on request.
+    """
 
     def __init__(self, folder: Path, library: Library) -> None:
         arrays = load_arrays(folder)
         self.group, self.key_fold, self.reported = arrays["group"], arrays["key_fold"], arrays["reported"]
-        self.source_fold = arrays["source_fold"]
+        self.sealed, self.source_fold = arrays["sealed"], arrays["source_fold"]
         self._key_fold_of_spectrum = self.key_fold[library.structure_of]
 
     def seen_by(self, model: int, spectra: Array | slice = slice(None)) -> Array:

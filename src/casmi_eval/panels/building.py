@@ -18,7 +18,7 @@ from casmi_eval.library.library import Library
 from casmi_eval.library.peaks import source_offsets_da
 from casmi_eval.library.skipped import ignore
 from casmi_eval.panels.distance import Withholding, nearest_analogs
-from casmi_eval.panels.drawing import ByClass, Drawn, PanelDrawer, class_quotas, draw_panels
+from casmi_eval.panels.drawing import ByClass, Drawn, PanelDrawer, class_quotas, draw_panels, draw_sealed_panel
 from casmi_eval.panels.holding_out import MIN_SHARED_STRUCTURES
 from casmi_eval.panels.profiles import Profile, describe_molecules, mismatch
 from casmi_eval.panels.resemblance import targets_like
@@ -141,6 +141,7 @@ class PanelSettings(Record):
     identity: Identity
     seed: int
     train: bool = True
+    sealed: bool = False  # Draw only `report`, and from the sealed keys.
 
 
 def _profile(panel: QuerySet, chemistry: Array, library: Library, settings: PanelSettings) -> Profile:
@@ -164,7 +165,10 @@ def build_panels(
     for_targets, *for_drawing, for_ids, for_withholding = np.random.default_rng(settings.seed).spawn(6)
     template = QuerySet.load(like) if like and settings.panel.match else None
     targets = targets_like(template, indexed, drawer.chemistry, database, pool, peaks, for_targets) if template else []
-    drawn = draw_panels(drawer, targets, settings.panel, for_drawing, train=settings.train)
+    if settings.sealed:
+        drawn = draw_sealed_panel(drawer, targets, settings.panel, for_drawing[0])
+    else:
+        drawn = draw_panels(drawer, targets, settings.panel, for_drawing, train=settings.train)
     members = _numbered(drawn, for_ids)
 
     queries = QuerySet.of(map(_query_row, members), _raw_spectra(library, indexed, members, settings.mz_offsets))
@@ -177,7 +181,7 @@ def build_panels(
     one_source = drawer.hold_out.one_source
     warnings = _warnings(drawn["report"], settings.panel, one_source=one_source)
     notes: PanelNotes = {"one_source": one_source, "warnings": warnings}
-    if template and any(drawn["report"]):
+    if template and any(drawn["report"]) and not settings.sealed:  # The mismatch is shown beside the unmatched panel's.
         # Chemistry is known for a panel. For `tune_like` it is guessed, on a sample.
         known = drawer.chemistry.known
         placed = [(target.nearest_analog, target.chemistry) for target in targets]

@@ -3,10 +3,12 @@
 Purposes: `report` is only ever reported. `tune` resembles `tune_like` best, and sets the threshold and pool size;
 `calibrate` adds molecules at all distances from the library, most of class 3, to learn probabilities on. With `train`,
 these train the rankers. `unmatched` is drawn from the whole library, to show what matching changes.
+The sealed keys are in none of these; on request they make a `report` panel of their own.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum
 from itertools import islice
 
 import numpy as np
@@ -25,6 +27,14 @@ from casmi_eval.support.parallel import progress
 CLASSES = (1, 2, 3)
 _TUNING_PANELS = 2  # The tuning panel is this many times the reported one, for a steadier threshold.
 _CALIBRATING_SHARES = (0.05, 0.07, 0.25)  # of `fit_size`, by class
+
+
+class Keys(Enum):
+    """The three parts of the library's keys."""
+
+    FITTED = "fitted"
+    REPORTED = "reported"
+    SEALED = "sealed"
 
 
 @dataclass(frozen=True)
@@ -47,14 +57,19 @@ def class_quotas(size: int, mix: tuple[float, ...]) -> list[int]:
 class PanelDrawer:
     def __init__(self, library: Library, database: Database, folds: Folds, identity: Identity, ppm: float) -> None:
         self.folds, self.hold_out = folds, HoldOut(library, database, folds, identity)
+        self._is_among = {
+            Keys.FITTED: ~folds.reported,
+            Keys.REPORTED: folds.reported & ~folds.sealed,
+            Keys.SEALED: folds.sealed,
+        }
         self.chemistry = Chemistry(library)
         self.measurements = Measurements(library, database, self.chemistry, ppm)
         self.smiles = library.structures["smiles"].to_numpy()
 
     def molecules(
-        self, novelty_class: int, targets: list[Target], taken: Array, rng: np.random.Generator, *, reported: bool
+        self, novelty_class: int, targets: list[Target], taken: Array, rng: np.random.Generator, *, keys: Keys
     ) -> Iterator[Drawn]:
-        allowed = self.hold_out.eligible[novelty_class] & (self.folds.reported == reported)
+        allowed = self.hold_out.eligible[novelty_class] & self._is_among[keys]
         unfit = taken.copy()
         among = np.flatnonzero(allowed[self.measurements.structure])
         for unit, target in self.measurements.draw(among, targets, unfit, rng):
@@ -68,7 +83,7 @@ class PanelDrawer:
                 fold = int(self.folds.key_fold[structure])
                 yield Drawn(held, structure, self.smiles[structure], novelty_class, fold, error_ppm)
 
-    def panel(self, quotas: list[int], *, reported: bool, targets: list[Target], rng: np.random.Generator) -> ByClass:
+    def panel(self, quotas: list[int], *, keys: Keys, targets: list[Target], rng: np.random.Generator) -> ByClass:
         """The molecules of each class, best matched first. A reported key occurs once; a fitted one, once a class.
 
         Each class has its own random stream, so that a larger quota of fitted molecules only adds to them.
@@ -77,17 +92,27 @@ class PanelDrawer:
         classes = list(zip(CLASSES, quotas, rng.spawn(len(CLASSES)), strict=True))
         members = []
         for novelty_class, quota, own_rng in progress(classes, "Drawing a panel", len(classes)):
-            own_taken = taken if reported else taken.copy()
-            stream = self.molecules(novelty_class, targets, own_taken, own_rng, reported=reported)
+            own_taken = taken.copy() if keys is Keys.FITTED else taken
+            stream = self.molecules(novelty_class, targets, own_taken, own_rng, keys=keys)
             members.append(list(islice(stream, quota)))
         return members
 
-    def n_reportable(self) -> int:
-        return int(self.folds.reported[np.unique(self.measurements.structure)].sum())
+    def reporting_quotas(self, panel: Panel, keys: Keys) -> list[int]:
+        """A small library must not spend all its keys on the first classes."""
+        n_keys = int(self._is_among[keys][np.unique(self.measurements.structure)].sum())
+        return class_quotas(min(panel.size, n_keys), panel.shares)
 
 
 def _between(by_class: ByClass, starts: list[int], stops: list[int]) -> ByClass:
     return [molecules[start:stop] for molecules, start, stop in zip(by_class, starts, stops, strict=True)]
+
+
+def draw_sealed_panel(
+    drawer: PanelDrawer, targets: list[Target], panel: Panel, rng: np.random.Generator
+) -> dict[str, ByClass]:
+    """Draw a reported panel from the sealed keys, and no other. It is empty if the library could spare none."""
+    quotas = drawer.reporting_quotas(panel, Keys.SEALED)
+    return {"report": drawer.panel(quotas, keys=Keys.SEALED, targets=targets, rng=rng)}
 
 
 def draw_panels(
@@ -95,19 +120,18 @@ def draw_panels(
 ) -> dict[str, ByClass]:
     """Draw the molecules of each purpose. Those that are fitted on are drawn together, and shared out by class."""
     for_report, for_fitting, for_unmatched = rngs
-    # A small library must not spend all its keys on the first classes.
-    reporting = class_quotas(min(panel.size, drawer.n_reportable()), panel.shares)
+    reporting = drawer.reporting_quotas(panel, Keys.REPORTED)
     tuning = class_quotas(min(panel.fit_size, _TUNING_PANELS * panel.size), panel.shares)
     calibrating = [
         quota + round(share * panel.fit_size) for quota, share in zip(tuning, _CALIBRATING_SHARES, strict=True)
     ]
     training = [*class_quotas(panel.fit_size, panel.shares)[:2], 0] if train else calibrating
     fitting = list(map(max, calibrating, training))
-    fitted = drawer.panel(fitting, reported=False, targets=targets, rng=for_fitting)
+    fitted = drawer.panel(fitting, keys=Keys.FITTED, targets=targets, rng=for_fitting)
     return {
-        "report": drawer.panel(reporting, reported=True, targets=targets, rng=for_report),
+        "report": drawer.panel(reporting, keys=Keys.REPORTED, targets=targets, rng=for_report),
         "tune": _between(fitted, [0] * len(CLASSES), tuning),
-        "unmatched": drawer.panel(reporting, reported=True, targets=[], rng=for_unmatched) if targets else [],
+        "unmatched": drawer.panel(reporting, keys=Keys.REPORTED, targets=[], rng=for_unmatched) if targets else [],
         "calibrate": _between(fitted, tuning, calibrating),
         # Last, so that the others have the same numbers and ids with and without it.
         "train": _between(fitted, calibrating, fitting),
