@@ -13,6 +13,7 @@ from casmi_eval.panels import distance
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.search.masked import Hits
 from casmi_eval.settings import Peaks
+from casmi_eval.support.draws import Draws
 
 QUERY_DA, PROTON_DA = 300.0, 1.00728
 # Structures 0 to 2 are the queries' own. Structure 3 is a heavy isotope's mass away, and 4 to 6 are true analogs.
@@ -20,6 +21,7 @@ LIBRARY = SimpleNamespace(
     structures=pd.DataFrame({"mass_da": [300, 300, 300, 301, 314, 328, 342]}),
     descriptors=SimpleNamespace(fingerprints=describe_parents(["C" * size + "O" for size in range(1, 8)])[1]),
     descriptor_of=np.arange(7),
+    structure_hashes=np.arange(7),
 )
 # By molecule: each hit's structure, similarity and shift in Da.
 HITS = [
@@ -47,7 +49,7 @@ def panel_for(purpose):
 
 def withheld(purpose, target):
     withholding = distance.Withholding(LIBRARY, Peaks(), np.array(target))
-    molecules = withholding.apply(panel_for(purpose), np.arange(3), np.full(3, 2), np.random.default_rng(0))
+    molecules = withholding.apply(panel_for(purpose), np.arange(3), np.full(3, 2), Draws(0))
     return molecules["withheld_structures"].to_pylist()
 
 

@@ -107,7 +107,9 @@ def test_a_panel_query_carries_no_label(panel):
     assert not panel.answers.query("purpose == 'report'")["novelty_class"].is_monotonic_increasing
 
 
-def test_matching_reduces_the_mismatch(panel):
+def test_matching_reduces_the_mismatch(plan_of):
+    """The panel is small enough to leave a choice among the example's 50 or so reported keys that are not sealed."""
+    panel = opened(plan_of(panel={"size": 20, "fit_size": 8}))
     rows = pd.DataFrame(panel.notes["mismatch"]).set_index("variable")
     assert rows.loc["instrument", "matched"] < rows.loc["instrument", "unmatched"] / 4
     assert rows["matched"].sum() < rows["unmatched"].sum()

@@ -8,6 +8,7 @@ import pytest
 
 from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.panels.resemblance import Measurements, Target, _coordinates
+from casmi_eval.support.draws import Draws
 
 QTOF, ORBITRAP = FAMILIES.index("QTOF"), FAMILIES.index("Orbitrap")
 PROTON, SODIUM, NEGATIVE = ("[M+H]+", 1), ("[M+Na]+", 1), ("[M-H]-", -1)
@@ -24,19 +25,24 @@ def spectrum(structure, ion=PROTON, instrument=QTOF, n_peaks=10, error_ppm=0.0):
 def measurements_of(spectra, chemistry):
     """The structures differ only in one axis of `chemistry`, on which 0.4 counts as 1."""
     structures = pd.DataFrame({"mass_da": [MASS_DA] * len(chemistry)})
-    library = SimpleNamespace(spectra=pd.DataFrame(spectra), structures=structures)
+    library = SimpleNamespace(
+        spectra=pd.DataFrame(spectra),
+        structures=structures,
+        structure_hashes=np.arange(len(structures)),
+        spectrum_hashes=np.arange(len(spectra)),
+    )
     return Measurements(library, NO_DATABASE, SimpleNamespace(known=np.array(chemistry)[:, None]), tolerance_ppm=10)
 
 
 def target_of(*spectra, chemistry=0.0):
     point = _coordinates(np.array([MASS_DA]), NO_DATABASE, np.array([10]), np.array([[chemistry]]))[:, 0]
-    return Target(QTOF, point, 0.0, pd.DataFrame(spectra), np.array([chemistry]), 0.0)
+    return Target(QTOF, point, 0.0, pd.DataFrame(spectra), np.array([chemistry]), 0.0, id_hash=int(chemistry))
 
 
 def drawn(measurements, targets):
     """The structures, in the order in which they are drawn."""
     taken, structures = np.zeros(9, bool), []
-    for unit, _ in measurements.draw(np.arange(len(measurements.table)), targets, taken, np.random.default_rng(0)):
+    for unit, _ in measurements.draw(np.arange(len(measurements.table)), targets, taken, Draws(0)):
         structures.append(measurements.structure[unit])
         taken[structures[-1]] = True
     return structures
@@ -82,6 +88,6 @@ def test_a_structure_is_drawn_once_and_never_without_peaks_or_with_a_wrong_precu
 def test_spectra_are_picked_by_polarity_then_adduct_then_peaks():
     """For a wish of 10 peaks they cost 30, 10, log 10 and 0. The noise that breaks ties is below 1."""
     spectra = [spectrum(0, NEGATIVE), spectrum(0, SODIUM), spectrum(0, n_peaks=100), spectrum(0)]
-    measurements, rng = measurements_of(spectra, [0]), np.random.default_rng(0)
-    picks = [measurements.pick_spectra(0, target_of(*[spectrum(0)] * count), rng).tolist() for count in (1, 2, 3, 5)]
+    measurements, draws = measurements_of(spectra, [0]), Draws(0)
+    picks = [measurements.pick_spectra(0, target_of(*[spectrum(0)] * count), draws).tolist() for count in (1, 2, 3, 5)]
     assert picks == [[3], [2, 3], [1, 2, 3], [0, 1, 2, 3]]

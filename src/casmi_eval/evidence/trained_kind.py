@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import compress
+from itertools import compress, count
 from threading import Lock
 from typing import Any, ClassVar
 
@@ -17,6 +17,7 @@ from casmi_eval.library.library import Library
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.search.masked import MaskedLibrary
 from casmi_eval.support.arrays import Array, expand_ranges, offsets_of
+from casmi_eval.support.draws import Draws, paired, rounded_up
 from casmi_eval.support.parallel import map_threads
 from casmi_eval.support.steps import Resources
 
@@ -52,38 +53,71 @@ class LearningKind(Kind):
 
 
 class Sampler:
-    """Draws each structure equally often, however many spectra it has, as a few spectra of one of its sources."""
+    """Draws each structure equally often, however many spectra it has, as a few spectra of one of its sources.
 
-    def __init__(self, library: Library, spectra: Array, rng: np.random.Generator) -> None:
+    A structure's hash gives it a moment in each epoch, and a batch is a span of time. So batches vary a little in
+    size, and a structure that comes or goes changes only the batches that it is in.
+    """
+
+    def __init__(self, library: Library, spectra: Array, draws: Draws) -> None:
         source, structure = library.spectra["source"].cat.codes.to_numpy()[spectra], library.structure_of[spectra]
-        order = np.lexsort((source, structure))
-        self._spectra, self._rng = spectra[order], rng
-        pairs, sizes = np.unique(structure.astype(np.int64) << 20 | source, return_counts=True)
-        self.structures, sources = np.unique(pairs >> 20, return_counts=True)
-        self._spectrum_starts, self._source_starts = offsets_of(sizes), offsets_of(sources)
+        order = np.lexsort((library.spectrum_hashes[spectra], source, structure))
+        self._spectra, self._draws = spectra[order], draws
+        pairs, self._n_spectra = np.unique(structure.astype(np.int64) << 20 | source, return_counts=True)
+        self.structures, self._n_sources = np.unique(pairs >> 20, return_counts=True)
+        self._spectrum_starts, self._source_starts = offsets_of(self._n_spectra), offsets_of(self._n_sources)
+        self._hashes = library.structure_hashes[self.structures]
+
+    def _spectra_for(self, chosen: Array, most_spectra: int, draws: Draws) -> Array:
+        hashes = self._hashes[chosen]
+        source = self._source_starts[chosen] + draws.about("source").below(hashes, self._n_sources[chosen])
+        slots = paired(hashes[:, None], np.arange(most_spectra))
+        places = self._spectrum_starts[source, None] + draws.about("spectra").below(
+            slots, self._n_spectra[source, None]
+        )
+        is_distinct = np.arange(most_spectra) <= draws.about("count").below(hashes, most_spectra)[:, None]
+        return self._spectra[np.where(is_distinct, places, places[:, :1])]
+
+    def survey(self, most: int) -> tuple[Array, Array]:
+        """Up to `most` structures, and one spectrum of each."""
+        draws = self._draws.about("survey")
+        chosen = draws.order(self._hashes)[:most]
+        return self.structures[chosen], self._spectra_for(chosen, 1, draws)[:, 0]
+
+    def _batches_an_epoch(self, size: int) -> float:
+        return rounded_up(len(self.structures)) / size
+
+    def n_batches(self, total: int, size: int) -> int:
+        n_epochs = total / len(self.structures)
+        return int(np.ceil(n_epochs * self._batches_an_epoch(size)))
 
     def batches(self, total: int, size: int, most_spectra: int) -> Iterator[tuple[Array, Array]]:
         """Structures, and a row of spectra for each; a row may repeat a spectrum."""
-        rng, waiting = self._rng, np.zeros(0, np.int64)
-        for _ in range(-(-total // size)):
-            while len(waiting) < size:
-                waiting = np.concatenate([waiting, rng.permutation(len(self.structures))])
-            chosen, waiting = waiting[:size], waiting[size:]
-            source = rng.integers(self._source_starts[chosen], self._source_starts[chosen + 1])[:, None]
-            draws = rng.integers(self._spectrum_starts[source], self._spectrum_starts[source + 1], (size, most_spectra))
-            distinct = np.arange(most_spectra) < rng.integers(1, most_spectra + 1, (size, 1))
-            yield self.structures[chosen], self._spectra[np.where(distinct, draws, draws[:, :1])]
+        batch, chosen = np.zeros((2, 0), np.int64)
+        spectra, epochs = np.zeros((0, most_spectra), np.int64), count()
+        for number in range(self.n_batches(total, size)):
+            while not len(batch) or batch[-1] <= number:
+                epoch = next(epochs)
+                draws = self._draws.about("epoch", epoch)
+                moments = epoch + draws.uniform(self._hashes)
+                order = np.argsort(moments)
+                batch = np.concatenate([batch, (moments[order] * self._batches_an_epoch(size)).astype(np.int64)])
+                chosen = np.concatenate([chosen, order])
+                spectra = np.concatenate([spectra, self._spectra_for(order, most_spectra, draws)])
+            stop = max(1, int(batch.searchsorted(number, "right")))  # No batch is empty, however small `size` is.
+            yield self.structures[chosen[:stop]], spectra[:stop]
+            batch, chosen, spectra = batch[stop:], chosen[stop:], spectra[stop:]
 
 
 class SharedWork:
     """What is slow to prepare, made for all of a kind's models when the first one asks for it."""
 
-    def __init__(self, kind: LearningKind, library: Library, spectra: Array, seed: int, threads: int) -> None:
+    def __init__(self, kind: LearningKind, library: Library, spectra: Array, draws: Draws, threads: int) -> None:
         self.library, self.spectra = library, spectra
         self._kind, self._threads, self._lock = kind, threads, Lock()
-        sampler = Sampler(library, spectra, np.random.default_rng(seed))
+        sampler = Sampler(library, spectra, draws)
         n_examples = min(kind.max_examples, kind.epochs * len(sampler.structures))
-        self.n_batches = -(-n_examples // _EXAMPLES_AT_ONCE)
+        self.n_batches = sampler.n_batches(n_examples, _EXAMPLES_AT_ONCE)
         self._draws = sampler.batches(n_examples, _EXAMPLES_AT_ONCE, kind.spectra_an_example)
         self.unread: list[deque[tuple[list[Any], Array]]] = []  # for each model, the batches that it has yet to read
 
@@ -127,19 +161,37 @@ class SharedWork:
 
 
 class Training:
-    """All that one model may learn from: the spectra that `is_seen` marks, of the structures that are not hidden."""
+    """All that one model may learn from: the spectra that `is_seen` marks, of the structures that are not hidden.
 
-    def __init__(self, shared: SharedWork, is_seen: Array, hidden_structures: Array, rng: np.random.Generator) -> None:
+    `rng` serves what has a fixed shape, and `draws` whatever has a row for each structure, spectrum or feature.
+    """
+
+    def __init__(self, shared: SharedWork, is_seen: Array, hidden_structures: Array, draws: Draws) -> None:
         self.library = MaskedLibrary(shared.library, np.flatnonzero(~is_seen), hidden_structures)
-        self.rng, self._shared, self._is_seen = rng, shared, is_seen
-        self._sampler = Sampler(shared.library, shared.spectra[is_seen[shared.spectra]], rng)
+        self.draws, self.rng = draws, np.random.default_rng(draws.about("generator").hashes(0))
+        self._shared, self._is_seen = shared, is_seen
+        self._sampler = Sampler(shared.library, shared.spectra[is_seen[shared.spectra]], draws.about("batches"))
         self.structures = self._sampler.structures
         self._unread: deque[tuple[list[Any], Array]] = deque()
         shared.unread.append(self._unread)
 
     def batches(self, total: int, size: int, most_spectra: int) -> Iterator[tuple[Array, Array]]:
-        """Draw structures, each equally often, and for each a row of one source's spectra, which may repeat."""
+        """Draw structures, each equally often, and for each a row of one source's spectra, which may repeat.
+
+        There are about `total` in all, and about `size` in a batch.
+        """
         return self._sampler.batches(total, size, most_spectra)
+
+    def n_batches(self, total: int, size: int) -> int:
+        return self._sampler.n_batches(total, size)
+
+    def survey(self, most: int) -> tuple[Array, Array]:
+        """Draw up to `most` distinct structures, and one spectrum of each."""
+        return self._sampler.survey(most)
+
+    def hashes_of(self, structures: Array) -> Array:
+        """Return what `draws` knows these structures by."""
+        return self._shared.library.structure_hashes[structures]
 
     def features(self, spectra: Array) -> Features:
         return self._shared.features(self.library.visible(spectra))

@@ -16,6 +16,7 @@ from casmi_eval.library.folds import N_FOLDS, Folds
 from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.queries.query_set import FULL_MODEL
 from casmi_eval.support.arrays import Array, load_arrays, save_arrays
+from casmi_eval.support.draws import Draws
 from casmi_eval.support.parallel import map_threads, progress
 
 MIN_TRAINING_STRUCTURES = 200
@@ -40,9 +41,9 @@ def trainable_spectra(library: Library) -> Array:
     return np.flatnonzero(is_exact & (table["n_peaks"] > 1) & ~is_mislabelled)
 
 
-def thinned(library: Library, spectra: Array, most: int, rng: np.random.Generator) -> Array:
+def thinned(library: Library, spectra: Array, most: int, draws: Draws) -> Array:
     """Keep at most `most` of the spectra, taken evenly from all structures."""
-    shuffled = rng.permutation(spectra)
+    shuffled = spectra[draws.order(library.spectrum_hashes[spectra])]
     turn = library.spectra.iloc[shuffled].groupby("structure").cumcount().to_numpy()
     return np.sort(shuffled[np.argsort(turn, kind="stable")[:most]])
 
@@ -60,11 +61,11 @@ def train_folds(
     kind: LearningKind, library: Library, folds: Folds, spectra: Array, seed: int, threads: int
 ) -> dict[int, Model]:
     """Train each of `MODELS` behind its mask, on one thread so that it repeats. Each records the structures it saw."""
-    shared, trainings = SharedWork(kind, library, spectra, seed, threads), {}
-    for number, model in enumerate(MODELS):
+    shared, trainings = SharedWork(kind, library, spectra, Draws(seed).about("examples"), threads), {}
+    for model in MODELS:
         is_seen, hidden_structures = folds.seen_by(model), np.flatnonzero(folds.key_fold == model)
         if is_seen[spectra].any():
-            trainings[model] = Training(shared, is_seen, hidden_structures, np.random.default_rng([seed, number]))
+            trainings[model] = Training(shared, is_seen, hidden_structures, Draws(seed).about("model", model))
     turns = _in_turns({model: kind.train(training) for model, training in trainings.items()}, threads)
     trained: dict[int, Model] = {}
     for models in progress(turns, "Training evidence models", max(1, shared.n_batches)):
@@ -86,7 +87,7 @@ def train_kind(
     assert isinstance(opened, LearningKind)
     spectra = trainable_spectra(library)
     if opened.max_training_spectra:
-        spectra = thinned(library, spectra, opened.max_training_spectra, np.random.default_rng(seed))
+        spectra = thinned(library, spectra, opened.max_training_spectra, Draws(seed).about("thinning"))
     if len(np.unique(library.structure_of[spectra])) < MIN_TRAINING_STRUCTURES:
         return
     for model, arrays in train_folds(opened, library, Folds(folds, library), spectra, seed, threads).items():

@@ -11,6 +11,7 @@ from casmi_eval.chem.identity.keys import stable_hash
 from casmi_eval.chem.identity.skeletons import scaffold_hash
 from casmi_eval.library.library import Library
 from casmi_eval.support.arrays import Array, load_arrays, save_arrays
+from casmi_eval.support.draws import Draws, paired
 from casmi_eval.support.parallel import chunks, map_processes
 from casmi_eval.support.steps import Resources, step
 
@@ -37,7 +38,8 @@ def assign_folds(
     draws = np.array([stable_hash(f"{seed} {value}") for value in group.tolist()], np.int64)
     key_fold = draws % N_FOLDS
     # One model never sees a key. Each of the others lacks one of its sources, and so can score it as class 1.
-    sources = library.spectra["source"].cat.codes.groupby(family[library.structure_of])
+    families = family[library.structure_of]
+    sources = pd.Series(Draws(seed).about("sources").uniform(paired(families, library.source_hashes))).groupby(families)
     source_fold = (
         key_fold[library.structure_of] + 1 + (sources.rank("dense").to_numpy() - 1) % (N_FOLDS - 1)
     ) % N_FOLDS

@@ -8,11 +8,14 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from casmi_eval.chem.descriptors import Descriptors
+from casmi_eval.chem.identity.keys import stable_hash
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.inverted_index import InvertedIndex
 from casmi_eval.library.masses import MassWindows
+from casmi_eval.library.peaks import mean_mzs
 from casmi_eval.library.structures import Structures
 from casmi_eval.support.arrays import Array, expand_ranges, offsets_of
+from casmi_eval.support.draws import paired
 from casmi_eval.support.steps import Record
 
 
@@ -35,6 +38,28 @@ class Library:
         for name in ("source", "adduct"):  # Codes must not depend on how the library was sharded.
             table[name] = table[name].cat.reorder_categories(sorted(table[name].cat.categories))
         return table.assign(polarity=self.index.spectra.polarity, n_peaks=self.index.n_peaks)
+
+    @cached_property
+    def structure_hashes(self) -> Array:
+        """What each structure is drawn by. Unlike its number, it stays when other structures come or go."""
+        return np.array([stable_hash(text) for text in self.structures["smiles"].tolist()], np.int64)
+
+    @cached_property
+    def source_hashes(self) -> Array:
+        """For each spectrum, a hash of its source's name."""
+        sources = self.spectra["source"].cat
+        return np.array([stable_hash(name) for name in sources.categories], np.int64)[sources.codes.to_numpy()]
+
+    @cached_property
+    def spectrum_hashes(self) -> Array:
+        """What each spectrum is drawn by: its structure, its source, and its rank among their spectra.
+
+        The rank is by conditions and peaks. A hash of the peaks themselves would change with a file's rounding.
+        """
+        table = self.spectra.assign(mean_mz=mean_mzs(self.index.spectra), precursor_mz=self.index.spectra.precursor_mz)
+        facts = ["polarity", "adduct", "instrument", "energy_ev", "mean_mz", "precursor_mz", "precursor_error_ppm"]
+        ranks = table.sort_values(facts).groupby(["structure", "source"], observed=True).cumcount().sort_index()
+        return paired(paired(self.structure_hashes[self.structure_of], self.source_hashes), ranks.to_numpy())
 
     @cached_property
     def _conditions(self) -> tuple[Array, Conditions]:

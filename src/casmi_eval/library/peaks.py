@@ -33,6 +33,16 @@ class Spectra(NamedTuple):
         return self.mz[span], self.intensity[span]
 
 
+@kernel
+def mean_mzs(spectra: Spectra) -> Array:
+    """Each spectrum's mean m/z, weighted by intensity: one number that tells almost any two spectra apart."""
+    means = np.zeros(len(spectra.polarity))
+    for row in range(len(means)):
+        for peak in range(spectra.offsets[row], spectra.offsets[row + 1]):
+            means[row] += np.float64(spectra.mz[peak]) * spectra.intensity[peak]
+    return means
+
+
 class _RawSpectra(NamedTuple):
     """As read, end to end."""
 

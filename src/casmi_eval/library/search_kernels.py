@@ -232,8 +232,25 @@ def _fill_bounds(queries: Spectra, row: int, library: Searched, measure: Measure
 
 
 @kernel
-def _offer(hits: Array, scores: Array, groups: Array, spectrum: int, score: float) -> None:
-    """Keep the best spectrum of the best groups, in order. Ties go to the lower group, then the lower spectrum."""
+def _precedes(spectra: Spectra, first: int, second: int) -> bool:
+    """An order by precursor and peaks, so that the order of the library's rows decides only between equal spectra."""
+    if spectra.precursor_mz[first] != spectra.precursor_mz[second]:
+        return bool(spectra.precursor_mz[first] < spectra.precursor_mz[second])
+    start, other_start = spectra.offsets[first], spectra.offsets[second]
+    size, other_size = spectra.offsets[first + 1] - start, spectra.offsets[second + 1] - other_start
+    if size != other_size:
+        return bool(size < other_size)
+    for values in (spectra.mz, spectra.intensity):
+        for peak in range(size):
+            if values[start + peak] != values[other_start + peak]:
+                return bool(values[start + peak] < values[other_start + peak])
+    return first < second
+
+
+@kernel
+def _offer(hits: Array, scores: Array, library: Searched, spectrum: int, score: float) -> None:
+    """Keep the best spectrum of the best groups, in order. Ties go to the lower group, then by `_precedes`."""
+    groups = library.groups
     group, place = groups[spectrum], len(hits) - 1
     if score < scores[place] or (score == scores[place] and (hits[place] < 0 or group > groups[hits[place]])):
         return
@@ -242,7 +259,7 @@ def _offer(hits: Array, scores: Array, groups: Array, spectrum: int, score: floa
             place = slot
             break
         if groups[hits[slot]] == group:
-            if score < scores[slot] or (score == scores[slot] and spectrum > hits[slot]):
+            if score < scores[slot] or (score == scores[slot] and _precedes(library.spectra, hits[slot], spectrum)):
                 return
             place = slot
             break
@@ -295,6 +312,6 @@ def search_top(
                     if max(lower, needed) <= bounds[spectrum] < upper:
                         score, _ = _similarity(queries, row, library.spectra, spectrum, measure)
                         if score >= floor:
-                            _offer(own_hits, own_scores, library.groups, spectrum, score)
+                            _offer(own_hits, own_scores, library, spectrum, score)
                             needed = max(needed, int(own_scores[-1] * BOUND_SCALE))
             upper, wanted = lower, 2 * max(wanted, passed)

@@ -28,10 +28,12 @@ from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.search.masked import SourceFolders
 from casmi_eval.settings import MzOffsets, Panel, Peaks, Pool
 from casmi_eval.support.arrays import Array
+from casmi_eval.support.draws import Draws, paired
 from casmi_eval.support.parallel import progress
 from casmi_eval.support.steps import Record, Resources, step
 
 _ANSWERS = {"molecule": int, "molecule_id": str, "purpose": str, "smiles": str, "novelty_class": int, "fold": int}
+_ID_DIGITS = 12
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,17 @@ class _Member:
     drawn: Drawn
 
 
-def _numbered(drawn: dict[str, ByClass], rng: np.random.Generator) -> list[_Member]:
+def _numbered(drawn: dict[str, ByClass], library: Library, draws: Draws) -> list[_Member]:
+    """A molecule's id is a hash, so it stays when other molecules change, and does not tell the class."""
     members: list[_Member] = []
     for purpose, classes in drawn.items():
         own = [molecule for molecules in classes for molecule in molecules]
-        for place, number in enumerate(rng.permutation(len(own))):  # An id must not tell the class.
-            members.append(_Member(len(members), f"{purpose}_{place:05}", purpose, own[number]))
+        structures = np.array([molecule.structure for molecule in own], np.int64)
+        things = paired(library.structure_hashes[structures], [molecule.novelty_class for molecule in own])
+        hashes = draws.about(purpose).hashes(things)
+        for number in np.argsort(hashes):
+            digits = f"{hashes[number]:016x}"[:_ID_DIGITS]
+            members.append(_Member(len(members), f"{purpose}_{digits}", purpose, own[number]))
     return members
 
 
@@ -89,7 +96,9 @@ def _raw_spectra(files: list[Path], library: Library, members: list[_Member], of
     shifts = source_offsets_da(table, offsets)
     changed = {
         "molecule_id": [member.molecule_id for member in owners],
-        "spectrum_id": [f"s{number:06}" for number in range(len(table))],
+        "spectrum_id": [
+            f"{own.molecule_id}_{place}" for own in members for place in range(len(own.drawn.held.spectra))
+        ],
         "name": [None] * len(table),
         "smiles": [None] * len(table),
         "precursor_mz": np.where(np.isnan(lent_mz), table["precursor_mz"].to_numpy(), lent_mz),
@@ -105,12 +114,12 @@ def _answers(members: list[_Member]) -> pd.DataFrame:
 
 
 def _with_neighbours_withheld(
-    queries: QuerySet, members: list[_Member], withholding: Withholding, rng: np.random.Generator
+    queries: QuerySet, members: list[_Member], withholding: Withholding, draws: Draws
 ) -> QuerySet:
     tables = [queries.molecules[:0]]
     for purpose, group in groupby(members, key=lambda member: member.purpose):
         structures, classes = np.array([(member.drawn.structure, member.drawn.novelty_class) for member in group]).T
-        tables.append(withholding.apply(queries.for_purpose(purpose), structures, classes, rng))
+        tables.append(withholding.apply(queries.for_purpose(purpose), structures, classes, draws))
     return QuerySet(pa.concat_tables(tables), queries.spectra)
 
 
@@ -162,18 +171,19 @@ def build_panels(
     """Write a query set, its answers, and notes with warnings and the mismatch that remains."""
     indexed, database, pool, peaks = sources.open_library(), sources.open_database(), settings.pool, settings.peaks
     drawer = PanelDrawer(indexed, database, Folds(folds, indexed), settings.identity, max(pool.tolerances_ppm))
-    for_targets, *for_drawing, for_ids, for_withholding = np.random.default_rng(settings.seed).spawn(6)
+    draws = Draws(settings.seed)
+    for_targets = draws.about("targets")
     template = QuerySet.load(like) if like and settings.panel.match else None
     targets = targets_like(template, indexed, drawer.chemistry, database, pool, peaks, for_targets) if template else []
     if settings.sealed:
-        drawn = draw_sealed_panel(drawer, targets, settings.panel, for_drawing[0])
+        drawn = draw_sealed_panel(drawer, targets, settings.panel, draws)
     else:
-        drawn = draw_panels(drawer, targets, settings.panel, for_drawing, train=settings.train)
-    members = _numbered(drawn, for_ids)
+        drawn = draw_panels(drawer, targets, settings.panel, draws, train=settings.train)
+    members = _numbered(drawn, indexed, draws.about("ids"))
 
     queries = QuerySet.of(map(_query_row, members), _raw_spectra(library, indexed, members, settings.mz_offsets))
     withholding = Withholding(indexed, peaks, np.array([target.nearest_analog for target in targets]))
-    queries = _with_neighbours_withheld(queries, members, withholding, for_withholding)
+    queries = _with_neighbours_withheld(queries, members, withholding, draws.about("withholding"))
     queries.save(out)
     write_digest(out, queries.for_purpose("report"))
     _answers(members).to_parquet(out / ANSWERS_FILE)

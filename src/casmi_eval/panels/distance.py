@@ -17,6 +17,7 @@ from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.search.masked import FIXED_SEARCH, Hits, MaskedLibrary
 from casmi_eval.settings import Peaks
 from casmi_eval.support.arrays import Array
+from casmi_eval.support.draws import Draws, paired
 
 _ENOUGH_FOR_THE_NEAREST, _WITHHELD_ANALOGS = 6, 100
 _OTHER_MASS_DA = 0.5
@@ -49,10 +50,10 @@ class Withholding:
     peaks: Peaks
     target: Array  # the `nearest_analogs` of `tune_like`; empty without it
 
-    def _ceilings(self, queries: QuerySet, purpose: str, rng: np.random.Generator) -> Array:
+    def _ceilings(self, queries: QuerySet, purpose: str, hashes: Array, draws: Draws) -> Array:
         """For each molecule, the similarity above which its analogs are withheld."""
         if purpose == "calibrate":  # A frozen model meets queries at any distance.
-            return rng.uniform(*_ANY_DISTANCE, len(queries))
+            return draws.about("ceiling").uniform(hashes, *_ANY_DISTANCE)
         if purpose in ("unmatched", "train") or not len(self.target):
             return np.ones(len(queries))
         # Each gets the target's similarity of its own rank, so none is touched if the two sets lie alike.
@@ -67,16 +68,17 @@ class Withholding:
         found = other_analogs(queries, self.library, self.peaks, _WITHHELD_ANALOGS, ceilings)
         return [hits.structure[hits.similarity > ceiling] for hits, ceiling in zip(found, ceilings, strict=True)]
 
-    def apply(self, queries: QuerySet, structures: Array, classes: Array, rng: np.random.Generator) -> pa.Table:
+    def apply(self, queries: QuerySet, structures: Array, classes: Array, draws: Draws) -> pa.Table:
         """Return the `molecules` of one purpose's set with their neighbours withheld, given structures and classes."""
         rows = queries.molecules.to_pylist()
         if not rows:
             return queries.molecules
-        ceilings = self._ceilings(queries, rows[0]["purpose"], rng)
+        hashes = paired(self.library.structure_hashes[structures], classes)
+        ceilings = self._ceilings(queries, rows[0]["purpose"], hashes, draws)
         above = self._analogs_above(queries, ceilings)
         sketches = sketches_of(self.library.descriptors.fingerprints["morgan"][self.library.descriptor_of])
-        is_isolated = (classes == 3) & (rng.random(len(rows)) < _ISOLATED_SHARE)
-        least_similarities = rng.uniform(*_ISOLATED_FROM, len(rows))
+        is_isolated = (classes == 3) & (draws.about("isolated").uniform(hashes) < _ISOLATED_SHARE)
+        least_similarities = draws.about("similarity").uniform(hashes, *_ISOLATED_FROM)
         for number, (row, analogs, structure) in enumerate(zip(rows, above, structures, strict=True)):
             withheld = np.setdiff1d(analogs, [structure])
             if is_isolated[number]:

@@ -22,6 +22,7 @@ from casmi_eval.panels.holding_out import HeldOut, HoldOut
 from casmi_eval.panels.resemblance import Measurements, Target
 from casmi_eval.settings import Panel
 from casmi_eval.support.arrays import Array
+from casmi_eval.support.draws import Draws
 from casmi_eval.support.parallel import progress
 
 CLASSES = (1, 2, 3)
@@ -67,15 +68,15 @@ class PanelDrawer:
         self.smiles = library.structures["smiles"].to_numpy()
 
     def molecules(
-        self, novelty_class: int, targets: list[Target], taken: Array, rng: np.random.Generator, *, keys: Keys
+        self, novelty_class: int, targets: list[Target], taken: Array, draws: Draws, *, keys: Keys
     ) -> Iterator[Drawn]:
         allowed = self.hold_out.eligible[novelty_class] & self._is_among[keys]
         unfit = taken.copy()
         among = np.flatnonzero(allowed[self.measurements.structure])
-        for unit, target in self.measurements.draw(among, targets, unfit, rng):
+        for unit, target in self.measurements.draw(among, targets, unfit, draws):
             structure = self.measurements.structure[unit]
             unfit[structure] = True
-            spectra = self.measurements.pick_spectra(unit, target, rng)
+            spectra = self.measurements.pick_spectra(unit, target, draws.about("spectra"))
             if held := self.hold_out.masks_for(structure, spectra, novelty_class):
                 twins = self.hold_out.family_of(structure)
                 taken[twins] = unfit[twins] = True
@@ -83,17 +84,17 @@ class PanelDrawer:
                 fold = int(self.folds.key_fold[structure])
                 yield Drawn(held, structure, self.smiles[structure], novelty_class, fold, error_ppm)
 
-    def panel(self, quotas: list[int], *, keys: Keys, targets: list[Target], rng: np.random.Generator) -> ByClass:
+    def panel(self, quotas: list[int], *, keys: Keys, targets: list[Target], draws: Draws) -> ByClass:
         """The molecules of each class, best matched first. A reported key occurs once; a fitted one, once a class.
 
-        Each class has its own random stream, so that a larger quota of fitted molecules only adds to them.
+        Each class has its own draws, so that a larger quota of fitted molecules only adds to them.
         """
         taken = np.zeros(len(self.smiles), bool)
-        classes = list(zip(CLASSES, quotas, rng.spawn(len(CLASSES)), strict=True))
+        classes = list(zip(CLASSES, quotas, strict=True))
         members = []
-        for novelty_class, quota, own_rng in progress(classes, "Drawing a panel", len(classes)):
+        for novelty_class, quota in progress(classes, "Drawing a panel", len(classes)):
             own_taken = taken.copy() if keys is Keys.FITTED else taken
-            stream = self.molecules(novelty_class, targets, own_taken, own_rng, keys=keys)
+            stream = self.molecules(novelty_class, targets, own_taken, draws.about("class", novelty_class), keys=keys)
             members.append(list(islice(stream, quota)))
         return members
 
@@ -107,19 +108,16 @@ def _between(by_class: ByClass, starts: list[int], stops: list[int]) -> ByClass:
     return [molecules[start:stop] for molecules, start, stop in zip(by_class, starts, stops, strict=True)]
 
 
-def draw_sealed_panel(
-    drawer: PanelDrawer, targets: list[Target], panel: Panel, rng: np.random.Generator
-) -> dict[str, ByClass]:
+def draw_sealed_panel(drawer: PanelDrawer, targets: list[Target], panel: Panel, draws: Draws) -> dict[str, ByClass]:
     """Draw a reported panel from the sealed keys, and no other. It is empty if the library could spare none."""
     quotas = drawer.reporting_quotas(panel, Keys.SEALED)
-    return {"report": drawer.panel(quotas, keys=Keys.SEALED, targets=targets, rng=rng)}
+    return {"report": drawer.panel(quotas, keys=Keys.SEALED, targets=targets, draws=draws.about("sealed"))}
 
 
 def draw_panels(
-    drawer: PanelDrawer, targets: list[Target], panel: Panel, rngs: list[np.random.Generator], *, train: bool
+    drawer: PanelDrawer, targets: list[Target], panel: Panel, draws: Draws, *, train: bool
 ) -> dict[str, ByClass]:
     """Draw the molecules of each purpose. Those that are fitted on are drawn together, and shared out by class."""
-    for_report, for_fitting, for_unmatched = rngs
     reporting = drawer.reporting_quotas(panel, Keys.REPORTED)
     tuning = class_quotas(min(panel.fit_size, _TUNING_PANELS * panel.size), panel.shares)
     calibrating = [
@@ -127,11 +125,14 @@ def draw_panels(
     ]
     training = [*class_quotas(panel.fit_size, panel.shares)[:2], 0] if train else calibrating
     fitting = list(map(max, calibrating, training))
-    fitted = drawer.panel(fitting, keys=Keys.FITTED, targets=targets, rng=for_fitting)
+    fitted = drawer.panel(fitting, keys=Keys.FITTED, targets=targets, draws=draws.about("fitting"))
+    unmatched = (
+        drawer.panel(reporting, keys=Keys.REPORTED, targets=[], draws=draws.about("unmatched")) if targets else []
+    )
     return {
-        "report": drawer.panel(reporting, keys=Keys.REPORTED, targets=targets, rng=for_report),
+        "report": drawer.panel(reporting, keys=Keys.REPORTED, targets=targets, draws=draws.about("report")),
         "tune": _between(fitted, [0] * len(CLASSES), tuning),
-        "unmatched": drawer.panel(reporting, keys=Keys.REPORTED, targets=[], rng=for_unmatched) if targets else [],
+        "unmatched": unmatched,
         "calibrate": _between(fitted, tuning, calibrating),
         # Last, so that the others have the same numbers and ids with and without it.
         "train": _between(fitted, calibrating, fitting),

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count, islice
 
 import numpy as np
 import pandas as pd
 
+from casmi_eval.chem.identity.keys import stable_hash
 from casmi_eval.database.database import Database
 from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.library.library import Library
@@ -18,6 +20,7 @@ from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.settings import Peaks, Pool
 from casmi_eval.support.arrays import Array, offsets_of
 from casmi_eval.support.compiled import kernel
+from casmi_eval.support.draws import Draws, paired
 
 # The differences that count as 1 in the distance: in log mass, mass defect (Da), log pool size and log peaks.
 _SCALES = np.array([0.25, 0.06, 0.7, 1.2], np.float32)
@@ -60,6 +63,7 @@ class Target:
     spectra: pd.DataFrame
     chemistry: Array
     nearest_analog: float  # the similarity of its best analog of another mass
+    id_hash: int
 
     def wishes(self) -> tuple[int, tuple[str, ...], tuple[int, ...]]:
         return self.instrument, tuple(sorted(self.spectra["adduct"])), tuple(sorted(self.spectra["polarity"]))
@@ -72,14 +76,15 @@ def targets_like(
     database: Database,
     pool: Pool,
     peaks: Peaks,
-    rng: np.random.Generator,
+    draws: Draws,
 ) -> list[Target]:
     cleaned = like.cleaned(peaks)
     spectra = like.conditions.assign(n_peaks=np.diff(cleaned.offsets))
     spectra = spectra[spectra["n_peaks"] > 0]
-    profile = describe_molecules(like, pool).dropna(subset="neutral_mass_da").sort_values("molecule_id")
+    profile = describe_molecules(like, pool).dropna(subset="neutral_mass_da")
     profile = profile[profile.index.isin(spectra["molecule"])]
-    profile = profile.iloc[rng.permutation(len(profile))[:_MAX_TARGETS]]
+    profile = profile.assign(id_hash=np.array([stable_hash(text) for text in profile["molecule_id"]], np.int64))
+    profile = profile.iloc[draws.order(profile["id_hash"])[:_MAX_TARGETS]]
     own = spectra.sort_values(["adduct", "polarity", "n_peaks"]).groupby("molecule")
     mass_da = profile["neutral_mass_da"].to_numpy()
     guessed = [
@@ -99,6 +104,7 @@ def targets_like(
             own.get_group(molecule),
             guessed[place],
             nearest[molecule],
+            profile["id_hash"].iloc[place],
         )
         for place, (molecule, instrument) in enumerate(profile["instrument"].items())
     ]
@@ -111,14 +117,16 @@ class Measurements:
     """
 
     def __init__(self, library: Library, database: Database, chemistry: Chemistry, tolerance_ppm: float) -> None:
-        table = library.spectra
+        table = library.spectra.assign(hash=library.spectrum_hashes)
         table = table[(table["n_peaks"] > 0) & (table["precursor_error_ppm"].abs() <= tolerance_ppm)]
-        table = table.sort_values(["structure", "source", "instrument"], kind="stable")
+        table = table.sort_values(["structure", "source", "instrument", "hash"])
         groups = table.groupby(["structure", "source", "instrument"], observed=True)
         self.table = groups["n_peaks"].agg(["size", "max"]).reset_index()
         self.structure = self.table["structure"].to_numpy()
         self._spectra, self._owner = table, groups.ngroup().to_numpy()
         self._starts = offsets_of(self.table["size"].to_numpy())
+        self._structure_hashes = library.structure_hashes[self.structure]
+        self._hashes = table["hash"].to_numpy()[self._starts[:-1]]  # A measurement goes by that of its first spectrum.
         mass_da = library.structures["mass_da"].to_numpy()[self.structure]
         self._coordinates = _coordinates(
             mass_da, database, self.table["max"].to_numpy(), chemistry.known[self.structure]
@@ -140,40 +148,41 @@ class Measurements:
         return penalties
 
     def draw(
-        self, among: Array, targets: list[Target], taken: Array, rng: np.random.Generator
+        self, among: Array, targets: list[Target], taken: Array, draws: Draws
     ) -> Iterator[tuple[int, Target | None]]:
         """Each target's nearest measurement in turn, or without targets those of random structures.
 
         The caller marks structures in `taken` as it goes. Ends when none of `among` is left.
         """
-        among = rng.permutation(among)
+        among = among[draws.about("measurements").order(self._hashes[among])]
         if not targets:
-            order = np.argsort(rng.permutation(len(taken))[self.structure[among]], kind="stable")
+            order = draws.about("structures").order(self._structure_hashes[among])
             yield from ((unit, None) for unit in among[order] if not taken[self.structure[unit]])
             return
         coordinates, structures = self._coordinates.take(among, 1), self.structure[among]
         penalties_of = lru_cache(_KEPT_PENALTIES)(lambda wishes: self._penalties(*wishes)[among])
         wishes = [target.wishes() for target in targets]
-        while True:
-            for number in rng.permutation(len(targets)):
+        id_hashes = np.array([target.id_hash for target in targets])
+        for turn in count():
+            for number in draws.about("turn", turn).order(id_hashes):
                 point = targets[number].coordinates.copy()
                 if (place := _nearest(coordinates, point, penalties_of(wishes[number]), structures, taken)) < 0:
                     return
                 yield among[place], targets[number]
 
-    def pick_spectra(self, unit: int, target: Target | None, rng: np.random.Generator) -> Array:
-        """As many of the measurement's spectra as the target has, each like one of the target's."""
+    def pick_spectra(self, unit: int, target: Target | None, draws: Draws) -> Array:
+        """As many of the measurement's spectra as the target has, each like one of the target's, in order of hash."""
         own = self._spectra.iloc[self._starts[unit] : self._starts[unit + 1]]
+        numbers, hashes = own.index.to_numpy(), own["hash"].to_numpy()
         if target is None:
-            return np.sort(rng.permutation(own.index)[: rng.integers(1, _UNMATCHED_MAX_SPECTRA + 1)])
+            n_wanted = 1 + draws.about("count").below(self._hashes[unit], _UNMATCHED_MAX_SPECTRA)[0]
+            return numbers[np.sort(draws.order(hashes)[:n_wanted])]
         adducts, polarities = own["adduct"].to_numpy(), own["polarity"].to_numpy()
         sizes = np.log(own["n_peaks"].to_numpy())
-        free, chosen = np.ones(len(own), bool), []
-        for adduct, polarity, n_peaks in target.spectra[["adduct", "polarity", "n_peaks"]].itertuples(index=False):
+        is_free = np.ones(len(own), bool)
+        wishes = target.spectra[["adduct", "polarity", "n_peaks"]].itertuples(index=False)
+        for wish, (adduct, polarity, n_peaks) in enumerate(islice(wishes, len(own))):
             cost = _OF_A_POLARITY * (polarities != polarity) + _OF_AN_ADDUCT * (adducts != adduct)
-            cost = cost + np.abs(sizes - np.log(n_peaks))
-            if free.any():
-                best = np.where(free, cost + rng.random(len(own)), np.inf).argmin()
-                free[best] = False
-                chosen.append(own.index[best])
-        return np.sort(chosen)
+            cost = cost + np.abs(sizes - np.log(n_peaks)) + draws.uniform(paired(hashes, wish))
+            is_free[np.where(is_free, cost, np.inf).argmin()] = False
+        return numbers[~is_free]

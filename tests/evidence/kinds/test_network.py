@@ -1,6 +1,7 @@
 import numpy as np
 
-from casmi_eval.evidence.kinds.fingerprint.network import predict_logits, train_network
+from casmi_eval.evidence.kinds.fingerprint.network import Batch, predict_logits, train_network
+from casmi_eval.support.draws import Draws
 
 
 def examples(count, rng):
@@ -13,7 +14,8 @@ def examples(count, rng):
 
 def trained(seed):
     rng = np.random.default_rng(seed)
-    return train_network((examples(64, rng) for _ in range(150)), 150, 12, np.array([0.25, 0.4]), rng)
+    batches = (Batch(*examples(64, rng), np.arange(64)) for _ in range(150))
+    return train_network(batches, 150, np.arange(12), np.arange(2), np.array([0.25, 0.4]), Draws(seed))
 
 
 def test_learns_its_bits_and_repeats_exactly():

@@ -30,6 +30,7 @@ from casmi_eval.database.database import Database
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
+from casmi_eval.support.draws import rounded_up
 from casmi_eval.support.parallel import map_threads
 from casmi_eval.support.steps import Resources, step
 
@@ -163,7 +164,8 @@ def _chosen_edits(listed: Sequence[Edit], texts: list[str], pairs: Array, bits: 
 
 def write_book(out: Path, mined: pd.DataFrame, listed: Sequence[Edit], threads: int) -> None:
     parents = mined["smiles"].tolist()
-    counts = Counts(*np.zeros((len(Counts._fields), 2**12 + 10 * len(parents)), np.float32))
+    n_slots = 2**12 + 10 * rounded_up(len(parents))  # Another number of slots changes which counts collide.
+    counts = Counts(*np.zeros((len(Counts._fields), n_slots), np.float32))
     cuts, hashes, n_hydrogen_sites = _cuts_of(parents, counts, threads)
     texts = _vocabulary(cuts, parents, listed)
     vocabulary = pd.Index(groups_of(texts).hashes)

@@ -84,7 +84,9 @@ class IonLearner:
         for number in range(n_batches):
             self._n_steps += 1
             pace = min(self._n_steps / _WARM_UP_STEPS, 1 - share_done)
-            self._step(batch_of([structure for example in examples[number::n_batches] for structure in example]), pace)
+            # Runs, not every nth: one example less then moves few others to another step.
+            own = examples[number * len(examples) // n_batches : (number + 1) * len(examples) // n_batches]
+            self._step(batch_of([structure for example in own for structure in example]), pace)
 
     def _step(self, batch: Batch, pace: float) -> None:
         gradients = gradients_of(self._matrices | embedded(self._tables, batch), batch)

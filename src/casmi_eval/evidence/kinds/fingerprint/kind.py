@@ -8,7 +8,7 @@ import pandas as pd
 
 from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Model
-from casmi_eval.evidence.kinds.fingerprint.network import Sparse, predict_logits, sigmoid, train_network
+from casmi_eval.evidence.kinds.fingerprint.network import Batch, predict_logits, sigmoid, train_network
 from casmi_eval.evidence.kinds.fingerprint.spectrum_features import merged, spectrum_features
 from casmi_eval.evidence.trained_kind import Features, LearningKind, Training
 from casmi_eval.library.conditions import Conditions
@@ -43,8 +43,8 @@ class Fingerprint(LearningKind):
         return spectrum_features(spectra, rows, formulas, conditions.adduct, self.search.tolerance_da)
 
     def train(self, training: Training) -> Iterator[Model]:
-        surveyed, examples = next(training.batches(1, min(_SURVEY, len(training.structures)), 1))
-        _, all_codes, _ = training.features(examples[:, 0])
+        surveyed, examples = training.survey(_SURVEY)
+        _, all_codes, _ = training.features(examples)
         codes, counts = np.unique(all_codes, return_counts=True)
         common = np.argsort(-counts, kind="stable")[:_MAX_FEATURES]
         vocabulary = pd.Index(np.sort(codes[common[counts[common] >= 2]]))
@@ -52,14 +52,15 @@ class Fingerprint(LearningKind):
         bits = np.sort(np.argsort(np.abs(frequency - 0.5), kind="stable")[:_BITS])
         total = min(_MAX_EXAMPLES, _EPOCHS * len(training.structures))
 
-        def batches() -> Iterator[tuple[Sparse, Array]]:
+        def batches() -> Iterator[Batch]:
             for structures, spectra in training.batches(total, _BATCH, _SPECTRA_AN_EXAMPLE):
                 groups = np.arange(spectra.size).reshape(spectra.shape)
                 inputs = merged(training.features(spectra.ravel()), groups, vocabulary)
-                yield inputs, training.library.descriptors(structures).bits().take(bits, 1)
+                own_bits = training.library.descriptors(structures).bits().take(bits, 1)
+                yield Batch(inputs, own_bits, training.hashes_of(structures))
 
-        n_steps = -(-total // _BATCH)
-        layers = train_network(batches(), n_steps, len(vocabulary), frequency[bits], training.rng)
+        n_steps = training.n_batches(total, _BATCH)
+        layers = train_network(batches(), n_steps, vocabulary.to_numpy(), bits, frequency[bits], training.draws)
         yield layers | {
             "vocabulary": vocabulary.to_numpy(),
             "bits": bits,

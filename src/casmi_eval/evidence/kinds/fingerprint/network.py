@@ -1,12 +1,14 @@
 """A small network from sparse features to fingerprint bits, trained on one thread so that it repeats exactly."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from casmi_eval.evidence.kinds.adam import step_adam
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import compiler
+from casmi_eval.support.draws import Draws, paired
 
 kernel = compiler(error_model="numpy", fastmath=True)
 
@@ -16,6 +18,12 @@ Sparse = tuple[Array, Array, Array]
 HIDDEN = 256
 _DROPOUT, _FEATURE_DROPOUT = 0.2, 0.15
 _RATE, _EMBEDDING_RATE = 4e-3, 0.06
+
+
+class Batch(NamedTuple):
+    inputs: Sparse
+    bits: Array
+    hashes: Array  # of each example's structure
 
 
 @kernel
@@ -60,25 +68,37 @@ def sigmoid(logits: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)
 
 
+def _initial_weights(rows: Array, spread: float, draws: Draws) -> Array:
+    """A row of `HIDDEN` weights for each of `rows`, with the standard deviation `spread`."""
+    return (draws.uniform_rows(rows, HIDDEN) - np.float32(0.5)) * np.float32(spread * 12**0.5)
+
+
 def train_network(
-    batches: Iterable[tuple[Sparse, Array]], n_steps: int, n_features: int, frequency: Array, rng: np.random.Generator
+    batches: Iterable[Batch], n_steps: int, vocabulary: Array, bit_numbers: Array, frequency: Array, draws: Draws
 ) -> dict[str, Array]:
-    """Minimise the cross-entropy of each batch's bits, starting from their `frequency`."""
+    """Minimise the cross-entropy of each batch's bits, starting from their `frequency`.
+
+    Initial weights and dropout are drawn by feature code, bit and structure, so one more of those changes no other's.
+    """
     layers = {
-        "embedding": 0.02 * rng.standard_normal((n_features, HIDDEN), np.float32),
+        "embedding": _initial_weights(vocabulary, 0.02, draws.about("embedding")),
         "embedding_bias": np.zeros(HIDDEN, np.float32),
-        "middle": HIDDEN**-0.5 * rng.standard_normal((HIDDEN, HIDDEN), np.float32),
+        "middle": _initial_weights(np.arange(HIDDEN), HIDDEN**-0.5, draws.about("middle")),
         "middle_bias": np.zeros(HIDDEN, np.float32),
-        "output": 0.01 * rng.standard_normal((HIDDEN, len(frequency)), np.float32),
+        "output": _initial_weights(bit_numbers, 0.01, draws.about("output")).T.copy(),
         "output_bias": np.log(frequency / (1 - frequency)).astype(np.float32),
     }
     moments = {name: np.zeros((2, values.size), np.float32) for name, values in layers.items() if name != "embedding"}
-    squares = np.full(n_features, 0.1, np.float32)
-    for step, ((starts, features, values), bits) in enumerate(batches):
+    squares = np.full(len(vocabulary), 0.1, np.float32)
+    for step, ((starts, features, values), bits, hashes) in enumerate(batches):
         pace = min((step + 1) / 20, 1 - step / n_steps)
-        inputs = (starts, features, values * _dropout(values.shape, _FEATURE_DROPOUT, rng))
+        entries = paired(hashes.repeat(np.diff(starts)), vocabulary[features])
+        features_kept = _dropout(draws.about("features", step).uniform(entries), _FEATURE_DROPOUT)
+        inputs = (starts, features, values * features_kept)
         first = _first_layer(inputs, layers)
-        first_kept, second_kept = (_dropout(first.shape, _DROPOUT, rng) for _ in range(2))
+        first_kept, second_kept = (
+            _dropout(draws.about(layer, step).uniform_rows(hashes, HIDDEN), _DROPOUT) for layer in ("first", "second")
+        )
         first *= first_kept
         middle = np.maximum(first @ layers["middle"] + layers["middle_bias"], 0)
         second = (first + middle) * second_kept
@@ -99,5 +119,5 @@ def train_network(
     return layers
 
 
-def _dropout(shape: tuple[int, ...], share: float, rng: np.random.Generator) -> Array:
-    return (rng.random(shape, np.float32) >= share) * np.float32(1 / (1 - share))
+def _dropout(uniform: Array, share: float) -> Array:
+    return (uniform >= share) * np.float32(1 / (1 - share))
