@@ -17,6 +17,7 @@ from casmi_eval.support.arrays import Array
 
 _ANALOGS, _CANDIDATES, _CANDIDATE_PPM = 20, 25, 5.0
 _COMPONENTS, _SURVEYED, _AT_ONCE = 12, 4000, 10_000
+_ITERATIONS = 20  # With the usual 7, the last axes turn whenever the sample changes by one structure.
 
 
 def _unit_vectors(words: Array) -> Array:
@@ -35,7 +36,9 @@ class Chemistry:
 
         self._library, words = library, library.descriptors.fingerprints["morgan"]
         sample = _unit_vectors(words[library.descriptor_of[:_SURVEYED]])  # Structures are in the order of a hash.
-        analysis = PCA(min(_COMPONENTS, len(sample)), svd_solver="randomized", random_state=0)
+        analysis = PCA(
+            min(_COMPONENTS, len(sample)), svd_solver="randomized", iterated_power=_ITERATIONS, random_state=0
+        )
         with threadpool_limits(1), np.errstate(all="ignore"):  # A library of one structure has no variance.
             axes = analysis.fit(sample).components_.T
         self._axes = axes / max(1e-3, (sample @ axes).std(0).max())
