@@ -4,8 +4,6 @@ A background ion that recurs all through a run, or a standard injected many time
 batch. Counted each time, it would decide the batch's mix of classes, and so the ranking of all other molecules.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
@@ -28,30 +26,7 @@ _LEAST_SIMILARITIES = (
 _FILING_PEAKS, _MOST_COMPARED = 3, 32
 
 
-class Likeness(NamedTuple):
-    """By molecule, in the order of the set. Molecules of one group have the same label, which means nothing else."""
-
-    copy_group: Array  # of near-identical spectra
-    ion_group: Array  # of the features of one compound
-    has_own_peaks: Array
-
-    @property
-    def weights(self) -> Array:
-        """Copies weigh 1 together, and so does an ion group. A molecule with no peaks of its own weighs nothing.
-
-        The two kinds of group are not joined, or a recurring ion would chain all compounds that it elutes with. Where
-        they overlap, an ion group weighs what its least repeated ion does.
-        """
-        table = pd.DataFrame({"copy_group": self.copy_group, "ion_group": self.ion_group})
-        table["share"] = self.has_own_peaks / np.bincount(self.copy_group)[self.copy_group]
-        table["share_of_ion"] = table.groupby(["ion_group", "copy_group"])["share"].transform("sum")
-        # Sorted, so that sums are rounded alike in any order of the queries.
-        ion_groups = table.sort_values("share").groupby("ion_group")
-        scale = ion_groups["share_of_ion"].transform("max") / ion_groups["share"].transform("sum")
-        return (table["share"] * scale).sort_index().fillna(0.0).to_numpy()
-
-
-def own_spectra(queries: QuerySet, peaks: Peaks) -> tuple[Spectra, Array]:
+def _own_spectra(queries: QuerySet, peaks: Peaks) -> tuple[Spectra, Array]:
     """Return the cleaned spectra that have peaks and are not borrowed, and the place of each one's molecule."""
     spectra = queries.cleaned(peaks)
     has_peaks = np.diff(spectra.offsets) > 0
@@ -111,6 +86,7 @@ def _filed(spectra: Spectra) -> tuple[Array, Array]:
 
 
 def _copy_groups(spectra: Spectra, owners: Array, n_molecules: int) -> Array:
+    """Label the molecules. Two are copies if a spectrum of each has one polarity and precursor, and like peaks."""
     labels = np.arange(n_molecules)
     rows, files = _filed(spectra)
     for step in range(1, _MOST_COMPARED + 1):
@@ -126,6 +102,7 @@ def _copy_groups(spectra: Spectra, owners: Array, n_molecules: int) -> Array:
 
 
 def _ion_groups(queries: QuerySet) -> Array:
+    """Label the molecules. One that is in no ion group has a label of its own."""
     labels = np.arange(len(queries))
     if "ion_group" not in queries.spectra.column_names:
         return labels
@@ -137,13 +114,21 @@ def _ion_groups(queries: QuerySet) -> Array:
     return labels
 
 
-def likeness_of(queries: QuerySet, peaks: Peaks) -> Likeness:
-    """Molecules are copies if a spectrum of each has the same polarity and precursor, and much the same peaks."""
-    spectra, owners = own_spectra(queries, peaks)
-    has_own_peaks = np.bincount(owners, minlength=len(queries)) > 0
-    return Likeness(_copy_groups(spectra, owners, len(queries)), _ion_groups(queries), has_own_peaks)
-
-
 def molecule_weights(queries: QuerySet, peaks: Peaks) -> pd.Series:
-    """By molecule, as `QuerySet.has_peaks` is, how much it counts in what is inferred from the whole set."""
-    return pd.Series(likeness_of(queries, peaks).weights, pd.Index(queries.numbers))
+    """By molecule, as `QuerySet.has_peaks` is, how much it counts in what is inferred from the whole set.
+
+    Copies weigh 1 together, and so does an ion group. A molecule with no peaks of its own weighs nothing. The two
+    kinds of group are not joined, or a recurring ion would chain all compounds that it elutes with. Where they
+    overlap, an ion group weighs what its least repeated ion does.
+    """
+    spectra, owners = _own_spectra(queries, peaks)
+    has_own_peaks = np.bincount(owners, minlength=len(queries)) > 0
+    copy_groups = _copy_groups(spectra, owners, len(queries))
+    shares = has_own_peaks / np.bincount(copy_groups)[copy_groups]
+    columns = {"copy_group": copy_groups, "ion_group": _ion_groups(queries), "share": shares}
+    # Sorted, so that sums are rounded alike in any order of the queries.
+    table = pd.DataFrame(columns, queries.numbers).sort_values("share")
+    table["share_of_ion"] = table.groupby(["ion_group", "copy_group"])["share"].transform("sum")
+    ion_groups = table.groupby("ion_group")
+    scale = ion_groups["share_of_ion"].transform("max") / ion_groups["share"].transform("sum")
+    return (table["share"] * scale).fillna(0.0).reindex(queries.numbers)
