@@ -1,0 +1,1 @@
+"""The formula of a molecule, found from its spectra alone."""
