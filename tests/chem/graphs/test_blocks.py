@@ -14,6 +14,7 @@ OF_THE_SAME_PIECES = {
     "sn position and double bond": ("CCC=CCCC(=O)OCC(O)CO", "CC=CCCCC(=O)OC(CO)CO"),
     "leucine and isoleucine": ("CC(C)CC(N)C(=O)O", "CCC(C)C(N)C(=O)O"),
     "ring position": ("O=C(O)c1ccccc1O", "O=C(O)c1ccc(O)cc1"),
+    "one drawn as a zwitterion": ("CC(C)CC([NH3+])C(=O)[O-]", "CCC(C)C(N)C(=O)O"),
     "place on a sugar": ("CC(=O)OC1C(O)OC(CO)C(O)C1O", "CC(=O)OC1C(O)C(O)OC(CO)C1O"),
     "branched polyol": ("OCC(O)C(O)C(O)CO", "OCC(O)C(O)(CO)CO"),
 }

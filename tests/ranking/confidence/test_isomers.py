@@ -93,3 +93,8 @@ def test_structures_without_a_key_are_no_isomers_of_each_other():
 def test_a_table_without_probabilities_or_rows_is_still_counted():
     assert shared(pool({SN1: np.nan, SN2: np.nan})) == ([np.nan, np.nan], [1, 1])
     assert shared_probabilities(pool({SN1: 1.0}).head(0)).empty
+
+
+def test_a_weak_peak_that_only_one_explains_separates_nothing():
+    _, counts = shared(pool({ORTHO: 0.9, META: 0.05}, fragment_two_cuts=[0.89, 0.887]))
+    assert counts == [1, 1]

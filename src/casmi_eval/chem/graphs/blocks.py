@@ -11,6 +11,7 @@ import numpy as np
 
 from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS, IN_RING, SINGLE, Graphs, graph_at, read_graphs
 from casmi_eval.chem.graphs.walking import bond_tag, depth_first
+from casmi_eval.chem.parent import without_zwitterion
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
 
@@ -137,5 +138,5 @@ def block_keys(canonical_smiles: Sequence[str]) -> BlockKeys:
     """The keys of structures as RDKit writes them, without stereochemistry."""
     size = len(canonical_smiles)
     keys = BlockKeys(np.full(size, NO_KEY, np.int64), np.full(size, NO_KEY, np.int64))
-    _fill_keys(read_graphs(canonical_smiles), keys)
+    _fill_keys(read_graphs(list(map(without_zwitterion, canonical_smiles))), keys)
     return keys

@@ -17,10 +17,10 @@ from casmi_eval.support.arrays import Array
 
 COMPARED_RANKS = 25
 N_INSEPARABLE = "n_inseparable"
-# The part of their probability that inseparable isomers pool, fitted on panels. It is small, because the better known
-# one is mostly right: palmitic acid is measured far more often than all its branched isomers.
+# The part of their probability that inseparable isomers pool. Panels are fitted equally well by 0.05 to 0.12. It is
+# small, because the better known one is mostly right: palmitic acid is measured more often than its branched isomers.
 POOLED_PART = 0.05
-_SAME_EXPLANATION = 0.001  # as a share of the peaks' weight
+_SAME_EXPLANATION = 0.05  # as a share of the peaks' weight. Weak peaks meet some piece of a long chain by chance.
 TELLING_SIMILARITY_GAP = 0.2
 _READ_COLUMNS = ("molecule", "smiles", "origin", "fragment_two_cuts", "library_comparability", "library_similarity")
 
