@@ -190,7 +190,7 @@ def _verdict(guess: _Structure, answer: _Structure, n_peaks: int) -> tuple[str, 
     if answer.formula is None:
         return _NEITHER, "The answer is no structure that can be searched, so it was not held against the spectrum."
     found = _mass_sign(guess, answer), _library_sign(guess, answer, n_peaks), _peaks_sign(guess, answer)
-    signs = [sign for sign in found if sign]
+    signs = sorted((sign for sign in found if sign), key=lambda sign: sign.favours == _NEITHER)
     favoured, sentences = {sign.favours for sign in signs} - {_NEITHER}, [sign.sentence for sign in signs]
     if answer.fits_precursor is False:
         favoured = {_GUESS}
