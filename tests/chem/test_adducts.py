@@ -118,11 +118,21 @@ def test_polarity_gives_only_a_sign_that_is_missing():
 
 
 @pytest.mark.parametrize(
-    "text", ["", "M", "caffeine", "[M+Xx]+", "[M+?]+", "[M+H]0+", "[0M+H]+", "[M+H+2i]+", "M+" * 99]
+    "text", ["", "M", "caffeine", "[M+Xx]+", "[M+?]+", "[M+H]0+", "[0M+H]+", "[M+H-2i]+", "M+" * 99]
 )
 def test_other_text_is_refused(text):
     with pytest.raises(AdductError):
         parse_adduct(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "shift_da"),
+    [("M+H+i", "[M+H+i]+", 1.00335), ("[M+i+H+i]+", "[M+H+2i]+", 2.00671), ("[M+H+i81Br]+", "[M+H+i81Br]+", 1.99795)],
+)
+def test_an_isotope_peak_has_its_ions_atoms_and_more_mass(text, name, shift_da):
+    peak, plain = parse_adduct(text), parse_adduct("[M+H]+")
+    assert (peak.name, peak.atoms) == (name, plain.atoms)
+    assert peak.precursor_mz(200) - plain.precursor_mz(200) == pytest.approx(shift_da, abs=1e-5)
 
 
 TERMS = st.tuples(

@@ -27,6 +27,13 @@ _ISOTOPE_DA = {
 }  # fmt: skip
 HYDROGEN_DA = _ELEMENT_DA["H"]
 PROTON_DA = HYDROGEN_DA - ELECTRON_DA
+CARBON_13_SHIFT_DA = 1.00335484
+# Heavy atoms within the molecule itself. NIST writes the peak with one 13C as [M+H+i]+.
+ISOTOPE_PEAK_SHIFTS_DA = {
+    "i": CARBON_13_SHIFT_DA,
+    "i37Cl": _ISOTOPE_DA["37Cl"] - _ELEMENT_DA["Cl"],
+    "i81Br": _ISOTOPE_DA["81Br"] - _ELEMENT_DA["Br"],
+}
 
 _METAL_CHARGE = {
     **dict.fromkeys(("Li", "Na", "K", "Rb", "Cs", "Ag"), 1),
@@ -73,6 +80,7 @@ _ISOTOPE_NOTATIONS = [
     )
 ]
 _ISOTOPE_TERM = re.compile(r"([+-])(\d+)([A-Z][a-z]?)(?=[+-]|$)")
+_ISOTOPE_PEAK_TERM = re.compile(r"\+([1-9]\d?)?(i(?:37Cl|81Br)?)(?=[+-]|$)")
 _MASS_AFTER = re.compile(r"\s*\([+-]?\d+[.,]\d+\)\s*$")  # mzmine 3 writes [M+H]+ (1.0073)
 _DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
 _CHARGE = r"(?P<charge>\++|-+|\d+[+-]|[+-]\d+)?"
@@ -94,7 +102,7 @@ class Adduct:
     multimer: int
     charge: int
     atoms: tuple[tuple[str, int], ...]
-    isotope_shift_da: float = 0.0  # of those among `atoms` that are not the usual isotope
+    isotope_shift_da: float = 0.0  # of the atoms, among `atoms` or in the molecule, that are not the usual isotope
 
     @cached_property
     def _shift_da(self) -> float:
@@ -128,7 +136,7 @@ def parse_adduct(text: str, polarity: int | None = None) -> Adduct:
         raise AdductError(f"{text!r} is not an adduct; write one like [M+H]+ or [2M-H2O-H]-")
     written = whole["charge"] or ""
     charge = int(written.strip("+-") or len(written)) * (-1 if "-" in written else 1)
-    usual_terms, isotopes = _without_isotopes(body["terms"])
+    usual_terms, isotopes = _without_isotopes(_ISOTOPE_PEAK_TERM.sub("", body["terms"]))
     terms = _read_terms(usual_terms, charge, text)
     atoms: dict[str, int] = {}
     for term in terms:
@@ -144,7 +152,18 @@ def parse_adduct(text: str, polarity: int | None = None) -> Adduct:
         if count != 1:
             raise AdductError(f"{text!r} has an isotope within a group; only a lone one, as in [M+37Cl]-, is read")
         shift_da += int(f"{sign}1") * (_ISOTOPE_DA[number + element] - _ELEMENT_DA[element])
+    heavy_atoms: Counter[str] = Counter()
+    for times, kind in _ISOTOPE_PEAK_TERM.findall(body["terms"]):
+        heavy_atoms[kind] += int(times or 1)
+    for kind, count in sorted(heavy_atoms.items()):
+        name = name.replace("]", f"{_term(kind, count)}]")
+        shift_da += count * ISOTOPE_PEAK_SHIFTS_DA[kind]
     return Adduct(name, multimer, charge, tuple(sorted(atoms.items())), shift_da)
+
+
+def isotope_peak_of(adduct: str, kind: str, count: int = 1) -> str:
+    """The name of an ion with further heavy atoms. `kind` is among `ISOTOPE_PEAK_SHIFTS_DA`."""
+    return parse_adduct(adduct.replace("]", f"{_term(kind, count)}]")).name
 
 
 def _is_isotope(number: str, element: str) -> bool:
