@@ -13,8 +13,10 @@ from casmi_eval.io.fields.keys import FEATURE_ID_KEYS
 from casmi_eval.io.fields.one_molecule import GivenMolecules, Sighting
 from casmi_eval.io.fields.values import key_of
 from casmi_eval.io.files.members import without_packing
-from casmi_eval.io.schema import KEPT, LEFT_OUT, SPECTRA, UNEQUAL_ARRAYS, Skipped, describe
+from casmi_eval.io.schema import KEPT, LEFT_OUT, OTHER_FILE, SPECTRA, UNEQUAL_ARRAYS, Skipped, describe
+from casmi_eval.io.spectra.feature_tables import read_identities, with_identities
 from casmi_eval.io.spectra.reading import place_unit, read_spectra
+from casmi_eval.io.spectra.run_facts import RunFacts
 from casmi_eval.support.errors import InputError
 
 INPUT_KEY = b"input"  # In a table's metadata, the path of the input that it was read from.
@@ -54,9 +56,15 @@ def _read_with_file_names(
         names.append(name)
         starts.append(places_before)
 
-    tables = list(read_spectra(path, role="queries", on_skip=skipped.append, group_by=group_by, on_file=on_file))
-    files = np.array(names, object)
-    return tables, [files[np.searchsorted(starts, table["place"].to_numpy()) - 1] for table in tables]
+    facts = RunFacts()
+    tables = list(
+        read_spectra(path, role="queries", on_skip=skipped.append, group_by=group_by, on_file=on_file, run_facts=facts)
+    )
+    files = [np.array(names, object)[np.searchsorted(starts, table["place"].to_numpy()) - 1] for table in tables]
+    has_other_files = any(record.cause == OTHER_FILE for record in skipped)
+    identities = read_identities(path, skipped.append) if has_other_files else {}
+    tables = [with_identities(facts.added_to(table), own, identities) for table, own in zip(tables, files, strict=True)]
+    return tables, files
 
 
 def _file_labels(names: Collection[str]) -> dict[str, str]:
@@ -75,8 +83,21 @@ def _feature_ids(table: pa.Table, files: np.ndarray) -> list[str | None]:
     return [feature or (None if file.lower().endswith(".parquet") else spectrum) for file, feature, spectrum in rows]
 
 
+def _with_runs(tables: list[pa.Table], file_names: list[np.ndarray], labels: dict[str, str]) -> list[pa.Table]:
+    named = []
+    for table, files in zip(tables, file_names, strict=True):
+        if "run" in table.column_names:
+            runs = pa.array([labels[file] for file in files], pa.string())
+            table = table.set_column(table.column_names.index("run"), "run", runs)
+        named.append(table)
+    return named
+
+
 def _with_files_in_feature_ids(tables: list[pa.Table], file_names: list[np.ndarray]) -> list[pa.Table]:
-    """Each run numbers its features anew, so among several files the id 17 becomes `negative:17`."""
+    """Each run numbers its features anew, so among several files the id 17 becomes `negative:17`.
+
+    Such files also get their names in `run`.
+    """
     ids = [_feature_ids(table, files) for table, files in zip(tables, file_names, strict=True)]
     by_file: defaultdict[str, set[str | None]] = defaultdict(set)
     for files, own_ids in zip(file_names, ids, strict=True):
@@ -86,7 +107,9 @@ def _with_files_in_feature_ids(tables: list[pa.Table], file_names: list[np.ndarr
     has_file_for_each_feature = len(distinct_ids) == len(by_file) == sum(map(len, by_file.values()))
     polarities = {sign for table in tables for sign in table["polarity"].unique().to_pylist()}
     if len(by_file) < 2 or (has_file_for_each_feature and len(polarities) == 1):
-        return tables
+        # A scan's number is no sign that its file shares a table of features with others.
+        is_one_run = len(by_file) < 2 or not any(table["feature_id"].null_count for table in tables)
+        return tables if is_one_run else _with_runs(tables, file_names, _file_labels(by_file))
     labels = _file_labels(by_file)
     named = []
     for table, files, own_ids in zip(tables, file_names, ids, strict=True):
@@ -94,7 +117,7 @@ def _with_files_in_feature_ids(tables: list[pa.Table], file_names: list[np.ndarr
             feature_id and f"{labels[file]}:{feature_id}" for file, feature_id in zip(files, own_ids, strict=True)
         ]
         named.append(table.set_column(SPECTRA.names.index("feature_id"), "feature_id", pa.array(column, pa.string())))
-    return named
+    return _with_runs(named, file_names, labels)
 
 
 def read_queries(

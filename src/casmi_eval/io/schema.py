@@ -26,6 +26,21 @@ SPECTRA = pa.schema(
     ]
 )
 
+# Queries that have retention times get these after `SPECTRA`. Others get at most `isotope_ratios`. Any may be null.
+RUN_FACTS = pa.schema(
+    [
+        ("run", pa.string()),  # the name of the file, among several that do not share one table of features
+        ("raw_file", pa.string()),  # that a spectrum without a feature id says it is from
+        ("is_feature", pa.bool_()),  # true for a feature or a scan, false for a molecule that the user named
+        ("has_default_adduct", pa.bool_()),  # whether `adduct` is what its program writes for want of another
+        ("suggested_adduct", pa.string()),  # mzmine's best ion, as written
+        ("stated_links", pa.list_(pa.string())),  # Features that share one are of one compound, says their program.
+        ("isotope_peak", pa.int8()),  # 1 if the precursor is an M+1 peak, and so on
+        ("isotope_ratios", pa.list_(pa.float64())),  # the MS1 intensities of M+1, M+2 and so on, over its own
+        ("ms1_height", pa.float64()),
+    ]
+)
+
 # Numeric columns that were asked for follow these, as float64.
 STRUCTURES = pa.schema(
     [

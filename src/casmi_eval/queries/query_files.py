@@ -26,7 +26,7 @@ _LIBRARY_MASKS = ("hidden_structures", "hidden_spectra", "withheld_structures")
 
 def query_set(tables: Iterable[pa.Table], skipped: list[Skipped]) -> QuerySet:
     """Number the molecules in order of appearance. One whose spectra were all `skipped` is still a molecule."""
-    spectra = pa.concat_tables([SPECTRA.empty_table(), *tables])
+    spectra = pa.concat_tables([SPECTRA.empty_table(), *tables], promote_options="default")
     # A label in a query file is an answer, which no prediction may see.
     spectra = spectra.set_column(SPECTRA.names.index("smiles"), "smiles", pa.nulls(len(spectra), pa.string()))
     lost = [record.molecule_id for record in skipped if record.molecule_id is not None]

@@ -29,6 +29,10 @@ _NO_NAME = re.compile(
 _MOST_NAMESAKES = 3
 
 
+def is_compound_name(name: str | None) -> bool:
+    return name is not None and not _NO_NAME.fullmatch(name)
+
+
 class Origin(NamedTuple):
     """The file that records come from."""
 
@@ -43,7 +47,7 @@ class Grouping:
 
     The user gives it in the field `group_by`, by default the molecule id. Otherwise it is our guess: the feature id,
     else the name and the compound id, among spectra that can be one molecule's. A spectrum with none of them is a
-    molecule of its own.
+    molecule of its own. The scans of one chromatographic peak all get the id of the first.
     """
 
     def __init__(self, group_by: str | None) -> None:
@@ -53,6 +57,7 @@ class Grouping:
         self._taken: set[str] = set()
         self._last_compound: tuple[str, int | None] | None = None
         self._last_own_id = ""
+        self._ids_of_peaks: dict[tuple[str, int], str] = {}  # by file and first scan
 
     def given_id(self, record: Record, origin: Origin) -> str | None:
         if self._key == "file":
@@ -74,8 +79,16 @@ class Grouping:
 
     def derived_id(self, record: Record, origin: Origin, number: int, sighting: Sighting | None) -> str:
         """An id for a spectrum that has neither a given one nor a feature's."""
+        if record.scan is None:
+            return self._own_id(record, origin, number, sighting)
+        peak = (origin.name, record.scan.first_of_peak)
+        if peak not in self._ids_of_peaks:
+            self._ids_of_peaks[peak] = self._own_id(record, origin, number, sighting)
+        return self._ids_of_peaks[peak]
+
+    def _own_id(self, record: Record, origin: Origin, number: int, sighting: Sighting | None) -> str:
         name, compound_id = normal_id(name_of(record)), normal_id(record.get(COMPOUND_ID_KEYS))
-        if name is not None and not _NO_NAME.fullmatch(name):
+        if name is not None and is_compound_name(name):
             return self._among_namesakes(name, compound_id, sighting, may_be_nominal=False)
         if compound_id is not None:
             return self._among_namesakes(origin.prefix + compound_id, compound_id, sighting, may_be_nominal=True)

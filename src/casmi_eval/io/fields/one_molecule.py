@@ -10,7 +10,7 @@ from casmi_eval.io.schema import MIXED_MOLECULE, Note
 MASS_TOLERANCE_DA = 0.03
 NOMINAL_TOLERANCE_DA = 0.5
 _GUESSED_ADDUCT_TOLERANCE_DA = 0.01  # Among many adducts, some pair would fit a wider one by chance.
-_RETENTION_TOLERANCE_S = 90.0  # Wider than a peak, and than its drift between runs.
+RETENTION_TOLERANCE_S = 90.0  # Wider than a peak, and than its drift between runs.
 
 
 class Sighting(NamedTuple):
@@ -58,7 +58,7 @@ class Molecule:
     def take(self, sighting: Sighting, *, may_guess_adducts: bool = True, may_be_nominal: bool = True) -> bool:
         """Add a spectrum if it can be this molecule's, and say whether it was."""
         own_time_s, time_s = self.retention_time_s, sighting.retention_time_s
-        if own_time_s and time_s and abs(own_time_s - time_s) > _RETENTION_TOLERANCE_S:
+        if own_time_s and time_s and abs(own_time_s - time_s) > RETENTION_TOLERANCE_S:
             return False
         is_nominal = may_be_nominal and (sighting.is_rounded or self.first.is_rounded)
         tolerance_da = NOMINAL_TOLERANCE_DA if is_nominal else MASS_TOLERANCE_DA

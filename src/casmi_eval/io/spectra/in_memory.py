@@ -18,6 +18,7 @@ from casmi_eval.io.files.text_batch import BATCH_ROWS
 from casmi_eval.io.schema import OnSkip, Role
 from casmi_eval.io.spectra.parquet_spectra import check_peak_columns, name_columns
 from casmi_eval.io.spectra.record import Peaks, Record
+from casmi_eval.io.spectra.run_facts import RunFacts
 from casmi_eval.io.spectra.settle import Request, Settler, batches
 from casmi_eval.io.spectra.spectra_columns import ColumnSettler
 from casmi_eval.io.spectra.survey import Survey
@@ -65,10 +66,13 @@ def spectra_table(spectra: Iterable[Any], *, role: Role, on_skip: OnSkip, group_
     """One table of `schema.SPECTRA`, settled as a file would be. `place` is the position in `spectra`, from 1."""
     spectra = list(spectra)
     origin = Origin("matchms spectra", _SOURCE, unit="spectrum")
-    settler = Settler(_SOURCE, Survey(lambda: [(origin.name, _records(spectra))]), Request(role, on_skip, group_by))
+    facts = RunFacts() if role == "queries" else None
+    request = Request(role, on_skip, group_by, run_facts=facts)
+    settler = Settler(_SOURCE, Survey(lambda: [(origin.name, _records(spectra))]), request)
     tables = list(batches(settler.rows(_records(spectra), origin)))
     settler.check_grouped()
-    return pa.concat_tables(tables) if tables else schema.SPECTRA.empty_table()
+    table = pa.concat_tables([schema.SPECTRA.empty_table(), *tables])
+    return facts.added_to(table) if facts else table
 
 
 def _records(spectra: Iterable[Any]) -> Iterator[Record]:

@@ -15,6 +15,7 @@ from casmi_eval.io.files.unread_formats import refuse_vendor_folder, unread_form
 from casmi_eval.io.schema import OnSkip, Role, Skipped
 from casmi_eval.io.spectra.formats import FORMATS, SpectraFormat, format_of
 from casmi_eval.io.spectra.parquet_spectra import choose_columns, has_spectra_columns, read_parquet_spectra
+from casmi_eval.io.spectra.run_facts import RunFacts
 from casmi_eval.io.spectra.settle import Request, Settler, batches
 from casmi_eval.io.spectra.spectra_columns import ColumnSettler
 from casmi_eval.io.spectra.survey import Files, Survey
@@ -31,12 +32,14 @@ def read_spectra(
     peaks: bool = True,
     derives_ids: bool = False,
     on_file: Callable[[str, int], None] = lambda name, places_before: None,
+    run_facts: RunFacts | None = None,
 ) -> Iterator[pa.Table]:
     """Batches of `schema.SPECTRA`, in file order.
 
     A record that cannot be used goes to `on_skip`; a fault of the whole file raises `InputError`. `group_by` names
     the field that holds a query's molecule id, `parts` chooses among `count_parts`, and without `peaks` the peak
-    lists are neither read nor checked. `derives_ids` is as in `Request`. `on_file` hears of each file before its rows.
+    lists are neither read nor checked. `derives_ids` is as in `Request`. `on_file` hears of each file before its rows,
+    and `run_facts` of each record.
     """
     path = Path(path)
     if parts is not None and count_parts(path) == 1:
@@ -45,7 +48,7 @@ def read_spectra(
         parts = None
     source = path.resolve().name if path.is_dir() else path.name
     settler = Settler(
-        source, Survey(partial(_records_by_file, path)), Request(role, on_skip, group_by, peaks, derives_ids)
+        source, Survey(partial(_records_by_file, path)), Request(role, on_skip, group_by, peaks, derives_ids, run_facts)
     )
     column_settler = ColumnSettler(source, role, on_skip, settler.given_molecules)
     has_parquet = False

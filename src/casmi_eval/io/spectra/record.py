@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,13 @@ _MASSBANK_GROUPS = ("AC$MASS_SPECTROMETRY", "MS$FOCUSED_ION", "CH$LINK", "AC$CHR
 _MASSBANK_TAG = re.compile(r"(CH|AC|MS|PK|SP)\$.*|RECORD_TITLE")
 
 
+class Scan(NamedTuple):
+    """The place of an MS/MS scan in its run."""
+
+    first_of_peak: int  # the number of the first scan of its precursor within this chromatographic peak
+    survey: Peaks  # of the last MS1 scan; empty if there is none
+
+
 @dataclass
 class Record:
     line: int
@@ -34,6 +41,7 @@ class Record:
     compound_line: int | None = None  # of the header that several spectra of one compound share
     time_is_usually_minutes: bool = False  # where it states no unit
     has_sure_charge: bool = False  # whether its format means a + charge as positive
+    scan: Scan | None = None
 
     def add(self, name: str, value: str) -> None:
         """The first value of a key holds, unless it is a placeholder."""

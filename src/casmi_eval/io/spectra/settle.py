@@ -21,6 +21,7 @@ from casmi_eval.io.files.parquet import BATCH_VALUES
 from casmi_eval.io.files.text_batch import BATCH_ROWS
 from casmi_eval.io.schema import BadRecordError, Note, OnSkip, Role, Skipped
 from casmi_eval.io.spectra.record import Record
+from casmi_eval.io.spectra.run_facts import RunFacts
 from casmi_eval.io.spectra.survey import Survey
 from casmi_eval.support.errors import InputError
 
@@ -36,6 +37,7 @@ class Request(NamedTuple):
     group_by: str | None = None
     peaks: bool = True
     derives_ids: bool = False  # in the role "any", gives each spectrum the molecule id that it would have as a query
+    run_facts: RunFacts | None = None
 
 
 @dataclass
@@ -96,6 +98,7 @@ class Settler:
                 row = self._row(record, molecule_id, time_s)
             except BadRecordError as error:
                 self._notes = [error.note]
+            self._tell_run_facts(record, origin, is_kept=row is not None)
             for note in self._notes:
                 title = _title(record, number, molecule_id)
                 detail = f"{title}: {note.detail}" if note.detail else title
@@ -105,6 +108,16 @@ class Settler:
                 yield row
         for note, line in self._doubts.notes():
             self._on_skip(Skipped(origin.name, f"{origin.unit} {line}", *note))
+
+    def _tell_run_facts(self, record: Record, origin: Origin, *, is_kept: bool) -> None:
+        facts = self._request.run_facts
+        if facts is None:
+            return
+        if is_kept:
+            has_given_id = self._grouping.given_id(record, origin) is not None
+            facts.add(record, origin.name, self.place, has_given_id=has_given_id)
+        elif self._notes[0].cause == schema.NOT_MS2:
+            facts.add_left_out(record, origin.name)
 
     def check_grouped(self) -> None:
         if self._group_by is not None and self._keys_seen and not self._has_group:

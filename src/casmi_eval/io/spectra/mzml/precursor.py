@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from casmi_eval.chem.adducts import CARBON_13_SHIFT_DA
 from casmi_eval.io.schema import NO_ISOLATION, BadRecordError
 from casmi_eval.io.spectra.mzml.terms import Element, Groups, Terms, number_of, terms_in, text_of
 
@@ -19,7 +20,6 @@ _CHARGE, _PEAK_INTENSITY = "MS:1000041", "MS:1000042"
 
 _SAME_MZ = 0.001
 _UNSTATED_REACH_MZ = 1.0
-_CARBON_13_DA = 1.003355
 _ISOTOPE_TOLERANCE_MZ = 0.003  # Less than lies between a neutron and a hydrogen atom.
 # Instruments isolate a chosen ion in up to some 15 m/z, and fixed windows start at about 5.
 _WIDEST_ISOLATION_MZ = 20.0
@@ -84,7 +84,7 @@ def _isolated_mz(window: _Window, ions: list[Terms]) -> float:
 
 
 def _is_monoisotopic_of(ion: Terms, target_mz: float) -> bool:
-    step_mz = _CARBON_13_DA / (abs(number_of(ion, _CHARGE)) or 1)
+    step_mz = CARBON_13_SHIFT_DA / (abs(number_of(ion, _CHARGE)) or 1)
     return any(abs(_selected_mz(ion) + count * step_mz - target_mz) <= _ISOTOPE_TOLERANCE_MZ for count in (1, 2))
 
 

@@ -3,22 +3,27 @@
 import base64
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 
 import numpy as np
 from lxml import etree
 
+from casmi_eval.io.fields import keys
 from casmi_eval.io.fields.modes import MODE_NAMES
-from casmi_eval.io.fields.peaks import too_many_peaks
+from casmi_eval.io.fields.peaks import check_peaks, too_many_peaks
 from casmi_eval.io.fields.titles import sign_in_title
 from casmi_eval.io.files.members import Member, damaged, too_long
 from casmi_eval.io.schema import BAD_PEAK, BadRecordError
 from casmi_eval.io.spectra.mzml.conditions import Instrument, energy_text, instrument_of
 from casmi_eval.io.spectra.mzml.precursor import INDEPENDENT_TERMS, THERMO_FILTER, precursor_mz
+from casmi_eval.io.spectra.mzml.repeats import Repeats
 from casmi_eval.io.spectra.mzml.terms import Element, Groups, Terms, parameters_in, terms_in, text_of
-from casmi_eval.io.spectra.record import Peaks, Record
+from casmi_eval.io.spectra.record import Peaks, Record, Scan
 from casmi_eval.support import limits
 
 SIGNS = re.compile(r"<(\w+:)?(indexed)?mzML[\s>]")
@@ -38,6 +43,7 @@ _ZLIB, _UNCOMPRESSED = "MS:1000574", "MS:1000576"
 _PROFILE, _CENTROID = "MS:1000128", "MS:1000127"
 _POSSIBLE_CHARGE, _START_TIME = "MS:1000633", "MS:1000016"
 _TIME_UNITS = {"UO:0000010": "second", "UO:0000031": "minute"}
+_TITLE_OF_A_SCAN = re.compile(r"scan|NativeID|msLevel|\.\d+\.\d+\.|MS[2n]|^\d+$", re.IGNORECASE)
 _TAGS = (
     "spectrum", "chromatogram", "offset", "fileContent", "referenceableParamGroup", "instrumentConfiguration", "run",
 )  # fmt: skip
@@ -53,7 +59,8 @@ class _Preamble:
 
 
 def read_mzml(member: Member) -> Iterator[Record]:
-    preamble = _Preamble()
+    preamble, numbers = _Preamble(), count()
+    repeats_by_mode: defaultdict[str | None, Repeats] = defaultdict(Repeats)
     for element in _elements(member):
         tag = etree.QName(element).localname
         if tag == "fileContent":
@@ -64,10 +71,30 @@ def read_mzml(member: Member) -> Iterator[Record]:
             preamble.instruments[element.get("id")] = instrument_of(element, preamble.groups)
         else:
             if tag == "spectrum":
-                yield _record(element, preamble)
+                record = _record(element, preamble)
+                with suppress(BadRecordError):  # It is reported when the record is settled.
+                    _follow(record, next(numbers), repeats_by_mode[record.get(keys.MODE_KEYS)])
+                yield record
             element.clear()
             while tag != "run" and element.getprevious() is not None:
                 del element.getparent()[0]
+
+
+def _follow(record: Record, number: int, repeats: Repeats) -> None:
+    """Take note of a survey scan, or give an MS/MS scan its place in the run."""
+    time = keys.retention_time_of(record)
+    time_s = time and time.in_seconds(None)
+    if not time_s or record.fault is not None:
+        return
+    level = record.get(keys.LEVEL_KEYS)
+    if level == "1" and record.get(keys.MODE_KEYS):
+        peaks = record.peaks()
+        check_peaks(*peaks)
+        repeats.add_survey(peaks, time_s)
+    elif level in (None, "2") and (mz := keys.precursor_mz_of(record)):
+        name = keys.name_of(record) or ""
+        compound_name = "" if _TITLE_OF_A_SCAN.search(name) else name
+        record.scan = Scan(repeats.first_scan(number, mz, time_s, compound_name), repeats.survey)
 
 
 def _elements(member: Member) -> Iterator[Element]:
