@@ -49,7 +49,7 @@ class _Cast(NamedTuple):
 def write_example(out: Path, *, seed: int = 0) -> None:
     """Write train.parquet, test.parquet, solution.csv and structures.csv.gz into `out`. One seed gives one result."""
     rng = np.random.default_rng(seed)
-    cast = _cast(load_molecules(), rng)
+    cast = cast_of(load_molecules(), rng)
     ids = _molecule_ids(cast.queries, rng)
     answers = sorted((ids[molecule], molecule.smiles, novelty) for molecule, novelty in cast.queries.items())
 
@@ -62,7 +62,7 @@ def write_example(out: Path, *, seed: int = 0) -> None:
         draft.write_bytes(gzip.compress(table, mtime=0))
 
 
-def _cast(molecules: list[Molecule], rng: np.random.Generator) -> _Cast:
+def cast_of(molecules: list[Molecule], rng: np.random.Generator) -> _Cast:
     # A twin would bring its parent back into the database, so those parents are always in it.
     parents = {twin.parent for twin in TWINS}
     free = [molecules[index] for index in rng.permutation(len(molecules)) if molecules[index].name not in parents]
