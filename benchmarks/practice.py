@@ -3,6 +3,7 @@
 python benchmarks/practice.py FOLDER [PART ...] [--check] [--outdir DIR]
 
 FOLDER holds practice/, casmi2016/ and other_labs/. The parts share one store, so only the first is a cold run.
+The part `repeats` fits the default three times, with and without two kinds of evidence, for all of other_labs pooled.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import pyarrow.parquet as pq
 from timed_run import run_config
 
 from casmi_eval.assessment.summary import summarise
+from casmi_eval.comparison.diff_text import format_diff
 from casmi_eval.contest.scorer import score_submission
 from casmi_eval.evidence.registry import DEFAULT_KINDS
 from casmi_eval.measures.significance import bootstrap_interval
@@ -38,7 +40,12 @@ ABLATIONS = {
     },
     "with_placement": {"evidence": [*DEFAULT_KINDS, "placement"]},
 }
-PARTS = ("default", "untrained", "threshold", "ablation", "noise", "prior", "casmi2016", "searches", "other_labs")
+REPEATS = 3
+REPEATED = {"default": {}, **{name: ABLATIONS[name] for name in ("no_fingerprint", "no_formula")}}
+PARTS = (
+    *("default", "untrained", "threshold", "ablation", "noise", "prior", "casmi2016", "searches"),
+    *("other_labs", "repeats"),
+)
 
 
 def with_noise(source: Path, target: Path) -> Path:
@@ -56,6 +63,31 @@ def with_noise(source: Path, target: Path) -> Path:
     return target
 
 
+def pooled_laboratories(folder: Path, target: Path) -> dict[str, str]:
+    """Write all of other_labs as one set, with the laboratory before each id. Returns its keys of a config."""
+    spectra, solutions = [], []
+    for laboratory in sorted(path.parent for path in folder.glob("other_labs/*/solution.csv")):
+        own = pd.read_parquet(laboratory / "test.parquet")
+        answers = pd.read_csv(laboratory / "solution.csv", dtype=str, keep_default_na=False)
+        for table in (own, answers):
+            for column in table.columns.intersection(["molecule_id", "spectrum_id"]):
+                table[column] = f"{laboratory.name}_" + table[column].astype(str)
+        spectra.append(own)
+        solutions.append(answers)
+    if not spectra:
+        sys.exit(f"{folder / 'other_labs'} has no folder with a solution.csv")
+    target.mkdir(parents=True, exist_ok=True)
+    pd.concat(spectra).to_parquet(target / "test.parquet", index=False)
+    pd.concat(solutions).to_csv(target / "solution.csv", index=False)
+    return {"queries": str(target / "test.parquet"), "solution": str(target / "solution.csv")}
+
+
+def print_repeats(outdir: Path) -> None:
+    """Each ablation against the default, over molecules and fits."""
+    for path in sorted(outdir.glob("diffs/default-vs-*/diff.json")):
+        print(format_diff(json.loads(path.read_text())))
+
+
 def config_of(part: str, folder: Path, outdir: Path) -> dict:
     practice, casmi = folder / "practice", folder / "casmi2016"
     files = {
@@ -69,6 +101,9 @@ def config_of(part: str, folder: Path, outdir: Path) -> dict:
     if part == "noise":
         noisy = with_noise(practice / "test.parquet", outdir / "noisy.parquet")
         return config | {"queries": str(noisy), "tune_like": config["queries"]}
+    if part == "repeats":
+        pooled = pooled_laboratories(folder, outdir / "pooled")
+        return config | pooled | {"tune_like": config["queries"], "repeats": REPEATS, "methods": REPEATED}
     contest = {"queries": "test.parquet", "solution": "solution.csv", "candidates": "candidates.csv.gz"}
     changes = {
         "untrained": {"methods": UNTRAINED},
@@ -177,6 +212,8 @@ def main() -> None:
                 reported = json.loads((result / "metrics.json").read_text())["mrr"]
                 if abs(score_submission(result / "submission.csv", config["solution"]).mrr - reported) > 1e-9:
                     faults.append(f"{name}: metrics.json differs from the submission's score")
+        if part == "repeats":
+            print_repeats(Path(config["outdir"]))
     sys.exit("\n".join(faults) or None)
 
 

@@ -39,6 +39,7 @@ library: train.parquet
 # identity: contest # when two structures are the same: contest (tautomers are) or inchikey14
 # mces: false # add MCES distances to the near misses; slow, and needs casmi-eval[mces]
 # seed: 0
+# repeats: 1 # fits of each learned method, to tell a real change from luck; the first is submitted
 # shards: 1 # jobs to split each large step into, for less memory or a cluster
 
 ## Molecules held out from the library, to fit on and to estimate the score with.
@@ -48,6 +49,7 @@ library: train.parquet
 #   fit_size: 3000 # molecules to train the ranker on
 #   split: key # or scaffold, which is harder
 #   match: true # choose molecules that resemble `tune_like`
+#   seed: null # for folds and panels; by default `seed`
 
 ## THE METHOD. These keys hold for all methods, and a method may set its own.
 

@@ -42,7 +42,8 @@ def example_config(work_dir):
 @pytest.fixture(scope="session")
 def plan_of(example_config):
     """`plan_of(threshold=0.5, solution=None)` is the plan of `example_config` with these changes. It runs nothing."""
-    from casmi_eval.plan.config import load_config, merged
+    from casmi_eval.plan.config import load_config
+    from casmi_eval.plan.config_loading import merged
     from casmi_eval.plan.plan import Plan
 
     def plan(**changes):

@@ -13,6 +13,7 @@ from casmi_eval.contest.scorer import Score, score_submission
 from casmi_eval.contest.submission import PathOrTable
 
 if TYPE_CHECKING:
+    from casmi_eval.comparison.sides import Repeats
     from casmi_eval.predictor.predictions import Predictions
     from casmi_eval.predictor.predictor import Files, Spectra
     from casmi_eval.report.result.evaluation import Evaluation
@@ -57,8 +58,8 @@ def evaluate(
 
 
 def diff(
-    old: PathOrTable,
-    new: PathOrTable | None = None,
+    old: Repeats,
+    new: Repeats | None = None,
     *,
     solution: PathOrTable | None = None,
     k: int | None = None,
@@ -70,7 +71,7 @@ def diff(
 
     Submissions and `solution` are files or DataFrames, as for `score`, and raise the same warnings. `k` and `identity`
     are for submissions. With `common`, different query sets are compared on what they share. `mces` is as for
-    `evaluate`.
+    `evaluate`. A list on either side holds the repeats of one method.
     """
     from casmi_eval.comparison.sides import Options, open_sides
 

@@ -153,6 +153,6 @@ def test_a_user_names_runs_and_a_path_may_hold_an_equals_sign(run, capsys):
     assert [(each["name"], each["path"]) for each in board["runs"]] == expected
     diff = run("diff", "before=0.1.csv", "after=lr=0.1.csv", "--solution=sol.csv", "--json")
     assert (diff["old"], diff["new"], diff["delta"]) == ("before", "after", 0.5)
-    assert main(["compare", "a=0.1.csv", "a=lr=0.1.csv", "--solution=sol.csv"]) == 2
-    assert "2 runs are named 'a'" in capsys.readouterr().err
+    assert main(["compare", "a=0.1.csv", "a=lr=0.1.csv", "--solution=sol.csv"]) == 0
+    assert "a: mean MRR 0.750 over 2 fits" in capsys.readouterr().out
     assert main(["compare", "a=0.1.csv", "--solution=sol.csv", "--csv=0.1.csv", "--force"]) == 2

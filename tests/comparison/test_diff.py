@@ -6,7 +6,7 @@ from made_up_results import SALICYLIC_ACID, molecules, result, run, varied_molec
 
 from casmi_eval.comparison.changes import format_changes, run_changes
 from casmi_eval.comparison.diff import correct_among, diff_results
-from casmi_eval.comparison.pairing import Pair, shared_slices
+from casmi_eval.comparison.pairing import pair_up, shared_slices
 from casmi_eval.comparison.verdict import slice_p_values, verdict
 from casmi_eval.measures import significance
 from casmi_eval.measures.significance import PairedTest
@@ -132,7 +132,7 @@ def test_rerouting_by_luck_makes_no_route_look_worse():
 def test_equal_methods_are_called_different_about_one_time_in_twenty(monkeypatch):
     monkeypatch.setattr(significance, "N_RESAMPLES", 999)
     table = varied_molecules(200)
-    masks = list(shared_slices(Pair(table, table, 25, [])).values())
+    masks = list(shared_slices(pair_up(result(table), result(table), common=False)).values())
     generator = np.random.default_rng(0)
     # Both methods draw each molecule's rank from the same distribution; some molecules are harder than others.
     ranks = generator.geometric(generator.uniform(0.05, 1, 200), size=(1000, 2, 200))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from runs import new_rules, record, table
 
+from casmi_eval.comparison.fits import Fits
 from casmi_eval.comparison.sweeps import series_of
 from casmi_eval.engine.local import make
 from casmi_eval.plan.config import load_config
@@ -60,9 +61,13 @@ def test_a_bad_sweep_says_why(sweep, message):
         methods({"sweep": sweep})
 
 
+def fitted_once(tables):
+    return {name: Fits([table], seeds=None, has_luck=True) for name, table in tables.items()}
+
+
 def test_the_figures_of_a_worked_example():
     tables = {"narrow": ranked(1, 1, None, None), "wide": ranked(1, 2, 2, None), "empty": ranked(*[None] * 4)}
-    (series,) = series_of({name: {"size": name} for name in tables}, tables, "contest", 0)
+    (series,) = series_of({name: {"size": name} for name in tables}, fitted_once(tables), "contest", 0)
     narrow, wide, empty = (point["figures"] for point in series["points"])
     assert [figure["value"] for figure in narrow.values()] == [0.5, 1, 0.5]
     assert [figure["value"] for figure in wide.values()] == pytest.approx([0.75, 2 / 3, 0.5])
@@ -78,7 +83,7 @@ def test_the_interval_of_conditional_mrr_covers_no_change_about_as_often_as_it_s
 
     covered = 0
     for _ in range(100):
-        (series,) = series_of({"a": {"x": 1}, "b": {"x": 2}}, {"a": draw(), "b": draw()}, "contest", 0)
+        (series,) = series_of({"a": {"x": 1}, "b": {"x": 2}}, fitted_once({"a": draw(), "b": draw()}), "contest", 0)
         low, high = series["points"][1]["figures"]["conditional_mrr"]["change_interval"]
         covered += low <= 0 <= high
     assert 88 <= covered <= 99

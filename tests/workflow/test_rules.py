@@ -12,6 +12,7 @@ from casmi_eval.plan.declarations import declarations
 
 # Between them, these methods need every rule that a run makes by default.
 METHODS = """
+repeats: 2
 methods:
   default: {prior: citations, evidence: [library, analog, fragments, formula, fingerprint, cleavage, placement]}
   swept: {sweep: {threshold: [0.2, 0.4]}}
@@ -59,13 +60,14 @@ def test_the_rule_graph_has_no_path_from_the_solution_to_a_fit_a_ranking_or_a_su
     (tmp_path / "config.yaml").write_text(EXAMPLE + METHODS)
     for name in ("theirs.csv", "theirs.py"):
         (tmp_path / name).touch()
-    targets = ("all", "export_panel", "export_search_comparison")
+    targets = ("all", "export_panel", "export_search_comparison", "confirm", "--config", "confirm=trained")
     edges = edges_of(snakemake(ROOT, tmp_path, *targets, "--rulegraph", "--configfile", "config.yaml").stdout)
     assert {rule for edge in edges for rule in edge} >= set(declarations().steps) - {"download", "adapt_model"}
     assert reached(edges, "panels") >= FITTING_OR_SUBMITTING - {"rank_outside"}
     assert reached(edges, "read_solution") | reached(edges, "hash_input") == {
         *("read_solution", "hash_input", "find_answers", "audit", "assess", "assess_outside", "annotate", "report"),
         *("draw_sweep", "diff", "compare_searches", "publish", "export_diffs", "export_search_comparison", "all"),
+        *("assess_fit", "confirm"),
     }
 
 

@@ -75,14 +75,20 @@ def start():
         TERMINAL.attach(logger, Run(rule_texts(workflow.rules), PLAN.reports, is_idle, DRY_RUN))
 
 
+def to_confirm(_):
+    with plain_errors():
+        return PLAN.to_confirm()
+
+
 def is_idle():
     return workflow.scheduler is not None and not len(workflow.dag)
 
 
 onsuccess:
+    summary = PLAN.summary()
     PLAN.close()
     TERMINAL.close()
-    print(PLAN.summary(), flush=True)
+    print(summary, flush=True)
 
 
 onerror:

@@ -64,6 +64,20 @@ use rule step as assess with:
         "reports"
 
 
+use rule step as assess_fit with:
+    """Find each answer's rank under a further fit, or on the sealed keys."""
+    input:
+        queries=made_by(*OWN_SETS),
+        answers=made_by("find_answers", "find_panel_answers"),
+        scored=made_by("score"),
+        submitted=made_by("rank"),
+        policy=made_by("tune", "adapt_model", USER),
+    output:
+        folder("assess_fit"),
+    group:
+        "reports"
+
+
 use rule step as assess_outside with:
     """Judge an outside ranking."""
     input:
@@ -119,6 +133,7 @@ use rule step as report with:
         hashes=made_by("hash_input"),
         skipping=made_by(*OWN_SETS, "read_solution", "filter_library", "clean_library", "database", "priors", "pool"),
         filtering=made_by("filter_library", "filter_queries", "filter_panel"),
+        further_fits=made_by("assess_fit"),
         scorer_files=made_by(USER),
     output:
         folder("report"),

@@ -105,3 +105,18 @@ use rule submit as publish_file with:
     localrule: True
     params:
         job=lambda wildcards: PLAN.publications.nested_file_job(wildcards.file).as_json(),
+
+
+# It has no output, so it runs whenever it is asked for, and each look is recorded.
+rule confirm:
+    """Give the named methods' scores on the sealed keys, and record the look. It runs on request."""
+    input:
+        to_confirm,
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        job=lambda _: PLAN.confirming_job().as_json(),
+    shell:
+        COMMAND

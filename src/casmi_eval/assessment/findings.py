@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.assessment.answer_groups import count_answers, groups_of, with_answer_groups
+from casmi_eval.assessment.fit_spread import FitSpread
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.filters.counts import FilterCount
 from casmi_eval.measures.precision_recall import Curve
@@ -100,6 +101,7 @@ class Findings(TypedDict, total=False):
     leaks: list[Leak]
     leak_checks: dict[str, str]  # by kind of leak: "checked", or why not
     forecast: Forecast
+    fits: FitSpread
     has_pools_like_panels: bool  # present only if false
     threshold: float
     n_derived_classes: int  # of the answers, those whose class the solution does not give

@@ -32,7 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=named_path,
         metavar="[NAME=]RUN",
-        help="a result folder, a submission, a table of scores or of published ranks, or another tool's results",
+        help="a result folder, a submission, a table of scores or of published ranks, or another tool's results. "
+        "Runs with one NAME are the repeats of one method",
     )
     parser.add_argument("--html", type=Path, metavar="F", help="write the page, with figures that save as SVG")
     parser.add_argument("--csv", type=Path, metavar="F", help="write a row per run")

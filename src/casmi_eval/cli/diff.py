@@ -7,7 +7,7 @@ from pathlib import Path
 from casmi_eval.cli.options import add_comparison_arguments, comparison_options
 from casmi_eval.comparison.diff import diff_results
 from casmi_eval.comparison.diff_text import format_diff
-from casmi_eval.comparison.names import named_path
+from casmi_eval.comparison.names import by_name, named_path
 from casmi_eval.comparison.sides import Options, open_sides
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.report.diff.page import write_diff_page
@@ -30,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "new",
         type=named_path,
         metavar="[NAME=]NEW",
-        nargs="?",
-        help="another; without it, OLD is compared with its previous version",
+        nargs="*",
+        help="another; without it, OLD is compared with its previous version. Runs with one NAME are repeats",
     )
     parser.add_argument("--fail-on-regression", action="store_true", help="exit 1 if NEW is worse, or a slice of it is")
     parser.add_argument("--html", type=Path, metavar="F", help="write the diff page")
@@ -42,10 +42,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     named = [(arguments.csv, output_kinds.DIFF_TABLE), (arguments.html, output_kinds.DIFF_PAGE)]
     outputs = [Output(path, kind) for path, kind in named if path]
-    old_path, new_path = Path(arguments.old.path), Path(arguments.new.path) if arguments.new else None
-    check_outputs(outputs, [old_path, new_path, arguments.solution], force=arguments.force)
-    names = [side.name for side in (arguments.old, arguments.new) if side]
-    old, new = open_sides(old_path, new_path, Options(**comparison_options(arguments)), names)
+    runs = [arguments.old, *arguments.new]
+    methods = by_name(runs)
+    if len(methods) > 2:
+        raise InputError(
+            f"these are {len(methods)} methods, and a diff is of two. Give the repeats of a method one name, as in "
+            "`old=a1 old=a2 new=b1 new=b2`, or use `casmi-eval compare`."
+        )
+    check_outputs(outputs, [*(Path(run.path) for run in runs), arguments.solution], force=arguments.force)
+    old_paths, *new_paths = (tuple(Path(run.path) for run in fits) for fits in methods)
+    options, names = Options(**comparison_options(arguments)), [fits[0].name for fits in methods]
+    old, new = open_sides(old_paths, new_paths[0] if new_paths else None, options, names)
     diff = diff_results(old, new, common=arguments.common, seed=new.run.get("seed", 0))
     if arguments.fail_on_regression and not diff.summary["has_answers"]:
         raise InputError("--fail-on-regression needs answers on both sides. Add --solution F.")

@@ -16,6 +16,7 @@ COMMANDS = {
     "check": "tell whether the contest would accept a submission",
     "diff": "compare two result folders or submissions",
     "compare": "rank any number of result folders, submissions or tables of scores",
+    "confirm": "score methods on the sealed keys, to confirm a winner; each look is recorded",
     "log": "list every version of every method, with what changed and whether it helped",
     "note": "attach a note or a public leaderboard score to a version",
     "metrics": "compute ranking measures of TREC or CSV runs",

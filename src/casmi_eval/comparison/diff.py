@@ -11,13 +11,14 @@ from casmi_eval.assessment.answer_groups import count_answers, groups_of
 from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import MEASURES, near_miss_changes, summarise_near_misses
 from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK
-from casmi_eval.assessment.summary import two_stages
 from casmi_eval.chem.identity.keys import same_structure
 from casmi_eval.comparison.changes import run_changes
 from casmi_eval.comparison.close_calls import log_probability_change, reliable_moves, shares_its_fit, with_close_calls
+from casmi_eval.comparison.fits import Fits
 from casmi_eval.comparison.pairing import IS_LEAKED, Pair, leak_free, pair_up, shared_slices, with_shared_ids
 from casmi_eval.comparison.verdict import WORSE, concentration, slice_p_values, tie_range, verdict
 from casmi_eval.contest.ties import ties_of
+from casmi_eval.measures.fit_luck import paired_test
 from casmi_eval.measures.preferences import leximin, lexirecall
 from casmi_eval.measures.significance import PairedTest, check_seed, holm
 from casmi_eval.results.folders import Result
@@ -52,6 +53,7 @@ def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 
         "k": pair.k,
         "has_answers": scored,
         "shared_fit": shared_fit,
+        "fits": {"old": pair.old_fits.spread if scored else None, "new": pair.new_fits.spread if scored else None},
         "notes": pair.notes,
         "first_guesses_changed": int(table["first_guess_changed"].sum()),
         "routes_changed": int(rerouted.sum()),
@@ -95,7 +97,27 @@ def _conclude(summary: dict[str, Any], p_value: float, n_comparisons: int) -> No
 
 
 def _changes(pair: Pair) -> np.ndarray:
-    return numbers(pair.new, "reciprocal_rank") - numbers(pair.old, "reciprocal_rank")
+    return _test(pair).changes
+
+
+def _test(pair: Pair, seed: int = 0) -> PairedTest:
+    return paired_test(pair.new_fits.reciprocal_ranks, pair.old_fits.reciprocal_ranks, seed, groups_of(pair.new))
+
+
+def _ranks_by_fit(fits: Fits) -> list[str]:
+    """Such as `1, 3, none`, for each molecule."""
+    return [", ".join("none" if np.isnan(rank) else f"{rank:.0f}" for rank in ranks) for ranks in fits.column("rank").T]
+
+
+def _deltas_by_stage(pair: Pair) -> dict[str, float]:
+    """What the answers in one pool only add to the change, and those in both. Each old fit meets each new one."""
+    old, new = pair.old_fits, pair.new_fits
+    old_recall, new_recall = (1 - np.isnan(side.column("rank")).mean(axis=0) for side in (old, new))
+    before, after = old.reciprocal_ranks.means, new.reciprocal_ranks.means
+    return {
+        "delta_from_recall": float((after * (1 - old_recall) - before * (1 - new_recall)).mean()),
+        "delta_from_ranking": float((after * old_recall - before * new_recall).mean()),
+    }
 
 
 def _table(pair: Pair, *, scored: bool) -> pd.DataFrame:
@@ -114,6 +136,8 @@ def _table(pair: Pair, *, scored: bool) -> pd.DataFrame:
     for column in ("novelty_class", "answer_smiles"):
         known = [side[column] for side in (pair.new, pair.old) if column in side and side[column].notna().any()]
         table[column] = known[0] if known else None
+    if max(len(pair.old_fits), len(pair.new_fits)) > 1:
+        table["old_ranks_by_fit"], table["new_ranks_by_fit"] = map(_ranks_by_fit, (pair.old_fits, pair.new_fits))
     if not leak_free([pair.old, pair.new]).all():
         table["old_leaks"], table["new_leaks"] = pair.old[IS_LEAKED], pair.new[IS_LEAKED]
     for column in ("isomer_kind", *MEASURES, "top_mces_status", "best_of_ten_mces_status"):
@@ -140,11 +164,10 @@ def _without_leaks(test: PairedTest) -> dict[str, Any]:
 
 def _scores(pair: Pair, seed: int, doubted: tuple[bool, bool]) -> dict[str, Any]:
     """The figures are of all molecules, as in each run's report. The tests are of those without a leak."""
-    changes, is_leak_free = _changes(pair), leak_free([pair.old, pair.new])
-    test = PairedTest(changes, seed, groups_of(pair.new))
+    test, is_leak_free = _test(pair, seed), leak_free([pair.old, pair.new])
     deciding = test.among(is_leak_free)
     old_ranks, new_ranks = numbers(pair.old, "rank"), numbers(pair.new, "rank")
-    in_both_pools = ~np.isnan(old_ranks) & ~np.isnan(new_ranks)
+    old_lead, new_lead = (side.among(is_leak_free).lead_over_the_first for side in (pair.old_fits, pair.new_fits))
     slices = _slices(pair, test, doubted)
     return {
         **_movement(test),
@@ -153,15 +176,14 @@ def _scores(pair: Pair, seed: int, doubted: tuple[bool, bool]) -> dict[str, Any]
         "n_leaked": {"old": int(pair.old[IS_LEAKED].sum()), "new": int(pair.new[IS_LEAKED].sum())},
         "without_leaks": None if is_leak_free.all() else _without_leaks(deciding),
         "ties": {"old": ties_of(pair.old, pair.k), "new": ties_of(pair.new, pair.k)},
-        "tie_range": tie_range(pair.new[is_leak_free], pair.old[is_leak_free], pair.k),
-        "old_scores": two_stages(pair.old),
-        "new_scores": two_stages(pair.new),
-        "delta_from_recall": float(changes[~in_both_pools].sum()) / len(changes),
-        "delta_from_ranking": float(changes[in_both_pools].sum()) / len(changes),
+        "tie_range": tie_range(pair.new[is_leak_free], pair.old[is_leak_free], pair.k, new_lead - old_lead),
+        "old_scores": pair.old_fits.two_stages(),
+        "new_scores": pair.new_fits.two_stages(),
+        **_deltas_by_stage(pair),
         "first_places_gained": int(((new_ranks == 1) & (old_ranks != 1)).sum()),
         "first_places_lost": int(((old_ranks == 1) & (new_ranks != 1)).sum()),
         "concentration": concentration(deciding),
-        "category_moves": _category_moves(pair, changes),
+        "category_moves": _category_moves(pair),
         "slices": slices,
         "slice_leximin": _slice_leximin(slices),
         "near_miss_changes": near_miss_changes(pair.old, pair.new, seed),
@@ -179,8 +201,8 @@ def _slices(pair: Pair, whole: PairedTest, doubted: tuple[bool, bool]) -> list[d
             "level": level,
             "n": int(mask.sum()),
             "n_answers": count_answers(pair.new[mask]),
-            "old_mrr": two_stages(pair.old[mask])["mrr"],
-            "new_mrr": two_stages(pair.new[mask])["mrr"],
+            "old_mrr": pair.old_fits.among(mask).two_stages()["mrr"],
+            "new_mrr": pair.new_fits.among(mask).two_stages()["mrr"],
             **_movement(whole.among(mask)),
             "p_value_corrected": p_value,
             "verdict": verdict(test.delta, p_value, doubted),
@@ -208,7 +230,9 @@ def _slice_leximin(slices: list[dict[str, Any]]) -> dict[str, Any] | None:
     return {"winner": _WINNER[preference], "n_slices": len(large), "decided_by": next(deciding, None)}
 
 
-def _category_moves(pair: Pair, changes: np.ndarray) -> list[dict[str, Any]]:
+def _category_moves(pair: Pair) -> list[dict[str, Any]]:
+    """Between the first fits, since only they have categories."""
+    changes = numbers(pair.new, "reciprocal_rank") - numbers(pair.old, "reciprocal_rank")
     table = pd.DataFrame({"old": pair.old["category"], "new": pair.new["category"], "change": changes})
     moves: list[dict[str, Any]] = [
         {"old": old, "new": new, "n": len(group), "delta": float(group["change"].sum()) / len(table)}

@@ -56,6 +56,9 @@ def luck_sentence(summary: dict[str, Any]) -> str | None:
     """Which moves mean something. None for files, of whose making nothing is known."""
     if summary["shared_fit"]:
         return "the runs share their fit, so every move is real"
+    if any(summary["fits"].values()):
+        counts = "{reliably_improved} reliably improved, {reliably_worsened} reliably worsened".format(**summary)
+        return f"by the agreement of the fits, {counts}; the other {summary['close_calls']} moves are close calls"
     fit = "were fitted apart" if summary["shared_fit"] is False else "may have been fitted apart"
     if summary.get("close_calls") is not None:
         counts = "{reliably_improved} reliably improved, {reliably_worsened} reliably worsened".format(**summary)
@@ -113,9 +116,8 @@ def _details(summary: dict[str, Any]) -> list[str]:
         lines += [f"not exact in the {side} run: {words}" for side, words in bounds.items() if words]
     for row in summary["concentration"]:
         outcome = "still significant" if row["survives"] else "not significant"
-        lines.append(
-            "top {top}: {share:.0%} of the change; the rest give {delta_without:+.3f}, ".format(**row) + outcome
-        )
+        share = f"{row['share_of_gross']:.0%} of all {'gains' if tested_change(summary) > 0 else 'losses'}"
+        lines.append(f"top {row['top']}: {share}; the rest give {row['delta_without']:+.3f}, {outcome}")
     if references := summary["reference_lexirecall"]:
         counts = "{wins} wins, {ties} ties, {losses} losses".format(**references)
         lines.append(f"lexirecall on reference spectra: {counts}, p {format_p_value(references['p_value'])}")

@@ -11,12 +11,15 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.assessment.answer_groups import count_answers, groups_of
+from casmi_eval.assessment.fit_spread import FitSpread
 from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.near_misses.means import NearMisses, summarise_near_misses
 from casmi_eval.assessment.slices import slice_levels
-from casmi_eval.assessment.summary import Loss, Scores, lost_by_category, scores_of
+from casmi_eval.assessment.summary import Loss, Scores, lost_by_category
+from casmi_eval.comparison.fits import Fits
 from casmi_eval.comparison.pairing import IS_LEAKED, is_ranks_alone, leak_free, line_up
 from casmi_eval.comparison.verdict import ALPHA, BETTER, WORSE, TieRange, tie_range, verdict
+from casmi_eval.measures.fit_luck import paired_test, resampled_luck
 from casmi_eval.measures.significance import (
     N_RESAMPLES,
     Groups,
@@ -49,6 +52,7 @@ class Standing(Scores):
     by_class: dict[str, Scores]
     lost_by_category: list[Loss]
     near_misses: NearMisses | None
+    fits: FitSpread | None  # None for one fit
 
 
 class PairRecord(Tally):
@@ -110,28 +114,30 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
         if not entrant.result.has_answers:
             raise InputError(f"{entrant.path} was run without answers. Add --solution F.")
     lineup = line_up([entrant.result for entrant in entrants], common=common)
-    mrrs = [round(float(table["reciprocal_rank"].mean()), _EQUAL_DIGITS) for table in lineup.tables]
+    mrrs = [round(float(own.reciprocal_ranks.means.mean()), _EQUAL_DIGITS) for own in lineup.fits]
     order = sorted(range(len(entrants)), key=lambda run: (-mrrs[run], entrants[run].result.name))
     entrants, tables = [entrants[run] for run in order], [lineup.tables[run] for run in order]
-    values = np.array([numbers(table, "reciprocal_rank") for table in tables])
+    fits = [lineup.fits[run] for run in order]
+    by_fit = [own.reciprocal_ranks for own in fits]
+    values = np.array([own.means for own in by_fit])
     molecules = _molecules(tables, values)
     answer_groups, is_leak_free = groups_of(tables[0]), leak_free(tables)
-    tests = [PairedTest(first - second, seed, answer_groups) for first, second in combinations(values, 2)]
-    pairs = _pair_records([entrant.result for entrant in entrants], tables, tests, lineup.k)
+    tests = [paired_test(first, second, seed, answer_groups) for first, second in combinations(by_fit, 2)]
+    pairs = _pair_records([entrant.result for entrant in entrants], fits, tests, lineup.k)
     against_first = [None, *(_REVERSED.get(pair["verdict"], pair["verdict"]) for pair in pairs)]
-    first_shares = first_place_shares(values[:, is_leak_free], seed=seed, groups=answer_groups[is_leak_free])
+    luck = resampled_luck([own.among(is_leak_free) for own in by_fit], seed)
+    first_shares = first_place_shares(values[:, is_leak_free], seed=seed, groups=answer_groups[is_leak_free], luck=luck)
     deciding = [test.among(is_leak_free) for test in tests]
-    classes = slice_levels(molecules).get("class")
+    classes = _class_masks(molecules)
     runs: list[Standing] = []
     for run, (entrant, table) in enumerate(zip(entrants, tables, strict=True)):
-        groups = [] if classes is None else table.groupby(classes, observed=True)
         is_only_solver = (values[run] > 0) & (molecules["n_runs_solved"] == 1)
         runs.append(
             {
                 "name": entrant.result.name,
                 "path": entrant.path,
                 "place": 1 + sum(mrr > mrrs[order[run]] for mrr in mrrs),
-                **scores_of(table, lineup.k, seed),
+                **fits[run].scores(lineup.k, seed),
                 "against_first": against_first[run],
                 "first_share": first_shares[run],
                 "only_solved": molecules.loc[is_only_solver, "molecule_id"].tolist(),
@@ -139,9 +145,10 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
                 "n_leaked": int(table[IS_LEAKED].sum()),
                 "doubts": entrant.result.doubts,
                 "is_ranks_alone": is_ranks_alone(table),
-                "by_class": {str(level): scores_of(rows, lineup.k, seed) for level, rows in groups},
+                "by_class": {level: fits[run].among(mask).scores(lineup.k, seed) for level, mask in classes.items()},
                 "lost_by_category": lost_by_category(table),
                 "near_misses": summarise_near_misses(table),
+                "fits": fits[run].spread,
             }
         )
     summary: Summary = {
@@ -162,6 +169,13 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
     return Leaderboard(summary, molecules, tables)
 
 
+def _class_masks(molecules: pd.DataFrame) -> dict[str, np.ndarray]:
+    classes = slice_levels(molecules).get("class")
+    if classes is None:
+        return {}
+    return {str(level): molecules.index.isin(rows.index) for level, rows in molecules.groupby(classes, observed=True)}
+
+
 def _molecules(tables: list[pd.DataFrame], values: np.ndarray) -> pd.DataFrame:
     """A molecule has a class only if the runs that know one agree: each derives it from its own library."""
     classes = pd.DataFrame([numbers(table, "novelty_class") for table in tables])
@@ -175,12 +189,12 @@ def _molecules(tables: list[pd.DataFrame], values: np.ndarray) -> pd.DataFrame:
     )
 
 
-def _pair_records(
-    results: list[Result], tables: list[pd.DataFrame], tests: list[PairedTest], k: int
-) -> list[PairRecord]:
+def _pair_records(results: list[Result], fits: list[Fits], tests: list[PairedTest], k: int) -> list[PairRecord]:
     """`tests` are in the order of `combinations`, so the first run's pairs come first."""
+    tables = [own.tables[0] for own in fits]
     is_leak_free = leak_free(tables)
-    values = [numbers(table, "reciprocal_rank") for table in tables]
+    values = [own.reciprocal_ranks.means for own in fits]
+    leads = [own.among(is_leak_free).lead_over_the_first for own in fits]
     without_leaks = [table[is_leak_free] for table in tables]
     deciding = [test.among(is_leak_free) for test in tests]
     sides, corrected = combinations(range(len(results)), 2), holm([test.p_value for test in deciding])
@@ -195,7 +209,7 @@ def _pair_records(
             "p_value": clean.p_value,
             "p_value_corrected": p_value,
             "verdict": verdict(clean.delta, p_value, (bool(results[first].doubts), bool(results[second].doubts))),
-            "tie_range": tie_range(without_leaks[first], without_leaks[second], k),
+            "tie_range": tie_range(without_leaks[first], without_leaks[second], k, leads[first] - leads[second]),
             "best_choice_mrr": float(np.maximum(values[first], values[second]).mean()),
             "detectable_gain": clean.detectable_gain(ALPHA),
         }

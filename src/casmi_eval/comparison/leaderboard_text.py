@@ -6,6 +6,7 @@ from casmi_eval.assessment.answer_groups import distinct_answers
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
 from casmi_eval.assessment.summary import sample_size
 from casmi_eval.comparison.leaderboard import PairRecord, Standing, Summary
+from casmi_eval.comparison.pairing import OVER_FITS
 from casmi_eval.comparison.verdict import BETTER, NOT_DISTINGUISHABLE, UNTRUSTED, WORSE, leak_clause, rests_on_ties
 from casmi_eval.contest.ties import ties_in_words
 from casmi_eval.io.problems import printable
@@ -167,3 +168,14 @@ def format_leaderboard(summary: Summary, *, brief: bool = False) -> str:
         f"verdict: {verdict_sentence(summary)}",
     ]
     return "\n\n".join(filter(None, [_standings(summary), *details, "\n".join(map(printable, sentences))]))
+
+
+def format_scores_and_verdict(summary: Summary) -> str:
+    """Nothing of single molecules, and so nothing to improve a method by."""
+    rows = [["Run", f"MRR@{summary['k']}", "95% interval"]]
+    rows += [[run["name"], f"{run['mrr']:.3f}", _interval(run["mrr_interval"])] for run in summary["runs"]]
+    sentences = [f"note: {note}" for note in summary["notes"] if note != OVER_FITS]
+    if summary["pairs"]:
+        sentences += [sensitivity_sentence(summary), f"verdict: {verdict_sentence(summary)}"]
+    blocks = [_aligned(rows), _classes(summary), _pairs(summary), "\n".join(map(printable, sentences))]
+    return "\n\n".join(filter(None, blocks))

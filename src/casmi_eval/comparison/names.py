@@ -22,6 +22,14 @@ def named_path(text: str) -> NamedPath:
     return next((split for split in splits if split.name and split.path and Path(split.path).exists()), NamedPath(text))
 
 
+def by_name(runs: Sequence[NamedPath]) -> list[list[NamedPath]]:
+    """Runs that were given one name are the repeats of one method. In the order of each one's first."""
+    groups: defaultdict[str | int, list[NamedPath]] = defaultdict(list)
+    for place, run in enumerate(runs):
+        groups[run.name or place].append(run)
+    return list(groups.values())
+
+
 def _differing_parts(paths: Sequence[Path]) -> list[str]:
     """The fewest neighbouring parts that tell the paths apart, as near to their ends as can be."""
     backwards = [path.absolute().parts[:0:-1] for path in paths]

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.assessment.answer_groups import ANSWER_GROUP, answer_groups, count_answers, shared_answers_note
+from casmi_eval.assessment.fit_spread import spread_in_words
 from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.columns import with_right_guesses_exact
 from casmi_eval.assessment.near_misses.means import N_BEST
 from casmi_eval.assessment.slices import METHOD_DEPENDENT, slice_levels
 from casmi_eval.chem.identity.keys import Identity, same_structure
+from casmi_eval.comparison.fits import Fits
 from casmi_eval.contest.judged_guesses import with_faults_of_the_file
 from casmi_eval.contest.submission import molecules_leak
 from casmi_eval.io.fields.ids import normal_id
@@ -28,6 +30,10 @@ _OTHER_IDENTITY = "The identity rules differ, so a rank can change although the 
 _FILES_AND_FOLDERS = (
     "A file's pool is only what it lists, so its recall and categories do not mean the same as a folder's."
 )
+OVER_FITS = (
+    "Scores, intervals and verdicts are over all fits. Guesses, ranks, routes, categories, near misses and ties are "
+    "those of the first."
+)
 _SIMULATED = "The spectra are simulated: these figures say nothing about accuracy on real ones."
 
 
@@ -39,6 +45,8 @@ class Pair:
     new: pd.DataFrame
     k: int
     notes: list[str]
+    old_fits: Fits
+    new_fits: Fits
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,7 @@ class Lineup:
     tables: list[pd.DataFrame]
     k: int
     notes: list[str]
+    fits: list[Fits]
 
 
 def is_ranks_alone(molecules: pd.DataFrame) -> bool:
@@ -83,7 +92,8 @@ def _renamed(result: Result, names: Mapping[str, str | None]) -> Result:
     if references is not None:
         references = {renamed(stored): ranks for stored, ranks in references.items()}
     leaked_ids = frozenset(map(renamed, result.leaked_ids))
-    return replace(result, molecules=molecules, reference_ranks=references, leaked_ids=leaked_ids)
+    fits = None if result.fits is None else result.fits.assign(molecule_id=result.fits["molecule_id"].map(renamed))
+    return replace(result, molecules=molecules, reference_ranks=references, leaked_ids=leaked_ids, fits=fits)
 
 
 def _identity(results: Sequence[Result]) -> Identity:
@@ -198,6 +208,18 @@ def _notes_on_trust(results: Sequence[Result], tables: list[pd.DataFrame]) -> li
     return notes
 
 
+def _notes_on_fits(results: Sequence[Result], fits: Sequence[Fits]) -> list[str]:
+    if not all(result.has_answers for result in results) or all(len(own) == 1 for own in fits):
+        return []
+    named = [(result.name, own) for result, own in zip(results, fits, strict=True)]
+    notes = [f"{name}: {spread_in_words(spread)}." for name, own in named if (spread := own.spread)]
+    if lone := [name for name, own in named if len(own) == 1 and own.has_luck]:
+        notes.append(
+            f"With one fit, {', '.join(lone)} is taken to vary as much as a repeated run that it is held against."
+        )
+    return [*notes, OVER_FITS]
+
+
 def _cautions(results: Sequence[Result]) -> list[str]:
     applies = {
         _OTHER_SPELLINGS: not all(_spelt_alike(results[0], result) for result in results),
@@ -225,7 +247,9 @@ def pair_up(old: Result, new: Result, *, common: bool) -> Pair:
     if cutoffs[0] != cutoffs[1] and old.has_answers and new.has_answers:
         tables = [_at_cutoff(table, k) for table in tables]
         notes.append(f"The cut-offs are {cutoffs[0]} and {cutoffs[1]}. Both are compared at {k}.")
-    return Pair(tables[0], tables[1], k, [*notes, *_cautions([old, new]), *_notes_on_trust([old, new], tables)])
+    fits = [Fits.of(result, table, k) for result, table in zip((old, new), tables, strict=True)]
+    notes += [*_cautions([old, new]), *_notes_on_trust([old, new], tables), *_notes_on_fits([old, new], fits)]
+    return Pair(tables[0], tables[1], k, notes, fits[0], fits[1])
 
 
 def _reference(results: Sequence[Result]) -> Result:
@@ -261,7 +285,8 @@ def line_up(results: Sequence[Result], *, common: bool) -> Lineup:
     notes += _cautions(results)
     if len({result.metrics is None for result in results if not is_ranks_alone(result.molecules)}) > 1:
         notes.append(_FILES_AND_FOLDERS)
-    return Lineup(tables, k, [*notes, *_notes_on_trust(results, tables)])
+    fits = [Fits.of(result, table, k) for result, table in zip(results, tables, strict=True)]
+    return Lineup(tables, k, [*notes, *_notes_on_trust(results, tables), *_notes_on_fits(results, fits)], fits)
 
 
 def shared_slices(pair: Pair) -> dict[tuple[str, str], np.ndarray]:

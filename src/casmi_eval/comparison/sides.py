@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,9 @@ from casmi_eval.assessment.molecule_columns import column_or_empty
 from casmi_eval.assessment.near_misses.columns import Guessed, submitted, with_near_misses
 from casmi_eval.assessment.near_misses.mces import require_mces
 from casmi_eval.chem.identity.keys import Identity
+from casmi_eval.comparison.given_repeats import as_repeats
 from casmi_eval.comparison.leaderboard import Entrant
-from casmi_eval.comparison.names import NamedPath, distinct_names
+from casmi_eval.comparison.names import NamedPath, by_name, distinct_names
 from casmi_eval.comparison.pairing import same_answers, with_normal_ids
 from casmi_eval.contest.published_runs import read_published_runs
 from casmi_eval.contest.ranked_guesses import read_ranked
@@ -24,6 +26,8 @@ from casmi_eval.io.rankings.tools.reading import holds_tool_results
 from casmi_eval.results import layout
 from casmi_eval.results.folders import Result, load_result, previous_version
 from casmi_eval.support.errors import InputError
+
+Repeats = PathOrTable | list[PathOrTable] | tuple[PathOrTable, ...]  # one source, or one for each fit
 
 _RANKS_ALONE = (
     "it holds ranks alone, which count as they were published. Failure categories, near misses and the effect of "
@@ -68,15 +72,15 @@ class _Opened(NamedTuple):
 
 
 def open_sides(
-    old: PathOrTable, new: PathOrTable | None, options: Options, names: Sequence[str | None] = (None, None)
+    old: Repeats, new: Repeats | None, options: Options, names: Sequence[str | None] = (None, None)
 ) -> tuple[Result, Result]:
     """Given one folder, its previous version and itself. `names` are those that the user gave."""
     if new is None:
-        old, new = _with_previous(old)
+        old, new = _with_previous(_listed(old))
         names = (None, names[0])
-    sides = _sides([old, new], ["old submission", "new submission"], names)
-    _check_options(sides, options)
-    first, second = _results(sides, options)
+    methods = _sides_by_method([_listed(old), _listed(new)], ["old submission", "new submission"], names)
+    _check_options([side for fits in methods for side in fits], options)
+    first, second = _methods(methods, options)
     is_one_a_file = (first.metrics is None) != (second.metrics is None)
     if is_one_a_file and first.has_answers and second.has_answers:
         note = "A submission's pool is only its guesses, so recall and categories do not mean the same on both sides."
@@ -87,19 +91,20 @@ def open_sides(
 def open_runs(runs: Sequence[NamedPath], options: Options) -> list[Entrant]:
     """A file is scored against the solution, else against the answers in the first folder that has them.
 
-    A table of published ranks gives a run for each of its tools, after the other runs.
+    A table of published ranks gives a run for each of its tools, after the other runs. Runs with one name are the
+    repeats of one method.
     """
-    paths = [Path(run.path) for run in runs]
-    for path, count in Counter(path.resolve() for path in paths).items():
-        if count > 1:
-            raise InputError(f"{path} is given {count} times. Give each run once.")
-    sides = _sides(paths, ["run"] * len(runs), [run.name for run in runs])
-    _check_options(sides, options)
-    typed = dict(zip([side.name for side in sides], [run.path for run in runs], strict=True))
-    tables = [side for side in sides if side.folder is None and holds_published_ranks(Path(typed[side.name]))]
-    others = [side for side in sides if not any(side is table for table in tables)]
-    entrants = [Entrant(typed[result.name], result) for result in _results(others, options)]
-    folders = [side.folder for side in others if side.folder is not None]
+    _refuse_twice([Path(run.path) for run in runs])
+    named = by_name(runs)
+    sources = [[Path(run.path) for run in fits] for fits in named]
+    methods = _sides_by_method(sources, ["run"] * len(named), [fits[0].name for fits in named])
+    _check_options([side for fits in methods for side in fits], options)
+    typed = {fits[0].name: given[0].path for fits, given in zip(methods, named, strict=True)}
+    are_tables = list(map(_is_published_table, methods))
+    tables = [fits[0] for fits, is_table in zip(methods, are_tables, strict=True) if is_table]
+    others = [fits for fits, is_table in zip(methods, are_tables, strict=True) if not is_table]
+    entrants = [Entrant(typed[result.name], result) for result in _methods(others, options)]
+    folders = [side.folder for fits in others for side in fits if side.folder is not None]
     for table in tables:
         tools = _published(table, _rule(table, folders, options), options)
         taken = {entrant.result.name for entrant in entrants}
@@ -107,6 +112,43 @@ def open_runs(runs: Sequence[NamedPath], options: Options) -> list[Entrant]:
             tools = [replace(tool, name=f"{table.name}: {tool.name}") for tool in tools]
         entrants += [Entrant(typed[table.name], tool) for tool in tools]
     return entrants
+
+
+def _listed(given: Repeats) -> list[PathOrTable]:
+    sources = list(given) if isinstance(given, list | tuple) else [given]
+    if not sources:
+        raise InputError("a list of repeats is empty. Give at least one result folder or submission.")
+    _refuse_twice([Path(source) for source in sources if isinstance(source, str | Path)])
+    return sources
+
+
+def _refuse_twice(paths: Sequence[Path]) -> None:
+    for path, count in Counter(path.resolve() for path in paths).items():
+        if count > 1:
+            raise InputError(f"{path} is given {count} times. Give each run once.")
+
+
+def _is_published_table(fits: list[_Side]) -> bool:
+    tables = [side for side in fits if side.folder is None and holds_published_ranks(as_path(side.source, side.role))]
+    if tables and len(fits) > 1:
+        raise InputError(f"{tables[0].source} holds published ranks, which are no repeat. Give it a name of its own.")
+    return bool(tables)
+
+
+def _sides_by_method(
+    sources: Sequence[Sequence[PathOrTable]], roles: Sequence[str], given: Sequence[str | None]
+) -> list[list[_Side]]:
+    """For each method, a side for each of its sources. The first bears the method's name."""
+    methods = []
+    for first, (_, *further) in zip(_sides([own[0] for own in sources], roles, given), sources, strict=True):
+        names = [f"{first.name} (repeat {number})" for number in range(2, len(further) + 2)]
+        methods.append([first, *_sides(further, [first.role] * len(further), names)])
+    return methods
+
+
+def _methods(methods: list[list[_Side]], options: Options) -> list[Result]:
+    results = iter(_results([side for fits in methods for side in fits], options))
+    return [as_repeats(fits[0].name, list(islice(results, len(fits))), common=options.common) for fits in methods]
 
 
 def _sides(sources: Sequence[PathOrTable], roles: Sequence[str], given: Sequence[str | None]) -> list[_Side]:
@@ -210,7 +252,10 @@ def _holds_a_result(folder: Path) -> bool:
     return (folder / layout.RUN).is_file() or any(folder.glob(f"*/{layout.RUN}"))
 
 
-def _with_previous(source: PathOrTable) -> tuple[Path, Path]:
+def _with_previous(sources: list[PathOrTable]) -> tuple[Path, Path]:
+    source, *further = sources
+    if further:
+        raise InputError("these are the repeats of one method. Give another method to compare them with.")
     if isinstance(source, pd.DataFrame):
         raise InputError("a DataFrame has no previous version. Give both `old` and `new`.")
     folder = as_path(source, "result folder")
@@ -267,6 +312,10 @@ def _as_result(side: _Side, score: Score, rule: _Rule, options: Options) -> Resu
         molecules = molecules[~molecules["molecule_id"].isin(score.missing)]
         score = replace(score, missing=[], unknown=[])
     name, notes = side.name, _notes(side, score.warnings, options)
+    if side.folder is not None and (side.folder.fits is not None or "repeats" in side.folder.run.get("config", {})):
+        notes.append(
+            f"{name}: only its first fit has a submission to score by these answers, so the others are left out."
+        )
     run = rule._asdict() if side.folder is None else side.folder.run
     maker = side.folder or _maker_of(side.source)
     if maker is None:

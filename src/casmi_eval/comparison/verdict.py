@@ -24,12 +24,16 @@ class TieRange(TypedDict):
     could_reverse: bool  # whether some order leaves no lead, or gives it to the other run
 
 
-def tie_range(run: pd.DataFrame, other: pd.DataFrame, k: int) -> TieRange | None:
-    """Of the lead of `run` over `other`, on the same molecules. None if no order of ties changes it."""
+def tie_range(run: pd.DataFrame, other: pd.DataFrame, k: int, of_further_fits: float = 0.0) -> TieRange | None:
+    """Of the lead of `run` over `other`, on the same molecules. None if no order of ties changes it.
+
+    Ties are known only of the first fits. `of_further_fits` is what the others add to the lead.
+    """
     if run.empty:
         return None
     (worst, best), (others_worst, others_best) = (reciprocal_rank_bounds(table, k) for table in (run, other))
     low, high = float((worst - others_best).mean()), float((best - others_worst).mean())
+    low, high = low + of_further_fits, high + of_further_fits
     if high - low < _NO_CHANGE:
         return None
     return {"low": low, "high": high, "could_reverse": low < _NO_CHANGE and high > -_NO_CHANGE}
@@ -65,7 +69,10 @@ def slice_p_values(slices: Sequence[PairedTest]) -> list[float | None]:
 
 
 def concentration(test: PairedTest) -> list[dict[str, Any]]:
-    """How much of a gain, or a loss, its largest answers carry, and whether it is still there without them."""
+    """How much of a gain, or a loss, its largest answers carry, and whether it is still there without them.
+
+    `share` is of the net change, and has no bound when that is near 0. `share_of_gross` is of all gains, or losses.
+    """
     total = float(test.changes.sum())
     if abs(total) < _NO_CHANGE:
         return []
@@ -77,10 +84,12 @@ def concentration(test: PairedTest) -> list[dict[str, Any]]:
             break
         n_removed = min(top, int((gains > 0).sum()))
         rest = test.without_groups(largest_first[:n_removed])
+        carried = float(gains[:n_removed].sum())
         rows.append(
             {
                 "top": top,
-                "share": float(gains[:n_removed].sum()) / abs(total),
+                "share": carried / abs(total),
+                "share_of_gross": carried / float(gains[gains > 0].sum()),
                 "delta_without": rest.delta + 0.0,
                 "p_value_without": rest.p_value,
                 "survives": verdict(rest.delta * np.sign(total), rest.p_value) == BETTER,

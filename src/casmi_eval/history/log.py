@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from casmi_eval.comparison.changes import format_changes, run_changes
+from casmi_eval.history.looks import Looks, read_looks
 from casmi_eval.history.public_scores import Agreement, agreements
 from casmi_eval.history.tries import Tries, group_tries
 from casmi_eval.history.verdicts import Comparison, judge
 from casmi_eval.history.versions import Version, method_folders, read_versions
 from casmi_eval.results import layout
 from casmi_eval.results.folders import versions_of
+from casmi_eval.support.atomic import real_path
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.parallel import progress
 
@@ -32,6 +34,7 @@ class Log:
     entries: list[Entry]  # oldest first
     tries: list[Tries]
     agreements: list[Agreement]
+    looks: Looks
 
 
 def logged_methods(outdir: Path) -> list[Path]:
@@ -54,6 +57,10 @@ def _compare(entry: Entry, previous: Version) -> None:
         entry.why_not_compared = outcome
 
 
+def _outdir_of(method: Path) -> Path:
+    return real_path(method).parent if method.name in ("", "..") else method.parent
+
+
 def read_log(methods: list[Path]) -> Log:
     versions = read_versions(methods)
     all_tries = group_tries(versions)
@@ -65,7 +72,7 @@ def read_log(methods: list[Path]) -> Log:
             if previous := latest.get(entry.version.method):
                 _compare(entry, previous)
             latest[entry.version.method] = entry.version
-    return Log(entries, all_tries, agreements(versions, all_tries))
+    return Log(entries, all_tries, agreements(versions, all_tries), read_looks(_outdir_of(methods[0])))
 
 
 def kept_code(version: Version) -> Path | None:
@@ -82,7 +89,7 @@ def _tries_record(tries: Tries) -> dict[str, Any]:
     return record | {"best": winner | {"mrr": best.mrr, "n": best.n_molecules, "choice": curse}}
 
 
-def _record(entry: Entry) -> dict[str, Any]:
+def _record(entry: Entry, looks: Looks) -> dict[str, Any]:
     version, comparison = entry.version, entry.comparison
     checkouts = version.origin.checkouts if version.origin else []
     code = kept_code(version)
@@ -99,6 +106,7 @@ def _record(entry: Entry) -> dict[str, Any]:
         "k": version.run.get("k"),
         "n": version.n_molecules,
         "mrr": version.mrr,
+        "fits": version.fits,
         "estimate_mrr": version.estimate_mrr,
         "forecast_mrr": version.forecast_mrr,
         "simulated": bool(version.run.get("simulated")),
@@ -113,10 +121,12 @@ def _record(entry: Entry) -> dict[str, Any]:
         "public_score": version.public_score,
         "notes": [note.model_dump(mode="json", exclude={"format_version"}) for note in version.notes],
         "tries": _tries_record(entry.tries) if entry.tries else None,
+        "sealed_looks": [look.date.isoformat() for look in looks.at(version.method, version.number)],
+        "n_sealed_looks_in_all": len(looks),
         "problems": version.problems,
     }
 
 
 def log_records(log: Log) -> list[dict[str, Any]]:
     """What `log --json` prints."""
-    return [_record(entry) for entry in log.entries]
+    return [_record(entry, log.looks) for entry in log.entries]

@@ -1,10 +1,12 @@
 """The log in words, for the terminal and the page."""
 
+from casmi_eval.assessment.fit_spread import spread_in_words
 from casmi_eval.comparison.diff_text import format_p_value
 from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE, UNTRUSTED, leak_clause
 from casmi_eval.contest.submission import molecules_leak
 from casmi_eval.history import public_scores
 from casmi_eval.history.log import Entry, Log, kept_code
+from casmi_eval.history.looks import look_lines, wear_sentences
 from casmi_eval.history.public_scores import Agreement
 from casmi_eval.history.records import Checkout
 from casmi_eval.history.tries import Best, Tries
@@ -45,15 +47,16 @@ def score_lines(entry: Entry) -> list[str]:
         return []
     measure = f"MRR@{version.run['k']}"
     molecule_set = f" ({entry.tries.name})" if entry.tries else ""
+    repeats = [f"that is the first fit, which is submitted; {spread_in_words(version.fits)}"] if version.fits else []
     if version.mrr is not None:
         basis = "queries" if version.run["scored_on"] == QUERIES else "molecules held out from the library"
-        return [f"{measure} {version.mrr:.3f} on {version.n_molecules:,} {basis}{molecule_set}"]
+        return [f"{measure} {version.mrr:.3f} on {version.n_molecules:,} {basis}{molecule_set}", *repeats]
     lines = ["no answers, so no measured MRR"]
     if version.forecast_mrr is not None:
         lines.append(f"forecast for the queries: {measure} {version.forecast_mrr:.3f}")
     if version.estimate_mrr is not None:
         lines.append(f"estimate from {version.n_molecules:,} panel molecules: {version.estimate_mrr:.3f}{molecule_set}")
-    return lines
+    return lines + repeats
 
 
 def warning_lines(version: Version) -> list[str]:
@@ -81,7 +84,8 @@ def verdict_text(entry: Entry) -> str:
     cutoff = "" if entry.previous.run["k"] == entry.version.run["k"] else f", both at the cut-off {found.k}"
     figures = f"95% interval {low:+.3f} to {high:+.3f}, p {format_p_value(found.p_value)}{cutoff}"
     ties = "; the order of ties alone could reverse that" if found.rests_on_ties else ""
-    return f"{words}: {found.delta:+.3f} ({figures}){ties}"
+    over_fits = ", over all fits" if entry.version.fits or entry.previous.fits else ""
+    return f"{words}{over_fits}: {found.delta:+.3f} ({figures}){ties}"
 
 
 def note_lines(version: Version) -> list[str]:
@@ -192,6 +196,7 @@ def _tries_lines(tries: Tries) -> list[str]:
 
 def format_log(log: Log) -> str:
     blocks = [*map(_entry_lines, log.entries), *map(_tries_lines, log.tries)]
+    blocks.append([*wear_sentences(log.looks), *look_lines(log.looks)])
     blocks += [public_best_sentences(log), *([agreement_sentence(found)] for found in log.agreements)]
     blocks += [[line] for line in cautions(log)]
     return "\n\n".join("\n  ".join(map(printable, block)) for block in blocks if block)

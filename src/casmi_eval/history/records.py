@@ -1,4 +1,4 @@
-"""The small files that a version keeps for the log. See `docs/formats.md`."""
+"""The small files that are kept for the log. See `docs/formats.md`."""
 
 import json
 from pathlib import Path
@@ -48,7 +48,22 @@ class PanelRanks(BaseModel):
     molecules: list[PanelMolecule] = Field(min_length=1)
 
 
-Stored = TypeVar("Stored", Origin, Note, PanelRanks)
+class LookedAt(BaseModel):
+    method: str
+    version: int
+
+
+class Look(BaseModel):
+    """One scoring of the sealed keys. It holds no score, so that only another look can show one."""
+
+    format_version: int = layout.LOOK_FORMAT_VERSION
+    date: AwareDatetime
+    casmi_eval_version: str
+    versions: list[LookedAt] = Field(min_length=1)
+    n_molecules: int
+
+
+Stored = TypeVar("Stored", Origin, Note, PanelRanks, Look)
 
 
 def write_record(record: BaseModel, path: Path) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from casmi_eval.assessment.fit_spread import FitSpread
 from casmi_eval.assessment.summary import two_stages
 from casmi_eval.assessment.trust import UNCHECKED_ON_PANEL, is_unchecked_on_a_panel
 from casmi_eval.history.notes import note_files
@@ -32,6 +33,7 @@ class Version:
     estimate_mrr: float | None = None
     forecast_mrr: float | None = None
     n_molecules: int | None = None  # behind `mrr` or `estimate_mrr`
+    fits: FitSpread | None = None  # with `repeats`; `mrr` or `estimate_mrr` is then that of the first
     n_leaked: int = 0
     origin: Origin | None = None
     notes: list[Note] = field(default_factory=list)
@@ -110,6 +112,8 @@ def _read_result(version: Version) -> None:
     if run["scored_on"] != PANEL_ESTIMATE and not result.has_answers:
         raise InputError(f"{version.folder} has no {layout.MOLECULES}.")
     version.n_leaked = len(leaked_ids(version.folder))
+    if (version.folder / layout.FITS).exists():
+        version.fits = read_findings(version.folder)["fits"]
     version.result = replace(result, name=version.name, doubts=list(map(str, result.doubts)))
     if result.has_answers:
         version.mrr, version.n_molecules = two_stages(result.molecules)["mrr"], len(result.molecules)

@@ -27,8 +27,8 @@ Groups = NDArray[np.int64]
 
 N_RESAMPLES = 10_000
 MIN_GROUPS = 6  # With fewer, the smallest p-value, 2 / 2^n, is above 0.05.
-_FIRST_PLACE_RESAMPLES = 2_000
-_POWER = 0.8
+FIRST_PLACE_RESAMPLES = 2_000
+POWER = 0.8
 _CELLS_PER_BATCH = 250_000
 # Many reciprocal ranks have few distinct values. To draw how often each occurs is then the same, and far quicker.
 _MIN_VALUES_TO_TALLY = 2_000
@@ -123,7 +123,7 @@ class PairedTest:
             residuals = np.sort(group_totals(self.changes - self.delta, self.groups))
             standard_error = float(residuals.std(ddof=1)) * math.sqrt(n_groups) / n_queries
         normal = NormalDist()
-        return (normal.inv_cdf(1 - alpha / 2) + normal.inv_cdf(_POWER)) * standard_error
+        return (normal.inv_cdf(1 - alpha / 2) + normal.inv_cdf(POWER)) * standard_error
 
 
 def bootstrap_interval(
@@ -260,17 +260,21 @@ def resampled_totals(values: NDArray[np.float64], n_resamples: int, seed: int) -
     return totals
 
 
-def first_place_shares(values: NDArray[np.float64], *, seed: int = 0, groups: Groups | None = None) -> list[float]:
+def first_place_shares(
+    values: NDArray[np.float64], *, seed: int = 0, groups: Groups | None = None, luck: NDArray[np.float64] | float = 0.0
+) -> list[float]:
     """How often each run, a row, has the best mean when the queries are drawn anew.
 
-    Equal runs share the place, and so do all where there are too few groups to tell.
+    Equal runs share the place, and so do all where there are too few groups to tell. `luck` is added to the
+    means, by resample and run.
     """
     if not values.size or _are_too_few(groups):
         return [1 / len(values)] * len(values)
+    n_queries = values.shape[1]
     values = np.array([group_totals(row, groups) for row in values])
     # In an order that neither the queries' nor the runs' can change.
     by_run = values[np.lexsort(np.sort(values, axis=1).T)]
     ordered = np.ascontiguousarray(values[:, np.lexsort(by_run)])
-    totals = resampled_totals(ordered, _FIRST_PLACE_RESAMPLES, seed)
+    totals = resampled_totals(ordered, FIRST_PLACE_RESAMPLES, seed) + luck * n_queries
     are_first = np.isclose(totals, totals.max(axis=1, keepdims=True), rtol=1e-12, atol=0)
     return [float(share) for share in (are_first / are_first.sum(axis=1, keepdims=True)).mean(axis=0)]

@@ -1,12 +1,10 @@
-"""The config file: its keys, their defaults, and messages for its faults."""
+"""The config file: its keys, their defaults, and which of them go together."""
 
-import difflib
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
     Field,
     JsonValue,
@@ -20,7 +18,8 @@ from casmi_eval.evidence.registry import DEFAULT_KINDS, KINDS
 from casmi_eval.filters.functions import checked_filter
 from casmi_eval.filters.spelling import listed_filters
 from casmi_eval.outside.program import COMMAND_NAME, SCORING_PLACEHOLDERS, TRAINING_PLACEHOLDERS, placeholders
-from casmi_eval.plan.sweeps import Points, points_of, with_values
+from casmi_eval.plan.config_loading import explain, method_blocks, spelt_out
+from casmi_eval.plan.sweeps import Points
 from casmi_eval.settings import (
     Filter,
     Generate,
@@ -46,17 +45,6 @@ UNTRAINED_EVIDENCE = ("library", "analog", "fragments")
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _SCORER = re.compile(r"(?!https?:).+:\w+")
-_SECTIONS: dict[object, type[BaseModel]] = {
-    "peaks": Peaks,
-    "search": Search,
-    "pool": Pool,
-    "panel": Panel,
-    "prior": Prior,
-    "generate": Generate,
-    "resources": OutsideResources,
-}
-_UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
-_UNION_MEMBERS = ("Generate", "bool", "str", "list[str]")  # Pydantic names them in the place of an error.
 _RESERVED_NAMES = ("diffs", "panel", "search_comparison")
 _COMPARED_SEARCHES = {
     "entropy_0.005": Search(tolerance_da=0.005),
@@ -191,6 +179,11 @@ class Method(Shared):
     def trains(self) -> bool:
         return self.ranker == "learned" and not (self.model or self.is_file or self.is_scorer_alone)
 
+    @property
+    def is_repeated(self) -> bool:
+        """Whether it has a fit that luck takes part in."""
+        return self.trains or bool(self.train_command)
+
     def generation(self, has_lists: bool) -> Generate | None:
         """Unless it is stated, a learned method generates where no lists fix the pools."""
         wanted = self.trains if self.generate is None else self.generate
@@ -218,6 +211,7 @@ class Config(Shared):
     identity: Literal["contest", "inchikey14"] = "contest"
     mces: bool = False
     seed: Seed = 0
+    repeats: int = Field(1, ge=1, le=100)
     shards: int = Field(1, ge=1, le=10_000)
     group_by: str | None = None
     mz_offsets: MzOffsets = {}
@@ -258,107 +252,18 @@ class Config(Shared):
         return self
 
 
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    both = {key for key in changes if isinstance(base.get(key), Mapping) and isinstance(changes[key], Mapping)}
-    return {**base, **changes, **{key: merged(base[key], changes[key]) for key in both}}
-
-
-def _unknown_key(place: tuple[int | str, ...]) -> str:
-    *within, key = place
-    section: type[BaseModel] = Config
-    if len(within) == 2 and within[0] in ("methods", "compared_searches"):
-        section = Method if within[0] == "methods" else Search
-    elif within:
-        section = _SECTIONS[within[-1]]
-    if section is Method and key in Config.model_fields:
-        return "It holds for all methods: move it to the top level."
-    if section is Config and key in Method.model_fields:
-        return "It belongs to one method: move it under `methods.NAME`."
-    homes = [name for name, kind in _SECTIONS.items() if key in kind.model_fields and section in (Config, Method)]
-    if homes:
-        return f"Did you mean `{homes[0]}.{key}`?"
-    close = difflib.get_close_matches(str(key), section.model_fields, 1)
-    return f"Did you mean `{close[0]}`?" if close else f"The keys there are {', '.join(section.model_fields)}."
-
-
-def _explain(error: Any) -> str:
-    where, kind = tuple(part for part in error["loc"] if part not in _UNION_MEMBERS), error["type"]
-    place = ".".join(map(str, where))
-    if kind in _UNKNOWN_KEY:
-        return f"unknown key `{place}`. {_unknown_key(where)}"
-    if where[:2] == ("panel", "mix") and kind != "value_error":
-        return (
-            "`panel.mix` needs the shares of classes 1, 2 and 3, none negative. Write it as [25, 60, 15], or as auto."
-        )
-    if where[:1] == ("methods",) and where[2:3] == ("fuse",):
-        return f"`methods.{where[1]}.fuse` is {error['input']!r}. Give a weight greater than 0, or auto."
-    if where[:1] == ("mz_offsets",) and where[1:]:
-        return f"`mz_offsets.{where[1]}` is no offset. Give a number in Da, or {{positive: NUMBER, negative: NUMBER}}."
-    if kind == "missing":
-        return f"the key `{place}` is missing. Add it; `casmi-eval init` writes a commented config."
-    if kind == "too_short":
-        return f"`{place}` has too few entries. Give at least {error['ctx']['min_length']}."
-    if kind in ("model_type", "dict_type"):
-        return f"`{place}` is {error['input']!r}. Give it keys with values, as `key: value` on indented lines."
-    message = error["msg"].removeprefix("Value error, ").removesuffix(".")
-    if kind == "value_error" and (isinstance(error["input"], Mapping) or where[-1:] == ("filters",)):
-        return f"{place + ': ' if place else ''}{message}{'' if message.endswith('?') else '.'}"
-    return f"`{place}` is {error['input']!r}. {message[0].upper()}{message[1:]}."
-
-
-def _spelt_out(block: Mapping[str, Any]) -> dict[str, Any]:
-    """YAML reads a section whose lines are all commented out as null. `prior: NAME` is short for its column."""
-    empty = ("peaks", "search", "pool", "panel", "mz_offsets")
-    spelt: dict[str, Any] = {key: {} if value is None and key in empty else value for key, value in block.items()}
-    return spelt | ({"prior": {"column": block["prior"]}} if isinstance(block.get("prior"), str) else {})
-
-
-def _method(own: Mapping[str, Any], shared: Mapping[str, Any]) -> dict[str, Any]:
-    # What an outside model cannot use, it does not inherit.
-    unused: tuple[str, ...] = ()
-    if any(own.get(key) for key in ("submission", "scores", "scorer", "score_command")) and not own.get("fuse"):
-        unused = ("model", "prior", "generate")
-    is_file = (own.get("submission") or own.get("scores")) and not own.get("fuse")
-    if is_file or "filters" in own:  # A method's own pipeline is a whole one, however it is written.
-        unused += ("filters",)
-    return merged({key: value for key, value in shared.items() if key not in unused}, _spelt_out(own))
-
-
-def _methods(raw: Mapping[str, Any], blocks: Mapping[Any, object]) -> tuple[dict[Any, object], dict[str, Points]]:
-    """Each method's keys, with a method for each point of a sweep. A method's own sweep replaces the top level's."""
-    shared = {key: value for key, value in raw.items() if key in Shared.model_fields}
-    methods, swept = {}, {}
-    for name, block in blocks.items():
-        own = {} if block is None else block
-        if not isinstance(own, Mapping):
-            methods[name] = own
-            continue
-        sweep, own = own.get("sweep", raw.get("sweep")), {key: value for key, value in own.items() if key != "sweep"}
-        if not sweep:
-            methods[name] = _method(own, shared)
-            continue
-        swept[str(name)] = points_of(str(name), sweep)
-        for point, values in swept[str(name)].items():
-            if point in blocks or point in methods:
-                raise InputError(f"the sweep of `{name}` makes a method {point!r}, which exists already. Rename one.")
-            methods[point] = _method(with_values(_spelt_out(own), values), shared)
-    return methods, swept
-
-
 def load_config(raw: Mapping[str, Any], source: str = "config") -> Config:
     """Check a config, and give each method the top level's settings that it does not set itself."""
-    raw = _spelt_out(raw)
+    raw = spelt_out(raw)
     methods = raw.get("methods") or {"default": {}}
     swept: dict[str, Points] = {}
     try:
         if isinstance(methods, Mapping):
-            methods, swept = _methods(raw, methods)
+            methods, swept = method_blocks(raw, methods, Shared.model_fields)
         config = Config.model_validate({**raw, "sweep": {}, "methods": methods})
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     except ValidationError as error:
-        # A misspelt key also leaves the right one missing; name the cause.
-        first = min(error.errors(), key=lambda found: found["type"] not in _UNKNOWN_KEY)
-        raise InputError(f"{source}: {_explain(first)}") from None
+        raise InputError(f"{source}: {explain(error, Config, Method)}") from None
     config._swept = swept
     return config

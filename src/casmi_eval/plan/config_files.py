@@ -8,7 +8,8 @@ from typing import Any
 import yaml
 
 from casmi_eval.locations import OWN_CONFIG, WORKFLOW_ROOT
-from casmi_eval.plan.config import Config, load_config, merged
+from casmi_eval.plan.config import Config, load_config
+from casmi_eval.plan.config_loading import merged
 from casmi_eval.support.errors import InputError
 
 

@@ -27,6 +27,19 @@ class Evaluation:
     def ranking(self) -> Step:
         return self.steps.ranking
 
+    @cached_property
+    def further_fits(self) -> list[MethodSteps]:
+        """Those that `repeats` adds to `steps`, which alone is submitted and frozen."""
+        stated = self.config.methods[self.name]
+        numbers = range(2, self.config.repeats + 1) if self.method.is_repeated else ()
+        return [MethodSteps(self.prepared.for_fit(self.name, number), stated) for number in numbers]
+
+    def _assessed_fits(self, *, has_panel: bool) -> list[Step]:
+        """On the molecules that the report is of."""
+        if self.prepared.has_answers:
+            return [fit.assessed_fit(fit.sets.submitted) for fit in self.further_fits]
+        return [fit.assessed_fit(fit.sets.panel) for fit in self.further_fits] if has_panel else []
+
     def _assess(self, prediction: Prediction) -> Step:
         method, config, steps = self.method, self.config, self.steps
         on_queries, generation = prediction.queries is self.prepared.queries, prediction.generation
@@ -185,6 +198,8 @@ class Evaluation:
         settings |= self.method.model_dump(mode="json")
         if not self.method.filters:
             del settings["filters"]
+        if not self.further_fits:
+            del settings["repeats"]
         return settings
 
     @cached_property
@@ -199,6 +214,7 @@ class Evaluation:
             *self.steps.sets.submitted.pools,
         ]
         frozen = self.steps.frozen
+        has_panel = parts["panel"] is not None and not frozen
         seen: set[Path] = set()
         lasts = [part for part in parts.values() if isinstance(part, Step)]
         code = {step.rule: step.code for last in lasts for step in last.lineage(seen)}
@@ -208,7 +224,8 @@ class Evaluation:
                 parts,
                 hashes=[prepared.input_hashes, self._own_hashes()],
                 skipping=skipping,
-                filtering=self._filtering(has_panel=parts["panel"] is not None and not frozen),
+                filtering=self._filtering(has_panel=has_panel),
+                further_fits=self._assessed_fits(has_panel=has_panel),
                 scorer_files=self.steps.outside_model.own_files,
             ),
             run_facts=Fields(

@@ -29,7 +29,7 @@ class Fit:
                 choice=kind_choice(name, method.search, Fitted()),
                 sources=prepared.sources(method).of_library,
                 folds=prepared.folds,
-                seed=prepared.config.seed,
+                seed=prepared.training_seed,
             )
             for name in evidence_kinds(method)
             if declarations().kinds[name].trains and method.trains
@@ -47,7 +47,7 @@ class Fit:
             answers=self.judge.answers(panel),
             audit=self.judge.audit(panel, self._models),
             catalog=self.prepared.catalog,
-            seed=self.prepared.config.seed,
+            seed=self.prepared.training_seed,
         )
         return Fitted(self._models, ranker)
 
@@ -65,7 +65,7 @@ class Fit:
             unseen=panel.outside.unseen,
             scorers=self.method.program_names,
             fuse=self.method.fuse,
-            seed=self.prepared.config.seed,
+            seed=self.prepared.training_seed,
         )
 
     @cached_property
@@ -102,7 +102,7 @@ class Fit:
                 outside=outside,
                 tune=not method.is_scorer_alone,
                 k=config.k,
-                seed=config.seed,
+                seed=self.prepared.training_seed,
             ),
         )
 

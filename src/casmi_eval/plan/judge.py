@@ -40,6 +40,7 @@ class Judge:
         *,
         frozen: Path | None = None,
         training_structures: Sequence[Source] | None = None,
+        stops_outside_leaks: bool = True,
     ) -> Step:
         """Without `training_structures`, not even an empty list, it is a fit's audit, which outside models share."""
         prepared = self.prepared
@@ -63,6 +64,6 @@ class Judge:
             settings=Fields(
                 library_names=self._plain_library_names() if on_panel else prepared.config.library,
                 peaks=settings.peaks,
-                scored_purpose=prepared.purpose,
+                scored_purpose=prepared.purpose if stops_outside_leaks else None,
             ),
         )

@@ -22,10 +22,13 @@ _SUBJECT_BY_RULE = {
 _OF_ONE_METHOD = {
     *("train_ranker", "weigh_scorers", "tune", "freeze", "outside_evidence", "score", "rank", "rank_outside"),
     *("assess", "assess_panel", "assess_outside", "annotate", "report", "train_outside", "adapt_model", "draw_sweep"),
+    "assess_fit",
 }
 
 
 def _subject(step: Step) -> str:
+    if step.fields.get("sealed"):
+        return "sealed"
     if step.rule in _SUBJECT_BY_RULE:
         return _SUBJECT_BY_RULE[step.rule]
     query_sets = [

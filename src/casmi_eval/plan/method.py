@@ -1,4 +1,4 @@
-"""One method's steps up to its submission. None of them reads the solution."""
+"""One method's steps up to its submission, none of which reads the solution, and the outcome of one fit."""
 
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from casmi_eval.plan.fit import AdaptedFit, Fit
 from casmi_eval.plan.frozen_model import FrozenModel, open_model
 from casmi_eval.plan.judge import Judge
 from casmi_eval.plan.outside_model import OutsideModel
+from casmi_eval.plan.predict import Prediction
 from casmi_eval.plan.prepare import Prepared
 from casmi_eval.plan.query_sets import QuerySets
 from casmi_eval.support.errors import InputError
@@ -45,6 +46,23 @@ class MethodSteps:
         self.judge = Judge(prepared, self.method)
         self.fit: Fit | AdaptedFit = (
             AdaptedFit(self.frozen, self.sets) if self.frozen else Fit(prepared, self.method, self.sets, self.judge)
+        )
+
+    def assessed_fit(self, prediction: Prediction) -> Step:
+        """Each molecule's outcome under this fit, and no more."""
+        prepared, config = self.prepared, self.prepared.config
+        return prepared.step(
+            "assess_fit",
+            queries=prediction.filtered,
+            purpose="queries" if prediction.queries is prepared.queries else "report",
+            answers=self.judge.answers(prediction),
+            fit=Fields(
+                scored=prediction.scored(self.fit.fitted),
+                submitted=self.ranking if prediction is self.sets.submitted else None,
+                policy=self.fit.policy,
+                seed=prepared.training_seed,
+            ),
+            settings=Fields(peaks=self.method.peaks, mix=config.panel.given_mix, k=config.k),
         )
 
     @cached_property

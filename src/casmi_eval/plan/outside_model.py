@@ -31,7 +31,8 @@ class OutsideModel:
 
     @cached_property
     def _train_command(self) -> str:
-        return filled(self.method.train_command or "", self.method.scorer_options)
+        values = {"seed": self.prepared.training_seed, **self.method.scorer_options}
+        return filled(self.method.train_command or "", values)
 
     @cached_property
     def training_code(self) -> list[Path]:
@@ -109,9 +110,11 @@ class OutsideModel:
         # An edit to the code that only scores must not train again.
         only_scoring = set(self.scoring_code) - set(self.training_code)
         declared = [path for path in self.declared_files if path.absolute() not in only_scoring]
+        # A command without `{seed}` draws its own. The comment has it run again, and tells in its log what for.
+        comment = f"\n# fit {self.prepared.fit_number}" if self.prepared.fit_number > 1 else ""
         step = self.prepared.step(
             "train_outside",
-            command=self._train_command,
+            command=self._train_command + comment,
             library=self._library(for_panels=for_panels),
             files=[*self.training_code, *declared],
             watch=self._watch(self._train_command),

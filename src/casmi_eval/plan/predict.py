@@ -115,6 +115,11 @@ class Prediction:
     priors: Folder | None = None  # of the database's rows
     generation: Generation | None = None
     controls: Step | None = None  # `filtered` again, with their blind twins
+    # A further fit has no control. It still shares the first's steps that nothing trained enters, twins and all.
+    controls_the_fit: bool = True
+
+    def _queries(self, *, of_the_fit: bool) -> Folder:
+        return self.filtered if of_the_fit and not self.controls_the_fit else self.controls or self.filtered
 
     def hits(self) -> list[Step]:
         settings = {"peaks": self.method.peaks, "search": self.method.search}
@@ -125,8 +130,8 @@ class Prediction:
         return range(len(self.pools))
 
     def _for_shard(self, number: int, rule: str, /, **arguments: object) -> Step:
-        shard = (number, len(self.pools))
-        return self.store.step(rule, queries=self.controls or self.filtered, shard=shard, **arguments)
+        shard, queries = (number, len(self.pools)), self._queries(of_the_fit=bool(arguments.get("models")))
+        return self.store.step(rule, queries=queries, shard=shard, **arguments)
 
     def evidence(self, fitted: Fitted) -> dict[str, list[Step]]:
         steps, hits = {}, self.hits()
@@ -153,7 +158,7 @@ class Prediction:
             steps = []
             for shard, pool in enumerate(self.pools):
                 called_on = Fields(
-                    queries=self.controls or self.filtered,
+                    queries=self._queries(of_the_fit=bool(self.method.train_command)),
                     pool=pool,
                     purposes=outside.purposes,
                     unseen=outside.unseen,
@@ -169,7 +174,7 @@ class Prediction:
         method, evidence = self.method, self.evidence(fitted) | self.calls()
         return self.store.step(
             "score",
-            queries=self.controls or self.filtered,
+            queries=self._queries(of_the_fit=True),
             pools=self.pools,
             evidence=evidence,
             ranker=fitted.ranker,

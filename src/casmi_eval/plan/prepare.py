@@ -44,6 +44,7 @@ class Prepared:
         self.tune_like = self._read_queries("tune_like") or self.queries
         self.has_answers = bool(config.solution or not self.queries)
         self.purpose = "queries" if self.queries else "report"
+        self.fit_number = 1
         self.simulated = any(text.startswith(EXAMPLE) for role in _INPUT_ROLES for text in getattr(config, role))
 
     def step(self, rule: str, **arguments: object) -> Step:
@@ -54,6 +55,22 @@ class Prepared:
         own = copy(self)
         own.store = self.store.labelled_by(partial(label_of, method=name))
         return own
+
+    def for_fit(self, name: str, number: int) -> "Prepared":
+        """The same steps, for a further fit of a method."""
+        own = self.for_method(f"{name}.fit{number}")
+        own.fit_number = number
+        return own
+
+    def with_sealed_panel(self) -> "Prepared":
+        """The same steps, but that `panel` is of the sealed keys, and so the edits are mined without its answers."""
+        own = copy(self)
+        own.panel = self._panel(sealed=True)
+        return own
+
+    @property
+    def training_seed(self) -> int:
+        return self.config.seed + self.fit_number - 1
 
     def _files(self, key: str) -> list[Source]:
         return self.inputs.several(getattr(self.config, key), key)
@@ -126,6 +143,10 @@ class Prepared:
 
     @cached_property
     def panel(self) -> Step:
+        # This only adds molecules, so one method's training changes no other's panels.
+        return self._panel(train=any(method.trains or method.generate for method in self.config.methods.values()))
+
+    def _panel(self, **drawn: bool) -> Step:
         config, sources = self.config, self.sources(self.config)
         return self.step(
             "panels",
@@ -140,8 +161,7 @@ class Prepared:
                 mz_offsets=config.mz_offsets,
                 identity=config.identity,
                 seed=config.panel_seed,
-                # This only adds molecules, so one method's training changes no other's panels.
-                train=any(method.trains or method.generate for method in config.methods.values()),
+                **drawn,
             ),
         )
 

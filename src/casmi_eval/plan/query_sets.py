@@ -65,4 +65,7 @@ class QuerySets:
         is_a_table = outside.scores or method.is_file  # which cannot be made blind
         if is_a_table or not has_answers:
             return prediction
-        return replace(prediction, controls=prepared.step("control", queries=filtered, seed=config.panel_seed))
+        controls = prepared.step("control", queries=filtered, seed=config.panel_seed)
+        # An outside model that does well on the controls gets no weight, so there they are a part of the fit.
+        decide_weights = queries is not prepared.queries and method.is_checked_on_panels
+        return replace(prediction, controls=controls, controls_the_fit=prepared.fit_number == 1 or decide_weights)

@@ -12,6 +12,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader
 
 from casmi_eval.assessment.answer_groups import distinct_answers, shared_answers_note
+from casmi_eval.assessment.fit_spread import submitted_fit_sentence
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
 from casmi_eval.contest.ties import ties_in_words
 from casmi_eval.report.result.sentences import fusion_lines
@@ -73,7 +74,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(near_miss_measures=MEASURES, bounds_in_words=bounds_in_words, fusion_lines=fusion_lines)
     environment.globals.update(distinct_answers=distinct_answers, shared_answers_note=shared_answers_note)
-    environment.globals.update(ties_in_words=ties_in_words)
+    environment.globals.update(ties_in_words=ties_in_words, submitted_fit_sentence=submitted_fit_sentence)
     return environment
 
 

@@ -27,6 +27,7 @@ from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.policy import Tuning
 from casmi_eval.results import layout
 from casmi_eval.results.details import SHOWN_GUESSES
+from casmi_eval.results.fits import fit_outcomes
 from casmi_eval.results.submitting import UNKNOWN_IDS_FILE
 from casmi_eval.search.masked import SourceFolders
 from casmi_eval.settings import Generate, Mix, Peaks, Pool
@@ -134,6 +135,37 @@ def assess_method(
     if len(unmatched):
         others = Judged.of(unmatched, "unmatched", inputs, settings.mix).molecules
         others[["novelty_class", "reciprocal_rank", "answer_smiles"]].to_parquet(out / UNMATCHED_FILE, index=False)
+
+
+class FitOutputs(Record):
+    """What one fit made of a set of queries. `submitted` is its ranking, if it has been made as a submission is."""
+
+    scored: Path
+    submitted: Path | None
+    policy: Path
+    seed: int
+
+
+class FitSettings(Record):
+    """Without a `mix`, it is inferred from the molecules."""
+
+    peaks: Peaks
+    mix: Mix | None
+    k: int
+
+
+@step("assess_fit", Resources(1500))
+def assess_fit(
+    out: Path, *, queries: Path, purpose: str, answers: Path, fit: FitOutputs, settings: FitSettings
+) -> None:
+    """Write each molecule's rank, first guess and answer probability, as `assess_method` finds them, and its answer."""
+    own = QuerySet.load(queries).for_purpose(purpose)
+    if not len(own):
+        return
+    inputs = JudgingInputs(fit.scored, answers, Tuning.load(fit.policy), settings.peaks, settings.k)
+    molecules = Judged.of(own, purpose, inputs, fit.submitted or settings.mix).molecules.reset_index(drop=True)
+    known = molecules[["answer_smiles", "novelty_class"]]
+    fit_outcomes(molecules, fit.seed).join(known).to_parquet(out / MOLECULES_FILE, index=False)
 
 
 def _judged_guesses(guesses: pd.DataFrame, answers: pd.Series, identity: Identity) -> pd.DataFrame:

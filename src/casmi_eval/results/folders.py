@@ -20,6 +20,7 @@ from casmi_eval.io.contest import read_submission
 from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.files.spreadsheet import read_spreadsheet, write_spreadsheet
 from casmi_eval.results import layout
+from casmi_eval.results.fits import read_fits
 from casmi_eval.support.atomic import replacing
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.formats import check_format_version
@@ -54,6 +55,7 @@ class Result:
     notes: list[str] = field(default_factory=list)
     leaked_ids: frozenset[str] = frozenset()  # in their normal spelling
     doubts: list[str] = field(default_factory=list)  # why its score cannot be trusted
+    fits: pd.DataFrame | None = None  # as `fits.parquet`, if there are several; `molecules` are of the first
 
     @property
     def has_answers(self) -> bool:
@@ -149,7 +151,8 @@ def load_result(folder: Path) -> Result:
     doubts = _findings_if_any(folder).get("doubts")
     if doubts is None:  # Earlier releases did not record them.
         doubts = doubts_of(molecules, run.get("config", {}), is_panel=run.get("scored_on") == "panel")
-    return Result(name, molecules, run, metrics, references, leaked_ids=leaked_ids(folder), doubts=doubts)
+    fits = read_fits(folder, molecules["molecule_id"])
+    return Result(name, molecules, run, metrics, references, leaked_ids=leaked_ids(folder), doubts=doubts, fits=fits)
 
 
 def ranking_file(source: Path) -> Path:

@@ -13,12 +13,15 @@ DETAILS_FORMAT_VERSION = 1
 ORIGIN_FORMAT_VERSION = 1
 NOTE_FORMAT_VERSION = 1
 PANEL_RANKS_FORMAT_VERSION = 1
+FITS_FORMAT_VERSION = 1
+LOOK_FORMAT_VERSION = 1
 
 SUBMISSION = "submission.csv"
 RANKING = "ranking.parquet"
 ANNOTATIONS = "annotations.csv"
 MOLECULES = "molecules.csv"
 METRICS = "metrics.json"
+FITS = "fits.parquet"  # Only with `repeats`.
 SKIPPED = "skipped.csv"
 FINDINGS = "findings.json"
 RUN = "run.json"
@@ -45,14 +48,16 @@ ORIGIN = "origin.json"
 NOTES = "notes"
 PANEL_RANKS = "panel_ranks.json"  # Only without answers.
 
+LOOKS = "_looks"  # In `outdir`, where no method can have this name: a file for each look at the sealed keys.
+
 # Published as soon as the molecules are ranked.
 SUBMITTED = (SUBMISSION, RANKING)
 # Published after them, as is MODEL. A run writes those that apply to it.
-EVALUATED = (MOLECULES, METRICS, VIEWS, ANNOTATIONS, DETAILS, SKIPPED, FINDINGS, RUN, REPORT)
+EVALUATED = (MOLECULES, METRICS, FITS, VIEWS, ANNOTATIONS, DETAILS, SKIPPED, FINDINGS, RUN, REPORT)
 WITH_ANSWERS = (MOLECULES, METRICS)
 WITH_QUERIES = (ANNOTATIONS,)
 # A version's name holds a hash of these, in this order.
-KEPT_IN_A_VERSION = (RUN, SUBMISSION, MOLECULES, METRICS, FINDINGS, REFERENCE_RANKS)
+KEPT_IN_A_VERSION = (RUN, SUBMISSION, MOLECULES, METRICS, FINDINGS, REFERENCE_RANKS, FITS)
 
 
 def was_published_to(folder: Path) -> bool:

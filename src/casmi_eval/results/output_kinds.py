@@ -135,7 +135,7 @@ LEADERBOARD_TABLE = _table(
         "is_trusted",
         "recall",
         "conditional_mrr",
-        "(?:best|worst)_mrr",
+        "(?:best|worst|sd)_mrr",
         r"(?:n|hit_at|class_\d)_\w+",
         rf"{_MEASURE}\w*",
     ),

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from casmi_eval.assessment.findings import Findings, compare_estimates, joined
+from casmi_eval.assessment.fit_spread import fit_spread
 from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.near_misses.columns import submitted, with_near_misses
 from casmi_eval.assessment.summary import Metrics, summarise
@@ -29,6 +30,7 @@ from casmi_eval.results import layout
 from casmi_eval.results.annotations import as_records, read_skipped
 from casmi_eval.results.assessing import MOLECULES_FILE, UNMATCHED_FILE
 from casmi_eval.results.details import Details
+from casmi_eval.results.fits import fit_outcomes, joined_fits, write_fits
 from casmi_eval.results.folders import write_molecules
 from casmi_eval.support.formats import INPUT_HASHES_FILE, MANIFEST, MODEL_FILE
 from casmi_eval.support.steps import Record
@@ -41,6 +43,10 @@ _NO_DATABASE = (
 _PRIOR = (
     "This method uses a prior. Molecules with public spectra are famous ones, so panels and most benchmarks overstate "
     "what a popularity prior gains on new molecules. Compare its score with that of the prior alone."
+)
+_FITS_ALIKE = (
+    "All fits rank every answer alike. If `train_command` fixes its own seed, `repeats` shows none of its luck: "
+    "give it {seed}."
 )
 _UNTRUSTED = "This score cannot be trusted."
 _FROZEN_ESTIMATE = (
@@ -81,6 +87,7 @@ class ResultParts(Record):
     panel_audit: Path | None
     skipping: list[Path]
     filtering: list[Path]
+    further_fits: list[Path]  # each as `shown_molecules`
     scorer_files: list[Path]
     unshown_estimate: Path | None = None  # It may still show that a scorer has memorised the library.
 
@@ -312,6 +319,21 @@ def write_scores(
     (out / layout.METRICS).write_text(json.dumps(metrics, indent=1), encoding="utf-8")
     shutil.copytree(parts.assessment / layout.VIEWS, out / layout.VIEWS)
     return molecules, metrics
+
+
+def write_further_fits(out: Path, facts: RunFacts, parts: ResultParts, findings: Findings) -> None:
+    """With `repeats`, write the fits of the molecules that the report shows, and add their spread to `findings`."""
+    molecules = parts.shown_molecules()
+    if molecules is None or not parts.further_fits:
+        return
+    further = [pd.read_parquet(folder / MOLECULES_FILE) for folder in parts.further_fits]
+    fits = joined_fits([fit_outcomes(molecules, facts.config["seed"]), *further])
+    write_fits(fits, out / layout.FITS)
+    spread = fit_spread(fits.pivot(index="fit", columns="molecule_id", values="reciprocal_rank").to_numpy())
+    assert spread
+    findings["fits"] = spread
+    if facts.config["train_command"] and not spread["n_unsteady"]:
+        findings["warnings"].append(_FITS_ALIKE)
 
 
 def write_records(out: Path, run: dict[str, Any], findings: Findings, skipped: pd.DataFrame) -> None:

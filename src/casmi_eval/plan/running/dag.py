@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from casmi_eval.engine.jobs import locked
+from casmi_eval.engine.jobs import Job, locked
 from casmi_eval.engine.manifest import damaged_file
 from casmi_eval.engine.publishing import EXPORTED, Publication
 from casmi_eval.engine.rules import Rules, WrittenRule, shell_command
@@ -22,10 +22,13 @@ from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.preflight import check_inputs, check_outputs
 from casmi_eval.plan.running.publish import DIFFS, EVALUATED, FITTED, SUBMITTED, Publications
 from casmi_eval.plan.running.resources import Sizing, warm_process_for
+from casmi_eval.plan.sealed import CONFIRM_KEY, methods_to_confirm, sealed_steps
 from casmi_eval.results import layout
 from casmi_eval.support.atomic import remove
+from casmi_eval.support.errors import InputError
 
 _LOCK_FILE = ".casmi-eval.lock"
+_CONFIRM = "casmi_eval.history.confirming:confirm"  # By name, since planning imports no numeric library.
 _REPORT = {"Report": layout.REPORT}
 _FILES_TO_OPEN = {"Submission": layout.SUBMISSION, "Annotations": layout.ANNOTATIONS, **_REPORT}
 # By the file in workflow/rules/.
@@ -53,7 +56,10 @@ class Dag:
         self, config: Mapping[str, Any], config_files: Sequence[object], timeless: Callable[[str], str] = str
     ) -> None:
         keys = {"k" if key == "_k" else key: value for key, value in config.items()}  # See cli/run.py.
+        to_confirm = keys.pop(CONFIRM_KEY, [])
         self.plan = Plan(whole_config(keys, config_files))
+        names = methods_to_confirm(self.plan.config, to_confirm)
+        self._sealed = {name: sealed_steps(self.plan.methods[name]) for name in names}
         self.publications = Publications(self.plan)
         self.rules = Rules(self.plan.store, timeless)
         self.sizing = Sizing(self.plan.prepared)
@@ -90,6 +96,27 @@ class Dag:
         """The diffs' marker, if there are several methods."""
         diffs = self.publications.all.get((DIFFS, EXPORTED))
         return [str(diffs.marker)] if diffs else []
+
+    def to_confirm(self) -> list[str]:
+        """The inputs of a look at the sealed keys. A look names versions, so the methods' results come first."""
+        if not self._sealed:
+            raise InputError("name the methods to confirm, as in `casmi-eval confirm METHOD [METHOD ...]`.")
+        steps = [step for own in self._sealed.values() for step in (*own.fits, *own.audits)]
+        results = [self.publications.all[name, EVALUATED].marker for name in self._sealed]
+        return list(dict.fromkeys(map(str, [*(step.manifest for step in steps), *results])))
+
+    @cached_property
+    def _confirmation(self) -> Path:
+        """What a look found. It is printed at the end, and no file in `outdir` keeps it."""
+        return Path(self._until_the_end.enter_context(NamedTemporaryFile(prefix="casmi-eval-confirmation-")).name)
+
+    def confirming_job(self) -> Job:
+        methods = {
+            name: {"fits": [step.folder for step in own.fits], "audits": [step.folder for step in own.audits]}
+            for name, own in self._sealed.items()
+        }
+        arguments = {"folder": self.plan.outdir, "methods": methods, "message_file": self._confirmation}
+        return Job(_CONFIRM, arguments)
 
     @cached_property
     def _newest_file(self) -> str:
@@ -165,7 +192,8 @@ class Dag:
         fresh = {marker for marker, time_ns in self._marked().items() if self._marked_before.get(marker) != time_ns}
         published = [each for each in self.publications.all.values() if each.marker in fresh]
         messages = [each.message() for each in published if not self._is_in_a_result(each)]
-        return "\n" + "\n\n".join(filter(None, [*messages, self.reports(_FILES_TO_OPEN)]))
+        confirmation = self._confirmation.read_text(encoding="utf-8") if self._sealed else ""
+        return "\n" + "\n\n".join(filter(None, [*messages, self.reports(_FILES_TO_OPEN), confirmation]))
 
     def _is_in_a_result(self, publication: Publication) -> bool:
         """A model is named only when it is all that was asked for."""

@@ -64,7 +64,7 @@ class Publications:
     def result_files(self) -> list[str]:
         """Those that this run's evaluation writes directly into a method's folder."""
         prepared = self._plan.prepared
-        left_out = set(_KIND_BY_SUBFOLDER)
+        left_out = {*_KIND_BY_SUBFOLDER, layout.FITS}  # Only some methods have fits.
         if not prepared.has_answers:
             left_out.update(layout.WITH_ANSWERS)
         if not prepared.queries:

@@ -58,10 +58,15 @@ def latex_table(summary: Summary) -> str:
             *(format(means[column], MEASURES[column].layout) if column in means else "--" for column in near),
         ]
         rows.append(" & ".join(cells) + r" \\")
+    test = (
+        "paired test over molecules and fits"
+        if any(run["fits"] for run in summary["runs"])
+        else "paired randomisation test"
+    )
     caption = [
         f"Scores on {summary['n']} molecules, with bootstrap intervals.",
         r"$\dagger$: not distinguishable from the first run",
-        rf"(paired randomisation test, Holm-corrected $p \geq {ALPHA}$).",
+        rf"({test}, Holm-corrected $p \geq {ALPHA}$).",
         *map(escaped, [*summary["notes"], *tie_notes(summary), *bound_notes(summary)]),
     ]
     lines = [

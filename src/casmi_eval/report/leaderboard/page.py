@@ -25,6 +25,8 @@ def _row(run: Standing) -> dict[str, object]:
     row["against_first"], row["first_share"] = run["against_first"], run["first_share"]
     row["n_only_solved"], row["n_only_first"] = len(run["only_solved"]), run["n_only_first"]
     row["n_leaked"], row["n_answers"], row["is_trusted"] = run["n_leaked"], run["n_answers"], not run["doubts"]
+    if fits := run["fits"]:
+        row["n_fits"], row["sd_mrr"] = fits["n"], fits["sd_mrr"]
     if ties := run["ties"]:
         row["n_tied"], row["best_mrr"], row["worst_mrr"] = ties["n_tied"], ties["best_mrr"], ties["worst_mrr"]
     for level, scores in run["by_class"].items():

@@ -5,6 +5,7 @@ from typing import Any
 
 from casmi_eval.history import log_text
 from casmi_eval.history.log import Log
+from casmi_eval.history.looks import look_lines, wear_sentences
 from casmi_eval.history.public_scores import Agreement
 from casmi_eval.report.plots import Line, line_plot
 from casmi_eval.report.render import write_page
@@ -30,4 +31,7 @@ def write_log_page(path: Path, log: Log) -> None:
     colours = {method: 1 + place % _N_COLOURS for place, method in enumerate(methods)}
     figures = [_figure(found, colours) for found in log.agreements]
     winners = [tries.best.version for tries in log.tries if tries.best and len(tries.versions) > 1]
-    write_page(path, "log.html", log=log, n_methods=len(methods), figures=figures, winners=winners, text=log_text)
+    looks = {"wear": " ".join(wear_sentences(log.looks)), "lines": look_lines(log.looks)}
+    write_page(
+        path, "log.html", log=log, looks=looks, n_methods=len(methods), figures=figures, winners=winners, text=log_text
+    )

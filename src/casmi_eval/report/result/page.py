@@ -25,6 +25,7 @@ from casmi_eval.results.writing import (
     gathered_findings,
     run_record,
     skipped_table,
+    write_further_fits,
     write_guesses,
     write_records,
     write_scores,
@@ -129,6 +130,7 @@ def write_result(out: Path, *, run_facts: RunFacts, parts: ResultParts, threads:
     findings = gathered_findings(run_facts, parts, skipped)
     model_format = format_of_model(parts.frozen_model().get("format_version", MODEL_FORMAT_VERSION))
     findings["warnings"][:0] = [*model_format.warnings, *forecast_warnings(findings.get("forecast"))]
+    write_further_fits(out, run_facts, parts, findings)
     write_records(out, run, findings, skipped)
 
     page, molecules, metrics = out / layout.REPORT, parts.shown_molecules(), None

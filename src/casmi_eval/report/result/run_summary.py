@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from casmi_eval.assessment.findings import Findings
+from casmi_eval.assessment.fit_spread import spread_in_words, submitted_fit_sentence
 from casmi_eval.assessment.summary import Metrics, format_summary
 from casmi_eval.contest.submission import molecules_leak, some_of
 from casmi_eval.filters.counts import filter_lines
@@ -30,10 +31,13 @@ def _scores(run: dict[str, Any], metrics: Metrics | None, findings: Findings) ->
         yield from format_summary(metrics).splitlines()
     if "forecast" in findings:
         yield from forecast_lines(findings["forecast"], run["k"])
+    if spread := findings.get("fits"):
+        yield f"Repeats{', on the panel' if run['scored_on'] == 'panel_estimate' else ''}: {spread_in_words(spread)}"
+        yield submitted_fit_sentence(spread)
     if "fusion" in findings:
         yield from fusion_lines(findings["fusion"])
     if trainings := _TRAININGS.get(run.get("n_outside_trainings", 0)):
-        yield trainings
+        yield trainings + (" So it is for each further fit." if "fits" in findings else "")
     if metrics or "forecast" in findings:
         yield "MRR is the mean reciprocal rank: 1 for a right first guess, 1/2 for a right second, and so on."
 

@@ -1,18 +1,21 @@
 """A sweep as files: its page, its table and its figures."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from casmi_eval.assessment.trust import doubts_of
+from casmi_eval.comparison.fits import Fits
 from casmi_eval.comparison.sweeps import MEASURES, Series, series_of
 from casmi_eval.io.fields.ids import normal_id
 from casmi_eval.io.files.spreadsheet import write_spreadsheet
 from casmi_eval.report.plots import Line, line_plot
 from casmi_eval.report.render import as_json, write_page, write_text
 from casmi_eval.results.assessing import MOLECULES_FILE
+from casmi_eval.results.fits import read_fits
 from casmi_eval.results.folders import Result, load_result
 from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
 
@@ -35,6 +38,12 @@ def _molecules(result: Result, estimate: Path | None) -> pd.DataFrame | None:
     else:
         return None
     return molecules[~molecules["molecule_id"].map(normal_id).isin(result.leaked_ids)].set_index("molecule_id")
+
+
+def _fits(result: Result, folder: Path, molecules: pd.DataFrame) -> Fits:
+    """Without answers, the folder's fits are those on the panel."""
+    repeats = result.fits if result.has_answers else read_fits(folder)
+    return Fits.of(replace(result, fits=repeats), molecules.reset_index(), result.run["k"])
 
 
 def _doubts(result: Result, molecules: pd.DataFrame) -> list[str]:
@@ -101,15 +110,27 @@ def draw_sweep(
     notes = [f"{point}: {doubt}" for point, table in tables.items() for doubt in _doubts(loaded[point], table)]
     if leaked := frozenset().union(*(result.leaked_ids for result in loaded.values())):
         notes.append(f"{len(leaked)} molecules with a known leak are left out.")
-    all_series = series_of(
-        points, {point: table.loc[ids] for point, table in tables.items()}, run["identity"], run["seed"]
-    )
+    fits = {point: _fits(loaded[point], results[point], table.loc[ids]) for point, table in tables.items()}
+    all_series = series_of(points, fits, run["identity"], run["seed"])
+    n_fits = max(map(len, fits.values()))
     facts = {key: run[key] for key in ("scored_on", "k", "simulated")}
-    record = {"format_version": _FORMAT_VERSION, "method": name, **facts, "n": len(ids), "notes": notes}
+    record = {
+        "format_version": _FORMAT_VERSION,
+        "method": name,
+        **facts,
+        "n": len(ids),
+        "n_fits": n_fits,
+        "notes": notes,
+    }
     write_text(as_json(record | {"series": all_series}) + "\n", out / f"sweep-{name}.json")
     write_spreadsheet(_table(all_series), out / f"sweep-{name}.csv")
     drawn = [(series, [plot for key in MEASURES if (plot := _plot(series, key))]) for series in all_series]
     words = {"basis": _BASES[run["scored_on"]], "best_of_many": _BEST_OF_MANY, "measures": MEASURES}
     write_page(out / f"sweep-{name}.html", "sweep.html", sweep=record, drawn=drawn, as_text=_as_text, **words)
-    lines = [f"Sweep of {name}, on {words['basis']}", *_lines(all_series), *(f"Warning: {note}" for note in notes)]
+    over_fits = f", as means of {n_fits} fits" if n_fits > 1 else ""
+    lines = [
+        f"Sweep of {name}, on {words['basis']}{over_fits}",
+        *_lines(all_series),
+        *(f"Warning: {note}" for note in notes),
+    ]
     (out / SUMMARY_FILE).write_text("\n  ".join(lines), encoding="utf-8")

@@ -15,6 +15,7 @@ moleculeTable({
     { title: "Change in probability", value: (row) => row.probability_change, show: signed, numeric: true },
     { title: "Class", value: (row) => row.novelty_class, numeric: true, filter: true },
     ...oldAndNew("rank", "rank", { numeric: true }),
+    ...oldAndNew("ranks by fit", "ranks_by_fit"),
     ...oldAndNew("route", "route"),
     ...oldAndNew("category", "category", { show: words }),
     ...oldAndNew("Tanimoto", "top_tanimoto", { show: fixed(2), numeric: true }),
