@@ -2,21 +2,34 @@
 
 python benchmarks/refits.py luck OLD NEW [OLD NEW ...]     results of one method, fitted with two seeds
 python benchmarks/refits.py power OLD NEW [OLD NEW ...]    results of one fit, with a small real change
+python benchmarks/refits.py steady CONTEST OUT [--changes NAME ...] [--configfile YAML] [--cores N]
 
 Each pair of result folders is on the same queries, with answers. The pairs are pooled.
+
+`steady` fits the default method on a contest's folder, such as the practice contest's, and again after each change. It
+counts the first guesses that differ. Keys of the config file, such as `queries` or `work_dir`, replace the contest's.
 """
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import yaml
 
+from casmi_eval.chem.identity.keys import stable_hash
 from casmi_eval.comparison.close_calls import LEAST_PROBABILITY, LUCKY_CHANGE, is_close_call
 from casmi_eval.comparison.diff import diff_results
+from casmi_eval.engine.local import make
+from casmi_eval.plan.config import load_config, merged
+from casmi_eval.plan.plan import Plan
 from casmi_eval.results.folders import load_result
 
 Z_OF_TEST_AND_POWER = 1.96 + 0.84  # p < 0.05, four times in five
+Config = dict[str, Any]
 
 
 def moves(old: Path, new: Path) -> pd.DataFrame:
@@ -49,15 +62,77 @@ def print_power(name: str, table: pd.DataFrame) -> None:
         )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("luck", "power"))
-    parser.add_argument("folders", nargs="+", type=Path)
-    arguments = parser.parse_args()
+def reordered(config: Config, out: Path) -> Config:
+    rng, library = np.random.default_rng(0), pq.read_table(config["library"])
+    pq.write_table(library.take(rng.permutation(len(library))), out / "reordered.parquet")
+    structures = pd.read_csv(config["structures"], dtype=str, keep_default_na=False)
+    structures.sample(frac=1, random_state=rng).to_csv(out / "reordered.csv", index=False)
+    return {"library": str(out / "reordered.parquet"), "structures": str(out / "reordered.csv")}
+
+
+def one_removed(config: Config, out: Path) -> Config:
+    """The library without the structure whose key has the least hash."""
+    library = pq.read_table(config["library"])
+    key = min(pc.unique(library["inchikey14"].drop_null()).to_pylist(), key=stable_hash)
+    is_removed = pc.equal(library["inchikey14"], key).fill_null(False)
+    print(f"Removing {key}, with {pc.sum(is_removed)} spectra.", flush=True)
+    pq.write_table(library.filter(pc.invert(is_removed)), out / "one_removed.parquet")
+    return {"library": str(out / "one_removed.parquet")}
+
+
+def new_training_seed(config: Config, _: Path) -> Config:
+    loaded = load_config(config)
+    return {"seed": loaded.seed + 1, "panel": {"seed": loaded.panel_seed}}
+
+
+def new_seed(config: Config, _: Path) -> Config:
+    return {"seed": load_config(config).seed + 1, "panel": {"seed": None}}
+
+
+CHANGES = {change.__name__: change for change in (reordered, one_removed, new_training_seed, new_seed)}
+
+
+def first_guesses(config: Config, cores: int) -> pd.Series:
+    folder = make(Plan(load_config(config)).methods["default"].ranking, cores)
+    submission = pd.read_csv(folder / "submission.csv", dtype=str, keep_default_na=False, index_col="molecule_id")
+    return submission["smiles"].str.split(";").str[0]
+
+
+def print_steadiness(arguments: argparse.Namespace) -> None:
+    out = arguments.out.absolute()
+    out.mkdir(parents=True, exist_ok=True)
+    files = {"library": "train.parquet", "structures": "structures.csv.gz", "queries": "test.parquet"}
+    config: Config = {key: str(arguments.contest.absolute() / name) for key, name in files.items()}
+    config["outdir"] = str(out)
+    if arguments.configfile:
+        config |= yaml.safe_load(arguments.configfile.read_bytes())
+    before = first_guesses(config, arguments.cores)
+    for name in arguments.changes:
+        after = first_guesses(merged(config, CHANGES[name](config, out)), arguments.cores)
+        n_changed = (after.reindex(before.index) != before).sum()
+        print(f"{name}: {n_changed} of {len(before)} first guesses changed", flush=True)
+
+
+def print_pairs(arguments: argparse.Namespace) -> None:
     pairs = zip(arguments.folders[::2], arguments.folders[1::2], strict=True)
     tables = {str(new): moves(old, new) for old, new in pairs}
     for name, table in (tables | {"pooled": pd.concat(tables.values())}).items():
         (print_luck if arguments.what == "luck" else print_power)(name, table)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    modes = parser.add_subparsers(dest="what", required=True)
+    for name in ("luck", "power"):
+        modes.add_parser(name).add_argument("folders", nargs="+", type=Path)
+    steady = modes.add_parser("steady")
+    steady.add_argument("contest", type=Path)
+    steady.add_argument("out", type=Path)
+    steady.add_argument("--changes", nargs="+", choices=CHANGES, default=list(CHANGES))
+    steady.add_argument("--configfile", type=Path)
+    steady.add_argument("--cores", type=int, default=1)
+    arguments = parser.parse_args()
+    (print_steadiness if arguments.what == "steady" else print_pairs)(arguments)
 
 
 if __name__ == "__main__":

@@ -18,24 +18,27 @@ from casmi_eval.ranking.candidate_table import join_evidence
 from casmi_eval.ranking.ranker import RANKER_FILE, FoldRanker, RankerRecord, features_of, proposal_readings
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.table import Groups
+from casmi_eval.support.draws import Draws
 from casmi_eval.support.parallel import map_threads
 from casmi_eval.support.steps import Resources, step
 
 _MIN_MOLECULES = 100
 _MAX_DECOYS = 40
-_ROUNDS = 160
+_ROUNDS = 320
 # On panels, more gains class 1 little, and costs a misrouted molecule of class 2 much.
 _CLASS1_SHARE = 0.25
+_SEED_LIMIT = 2**30  # LightGBM adds a feature's number to a 32-bit seed.
+# No rows are sampled, since LightGBM would do so by position. Small steps, each among few features, keep a small change
+# of the panels from growing.
 _PARAMETERS = {
     "objective": "lambdarank",
-    "learning_rate": 0.1,
+    "learning_rate": 0.04,
     "lambdarank_truncation_level": 12,
     "num_leaves": 12,
     "min_data_in_leaf": 50,
     "lambda_l2": 10.0,
-    "feature_fraction": 0.3,
-    "bagging_fraction": 0.8,
-    "bagging_freq": 1,
+    "feature_fraction": 0.2,
+    "enable_bundle": False,  # Bundling shuffles the features by the number of rows, and their random cuts with them.
     "max_bin": 63,
     "extra_trees": True,
     "num_threads": 1,
@@ -50,7 +53,9 @@ def _fit(features: pd.DataFrame, more_is_better: list[bool], rows: pd.DataFrame,
 
     data = lightgbm.Dataset(features.loc[rows.index], rows["right"], group=rows.groupby("molecule").size())
     parameters = _PARAMETERS | {"seed": seed, "monotone_constraints": list(map(int, more_is_better))}
-    return lightgbm.train(parameters, data, _ROUNDS).model_to_string()
+    # Each tree draws its cuts afresh. Else one tree that grows otherwise would change the cuts of all later ones.
+    reseeding = lightgbm.reset_parameter(extra_seed=Draws(seed).below(np.arange(_ROUNDS), _SEED_LIMIT).tolist())
+    return lightgbm.train(parameters, data, _ROUNDS, callbacks=[reseeding]).model_to_string()
 
 
 def _instructive(table: pd.DataFrame, first_score: pd.Series) -> pd.DataFrame:
@@ -83,7 +88,8 @@ def _fit_all(lessons: dict[str, _Lesson], seed: int, threads: int) -> dict[str, 
     def fit(job: tuple[str, int]) -> FoldRanker:
         name, fold = job
         features, more_is_better, rows = lessons[name]
-        model = _fit(features, more_is_better, rows[rows["fold"] != fold], seed * N_FOLDS + fold)
+        own_seed = int(Draws(seed).about("ranker").below(fold, _SEED_LIMIT)[0])
+        model = _fit(features, more_is_better, rows[rows["fold"] != fold], own_seed)
         return {"left_out": fold, "model": model}
 
     rankers: dict[str, list[FoldRanker]] = {name: [] for name in lessons}
