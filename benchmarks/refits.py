@@ -24,7 +24,8 @@ from casmi_eval.chem.identity.keys import stable_hash
 from casmi_eval.comparison.close_calls import LEAST_PROBABILITY, LUCKY_CHANGE, is_close_call
 from casmi_eval.comparison.diff import diff_results
 from casmi_eval.engine.local import make
-from casmi_eval.plan.config import load_config, merged
+from casmi_eval.plan.config import load_config
+from casmi_eval.plan.config_loading import merged
 from casmi_eval.plan.plan import Plan
 from casmi_eval.results.folders import load_result
 
