@@ -1,11 +1,9 @@
 """What runs are called in tables and figures: the name that a user gave, or else what tells their paths apart."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
-
-from casmi_eval.support.errors import InputError
 
 
 class NamedPath(NamedTuple):
@@ -47,9 +45,6 @@ def distinct_names(given: Sequence[str | None], usual: Sequence[str], paths: Seq
 
     Runs whose usual names agree are called by the part of their paths that differs. A DataFrame has no path.
     """
-    for name, count in Counter(filter(None, given)).items():
-        if count > 1:
-            raise InputError(f"{count} runs are named {name!r}. Give each a name of its own.")
     names = [name or default for name, default in zip(given, usual, strict=True)]
     unnamed = {run: path for run, path in enumerate(paths) if path is not None and not given[run]}
     namesakes: defaultdict[str, list[int]] = defaultdict(list)
