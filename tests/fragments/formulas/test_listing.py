@@ -34,7 +34,7 @@ def test_formulas_are_spelt_and_weighed_as_a_pools_are():
     "formula", ["C8HF17O3S", "C15H11I4NO4", "C10H16N5O13P3", "C62H111N11O12", "C12H4Br6O", "CH4N2O"]
 )
 def test_unusual_formulas_are_enumerated(formula):
-    counts = formulas_of_mass(mass_of(formula), 15, allows_ions=False)[0].counts
+    counts = formulas_of_mass(mass_of(formula), 15, allows_ions=False).counts
     assert formula in spell(counts, np.ones(len(counts)))
     assert np.abs(masses_da(counts) / mass_of(formula) - 1).max() <= 15.01e-6
 
@@ -43,14 +43,14 @@ def test_the_enumeration_misses_no_plain_formula_that_brute_force_finds():
     grid = np.array(list(product(range(10, 25), range(50), range(6), range(9))))
     counts, twice = np.pad(grid, ((0, 0), (0, 6))), 2 + grid @ [2, -1, 1, 0]
     fits = (np.abs(masses_da(counts) - 300.12) <= 300.12 * 15e-6) & (twice >= 0) & (twice % 2 == 0)
-    found = formulas_of_mass(300.12, 15, allows_ions=False)[0].counts
+    found = formulas_of_mass(300.12, 15, allows_ions=False).counts
     assert fits.sum() > 1
     assert set(map(tuple, counts[fits])) <= set(map(tuple, found))
 
 
 @pytest.mark.parametrize(("mass_da", "tolerance_ppm"), [(1900.9, 15), (900.4, 5000), (1e6, 15), (3.0, 15)])
 def test_the_work_is_bounded(mass_da, tolerance_ppm):
-    assert len(formulas_of_mass(mass_da, tolerance_ppm, allows_ions=True)[0].counts) <= MAX_FORMULAS
+    assert len(formulas_of_mass(mass_da, tolerance_ppm, allows_ions=True).counts) <= MAX_FORMULAS
 
 
 def test_a_peak_that_is_no_part_is_not_explained():

@@ -23,7 +23,8 @@ from casmi_eval.support.arrays import Array
 
 MAX_LISTED = 50
 _MAX_RIVALS = 12  # of a hypothesis that is listed only to train on
-_MAX_ROUGH_GAP = 14.0  # A formula this many nats behind the best is not listed.
+_ROUGH_TRUST, _ONE_KEPT_FOR_ITS_PRIOR_IN = 0.8, 10
+_MAX_ROUGH_GAP = 13.0  # A formula this many nats behind the best is not listed.
 _ONE_TRAINED_IN = 3  # Of the molecules with the commonest adducts, so many give one lesson in choosing the adduct.
 _COMMONEST_ADDUCTS = ("[M+H]+", "[M-H]-")
 _COMPUTED_PPM, _ROUNDING_DA = 0.2, 0.00006  # A precursor this close to a formula may have been computed from it.
@@ -42,7 +43,7 @@ _OF_A_HYPOTHESIS = (
     "beyond_bare",  # that of the peaks that are heavier than the molecule
 )
 _EXACT = ("neutral_da", "positive_da", "negative_da", "simulated_error_ppm")
-_OF_A_FORMULA = ("cost", "isotope_score", *MEASURES)
+_OF_A_FORMULA = ("isotope_score", *MEASURES)
 
 
 class _IonParts(NamedTuple):
@@ -93,6 +94,15 @@ def _adduct_signs(peaks: NeutralPeaks, ions: list[_IonParts], neutral_da: float)
     return [has_metal, True, has_loss, _weight_at(peaks, neutral_da), carrier_ion, beyond_bare]
 
 
+def _promising(priors: Array, gains: Array, count: int) -> Array:
+    """The places of the best few, and of the likeliest before any peak is seen, in case that the peaks mislead."""
+    rough = priors + gains
+    least = rough.max(initial=-np.inf) - _MAX_ROUGH_GAP
+    rough[np.argsort(-priors, kind="stable")[: count // _ONE_KEPT_FOR_ITS_PRIOR_IN]] = np.inf
+    best = np.argsort(-rough, kind="stable")[:count]
+    return best[rough[best] >= least]
+
+
 def _lower_median(values: list[float]) -> float:
     return sorted(values)[(len(values) - 1) // 2] if values else np.nan
 
@@ -127,15 +137,12 @@ class _Lister:
         n_peaks = 1 / (peaks.weight**2).sum() if len(peaks.weight) else 0.0
 
         allows_ions = all(ion.allows_ions for ion in ions)
-        (counts, costs), rough_costs = formulas_of_mass(neutral_da, self._tolerance_ppm, allows_ions=allows_ions)
+        counts, costs = formulas_of_mass(neutral_da, self._tolerance_ppm, allows_ions=allows_ions)
         remains = counts - np.minimum.reduce([ion.lost for ion in ions])
         isotopes = self._isotope_scores(counts, hypothesis, rows)
-        possible = np.flatnonzero(remains.min(axis=1) >= 0)[: None if is_asked else 8 * _MAX_RIVALS]
-        rough = (isotopes - rough_costs)[possible] + (1 + np.sqrt(n_peaks)) * rough_gains(
-            peaks, index, remains[possible]
-        )
-        best = np.argsort(-rough, kind="stable")[: MAX_LISTED if is_asked else _MAX_RIVALS]
-        kept = possible[best[rough[best] >= rough.max(initial=-np.inf) - _MAX_ROUGH_GAP]]
+        possible = np.flatnonzero(remains.min(axis=1) >= 0)[: None if is_asked else 4 * _MAX_RIVALS]
+        gains = _ROUGH_TRUST * (1 + np.sqrt(n_peaks)) * rough_gains(peaks, index, remains[possible])
+        kept = possible[_promising((isotopes - costs)[possible], gains, MAX_LISTED if is_asked else _MAX_RIVALS)]
 
         polarity = np.sign(parse_adduct(hypothesis.adduct).charge)
         by_polarity = [_lower_median(hypothesis.masses_da[rows[polarities == sign]].tolist()) for sign in (1, -1)]
@@ -144,7 +151,7 @@ class _Lister:
             counts[kept],
             [place, is_asked, polarity, n_peaks, *_adduct_signs(peaks, ions, neutral_da)],
             [neutral_da, *by_polarity],
-            np.column_stack([costs[kept], isotopes[kept], measure(peaks, index, remains[kept])]).astype(np.float32),
+            np.column_stack([isotopes[kept], measure(peaks, index, remains[kept])]).astype(np.float32),
         )
 
 

@@ -39,6 +39,7 @@ MEASURES = (
 _WIDTHS = np.array([0.06, 0.12, 0.24, 0.48])  # of the errors, as shares of a peak's window
 _NOISE = 0.15  # the density of peaks that are no part, relative to those that are
 _MAX_COMBINATIONS = 4000
+_ROUGH_WORTH = 9.0
 _NO_MATCH = 1e9
 _LOG_FACTORIALS = np.array([lgamma(count + 1) for count in range(400)])
 
@@ -95,6 +96,12 @@ def _log_choices(total: int, chosen: int) -> float:
 
 
 @kernel
+def _error_cost(relative: float) -> float:
+    """Heavy-tailed, for an error as a share of its window. A logarithm would take much of the time."""
+    return 24 * relative**2 / (1 + 4 * relative**2)
+
+
+@kernel
 def _match(peaks: NeutralPeaks, index: PeakIndex, formula: Array, part: Array, best: _Matches) -> None:
     """Fill `best`, trying each combination of the formula's heteroatoms in `part`, which is scratch."""
     whole_unsaturation, whole_atoms = 2, -formula[H]
@@ -138,7 +145,7 @@ def _match(peaks: NeutralPeaks, index: PeakIndex, formula: Array, part: Array, b
                 oddness += 0.4 * max(0.0, whole_unsaturation - twice - 1.5 * lost_carbons - lost_heteroatoms - 1)
                 choices = other_choices + _log_choices(formula[O], oxygens) + _log_choices(formula[C], carbons)
                 unevenness = _log_choices(whole_atoms, carbons + heteroatoms) - choices
-                cost = 2 * np.log1p(12 * relative**2) + oddness + 0.4 * unevenness + 1.2 * (twice & 1)
+                cost = _error_cost(relative) + oddness + 0.4 * unevenness + 1.2 * (twice & 1)
                 if cost < best.cost[peak]:
                     best.cost[peak], best.error_da[peak] = cost, error_da
                     best.oddness[peak], best.unevenness[peak] = oddness, unevenness
@@ -243,8 +250,12 @@ def _work(
     part, is_connected = np.zeros(N_SYMBOLS, np.int64), np.zeros(len(best.cost), np.bool_)
     for row in range(len(formulas)):
         _match(peaks, index, formulas[row], part, best)
+        n_skeletons = 1.0
+        for element in range(N_SYMBOLS):
+            n_skeletons *= 1 if element == H else formulas[row, element] + 1
+        worth = _ROUGH_WORTH - 0.5 * np.log(n_skeletons)  # The more parts a formula has, the less each match tells.
         for peak in range(len(best.cost)):
-            gains[row] += peaks.weight[peak] * max(0.0, 7 - best.cost[peak])
+            gains[row] += peaks.weight[peak] * max(0.0, worth - best.cost[peak])
         if len(measures):
             _measure_peaks(peaks, formulas[row], best, measures[row])
             _measure_relations(peaks, formulas[row], best, is_connected, measures[row])
