@@ -12,7 +12,7 @@ from casmi_eval.fragments.formulas.elements import ATOM_DA, N_SYMBOLS, UNSATURAT
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel
 
-MAX_FORMULAS = 400
+MAX_FORMULAS = 600
 MAX_MASS_DA = 2000.0
 MOST_CARBONS, MOST_NITROGENS, MOST_OXYGENS = 127, 24, 60
 _MAX_COST = 15.0
@@ -48,9 +48,12 @@ def _rare_parts() -> tuple[Array, Array]:
 
 
 @kernel
-def _crowding_cost(carbons: int, nitrogens: int, free_oxygens: int) -> float:
+def _crowding_cost(carbons: int, nitrogens: int, free_oxygens: int, oxygens_by_halogens: int) -> float:
     """What many heteroatoms cost. It never falls as they rise, or as the carbons fall."""
-    cost = 0.1 * nitrogens + 1.5 * free_oxygens / (carbons + 2) + 0.7 * max(0.0, nitrogens - 0.4 * carbons - 2)
+    per_carbon = 1 / (carbons + 2)
+    cost = 0.1 * nitrogens + 2 * np.sqrt(nitrogens * per_carbon) + 1.5 * free_oxygens * per_carbon
+    cost += 0.7 * max(0.0, nitrogens - 0.4 * carbons - 2)
+    cost += 0.45 * max(0.0, oxygens_by_halogens - 0.15 * carbons - 2)  # Halogens seldom sit on sugars.
     return cost + 0.7 * max(0.0, free_oxygens + nitrogens - 0.9 * carbons - 3)
 
 
@@ -60,7 +63,7 @@ def _skeleton_cost(formula: Array, free_oxygens: int, unsaturation: float) -> fl
     carbons, nitrogens, oxygens, halogens = formula[C], formula[N], formula[O], 0
     for element in range(F, N_SYMBOLS):
         halogens += formula[element]
-    cost = _crowding_cost(carbons, nitrogens, free_oxygens) + 2 * np.sqrt(nitrogens / (carbons + 2))
+    cost = _crowding_cost(carbons, nitrogens, free_oxygens, (halogens > 0) * (free_oxygens - 2 * formula[S]))
     cost += 0.7 * max(0.0, unsaturation - 0.65 * carbons - 0.4 * nitrogens - 2.5)
     cost += 0.8 * max(0, 3 * formula[P] + min(formula[P], 1) - oxygens)
     cost += 0.5 * max(0.0, 0.08 * carbons - nitrogens - oxygens - halogens)
@@ -68,9 +71,8 @@ def _skeleton_cost(formula: Array, free_oxygens: int, unsaturation: float) -> fl
         cost += 0.5 * max(0.0, 0.8 * (nitrogens - 2) + 0.12 * carbons - unsaturation)
     if halogens > formula[H] and unsaturation < 3:  # a perhalogenated chain
         return float(cost - 2 * (halogens > 5))
-    if halogens:  # Otherwise halogens sit on rings, and seldom on sugars.
+    if halogens:  # Otherwise halogens sit on rings.
         cost += min(3.0, 0.35 * max(0.0, 0.4 * carbons - 1 - unsaturation))
-        cost += 0.3 * max(0.0, free_oxygens - 2 * formula[S] - 0.15 * carbons - 2)
         cost += 0.5 * max(0.0, halogens - 0.3 * carbons - 3)
     return float(cost)
 
@@ -81,7 +83,7 @@ def _enumerate(
 ) -> int:
     """Fill `found` and `costs`, which include the mass error's, and return how many there are.
 
-    Whenever they are full, the cap on the cost falls until at most half are left.
+    Whenever they are full, the cap on the cost falls until at most two thirds are left.
     """
     size, cap, formula = 0, _MAX_COST, np.zeros(N_SYMBOLS, np.int64)
     for part in range(len(rare)):
@@ -90,12 +92,16 @@ def _enumerate(
             formula[element] = rare[part, element]
             rare_da += formula[element] * ATOM_DA[element]
             rare_unsaturation += formula[element] * UNSATURATION[element]
+        has_halogen = rare_unsaturation < 2 + formula[P]
         for nitrogens in range(MOST_NITROGENS + 1):
             for oxygens in range(MOST_OXYGENS + 1):
                 rest_da = mass_da - rare_da - nitrogens * ATOM_DA[N] - oxygens * ATOM_DA[O]
                 carbons = min(MOST_CARBONS, int((rest_da + tolerance_da) * (1 / 12)))
                 free_oxygens = max(0, oxygens - 3 * formula[P])  # The others may be a phosphate's.
-                if carbons < 1 or rare_costs[part] + _crowding_cost(carbons, nitrogens, free_oxygens) > cap:
+                by_halogens = has_halogen * (free_oxygens - 2 * formula[S])
+                if carbons < 1:
+                    break
+                if rare_costs[part] + _crowding_cost(carbons, nitrogens, free_oxygens, by_halogens) > cap:
                     break
                 while carbons > 0:
                     hydrogens = int((rest_da - 12 * carbons + tolerance_da) * (1 / ATOM_DA[H]))
@@ -120,7 +126,7 @@ def _enumerate(
                     costs[size] = cost
                     size += 1
                     if size == len(found):
-                        while 2 * size > len(found):
+                        while 3 * size > 2 * len(found):
                             cap -= 0.25
                             size = _keep_within(cap, size, found, costs)
     return size
@@ -143,7 +149,7 @@ def formulas_of_mass(mass_da: float, tolerance_ppm: float, *, allows_ions: bool)
 
     `allows_ions` admits those of permanent ions, whose unsaturation is no whole number.
     """
-    room = 3 * MAX_FORMULAS
+    room = 2 * MAX_FORMULAS
     found, costs, size = np.empty((room, N_SYMBOLS), np.int64), np.empty(room), 0
     if mass_da <= MAX_MASS_DA:
         size = _enumerate(mass_da, mass_da * tolerance_ppm * 1e-6, allows_ions, *_rare_parts(), found, costs)

@@ -14,6 +14,7 @@ _HEAVIER = {
     "C": (0.010816, 0.0), "H": (0.000115, 0.0), "N": (0.003653, 0.0), "O": (0.000381, 0.002055),
     "S": (0.007896, 0.044742), "Cl": (0.0, 0.319961), "Br": (0.0, 0.972776), "K": (0.000125, 0.072167),
 }  # fmt: skip
+CHLORINE_37, BROMINE_81 = _HEAVIER["Cl"][1], _HEAVIER["Br"][1]
 _OF_SYMBOLS = np.array([_HEAVIER.get(symbol, (0.0, 0.0)) for symbol in SYMBOLS])
 _MAX_PEAKS = 4
 _RELATIVE_WIDTH, _ABSOLUTE_WIDTH = 0.12, 0.012

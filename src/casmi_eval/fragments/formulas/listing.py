@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.chem.adducts import PROTON_DA, parse_adduct
-from casmi_eval.fragments.formulas.elements import ATOM_DA, SYMBOLS, UNSATURATION, H, masses_da
+from casmi_eval.fragments.formulas.elements import ATOM_DA, BR, CL, SYMBOLS, UNSATURATION, H, masses_da
 from casmi_eval.fragments.formulas.enumeration import formulas_of_mass
 from casmi_eval.fragments.formulas.isotopes import isotope_scores
 from casmi_eval.fragments.formulas.peaks import WINDOW_DA, WINDOW_PPM, NeutralPeaks, PeakIndex, index_of, pooled_peaks
@@ -21,7 +21,8 @@ from casmi_eval.queries.query_spectra import CleanedQueries, QuerySpectra
 from casmi_eval.settings import Pool
 from casmi_eval.support.arrays import Array
 
-MAX_LISTED = 50
+MAX_LISTED, _MAX_TRIED = 60, 300
+_PAIRED_NATS = 3.0
 _MAX_RIVALS = 12  # of a hypothesis that is listed only to train on
 _ROUGH_TRUST, _ONE_KEPT_FOR_ITS_PRIOR_IN = 0.8, 10
 _MAX_ROUGH_GAP = 13.0  # A formula this many nats behind the best is not listed.
@@ -94,6 +95,12 @@ def _adduct_signs(peaks: NeutralPeaks, ions: list[_IonParts], neutral_da: float)
     return [has_metal, True, has_loss, _weight_at(peaks, neutral_da), carrier_ion, beyond_bare]
 
 
+def _halogen_gains(peaks: NeutralPeaks, counts: Array) -> Array:
+    """What formulas with chlorine or bromine gain, before any peak is matched, if fragments seem to hold either."""
+    n_pairs = np.count_nonzero(peaks.halogen_ratio > 0)
+    return _PAIRED_NATS * np.sqrt(n_pairs) * (counts[:, CL] + counts[:, BR] > 0)
+
+
 def _promising(priors: Array, gains: Array, count: int) -> Array:
     """The places of the best few, and of the likeliest before any peak is seen, in case that the peaks mislead."""
     rough = priors + gains
@@ -140,9 +147,10 @@ class _Lister:
         counts, costs = formulas_of_mass(neutral_da, self._tolerance_ppm, allows_ions=allows_ions)
         remains = counts - np.minimum.reduce([ion.lost for ion in ions])
         isotopes = self._isotope_scores(counts, hypothesis, rows)
-        possible = np.flatnonzero(remains.min(axis=1) >= 0)[: None if is_asked else 4 * _MAX_RIVALS]
+        priors, possible = isotopes - costs + _halogen_gains(peaks, counts), np.flatnonzero(remains.min(axis=1) >= 0)
+        possible = possible[np.argsort(-priors[possible], kind="stable")[: _MAX_TRIED if is_asked else 4 * _MAX_RIVALS]]
         gains = _ROUGH_TRUST * (1 + np.sqrt(n_peaks)) * rough_gains(peaks, index, remains[possible])
-        kept = possible[_promising((isotopes - costs)[possible], gains, MAX_LISTED if is_asked else _MAX_RIVALS)]
+        kept = possible[_promising(priors[possible], gains, MAX_LISTED if is_asked else _MAX_RIVALS)]
 
         polarity = np.sign(parse_adduct(hypothesis.adduct).charge)
         by_polarity = [_lower_median(hypothesis.masses_da[rows[polarities == sign]].tolist()) for sign in (1, -1)]
@@ -159,15 +167,26 @@ def _seed_of(query: Query) -> int:
     return int.from_bytes(sha256(query.molecule_id.encode()).digest()[:8])
 
 
+def _hypotheses(spectra: QuerySpectra, pool: Pool, *, needs_others: bool) -> list[Hypothesis]:
+    if all(spectra.conditions.adduct) and not needs_others:  # The others would take long, only to be dropped.
+        first = hypotheses_of(spectra, pool.model_copy(update={"adducts": []}))[:1]
+        if first and first[0].is_stated:
+            return first
+    return hypotheses_of(spectra, pool)
+
+
 def _shortlists(query: Query, spectra: QuerySpectra, pool: Pool) -> list[_Shortlist]:
-    hypotheses, lister = hypotheses_of(spectra, pool), _Lister(spectra, max(pool.tolerances_ppm))
+    stated, tries_all = spectra.conditions.adduct, pool.try_other_adducts == "always"
+    is_drawn = not set(stated) <= set(_COMMONEST_ADDUCTS) or _seed_of(query) % _ONE_TRAINED_IN == 0
+    has_rivals = is_drawn and query.purpose in FITTED_PURPOSES and query.molecule < BLIND
+    hypotheses = _hypotheses(spectra, pool, needs_others=tries_all or has_rivals)
+    lister = _Lister(spectra, max(pool.tolerances_ppm))
     if not hypotheses:
         return []
     first = hypotheses[0]
-    n_asked = 1 if first.is_stated and pool.try_other_adducts != "always" else len(hypotheses)
+    n_asked = 1 if first.is_stated and not tries_all else len(hypotheses)
     lists = [lister.shortlist(place, hypotheses[place], is_asked=True) for place in range(n_asked)]
-    is_fitted = query.purpose in FITTED_PURPOSES and query.molecule < BLIND
-    if is_fitted and (first.adduct not in _COMMONEST_ADDUCTS or _seed_of(query) % _ONE_TRAINED_IN == 0):
+    if has_rivals:
         rivals = [place for place in range(n_asked, len(hypotheses)) if len(hypotheses[place].rows) == len(first.rows)]
         lists += [lister.shortlist(place, hypotheses[place], is_asked=False) for place in rivals]
     return lists

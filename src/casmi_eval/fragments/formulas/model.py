@@ -25,7 +25,9 @@ _FIXED_WEIGHTS = {
     "fit_by_peaks": 0.7,
     "common_loss": 1.0,
     "connected": 1.0,
-    "bare_ion": 1.5,
+    "paired": 3.0,
+    "unpaired": -1.5,
+    "bare_ion": 4.0,
     "carrier_ion": 3.0,
     "has_carrier": -0.5,
     "beyond_bare": -1.0,
@@ -57,7 +59,7 @@ def features_of(listed: pd.DataFrame) -> dict[str, Array]:
     is_negative = column("polarity") < 0
     features |= {f"{name}_if_negative": features[name] * is_negative for name in ("radicals", "fit", "oddness")}
     features |= {name: column(name) for name in ("has_metal", "has_carrier", "has_loss", "beyond_bare")}
-    features |= {name: np.sqrt(column(name)) for name in ("bare_ion", "carrier_ion")}
+    features |= {name: np.sqrt(column(name)) for name in ("bare_ion", "carrier_ion", "paired", "unpaired")}
     features["has_metal_by_peaks"] = features["has_metal"] * root_peaks
     features["has_carrier_by_peaks"] = features["has_carrier"] * root_peaks
     return features

@@ -5,17 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from casmi_eval.fragments.formulas.chemistry import Chemistry
 from casmi_eval.fragments.formulas.elements import SYMBOLS, masses_da, spell
 from casmi_eval.fragments.formulas.mass_error import MassError
 from casmi_eval.fragments.formulas.model import PRIOR, FormulaModel, features_of
-from casmi_eval.fragments.formulas.prior import Prior
 from casmi_eval.queries.hypotheses import usual_share
 from casmi_eval.queries.query_set import BLIND, QuerySet
 from casmi_eval.support.arrays import Array
-from casmi_eval.support.row_groups import group_numbers, in_order
+from casmi_eval.support.row_groups import in_order
 
-_ROUNDS = 6
-_PRIOR_MOLECULES = 20.0  # The usual chemistry weighs as much as so many of the batch's molecules.
+_ROUNDS, _RELATIVE_ROUNDS, _ERROR_STEPS = 5, 2, 8
 _LEAST_CHANCE = 1e-3  # A formula that is less likely tells nothing of the batch.
 _DECIMALS = 6  # Sums over the batch differ in their last bits with its order.
 
@@ -42,27 +41,6 @@ class Runs:
         return rows[np.unique(self.of_row[rows], return_index=True)[1]]
 
 
-class Compositions:
-    """The prior of each row's formula. Most formulas are listed many times, and are worked out once."""
-
-    def __init__(self, counts: Array, prior: Prior) -> None:
-        self.number = group_numbers(*counts.T)
-        densities = prior.log_densities(counts[np.unique(self.number, return_index=True)[1]])
-        self._tops = densities.max(axis=1)
-        self._densities, self._usual = np.exp(densities - self._tops[:, None]), prior.shares
-
-    def log_priors(self, shares: Array) -> Array:
-        return (self._tops + np.log((self._densities * shares).sum(axis=1)))[self.number]
-
-    def refitted(self, shares: Array, weights: Array) -> Array:
-        """The shares of the kinds of chemistry, if each row counts by its weight."""
-        weights = np.bincount(self.number, weights, len(self._tops))
-        memberships = self._densities[weights > 0] * shares
-        seen = (memberships * (weights[weights > 0] / memberships.sum(axis=1))[:, None]).sum(axis=0)
-        seen += _PRIOR_MOLECULES * self._usual
-        return np.round(seen / seen.sum(), 2 * _DECIMALS)
-
-
 class Batch:
     """A listing under a model, with the mass error and the chemistry that fit it best.
 
@@ -73,16 +51,18 @@ class Batch:
         self._listed, self._folds, self._model = listed, folds, model
         self.counts = listed[list(SYMBOLS)].to_numpy(np.int64)
         self.masses_da, self.molecules = masses_da(self.counts), Runs(listed["molecule"].to_numpy())
-        self._compositions = Compositions(self.counts, model.prior)
+        self._chemistry = Chemistry(self.counts, model.prior)
         self._errors_ppm = {1: self.errors_ppm("positive_da"), -1: self.errors_ppm("negative_da")}
         self._fixed = model.scores(features_of(listed), folds) + listed["isotope_score"].to_numpy(float)
         self._prior_weights = model.scores({PRIOR: np.ones(len(listed))}, folds)
         codes, adducts = pd.factorize(listed["adduct"])
         self._adduct_priors = np.log([usual_share(adduct) for adduct in adducts])[codes]
-        self.mass_error, self._shares = MassError.usual(tolerance_ppm), model.prior.shares
+        self.mass_error = MassError.usual(tolerance_ppm)
         self._rescore()
-        for _ in range(_ROUNDS):
-            self._adapt()
+        for refit in [self._chemistry.refit_kinds] * _ROUNDS + [self._chemistry.refit_relatives] * _RELATIVE_ROUNDS:
+            chances = self._chances()
+            refit(chances)
+            self._refit_error(chances)
             self._rescore()
 
     def errors_ppm(self, column: str) -> Array:
@@ -90,25 +70,26 @@ class Batch:
         return 1e6 * (measured_da - self.masses_da) / measured_da + self._listed["simulated_error_ppm"].to_numpy()
 
     def _rescore(self) -> None:
-        self._log_priors = self._compositions.log_priors(self._shares)
+        self._log_priors = self._chemistry.log_priors
         self._error_scores = sum(self.mass_error.log_likelihood(own, sign) for sign, own in self._errors_ppm.items())
         self._scores = self._fixed + self._prior_weights * self._log_priors + self._error_scores
 
-    def _adapt(self) -> None:
-        """One step of expectation maximisation. Molecules with the same best formula count once, and controls not."""
+    def _chances(self) -> Array:
+        """That each row is right. Molecules with the same best formula share one count, and controls have none."""
         molecules, scores = self.molecules, self._scores + self._adduct_priors
         best = molecules.best_rows(scores)
         is_real = self._listed["molecule"].to_numpy()[best] < BLIND
-        repeats = np.bincount(self._compositions.number[best], is_real)[self._compositions.number[best]]
+        repeats = np.bincount(self._chemistry.number[best], is_real)[self._chemistry.number[best]]
         listed_chances = 1 / (1 + np.exp(self._unlisted_log_odds()))
         chances = molecules.shares(scores) * listed_chances[molecules.of_row]
-        weights = np.where(chances >= _LEAST_CHANCE, chances, 0) * (is_real / repeats.clip(1))[molecules.of_row]
-        self._shares = self._compositions.refitted(self._shares, weights)
+        return np.where(chances >= _LEAST_CHANCE, chances, 0) * (is_real / repeats.clip(1))[molecules.of_row]
+
+    def _refit_error(self, chances: Array) -> None:
         spreads, tolerance_ppm = [], self.mass_error.tolerance_ppm
         for spread, errors_ppm in zip(self.mass_error[:2], self._errors_ppm.values(), strict=True):
-            rows = np.flatnonzero((weights > 0) & ~np.isnan(errors_ppm))
-            for _ in range(_ROUNDS):
-                spread = spread.refitted(errors_ppm[rows], weights[rows], tolerance_ppm)
+            rows = np.flatnonzero((chances > 0) & ~np.isnan(errors_ppm))
+            for _ in range(_ERROR_STEPS):
+                spread = spread.refitted(errors_ppm[rows], chances[rows], tolerance_ppm)
             spreads.append(spread)
         self.mass_error = MassError(spreads[0], spreads[1], tolerance_ppm)
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casmi_eval.fragments.formulas.elements import ATOM_DA, N_SYMBOLS, UNSATURATION, C, F, H, N, O, P, S, parse
+from casmi_eval.fragments.formulas.elements import ATOM_DA, BR, CL, N_SYMBOLS, UNSATURATION, C, F, H, N, O, P, S, parse
+from casmi_eval.fragments.formulas.isotopes import BROMINE_81, CHLORINE_37
 from casmi_eval.fragments.formulas.peaks import BINS_PER_DA, N_BINS, WINDOW_DA, WINDOW_PPM, NeutralPeaks, PeakIndex
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel
@@ -27,6 +28,8 @@ MEASURES = (
     "nested",  # the share of the heavier peaks that hold the part
     "unseen_elements",  # a count of those that no part holds
     "unparted_elements",  # a count of those that no part lacks
+    "paired",  # a count of the peaks whose halogen's isotope peak fits their part
+    "unpaired",  # a count of the peaks that lack the one that their part's halogen should give
     "error_ppm",  # the mean of the explained peaks
     "error_weight",  # how much that mean rests on
     *(f"fit_{level}" for level in range(4)),  # log-likelihood ratios, under each of `_WIDTHS`
@@ -34,7 +37,7 @@ MEASURES = (
 )
 (
     _EXPLAINED, _INTENSITY, _NUMBER, _HEAVY, _CHANCE, _ODDNESS, _UNEVENNESS, _RADICALS, _METAL, _LOSS, _STEP,
-    _CONNECTED, _NESTED, _UNSEEN, _UNPARTED, _ERROR, _ERROR_WEIGHT, _FIT,
+    _CONNECTED, _NESTED, _UNSEEN, _UNPARTED, _PAIRED, _UNPAIRED, _ERROR, _ERROR_WEIGHT, _FIT,
 ) = range(MEASURES.index("fit_0") + 1)  # fmt: skip
 _WIDTHS = np.array([0.06, 0.12, 0.24, 0.48])  # of the errors, as shares of a peak's window
 _NOISE = 0.15  # the density of peaks that are no part, relative to those that are
@@ -78,6 +81,7 @@ class _Matches(NamedTuple):
     code: Array
     is_radical: Array
     has_metal: Array
+    pairing: Array
 
 
 @kernel
@@ -102,6 +106,14 @@ def _error_cost(relative: float) -> float:
 
 
 @kernel
+def _pairing(measured_ratio: float, expected_ratio: float) -> int:
+    """1 if a peak has the halogen's isotope peak that its part should give, -1 if it lacks it, and otherwise 0."""
+    if expected_ratio == 0:
+        return 0
+    return -1 if measured_ratio == 0 else int(0.45 * expected_ratio <= measured_ratio <= 1.45 * expected_ratio)
+
+
+@kernel
 def _match(peaks: NeutralPeaks, index: PeakIndex, formula: Array, part: Array, best: _Matches) -> None:
     """Fill `best`, trying each combination of the formula's heteroatoms in `part`, which is scratch."""
     whole_unsaturation, whole_atoms = 2, -formula[H]
@@ -121,6 +133,7 @@ def _match(peaks: NeutralPeaks, index: PeakIndex, formula: Array, part: Array, b
                 other_code += part[element] * _UNITS[element]
                 other_choices += _log_choices(formula[element], part[element])
         bound = 3 * (part[P] + part[S]) + part[F]  # the heteroatoms that need no carbon of their own
+        halogen_ratio = CHLORINE_37 * part[CL] + BROMINE_81 * part[BR]
         for oxygens in range(formula[O] + 1):
             hetero_da = other_da + oxygens * ATOM_DA[O]
             own = int(hetero_da * BINS_PER_DA) % N_BINS
@@ -146,7 +159,10 @@ def _match(peaks: NeutralPeaks, index: PeakIndex, formula: Array, part: Array, b
                 choices = other_choices + _log_choices(formula[O], oxygens) + _log_choices(formula[C], carbons)
                 unevenness = _log_choices(whole_atoms, carbons + heteroatoms) - choices
                 cost = _error_cost(relative) + oddness + 0.4 * unevenness + 1.2 * (twice & 1)
+                pairing = _pairing(peaks.halogen_ratio[peak], halogen_ratio)
+                cost -= 2 * pairing
                 if cost < best.cost[peak]:
+                    best.pairing[peak] = pairing
                     best.cost[peak], best.error_da[peak] = cost, error_da
                     best.oddness[peak], best.unevenness[peak] = oddness, unevenness
                     best.is_radical[peak], best.has_metal[peak] = twice & 1, metal
@@ -196,6 +212,8 @@ def _measure_peaks(peaks: NeutralPeaks, formula: Array, best: _Matches, out: Arr
         out[_ODDNESS] += weight * min(best.oddness[peak], 3)
         out[_UNEVENNESS] += weight * min(best.unevenness[peak], 10)
         out[_RADICALS] += weight * best.is_radical[peak]
+        out[_PAIRED] += best.pairing[peak] > 0
+        out[_UNPAIRED] += best.pairing[peak] < 0
         out[_METAL] += weight * best.has_metal[peak]
         gain = np.exp(-best.oddness[peak] - 0.25 * best.unevenness[peak] - best.is_radical[peak])
         gain /= _NOISE * np.sqrt(expected)
@@ -263,7 +281,7 @@ def _work(
 
 def _run(peaks: NeutralPeaks, index: PeakIndex, formulas: Array, measures: Array) -> Array:
     n_peaks, gains = len(peaks.weight), np.zeros(len(formulas))
-    best = _Matches(*np.zeros((4, n_peaks)), *np.zeros((3, n_peaks), np.int64))
+    best = _Matches(*np.zeros((4, n_peaks)), *np.zeros((4, n_peaks), np.int64))
     _work(peaks, index, formulas, best, gains, measures)
     return gains
 

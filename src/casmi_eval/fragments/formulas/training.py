@@ -7,10 +7,11 @@ from threadpoolctl import threadpool_limits
 from casmi_eval.chem.describe import formulas_and_masses
 from casmi_eval.chem.graphs.reading import read_graphs
 from casmi_eval.database.database import Database
+from casmi_eval.fragments.formulas.chemistry import Chemistry
 from casmi_eval.fragments.formulas.elements import N_SYMBOLS, SYMBOLS, C, neutralised, parse
 from casmi_eval.fragments.formulas.model import PRIOR, FoldModel, FormulaModel, Weights, features_of, fixed_fold
 from casmi_eval.fragments.formulas.prior import Prior, fit_prior
-from casmi_eval.fragments.formulas.ranking import Batch, Compositions, Runs
+from casmi_eval.fragments.formulas.ranking import Batch, Runs
 from casmi_eval.library.folds import N_FOLDS
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.support.arrays import Array
@@ -33,7 +34,7 @@ def known_compositions(
     """Sample the formulas of the library's `structures` and of the database, without what the panel hides."""
     is_seen = ~structures.index.isin(_hidden(panel, "hidden_structures")) & ~structures["smiles"].isin(answers)
     formulas = rng.permutation(structures.loc[is_seen, "formula"].to_numpy(object))[:_PRIOR_FORMULAS]
-    # Evenly in order of mass, so that the sample does not depend on the database's shards.
+    # Evenly by row number, so that the sample does not depend on the database's shards.
     rows = np.concatenate([np.zeros(0, np.int64), *(run["row"].to_numpy() for run in database.runs)])
     wanted = np.sort(rows)[:: max(1, len(rows) // _PRIOR_FORMULAS)]
     wanted = np.setdiff1d(wanted, _hidden(panel, "hidden_rows"))
@@ -92,7 +93,7 @@ def _adduct_offsets(lessons: pd.DataFrame) -> Array:
 
 
 def _fit_weights(lessons: pd.DataFrame, prior: Prior) -> list[FoldModel]:
-    log_priors = Compositions(lessons[list(SYMBOLS)].to_numpy(np.int64), prior).log_priors(prior.shares)
+    log_priors = Chemistry(lessons[list(SYMBOLS)].to_numpy(np.int64), prior).log_priors
     features = features_of(lessons) | {PRIOR: log_priors}
     names, matrix = list(features), np.column_stack(list(features.values()))
     models = []
