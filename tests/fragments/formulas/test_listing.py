@@ -105,3 +105,12 @@ def test_one_molecule_fails_alone(monkeypatch):
     queries = queries_of(spectrum_of(*CAFFEINE), spectrum_of("C15H22O5", "C15H20O4"))
     listed, failures = listing.list_formulas(queries, CleanedQueries(queries, Peaks()), Pool())
     assert (set(listed["molecule"]), [failure.molecule for failure in failures]) == ({1}, [0])
+
+
+def test_absurd_peaks_and_many_spectra_do_no_harm():
+    spectrum = spectrum_of(*CAFFEINE)
+    spectrum["peaks"] |= {1.007276: 5.0, 1e-9: 1.0}
+    one = queries_of(spectrum)
+    many = type(one)(one.molecules, one.spectra.take([0] * 400))
+    for queries in (one, many):
+        assert row_of(listing_of(queries), CAFFEINE[0])["explained"] == pytest.approx(1)

@@ -93,3 +93,36 @@ def test_no_panel_molecule_is_scored_by_weights_that_saw_it(tmp_path):
     alone = model._replace(folds=model.folds[:1])
     first, second = (rank_listed(listed[is_of_first], panel, own, 15).table for own in (model, alone))
     pd.testing.assert_frame_equal(first, second)
+
+
+def test_the_fragments_isotope_peaks_show_bromine():
+    def odds_of_bromine(spectrum):
+        table = ranked(queries_of(spectrum)).table
+        totals = table.groupby(table["formula"].str.contains("Br"))["probability"].sum()
+        return totals[True] / totals[False]
+
+    plain = spectrum_of("C22H23BrN6O4", "C20H19BrN6O3")
+    paired = plain | {"peaks": plain["peaks"] | {mz + 1.99795: 0.97 * height for mz, height in plain["peaks"].items()}}
+    assert odds_of_bromine(paired) > 10 * odds_of_bromine(plain)
+
+
+def test_analogs_in_the_batch_make_a_formula_likelier_but_its_own_repeats_do_not():
+    def probability(others):
+        table = ranked(queries_of(bare, *others)).table
+        return table.loc[(table["molecule"] == 0) & (table["formula"] == "C15H13Cl2NO2"), "probability"].sum()
+
+    bare = spectrum_of("C15H13Cl2NO2", "")
+    analogs = [
+        spectrum_of(f"C{c}H{2 * c - 17}Cl2NO2", f"C{c}H{2 * c - 19}Cl2NO C{c - 1}H{2 * c - 19}Cl2N C13H8ClN C6H3Cl2N")
+        for c in (14, 16, 17, 18)
+    ]
+    assert probability(analogs) > 3 * probability([])
+    assert probability([bare] * 30) == pytest.approx(probability([]), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("adduct", "parts"), [("[M+NH4]+", "C17H26O6 C17H24O5 C17H22O4"), ("[M+CH2O2-H]-", "C17H26O6 CH2O2 C17H24O5")]
+)
+def test_a_hidden_adduct_outscores_its_plain_twin(adduct, parts):
+    table = ranked(queries_of(spectrum_of("C17H26O6", parts, adduct) | {"adduct": None})).table
+    assert best_of(table)[["adduct", "formula"]].to_numpy().tolist() == [[adduct, "C17H26O6"]]

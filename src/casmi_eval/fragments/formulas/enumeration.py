@@ -18,7 +18,7 @@ MOST_CARBONS, MOST_NITROGENS, MOST_OXYGENS = 127, 24, 60
 _MAX_COST = 15.0
 _MAX_RARE_COST = 11.0
 _SWAP_DA = 12 * ATOM_DA[H] - 12  # what twelve hydrogens weigh more than a carbon
-_ERROR_SCALE_PPM = 5.0  # Wide, since the batch's own error is not yet known.
+_LEAST_ERROR_SCALE_PPM = 5.0  # Wide, since the batch's own error is not yet known.
 # By element from sulphur on, the cost of each count.
 _RARE_COSTS = (
     (0, 1.8, 3.4, 5.2, 6.2, 8, 8.5),
@@ -86,6 +86,7 @@ def _enumerate(
     Whenever they are full, the cap on the cost falls until at most two thirds are left.
     """
     size, cap, formula = 0, _MAX_COST, np.zeros(N_SYMBOLS, np.int64)
+    error_scale_da = max(tolerance_da / 3, 1e-6 * _LEAST_ERROR_SCALE_PPM * mass_da)
     for part in range(len(rare)):
         rare_da, rare_unsaturation = 0.0, 2
         for element in range(S, N_SYMBOLS):
@@ -118,7 +119,7 @@ def _enumerate(
                         continue
                     cost = rare_costs[part] + _skeleton_cost(formula, free_oxygens, twice / 2)
                     if cost <= cap:
-                        cost += 1.5 * np.log1p((1e6 * error_da / mass_da / _ERROR_SCALE_PPM) ** 2)
+                        cost += 1.5 * np.log1p((error_da / error_scale_da) ** 2)
                     if cost > cap:
                         continue
                     for element in range(N_SYMBOLS):
@@ -129,6 +130,8 @@ def _enumerate(
                         while 3 * size > 2 * len(found):
                             cap -= 0.25
                             size = _keep_within(cap, size, found, costs)
+            if oxygens == 0:  # Not even these nitrogens alone fit.
+                break
     return size
 
 

@@ -23,10 +23,11 @@ from casmi_eval.support.arrays import Array
 
 MAX_LISTED, _MAX_TRIED = 60, 300
 _PAIRED_NATS = 3.0
+_STATED_LOG_PRIOR = 2.0
 _MAX_RIVALS = 12  # of a hypothesis that is listed only to train on
 _ROUGH_TRUST, _ONE_KEPT_FOR_ITS_PRIOR_IN = 0.8, 10
 _MAX_ROUGH_GAP = 13.0  # A formula this many nats behind the best is not listed.
-_ONE_TRAINED_IN = 3  # Of the molecules with the commonest adducts, so many give one lesson in choosing the adduct.
+_ONE_TRAINED_IN = 4  # Of the molecules with the commonest adducts, so many give one lesson in choosing the adduct.
 _COMMONEST_ADDUCTS = ("[M+H]+", "[M-H]-")
 _COMPUTED_PPM, _ROUNDING_DA = 0.2, 0.00006  # A precursor this close to a formula may have been computed from it.
 _SIMULATED_PPM, _SIMULATED_DEGREES = 1.5, 4
@@ -34,6 +35,7 @@ _SIMULATED_PPM, _SIMULATED_DEGREES = 1.5, 4
 _OF_A_HYPOTHESIS = (
     "hypothesis",
     "is_asked",  # 0 if it is listed only to train on
+    "log_prior",  # It only decides which formulas tell of the batch.
     "polarity",
     "n_peaks",  # effective, by their weights
     "has_metal",
@@ -153,11 +155,12 @@ class _Lister:
         kept = possible[_promising(priors[possible], gains, MAX_LISTED if is_asked else _MAX_RIVALS)]
 
         polarity = np.sign(parse_adduct(hypothesis.adduct).charge)
+        log_prior = _STATED_LOG_PRIOR if hypothesis.is_stated else hypothesis.log_prior
         by_polarity = [_lower_median(hypothesis.masses_da[rows[polarities == sign]].tolist()) for sign in (1, -1)]
         return _Shortlist(
             hypothesis.adduct,
             counts[kept],
-            [place, is_asked, polarity, n_peaks, *_adduct_signs(peaks, ions, neutral_da)],
+            [place, is_asked, log_prior, polarity, n_peaks, *_adduct_signs(peaks, ions, neutral_da)],
             [neutral_da, *by_polarity],
             np.column_stack([isotopes[kept], measure(peaks, index, remains[kept])]).astype(np.float32),
         )

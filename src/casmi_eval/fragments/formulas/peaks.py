@@ -6,6 +6,7 @@ import numpy as np
 
 from casmi_eval.chem.adducts import PROTON_DA
 from casmi_eval.fragments.formulas.elements import ATOM_DA, H
+from casmi_eval.fragments.formulas.enumeration import MAX_MASS_DA
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel
@@ -18,7 +19,7 @@ _CARBON_13_DA, _HALOGEN_DA = 1.00335, 1.9975  # between isotope peaks
 _ISOTOPE_DA, _ISOTOPE_PPM = 0.0009, 4.0  # added up, how far they may be from that
 _MOST_CARBON_13_PER_DA = 0.002  # over twice what a hydrocarbon has
 _LEAST_HALOGEN_RATIO, _MOST_HALOGEN_RATIO = 0.13, 4.0
-_MOST_HYDROGENS = 150
+_LEAST_PART_DA, _MOST_HYDROGENS = 10.0, 150
 
 
 class NeutralPeaks(NamedTuple):
@@ -86,6 +87,7 @@ def pooled_peaks(spectra: Spectra, metals_da: Array) -> NeutralPeaks:
     sizes = np.diff(spectra.offsets)
     neutral_da = spectra.mz.astype(float) - spectra.polarity.repeat(sizes) * PROTON_DA
     weight, intensity = spectra.weight.astype(float), spectra.intensity.astype(float)
+    weight[(neutral_da < _LEAST_PART_DA) | (neutral_da > 2 * MAX_MASS_DA)] = 0
     peaks = NeutralPeaks(neutral_da, metals_da.repeat(sizes), weight, intensity, np.full(len(weight), np.nan))
     if len(weight) > _MAX_POOLED:
         peaks = _weightiest(peaks, _MAX_POOLED)

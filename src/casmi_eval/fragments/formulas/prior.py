@@ -14,7 +14,7 @@ from casmi_eval.support.arrays import Array
 _COUNTED = (N, S, P, F, CL, BR, I)  # Each has a table of its counts.
 _N_COUNTS = 28
 _DEGREES = 8  # of Student's distribution, which the roots of carbons, oxygens and unsaturation follow
-_N_KINDS, _FORMULAS_PER_KIND, _ROUNDS = 20, 150, 20
+_N_KINDS, _FORMULAS_PER_KIND, _ROUNDS = 36, 150, 20
 _FIXED_SHARE = 0.12
 _SMOOTHING_FORMULAS = 8.0
 

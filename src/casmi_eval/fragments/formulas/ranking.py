@@ -9,12 +9,11 @@ from casmi_eval.fragments.formulas.chemistry import Chemistry
 from casmi_eval.fragments.formulas.elements import SYMBOLS, masses_da, spell
 from casmi_eval.fragments.formulas.mass_error import MassError
 from casmi_eval.fragments.formulas.model import PRIOR, FormulaModel, features_of
-from casmi_eval.queries.hypotheses import usual_share
 from casmi_eval.queries.query_set import BLIND, QuerySet
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.row_groups import in_order
 
-_ROUNDS, _RELATIVE_ROUNDS, _ERROR_STEPS = 5, 2, 8
+_ROUNDS, _ERROR_STEPS = 5, 8
 _LEAST_CHANCE = 1e-3  # A formula that is less likely tells nothing of the batch.
 _DECIMALS = 6  # Sums over the batch differ in their last bits with its order.
 
@@ -52,14 +51,14 @@ class Batch:
         self.counts = listed[list(SYMBOLS)].to_numpy(np.int64)
         self.masses_da, self.molecules = masses_da(self.counts), Runs(listed["molecule"].to_numpy())
         self._chemistry = Chemistry(self.counts, model.prior)
+        self._usual_log_priors = self._chemistry.log_priors
         self._errors_ppm = {1: self.errors_ppm("positive_da"), -1: self.errors_ppm("negative_da")}
         self._fixed = model.scores(features_of(listed), folds) + listed["isotope_score"].to_numpy(float)
         self._prior_weights = model.scores({PRIOR: np.ones(len(listed))}, folds)
-        codes, adducts = pd.factorize(listed["adduct"])
-        self._adduct_priors = np.log([usual_share(adduct) for adduct in adducts])[codes]
+        self._adduct_priors = listed["log_prior"].to_numpy(float)
         self.mass_error = MassError.usual(tolerance_ppm)
         self._rescore()
-        for refit in [self._chemistry.refit_kinds] * _ROUNDS + [self._chemistry.refit_relatives] * _RELATIVE_ROUNDS:
+        for refit in [self._chemistry.refit_kinds] * _ROUNDS + [self._chemistry.refit_relatives]:
             chances = self._chances()
             refit(chances)
             self._refit_error(chances)
@@ -70,9 +69,8 @@ class Batch:
         return 1e6 * (measured_da - self.masses_da) / measured_da + self._listed["simulated_error_ppm"].to_numpy()
 
     def _rescore(self) -> None:
-        self._log_priors = self._chemistry.log_priors
         self._error_scores = sum(self.mass_error.log_likelihood(own, sign) for sign, own in self._errors_ppm.items())
-        self._scores = self._fixed + self._prior_weights * self._log_priors + self._error_scores
+        self._scores = self._fixed + self._prior_weights * self._chemistry.log_priors + self._error_scores
 
     def _chances(self) -> Array:
         """That each row is right. Molecules with the same best formula share one count, and controls have none."""
@@ -103,7 +101,7 @@ class Batch:
             "explained": explained,
             "explained_by_peaks": (explained - 1) * np.log1p(n_peaks),
             "mass": np.log(self.masses_da[best] / 400),
-            "prior": (self._log_priors[best] + 12).clip(-15) / 5,
+            "prior": (self._usual_log_priors[best] + 12).clip(-15) / 5,
             "error": np.asarray(self._error_scores)[best].clip(None, 1.5),
             "doubt": self.molecules.log_totals(scores) - scores[best],
         }

@@ -30,14 +30,12 @@ MEASURES = (
     "unparted_elements",  # a count of those that no part lacks
     "paired",  # a count of the peaks whose halogen's isotope peak fits their part
     "unpaired",  # a count of the peaks that lack the one that their part's halogen should give
-    "error_ppm",  # the mean of the explained peaks
-    "error_weight",  # how much that mean rests on
     *(f"fit_{level}" for level in range(4)),  # log-likelihood ratios, under each of `_WIDTHS`
     *(f"centred_fit_{level}" for level in range(4)),  # the same, once the mean error is taken off
 )
 (
     _EXPLAINED, _INTENSITY, _NUMBER, _HEAVY, _CHANCE, _ODDNESS, _UNEVENNESS, _RADICALS, _METAL, _LOSS, _STEP,
-    _CONNECTED, _NESTED, _UNSEEN, _UNPARTED, _PAIRED, _UNPAIRED, _ERROR, _ERROR_WEIGHT, _FIT,
+    _CONNECTED, _NESTED, _UNSEEN, _UNPARTED, _PAIRED, _UNPAIRED, _FIT,
 ) = range(MEASURES.index("fit_0") + 1)  # fmt: skip
 _WIDTHS = np.array([0.06, 0.12, 0.24, 0.48])  # of the errors, as shares of a peak's window
 _NOISE = 0.15  # the density of peaks that are no part, relative to those that are
@@ -177,6 +175,19 @@ def _match(peaks: NeutralPeaks, index: PeakIndex, formula: Array, part: Array, b
 
 
 @kernel
+def _mean_error_ppm(peaks: NeutralPeaks, best: _Matches) -> float:
+    """Of the explained peaks, by weight and mass. It shrinks to 0 for a lone peak, which any shift would fit."""
+    total_ppm, total_trust = 0.0, 1e-9
+    for peak in range(len(best.cost)):
+        mass_da = peaks.neutral_da[peak]
+        if best.cost[peak] < _NO_MATCH:
+            trust = peaks.weight[peak] * np.exp(-0.5 * best.oddness[peak]) * mass_da / (mass_da + 200)
+            total_ppm += trust * 1e6 * best.error_da[peak] / mass_da
+            total_trust += trust
+    return total_ppm / total_trust * (1 - 1 / max(1, len(best.cost)))
+
+
+@kernel
 def _measure_peaks(peaks: NeutralPeaks, formula: Array, best: _Matches, out: Array) -> None:
     """Fill the measures that take each peak alone."""
     n_skeletons, whole_da, variance = 1.0, 0.0, 1.0
@@ -185,16 +196,9 @@ def _measure_peaks(peaks: NeutralPeaks, formula: Array, best: _Matches, out: Arr
         if element != H:
             n_skeletons *= formula[element] + 1
             variance += ATOM_DA[element] ** 2 * formula[element] * (formula[element] + 2) / 12
-    heavy_total = 0.0
+    mean_da, shift_ppm = 0.0, _mean_error_ppm(peaks, best)
     for peak in range(len(best.cost)):
-        mass_da = peaks.neutral_da[peak]
-        heavy_total += peaks.weight[peak] * mass_da
-        if best.cost[peak] < _NO_MATCH:
-            trust = peaks.weight[peak] * np.exp(-0.5 * best.oddness[peak]) * mass_da / (mass_da + 200)
-            out[_ERROR] += trust * 1e6 * best.error_da[peak] / mass_da
-            out[_ERROR_WEIGHT] += trust
-    out[_ERROR] /= max(out[_ERROR_WEIGHT], 1e-9)
-    shift_ppm = out[_ERROR] * (1 - 1 / max(1, len(best.cost)))
+        mean_da += peaks.weight[peak] * peaks.neutral_da[peak]
     for peak in range(len(best.cost)):
         mass_da, weight = peaks.neutral_da[peak], peaks.weight[peak]
         window_da = WINDOW_DA + 1e-6 * WINDOW_PPM * mass_da
@@ -208,7 +212,7 @@ def _measure_peaks(peaks: NeutralPeaks, formula: Array, best: _Matches, out: Arr
         out[_EXPLAINED] += weight
         out[_INTENSITY] += peaks.intensity[peak]
         out[_NUMBER] += 1 / len(best.cost)
-        out[_HEAVY] += weight * mass_da / max(heavy_total, 1e-9)
+        out[_HEAVY] += weight * mass_da / mean_da
         out[_ODDNESS] += weight * min(best.oddness[peak], 3)
         out[_UNEVENNESS] += weight * min(best.unevenness[peak], 10)
         out[_RADICALS] += weight * best.is_radical[peak]

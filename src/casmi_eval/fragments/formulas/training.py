@@ -18,7 +18,7 @@ from casmi_eval.support.arrays import Array
 from casmi_eval.support.row_groups import any_in_group, in_order
 
 MIN_MOLECULES = 300
-_PRIOR_FORMULAS = 6000  # from the database, and at most as many from the library
+_PRIOR_FORMULAS = 12_000  # from the database, and at most as many from the library
 _RIDGE, _UNLISTED_RIDGE = 0.3, 1.0
 _MAX_STEPS, _LEAST_GAIN = 25, 1e-2
 _LEAST_CURVATURE = 1e-3  # A row that is less likely is left out of the Hessian, which only steers.
