@@ -126,3 +126,12 @@ def test_analogs_in_the_batch_make_a_formula_likelier_but_its_own_repeats_do_not
 def test_a_hidden_adduct_outscores_its_plain_twin(adduct, parts):
     table = ranked(queries_of(spectrum_of("C17H26O6", parts, adduct) | {"adduct": None})).table
     assert best_of(table)[["adduct", "formula"]].to_numpy().tolist() == [[adduct, "C17H26O6"]]
+
+
+def test_a_molecule_can_be_ranked_as_if_it_were_alone():
+    queries = queries_of(*(spectrum for _, spectrum in made_up(10, 0, error_ppm=5)))
+    alone, together = (
+        rank_listed(listing_of(own), own, FormulaModel.untrained(), 15, follows_the_batch=False).table
+        for own in (queries.among([0]), queries)
+    )
+    pd.testing.assert_frame_equal(alone, together[together["molecule"] == 0])

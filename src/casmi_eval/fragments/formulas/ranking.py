@@ -46,7 +46,9 @@ class Batch:
     `listed` is sorted by molecule and hypothesis. `folds` has a value for each row: NaN if no model saw its molecule.
     """
 
-    def __init__(self, listed: pd.DataFrame, folds: Array, model: FormulaModel, tolerance_ppm: float) -> None:
+    def __init__(
+        self, listed: pd.DataFrame, folds: Array, model: FormulaModel, tolerance_ppm: float, *, adapts: bool = True
+    ) -> None:
         self._listed, self._folds, self._model = listed, folds, model
         self.counts = listed[list(SYMBOLS)].to_numpy(np.int64)
         self.masses_da, self.molecules = masses_da(self.counts), Runs(listed["molecule"].to_numpy())
@@ -58,7 +60,8 @@ class Batch:
         self._adduct_priors = listed["log_prior"].to_numpy(float)
         self.mass_error = MassError.usual(tolerance_ppm)
         self._rescore()
-        for refit in [self._chemistry.refit_kinds] * _ROUNDS + [self._chemistry.refit_relatives]:
+        refits = [self._chemistry.refit_kinds] * _ROUNDS + [self._chemistry.refit_relatives]
+        for refit in refits if adapts else []:
             chances = self._chances()
             refit(chances)
             self._refit_error(chances)
@@ -122,14 +125,21 @@ class RankedFormulas(NamedTuple):
     mass_error: MassError
 
 
-def rank_listed(listed: pd.DataFrame, queries: QuerySet, model: FormulaModel, tolerance_ppm: float) -> RankedFormulas:
+def rank_listed(
+    listed: pd.DataFrame,
+    queries: QuerySet,
+    model: FormulaModel,
+    tolerance_ppm: float,
+    *,
+    follows_the_batch: bool = True,
+) -> RankedFormulas:
     """Rank what `list_formulas` gave for all of `queries`, by molecule and hypothesis, best first.
 
     `score` is a log-likelihood ratio without the adduct's prior, against the formula being unlisted. So a hypothesis
     is as likely as its prior times one more than the sum of its formulas' ratios, and `probability` is within it.
     """
     listed = in_order(listed[listed["is_asked"]], "molecule", "hypothesis")
-    batch = Batch(listed, queries.fitted_folds(listed["molecule"]), model, tolerance_ppm)
+    batch = Batch(listed, queries.fitted_folds(listed["molecule"]), model, tolerance_ppm, adapts=follows_the_batch)
     scores, hypotheses = batch.log_ratios(), Runs(listed["molecule"].to_numpy(), listed["hypothesis"].to_numpy())
     table = listed[["molecule", "hypothesis", "adduct"]].assign(
         formula=pd.array(spell(batch.counts, listed["polarity"].to_numpy()), "str"),
