@@ -24,6 +24,16 @@ def test_many_lists_are_judged_as_each_alone_is(identity, respelt_rank):
     assert first_right_ranks(attempts, identity) == alone == [respelt_rank, 3, None, 2, None]
 
 
+def test_lists_enough_for_the_kernel_and_for_workers_are_judged_as_each_alone_is():
+    attempts = []
+    for chain in ("C" * length + "O" + "C" * other for length in range(1, 16) for other in range(1, 16)):
+        guesses = [f"{chain}C(O)C=C", "[", f"{chain}C(=O)CC.[Na+]", f"{chain}C(O)=CC", f"{chain}C(=O)CC"]
+        attempts.append(Attempt((guesses[-1],), guesses[len(chain) % 5 :]))
+    alone = [first_match(guesses, answers) for answers, guesses in attempts]
+    assert set(alone) == {1, 2, 3, 4}
+    assert first_right_ranks(attempts, "contest", threads=2) == alone
+
+
 def test_score_and_evaluate_give_the_same_rows():
     guesses = pd.DataFrame({"molecule_id": list("abcd"), "smiles": ["OCC", "COC;CCO", "CCN;CCO", "CCN"]})
     solution = guesses.assign(smiles="CCO")

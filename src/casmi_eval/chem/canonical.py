@@ -11,9 +11,8 @@ from casmi_eval.support import limits
 _WITHOUT_STEREO = str.maketrans("", "", "@/\\")
 # Anything but one neutral molecule without isotopes, atom maps, hydrogens as atoms, or a name after it.
 _UNUSUAL = re.compile(r"[^\w()\[\]=#%@/\\-]|\[[\dH]|-\d*\]|@[A-GI-Z]")
-
-
-_CHECKS = Chem.SANITIZE_ALL ^ Chem.SANITIZE_SETCONJUGATION ^ Chem.SANITIZE_SETHYBRIDIZATION
+# All but the two steps that refuse nothing, and that no SMILES or Morgan fingerprint needs.
+SANITISING_CHECKS = Chem.SANITIZE_ALL ^ Chem.SANITIZE_SETCONJUGATION ^ Chem.SANITIZE_SETHYBRIDIZATION
 
 
 def _of_a_usual_one(text: str) -> str | None:
@@ -24,7 +23,7 @@ def _of_a_usual_one(text: str) -> str | None:
     if (
         mol is None
         or not 0 < mol.GetNumAtoms() <= limits.MAX_HEAVY_ATOMS
-        or Chem.SanitizeMol(mol, _CHECKS, catchErrors=True)
+        or Chem.SanitizeMol(mol, SANITISING_CHECKS, catchErrors=True)
     ):
         return None
     return str(Chem.MolToSmiles(mol, isomericSmiles=False))

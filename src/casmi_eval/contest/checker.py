@@ -21,6 +21,7 @@ from casmi_eval.support.errors import InputError
 from casmi_eval.support.parallel import progress
 
 SECONDS_PER_ROW = 15.0
+_WARMING_ROW = ["CC=O", "O=CC"]  # To compare these loads the kernels.
 _RESAVE = "Save it as comma-separated UTF-8 whose first line is molecule_id,smiles."
 _JOIN = "Put all of a molecule's guesses there, joined by ';'."
 
@@ -99,7 +100,7 @@ def _examine(rows: list[list[str]], identity: Identity, limit_s: float) -> Itera
     remaining = list(reversed(rows))
     while remaining:
         with multiprocessing.Pool(1) as worker:
-            worker.apply(_wasted_ranks, ([], identity))  # Starting up is not a row's fault.
+            worker.apply(_wasted_ranks, (_WARMING_ROW, identity))  # Starting up is not a row's fault.
             try:
                 while remaining:
                     yield worker.apply_async(_wasted_ranks, (remaining.pop(), identity)).get(limit_s)

@@ -1,7 +1,7 @@
 """The one way to judge a list of guesses: where its first right guess is, and what that rank is worth."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, lru_cache, partial
 from itertools import chain
 from typing import NamedTuple, TypeVar
@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from rdkit import Chem
 
-from casmi_eval.chem.identity.keys import Identity, quick_formula, same_structure
+from casmi_eval.chem.canonical import SANITISING_CHECKS
+from casmi_eval.chem.identity.keys import Identity, look_alikes_are_one, quick_formula, same_structure
 from casmi_eval.chem.identity.skeletons import written_skeletons
 from casmi_eval.ranking.table import reciprocal
 from casmi_eval.support import limits
@@ -31,6 +32,7 @@ CONTEST_COLUMNS = [
 # The categories of an outside ranking whose file is at fault, and not its model.
 LEFT_OUT, UNPARSEABLE = "left_out", "unparseable_first_guess"
 _MAX_SANITISED_RINGS = 12  # RDKit's search for rings can take minutes on a tangled graph.
+_JUDGED_PER_JOB = 100  # answers
 Outcome = TypeVar("Outcome")
 Smiles = Sequence[str]
 
@@ -73,7 +75,9 @@ def map_by_answer(
 
 def is_too_long(smiles: str) -> bool:
     """Whether a guess or answer passes the limit. A name after a space does not count."""
-    return len(smiles.split(maxsplit=1)[0]) > limits.MAX_SMILES_CHARACTERS
+    return (
+        len(smiles) > limits.MAX_SMILES_CHARACTERS and len(smiles.split(maxsplit=1)[0]) > limits.MAX_SMILES_CHARACTERS
+    )
 
 
 @lru_cache(maxsize=200_000)  # Runs repeat each other's first guesses.
@@ -84,7 +88,7 @@ def is_unparseable(smiles: str) -> bool:
     n_rings = mol.GetNumBonds() - mol.GetNumAtoms() + len(Chem.GetMolFrags(mol))
     if n_rings > _MAX_SANITISED_RINGS or mol.GetNumAtoms() > limits.MAX_HEAVY_ATOMS:
         return False
-    return bool(Chem.SanitizeMol(mol, catchErrors=True) != Chem.SanitizeFlags.SANITIZE_NONE)
+    return bool(Chem.SanitizeMol(mol, SANITISING_CHECKS, catchErrors=True) != Chem.SanitizeFlags.SANITIZE_NONE)
 
 
 def is_isomer(guess: str, answers: Smiles) -> bool:
@@ -101,31 +105,41 @@ def first_match(guesses: Sequence[str], answers: Sequence[str], identity: Identi
 
 
 def first_right_ranks(attempts: Sequence[Attempt], identity: Identity, threads: int = 1) -> list[int | None]:
-    """The `first_match` of each attempt. Every answer must have a key."""
-    return map_by_answer(partial(_ranks, identity=identity), attempts, threads=threads, label="scoring")
+    """The `first_match` of each attempt. Every answer must have a key.
+
+    A kernel reads the skeleton of each distinct text, and RDKit sees only the guesses that have an answer's.
+    """
+    open_lists = [_before_an_answer(guesses, answers) for answers, guesses in attempts]
+    texts = set(chain.from_iterable(open_lists)).union(*(attempt.answers for attempt in attempts))
+    skeletons = written_skeletons(text for text in texts if not is_too_long(text))
+    look_alikes = []
+    for (answers, _), guesses in zip(attempts, open_lists, strict=True):
+        wanted = {skeletons[answer] for answer in answers}
+        look_alikes.append(Attempt(answers, [guess for guess in guesses if skeletons.get(guess) in wanted]))
+    work = partial(_first_right_guesses, identity=identity)
+    asked = [attempt for attempt in look_alikes if attempt.guesses]
+    verdicts = iter(map_by_answer(work, asked, threads=threads, label="scoring", answers_per_job=_JUDGED_PER_JOB))
+    ranks = []
+    for (_, guesses), before, alike in zip(attempts, open_lists, look_alikes, strict=True):
+        right = next(verdicts) if alike.guesses else None
+        place = len(before) if right is None else guesses.index(right)
+        ranks.append(place + 1 if place < len(guesses) else None)
+    return ranks
 
 
-def _ranks(answers: Smiles, lists: list[Smiles], identity: Identity) -> list[int | None]:
-    """Graphs are hashed many at once, and only those of an answer's graph go on to `first_match`."""
-    open_guesses = {guess for guesses in lists for guess in _before_an_answer(guesses, answers)}
-    right = set(answers)
-    right.update(
-        guess for guess in _of_the_same_graph(open_guesses, answers) if first_match([guess], answers, identity)
-    )
-    return [next((rank for rank, guess in enumerate(guesses, 1) if guess in right), None) for guesses in lists]
+def _first_right_guesses(answers: Smiles, lists: list[Smiles], identity: Identity) -> list[str | None]:
+    """Each guess has the skeleton of one of the answers."""
+    is_same = look_alikes_are_one if len(answers) == 1 else same_structure
+
+    def is_right(guess: str) -> bool:
+        return any(is_same(guess, answer, identity) for answer in answers)
+
+    return [next(filter(is_right, guesses), None) for guesses in lists]
 
 
 def _before_an_answer(guesses: Smiles, answers: Smiles) -> Smiles:
     places = [guesses.index(answer) for answer in answers if answer in guesses]
     return guesses[: min(places, default=len(guesses))]
-
-
-def _of_the_same_graph(guesses: set[str], answers: Smiles) -> list[str]:
-    if not guesses:
-        return []
-    graphs = written_skeletons(text for text in (*guesses, *answers) if not is_too_long(text))
-    wanted = {graphs[answer] for answer in answers}
-    return [guess for guess in guesses if graphs.get(guess) in wanted]
 
 
 @cache
@@ -159,10 +173,16 @@ def with_outcomes(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
     )
 
 
-def with_faults_of_the_file(molecules: pd.DataFrame, is_left_out: pd.Series) -> pd.DataFrame:
-    """Give their own `category` to the molecules that an outside ranking leaves out, or starts with no structure."""
+def with_faults_of_the_file(
+    molecules: pd.DataFrame, is_left_out: pd.Series, unparseable: Collection[str] | None = None
+) -> pd.DataFrame:
+    """Give their own `category` to the molecules that an outside ranking leaves out, or starts with no structure.
+
+    `unparseable` holds those of the wrong first guesses, if they are known already.
+    """
     is_open = ~molecules["category"].isin(["correct", "no_usable_spectrum"])
-    first_guesses = molecules.loc[is_open, "top_smiles"].dropna().unique()
-    starts_badly = molecules["top_smiles"].isin([guess for guess in first_guesses if is_unparseable(guess)])
+    if unparseable is None:
+        unparseable = list(filter(is_unparseable, molecules.loc[is_open, "top_smiles"].dropna().unique()))
+    starts_badly = molecules["top_smiles"].isin(unparseable)
     categories = molecules["category"].mask(is_open & starts_badly, UNPARSEABLE)
     return molecules.assign(category=categories.mask(is_open & is_left_out, LEFT_OUT))

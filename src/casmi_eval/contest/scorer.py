@@ -11,10 +11,12 @@ from casmi_eval.chem.identity.keys import Identity, has_key
 from casmi_eval.contest.judged_guesses import (
     CONTEST_COLUMNS,
     Attempt,
+    Smiles,
     first_right_ranks,
     is_isomer,
     is_too_long,
     is_unparseable,
+    map_by_answer,
     with_faults_of_the_file,
     with_outcomes,
 )
@@ -130,11 +132,32 @@ def check_identity(identity: Identity) -> None:
         raise InputError(f"the identity rule {identity!r} is unknown. Choose {' or '.join(get_args(Identity))}.")
 
 
-def _winner_is_isomer(guesses: list[str], rank: int | None, answers: list[str]) -> bool:
-    return rank is not None and rank > 1 and is_isomer(guesses[0], answers)
+class _Verdict(NamedTuple):
+    """Of one run's guesses for one molecule."""
+
+    rank: int | None
+    winner_is_isomer: bool = False
+    starts_badly: bool = False  # with a guess that is unparseable
 
 
-def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k: int, identity: Identity) -> Score:
+def _first_guess_facts(answers: Smiles, lists: list[Smiles]) -> list[tuple[bool, bool]]:
+    """Whether each list starts with an isomer, and whether with no structure."""
+    return [(is_isomer(guesses[0], answers), is_unparseable(guesses[0])) for guesses in lists]
+
+
+def _verdicts(attempts: list[Attempt], identity: Identity, threads: int) -> list[_Verdict]:
+    ranks = first_right_ranks(attempts, identity, threads)
+    verdicts = list(map(_Verdict, ranks))
+    wrong = [place for place, rank in enumerate(ranks) if rank != 1 and attempts[place].guesses]
+    winners = [Attempt(attempts[place].answers, attempts[place].guesses[:1]) for place in wrong]
+    facts = map_by_answer(_first_guess_facts, winners, threads=threads, label="first guesses")
+    for place, (has_formula, starts_badly) in zip(wrong, facts, strict=True):
+        verdicts[place] = _Verdict(ranks[place], has_formula and ranks[place] is not None, starts_badly)
+    return verdicts
+
+
+def _score(run: RankedGuesses, answers: Answers, verdicts: dict[str, _Verdict], k: int, identity: Identity) -> Score:
+    ranks = {name: verdict.rank for name, verdict in verdicts.items()}
     lists = {name: run.guesses.get(name, []) for name in ranks}
     facts = {
         "molecule_id": list(ranks),
@@ -142,14 +165,15 @@ def _score(run: RankedGuesses, answers: Answers, ranks: dict[str, int | None], k
         "pool_size": list(map(len, lists.values())),
         "rank": pd.array(list(ranks.values()), dtype="Int64"),
         "n_right": [int(rank is not None) for rank in ranks.values()],
-        "winner_is_isomer": [_winner_is_isomer(lists[name], rank, answers.by_id[name]) for name, rank in ranks.items()],
+        "winner_is_isomer": [verdict.winner_is_isomer for verdict in verdicts.values()],
         "novelty_class": answers.novelty_classes,
         "answer_smiles": [ANSWER_SEPARATOR.join(row) for row in answers.by_id.values()],
         "top_smiles": [row[0] if row else None for row in lists.values()],
     }
     of_ties = measure_ties(run, answers.by_id, ranks, identity)
     molecules = with_outcomes(pd.DataFrame(facts | of_ties), k)[[*CONTEST_COLUMNS, *of_ties, "chance_reciprocal_rank"]]
-    molecules = with_faults_of_the_file(molecules, molecules["pool_size"] == 0)
+    unparseable = [lists[name][0] for name, verdict in verdicts.items() if verdict.starts_badly]
+    molecules = with_faults_of_the_file(molecules, molecules["pool_size"] == 0, unparseable)
     return Score(
         mrr=float(molecules["reciprocal_rank"].mean()),
         ranks={name: rank if rank and rank <= k else None for name, rank in ranks.items()},
@@ -168,12 +192,12 @@ def score_runs(
     """Several runs at once are quicker than each alone."""
     check_identity(identity)
     attempts = [Attempt(tuple(row), run.guesses.get(name, [])) for run in runs for name, row in answers.by_id.items()]
-    ranks = iter(first_right_ranks(attempts, identity, threads))
-    return [_score(run, answers, {name: next(ranks) for name in answers.by_id}, k, identity) for run in runs]
+    verdicts = iter(_verdicts(attempts, identity, threads))
+    return [_score(run, answers, {name: next(verdicts) for name in answers.by_id}, k, identity) for run in runs]
 
 
 def score_submission(
-    submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest"
+    submission: PathOrTable, solution: PathOrTable, *, k: int = 25, identity: Identity = "contest", threads: int = 1
 ) -> Score:
     """MRR@k over all molecules of the solution. Raises `InputError` where the contest would reject the rows."""
     check_identity(identity)
@@ -181,5 +205,5 @@ def score_submission(
     run = read_entry(submission, k, "submission", known_ids=set(table["molecule_id"]))
     classes = table["novelty_class"].array if "novelty_class" in table else None
     answers = Answers(_answers_by_id(table, source_name(solution, "solution")), classes)
-    (score,) = score_runs([run], answers, k=k, identity=identity)
+    (score,) = score_runs([run], answers, k=k, identity=identity, threads=threads)
     return replace(score, molecules=score.molecules[CONTEST_COLUMNS])

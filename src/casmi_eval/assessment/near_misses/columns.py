@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from casmi_eval.assessment.molecule_columns import numbers
@@ -70,9 +71,11 @@ def with_right_guesses_exact(molecules: pd.DataFrame, k: int) -> pd.DataFrame:
 
 
 def _attempts(run: Guessed) -> list[Attempt]:
-    rows = zip(run.molecules["molecule_id"], run.molecules["answer_smiles"], strict=True)
-    n_compared = min(N_BEST, run.k)
-    return [Attempt(split_answers(accepted), run.guesses.get(name, [])[:n_compared]) for name, accepted in rows]
+    """Where one of the ten is right, only the first needs measuring: `with_right_guesses_exact` settles the best."""
+    n_best = min(N_BEST, run.k)
+    counts = np.where(numbers(run.molecules, "rank") <= n_best, 1, n_best).tolist()
+    rows = zip(run.molecules["molecule_id"], run.molecules["answer_smiles"], counts, strict=True)
+    return [Attempt(split_answers(accepted), run.guesses.get(name, [])[:count]) for name, accepted, count in rows]
 
 
 def _isomer_kind(likeness: Likeness, is_right: bool) -> str | None:

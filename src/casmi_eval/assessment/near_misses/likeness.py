@@ -8,8 +8,8 @@ from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
 from casmi_eval.assessment.near_misses.mces import Distance, nearest
-from casmi_eval.chem.identity.plain_smiles import is_plain
-from casmi_eval.chem.identity.skeletons import scaffold_hash, skeleton_of
+from casmi_eval.chem.canonical import SANITISING_CHECKS
+from casmi_eval.chem.identity.skeletons import is_plain, scaffold_hash, skeleton_of
 from casmi_eval.contest.judged_guesses import Smiles, is_too_long
 from casmi_eval.support import limits
 
@@ -69,7 +69,7 @@ def _read(smiles: str) -> _Structure | None:
     try:
         if mol.GetNumAtoms() > mol.GetNumHeavyAtoms():
             mol = Chem.RemoveHs(mol, sanitize=False)
-        Chem.SanitizeMol(mol)
+        Chem.SanitizeMol(mol, SANITISING_CHECKS)
     except (RuntimeError, ValueError):
         return None
     return _Structure(smiles, mol)

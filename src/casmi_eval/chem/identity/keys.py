@@ -10,7 +10,6 @@ from rdkit.Chem import rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from casmi_eval.chem.identity.skeletons import skeleton_of
-from casmi_eval.chem.identity.tautomer_ceiling import tautomer_ceiling
 from casmi_eval.chem.identity.tautomers import hydrogen_map, may_be_tautomers
 
 RDLogger.DisableLog("rdApp.*")
@@ -21,6 +20,9 @@ _HYDROGENS_AND_CHARGE = re.compile(r"H(?![a-z])\d*|[+-]\d*$")
 _TAUTOMERS = rdMolStandardize.TautomerEnumerator()
 _TAUTOMER_COUNTER = rdMolStandardize.TautomerEnumerator()
 _TAUTOMER_COUNTER.SetReassignStereo(False)  # As `Canonicalize` does while it enumerates.
+TAUTOMER_LIMIT = _TAUTOMERS.GetMaxTautomers()
+_LARGEST_SPACE = 10_000  # To follow so many tautomers takes a tenth of the time that RDKit needs to come to its limit.
+_STEREOCENTRE, _BOND_DIRECTION = re.compile(r"\[C@@?H?\]"), re.compile(r"[/\\]")
 
 
 def stable_hash(text: str) -> int:
@@ -75,25 +77,65 @@ def _written_skeleton(smiles: str) -> int | None:
 
 
 @lru_cache(maxsize=200_000)
-def _canonical(smiles: str) -> str:
-    return str(Chem.MolToSmiles(_without_stereo(smiles)))
+def _canonical(smiles: str) -> str | None:
+    mol = _without_stereo(smiles)
+    return None if mol is None else str(Chem.MolToSmiles(mol))
 
 
-def _without_stereo(smiles: str) -> Chem.Mol:
+def _without_stereo(smiles: str) -> Chem.Mol | None:
     mol = Chem.MolFromSmiles(smiles)
-    Chem.RemoveStereochemistry(mol)
+    if mol is not None:
+        Chem.RemoveStereochemistry(mol)
     return mol
 
 
+def _without_stereo_marks(smiles: str) -> str:
+    return _BOND_DIRECTION.sub("", _STEREOCENTRE.sub("C", smiles))
+
+
+def _reads_back(canonical: str) -> bool:
+    """Not where it has a hydrogen as an atom, for one, which RDKit had kept only for the sake of stereochemistry."""
+    return _canonical(canonical) == canonical
+
+
+def _has_few_tautomers(canonical: str) -> bool:
+    """True only if RDKit cannot come to its limit."""
+    from casmi_eval.chem.identity.tautomer_space import tautomer_space
+
+    space = tautomer_space(canonical, TAUTOMER_LIMIT)
+    return space is not None and space.n_tautomers < TAUTOMER_LIMIT and _reads_back(canonical)
+
+
 @lru_cache(maxsize=200_000)
-def _key_ignores_atom_order(smiles: str) -> bool:
+def _key_ignores_atom_order(smiles: str, canonical: str) -> bool:
     """Where RDKit stops at its limit of 1,000 tautomers, which ones it has seen depends on the order of the atoms."""
     try:
-        if tautomer_ceiling(smiles) < _TAUTOMERS.GetMaxTautomers():
-            return True
-        return bool(len(_TAUTOMER_COUNTER.Enumerate(_without_stereo(smiles))) < _TAUTOMERS.GetMaxTautomers())
+        return (
+            _has_few_tautomers(canonical) or len(_TAUTOMER_COUNTER.Enumerate(_without_stereo(smiles))) < TAUTOMER_LIMIT
+        )
     except (RuntimeError, ValueError):
         return False
+
+
+@lru_cache(maxsize=200_000)
+def _are_surely_apart(first: str, second: str) -> bool:
+    """Of two canonical SMILES. The tests come in the order of their cost."""
+    from casmi_eval.chem.identity.tautomer_space import spaces_are_apart
+
+    if not (_reads_back(first) and _reads_back(second)):
+        return False
+    if spaces_are_apart(first, second, TAUTOMER_LIMIT):
+        return True
+    if share_a_key(first, second, "inchikey14"):
+        return False
+    if not may_be_tautomers(hydrogen_map(first), hydrogen_map(second)):
+        return True
+    return spaces_are_apart(first, second, _LARGEST_SPACE)
+
+
+def share_a_key(first: str, second: str, identity: Identity) -> bool:
+    key = structure_key(first, identity)
+    return key is not None and key == structure_key(second, identity)
 
 
 def has_key(smiles: str) -> bool:
@@ -107,11 +149,22 @@ def same_structure(first: str, second: str, identity: Identity = "contest") -> b
         return has_key(first)
     if _heavy_formula(first) != _heavy_formula(second):
         return False
-    if _written_skeleton(first) != _written_skeleton(second) or None in (skeleton(first), skeleton(second)):
+    return _written_skeleton(first) == _written_skeleton(second) and look_alikes_are_one(first, second, identity)
+
+
+def look_alikes_are_one(first: str, second: str, identity: Identity) -> bool:
+    """`same_structure` of two SMILES that have one skeleton. What is learnt of `second` alone is remembered."""
+    if identity != "contest":
+        return share_a_key(first, second, identity)
+    ours, theirs = _canonical(first), _canonical(second)
+    if ours is None or theirs is None:
         return False
-    if identity == "contest" and _canonical(first) == _canonical(second) and _key_ignores_atom_order(second):
-        return has_key(first) and has_key(second)
-    if not may_be_tautomers(hydrogen_map(first), hydrogen_map(second)):
+    if ours == theirs:
+        has_same_atom_order = _without_stereo_marks(first) == _without_stereo_marks(second)
+        if has_same_atom_order or _key_ignores_atom_order(second, theirs):
+            return has_key(second)
+    elif _are_surely_apart(ours, theirs):
         return False
-    key = structure_key(first, identity)
-    return key is not None and key == structure_key(second, identity)
+    elif _has_few_tautomers(ours):
+        first = ours  # so that all its spellings pay for one key
+    return share_a_key(first, second, identity)

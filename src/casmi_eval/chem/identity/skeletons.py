@@ -4,34 +4,38 @@ It refines each atom's colour by its neighbours'. A canonical SMILES would not d
 atoms in some symmetric cages. A few different graphs share a hash, so it can only tell structures apart.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import chain
+import re
+from collections.abc import Iterable
 
 import numpy as np
 from rdkit import Chem
 
-from casmi_eval.chem.identity.plain_smiles import PlainGraph, plain_graph, without_side_chains
 from casmi_eval.support import limits
 from casmi_eval.support.arrays import Array, offsets_of
+from casmi_eval.support.parallel import chunks
 
-_NONMETALS = frozenset((0, 1, 2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54))
-_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_ROUNDS = 10
+NONMETALS = frozenset((0, 1, 2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54))
+ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+ROUNDS = 10
+OWN_COLOUR_WEIGHT = 7
 _NO_BONDS = np.zeros(0, np.int64)
+_READ_AT_ONCE, _PARSED_AT_ONCE = 50_000, 500
+_FEW_TEXTS = 200  # RDKit reads so many sooner than Numba starts.
+_SYMBOL = "Cl|Br|[BCNOPSFIcnos]"
+_PLAIN = re.compile(rf"(?:{_SYMBOL}|\[\d*(?:{_SYMBOL})@{{0,2}}(?:H\d?)?(?:[+-]\d?)?\]|[-=#/\\()0-9])++", re.ASCII)
 
 
 def _scrambled(values: Array) -> Array:
     """So that different neighbours do not add up to one sum."""
-    values = values * _ODD_MULTIPLIER
-    return (values ^ values >> 32) * _ODD_MULTIPLIER >> 1
+    values = values * ODD_MULTIPLIER
+    return (values ^ values >> 32) * ODD_MULTIPLIER >> 1
 
 
 def atom_colours(elements: Array | list[int], first: Array, second: Array) -> Array:
     """A hash of each atom's place in its graph, which symmetric atoms share. Each bond is listed both ways."""
     colours = _scrambled(np.array(elements, np.uint64) + 1)
-    for _ in range(_ROUNDS):
-        around = colours * 7
+    for _ in range(ROUNDS):
+        around = colours * OWN_COLOUR_WEIGHT
         np.add.at(around, first, colours[second])
         colours = _scrambled(around)
     return colours
@@ -46,7 +50,7 @@ def skeletons_of(mols: Iterable[Chem.Mol]) -> Array:
             mol = Chem.RemoveAllHs(mol, sanitize=False)
         numbers = [atom.GetAtomicNum() for atom in map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))]
         # InChI disconnects metals, so only the atoms are certain to agree.
-        if _NONMETALS.issuperset(numbers) and 1 < len(numbers) <= limits.MAX_HEAVY_ATOMS:
+        if NONMETALS.issuperset(numbers) and 1 < len(numbers) <= limits.MAX_HEAVY_ATOMS:
             first, second = Chem.GetAdjacencyMatrix(mol, force=True).nonzero()
             firsts.append(first + len(elements))
             seconds.append(second + len(elements))
@@ -57,30 +61,20 @@ def skeletons_of(mols: Iterable[Chem.Mol]) -> Array:
     )
 
 
-def _skeletons_of_plain(graphs: Sequence[PlainGraph]) -> list[int]:
-    if not graphs:
-        return []
-    atom_starts = offsets_of(np.array([len(graph.elements) for graph in graphs]))
-    bond_starts = offsets_of(np.array([len(graph.bond_ends) // 2 for graph in graphs]))
-    elements = np.fromiter(chain.from_iterable(graph.elements for graph in graphs), np.int64)
-    bonds = np.fromiter(chain.from_iterable(graph.bond_ends for graph in graphs), np.int64).reshape(-1, 2)
-    colours = colours_of_graphs(atom_starts, elements, bond_starts, bonds)
-    return list(sums_by_structure(colours, atom_starts).tolist())
-
-
-@lru_cache(maxsize=4096)  # Isomers often spell their scaffold alike.
-def _skeleton_of_plain(graph: PlainGraph) -> int:
-    return _skeletons_of_plain([graph])[0]
-
-
 def written_skeletons(smiles: Iterable[str]) -> dict[str, int]:
     """`skeletons_of` many SMILES. One that is no molecule may be left out, or get a hash like any other."""
-    graphs = {text: plain_graph(text) for text in smiles}
-    plain = {text: graph for text, graph in graphs.items() if graph}
-    skeletons = dict(zip(plain, _skeletons_of_plain(list(plain.values())), strict=True))
-    parsed = {text: Chem.MolFromSmiles(text, sanitize=False) for text in graphs if text not in plain}
-    if mols := {text: mol for text, mol in parsed.items() if mol is not None}:
-        skeletons.update(zip(mols, skeletons_of(mols.values()).tolist(), strict=True))
+    texts = list(dict.fromkeys(smiles))
+    skeletons: dict[str, int] = {}
+    if len(texts) > _FEW_TEXTS:
+        from casmi_eval.chem.identity.plain_smiles import plain_skeletons
+
+        for batch in chunks(texts, _READ_AT_ONCE):
+            found = zip(batch, plain_skeletons(batch), strict=True)
+            skeletons |= {text: skeleton for text, skeleton in found if skeleton is not None}
+    for batch in chunks([text for text in texts if text not in skeletons], _PARSED_AT_ONCE):
+        parsed = {text: Chem.MolFromSmiles(text, sanitize=False) for text in batch}
+        if mols := {text: mol for text, mol in parsed.items() if mol is not None}:
+            skeletons.update(zip(mols, skeletons_of(mols.values()).tolist(), strict=True))
     return skeletons
 
 
@@ -102,11 +96,17 @@ def skeleton_of(mol: Chem.Mol) -> int:
 _TERMINAL = Chem.MolFromSmarts("[D1,D0]")
 
 
+def is_plain(smiles: str) -> bool:
+    """Whether it is one molecule of everyday elements, in everyday notation."""
+    return _PLAIN.fullmatch(smiles) is not None
+
+
 def scaffold_hash(smiles: str) -> int:
     """Blind to bond orders and exocyclic atoms, so that tautomers agree. An acyclic structure is its own scaffold."""
-    if graph := plain_graph(smiles):
-        rings = without_side_chains(graph)
-        return _skeleton_of_plain(rings if rings.elements else graph)
+    from casmi_eval.chem.identity.plain_smiles import plain_skeletons
+
+    if is_plain(smiles) and (scaffold := plain_skeletons([smiles], rings_only=True)[0]) is not None:
+        return scaffold
     mol = core = Chem.MolFromSmiles(smiles)
     while core.HasSubstructMatch(_TERMINAL):
         core = Chem.DeleteSubstructs(core, _TERMINAL)

@@ -23,7 +23,6 @@ class HydrogenMap(NamedTuple):
 
     hydrogens: Counter[int]
     systems: list[set[int]]
-    mobile_atoms: list[set[int]]  # the same systems, by each atom's number in the SMILES
 
 
 def _grow(anchor: int, flexible: set[int], neighbours: list[list[int]], can_enolise: list[bool]) -> set[int]:
@@ -85,7 +84,7 @@ def hydrogen_map(smiles: str) -> HydrogenMap | None:
     hydrogens: Counter[int] = Counter()
     for colour, count, charge in zip(colours, counts, charges, strict=True):
         hydrogens[colour] += count - charge
-    return HydrogenMap(hydrogens, [{colours[atom] for atom in system} for system in systems], systems)
+    return HydrogenMap(hydrogens, [{colours[atom] for atom in system} for system in systems])
 
 
 Systems = frozenset[frozenset[int]]
@@ -95,7 +94,7 @@ def _systems(hydrogens: HydrogenMap) -> Systems:
     return frozenset(map(frozenset, hydrogens.systems))
 
 
-def _system_names(systems: Systems) -> dict[int, int]:
+def system_names(systems: Systems) -> dict[int, int]:
     """By colour, the least one of its system, once systems that touch are merged."""
     merged: list[frozenset[int]] = []
     for system in systems:
@@ -117,7 +116,7 @@ def may_be_tautomers(first: HydrogenMap | None, second: HydrogenMap | None) -> b
     """False only if two structures of one skeleton certainly have different keys."""
     if first is None or second is None:
         return True
-    names = _system_names(_systems(first) | _systems(second))
+    names = system_names(_systems(first) | _systems(second))
     return _fixed_hydrogens(first, names) == _fixed_hydrogens(second, names)
 
 
@@ -134,7 +133,7 @@ def possible_tautomers(smiles: Sequence[str]) -> list[tuple[str, str]]:
         else:
             by_systems[_systems(hydrogens)][text] = hydrogens
     for first, second in combinations_with_replacement(by_systems, 2):
-        names, alike = _system_names(first | second), defaultdict(list)
+        names, alike = system_names(first | second), defaultdict(list)
         for text, hydrogens in by_systems[first].items():
             alike[_fixed_hydrogens(hydrogens, names)].append(text)
         for text, hydrogens in by_systems[second].items():

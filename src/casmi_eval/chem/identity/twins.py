@@ -10,7 +10,8 @@ from typing import Literal
 from rdkit import Chem
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
-from casmi_eval.chem.identity.keys import Identity, structure_key
+from casmi_eval.chem.identity.keys import TAUTOMER_LIMIT, Identity, share_a_key
+from casmi_eval.chem.identity.tautomer_space import spaces_are_apart
 from casmi_eval.chem.identity.tautomers import hydrogen_map, may_be_tautomers, possible_tautomers
 
 # What to do with a pair that the short search leaves open: compute their keys, do so only if a longer search joins
@@ -50,11 +51,6 @@ def _meet(first: str, second: str, most_transforms: int) -> bool | None:
     return False if first_complete and second_complete else None
 
 
-def _share_a_key(first: str, second: str, identity: Identity) -> bool:
-    key = structure_key(first, identity)
-    return key is not None and key == structure_key(second, identity)
-
-
 @lru_cache(maxsize=4096)
 def _charge(smiles: str) -> int | None:
     mol = Chem.MolFromSmiles(smiles, sanitize=False)
@@ -62,19 +58,21 @@ def _charge(smiles: str) -> int | None:
 
 
 def _are_twins(first: str, second: str, identity: Identity, if_open: IfOpen) -> bool:
-    if _share_a_key(first, second, "inchikey14"):
+    if share_a_key(first, second, "inchikey14"):
         return True
     if identity == "inchikey14":
         return False
     if if_open in ("search", "apart") and _charge(first) != _charge(second):
         return False  # No search leads from an ion to its neutral form.
+    if if_open != "together" and spaces_are_apart(first, second, TAUTOMER_LIMIT):
+        return False
     meet = _meet(first, second, _SHORT_SEARCH)
     if meet:
         return True
     if meet is None and if_open in ("apart", "together"):
         return if_open == "together"
     if if_open == "keys" or (meet is None and _meet(first, second, _LONG_SEARCH)):
-        return _share_a_key(first, second, identity)
+        return share_a_key(first, second, identity)
     return False
 
 
