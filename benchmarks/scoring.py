@@ -1,100 +1,122 @@
-"""The scorer beside a plain one that computes keys, on molecules with 25 isomers each. One core each.
+"""Time the scoring of ten submissions of real structures, in one process.
 
-python benchmarks/scoring.py STRUCTURES.csv.gz [--molecules 500]
+python benchmarks/scoring.py STRUCTURES.csv.gz FOLDER [--molecules 20000] [--respell-answers] [--check N] [--compare]
+
+Answers are drawn evenly from the structures in the contest's range of mass. Each file orders 25 of an answer's 40
+neighbours in mass, so its isomers come first. The files spell their wrong guesses in three ways, and with
+--respell-answers their right ones too. FOLDER keeps the files, so that another version can be timed on the same ones.
 """
 
 import argparse
-import random
 import time
-from collections import defaultdict
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from made_up_structures import cost_of
 from rdkit import Chem
 from rdkit.Chem.MolStandardize import rdMolStandardize
-from rdkit.Chem.rdMolDescriptors import CalcMolFormula
+from rdkit.Chem.rdMolDescriptors import CalcExactMolWt
 
-from casmi_eval.chem.identity import keys as identity
-from casmi_eval.contest.scorer import score_submission
+from casmi_eval.chem.identity.keys import has_key, structure_key
+from casmi_eval.contest.ranked_guesses import read_ranked
+from casmi_eval.contest.scorer import Score, load_answers, score_runs
+from casmi_eval.io.contest import write_submission
 
-N_GUESSES = 25
+K, POOL_SIZE, N_FILES, N_SPELLINGS = 25, 40, 10, 3
+LIGHTEST_DA, HEAVIEST_DA = 157, 1159
 TAUTOMERS = rdMolStandardize.TautomerEnumerator()
 
 
-def isomer_lists(structures: Path, column: str, n_molecules: int, rng: random.Random) -> list[list[str]]:
-    """Lists of structures of one formula. No structure is used twice, so no cache helps either scorer."""
-    everything = sorted(set(pd.read_csv(structures, usecols=[column])[column].dropna()))
-    rng.shuffle(everything)
-    by_formula = defaultdict(list)
-    lists = []
-    for smiles in everything:
-        if "." in smiles or (mol := Chem.MolFromSmiles(smiles, sanitize=False)) is None:
-            continue
-        mol.UpdatePropertyCache(strict=False)
-        by_formula[CalcMolFormula(mol)].append(smiles)
-    for members in by_formula.values():
-        lists += [members[end - N_GUESSES : end] for end in range(N_GUESSES, len(members) + 1, N_GUESSES)]
-    rng.shuffle(lists)
-    usable = (members for members in lists if all(map(identity.has_key, members)))
-    chosen = [members for members, _ in zip(usable, range(n_molecules), strict=False)]
-    if len(chosen) < n_molecules:
-        raise SystemExit(f"{structures} has only {len(chosen)} lists of {N_GUESSES} isomers")
-    return chosen
+def as_written(smiles: str) -> Chem.Mol:
+    mol = Chem.MolFromSmiles(smiles, sanitize=False)
+    mol.UpdatePropertyCache(strict=False)
+    return mol
 
 
-def plain_key(smiles: str) -> tuple[str, float]:
-    """The contest's key, and the CPU seconds that it took."""
-    start = time.process_time()
-    mol = Chem.MolFromSmiles(smiles)
+@cache
+def spellings(smiles: str) -> list[str]:
+    """The database's own, and others in random orders of the atoms."""
+    return [smiles, *Chem.MolToRandomSmilesVect(as_written(smiles), N_SPELLINGS - 1, randomSeed=1)]
+
+
+def draw_pools(structures: Path, n_molecules: int, generator: np.random.Generator) -> list[list[str]]:
+    """Each pool starts with its answer, which no other has."""
+    distinct = pd.read_csv(structures)["canonical_smiles"].drop_duplicates().sample(frac=1, random_state=0)
+    masses_da = pd.Series([round(CalcExactMolWt(as_written(smiles)), 5) for smiles in distinct], distinct)
+    by_mass = masses_da[masses_da.between(LIGHTEST_DA, HEAVIEST_DA)].sort_values(kind="stable").index.tolist()
+    middle = POOL_SIZE // 2
+    starts = generator.permutation(len(by_mass) - POOL_SIZE).tolist()
+    usable = (start for start in starts if has_key(by_mass[start + middle]))
+    pools = [by_mass[start : start + POOL_SIZE] for start in islice(usable, n_molecules)]
+    return [pool[middle:] + pool[:middle] for pool in pools]
+
+
+def write_files(pools: list[list[str]], paths: list[Path], generator: np.random.Generator, *, respell: bool) -> None:
+    for number, path in enumerate(paths):
+        spelling, guesses = number % N_SPELLINGS, {}
+        ranks = generator.zipf(1.5 + 0.02 * number, len(pools)).clip(max=POOL_SIZE)
+        for molecule, ((answer, *decoys), rank) in enumerate(zip(pools, ranks, strict=True)):
+            row = [spellings(decoys[place])[spelling] for place in generator.permutation(len(decoys))[:K].tolist()]
+            row.insert(rank - 1, spellings(answer)[spelling] if respell else answer)
+            guesses[f"m{molecule}"] = row[:K]
+        write_submission(guesses, path)
+
+
+@cache
+def plain_key(smiles: str) -> str | None:
+    if (mol := Chem.MolFromSmiles(smiles)) is None:
+        return None
     Chem.RemoveStereochemistry(mol)
-    return Chem.MolToInchiKey(TAUTOMERS.Canonicalize(mol))[:14], time.process_time() - start
+    return Chem.MolToInchiKey(TAUTOMERS.Canonicalize(mol))[:14] or None
 
 
-def plain_ranks(lists: list[list[str]], answers: list[str], key_of) -> tuple[list[int | None], float]:
-    """The key of each guess, down to the first hit. Each distinct SMILES is paid for once; other work is free."""
-    seconds, ranks = {}, []
-    for guesses, answer in zip(lists, answers, strict=True):
-        wanted, seconds[answer] = key_of(answer)
-        ranks.append(None)
-        for rank, guess in enumerate(guesses, 1):
-            key, seconds[guess] = key_of(guess)
-            if key == wanted:
-                ranks[-1] = rank
-                break
-    return ranks, sum(seconds.values())
+def check_ranks(scores: list[Score], paths: list[Path], solution: Path, n_molecules: int) -> None:
+    """Against the contest's rule as it is written: the key of each guess, down to the first hit."""
+    answers = list(load_answers(solution).by_id.items())[:n_molecules]
+    for score, path in zip(scores, paths, strict=True):
+        guesses = read_ranked(path, K, "run").guesses
+        for name, (answer,) in answers:
+            hits = (rank for rank, guess in enumerate(guesses[name], 1) if plain_key(guess) == plain_key(answer))
+            if next(hits, None) != score.ranks[name]:
+                raise SystemExit(f"{path}, {name}: the ranks differ")
+    print(f"The ranks of {len(answers)} molecules are those of the plain rule.")
 
 
-def product_ranks(lists: list[list[str]], answers: list[str]) -> tuple[list[int | None], float]:
-    for function in vars(identity).values():
-        getattr(function, "cache_clear", lambda: None)()
-    ids = [f"m{number}" for number in range(len(lists))]
-    submission = pd.DataFrame({"molecule_id": ids, "smiles": [";".join(guesses) for guesses in lists]})
-    start = time.process_time()
-    score = score_submission(submission, pd.DataFrame({"molecule_id": ids, "smiles": answers}))
-    return list(score.ranks.values()), time.process_time() - start
+def time_scoring(paths: list[Path], solution: Path) -> list[Score]:
+    start_s = time.process_time()
+    runs = [read_ranked(path, K, "run") for path in paths]
+    scores = score_runs(runs, load_answers(solution), k=K, identity="contest")
+    cpu_s = time.process_time() - start_s
+    print(f"Reading and scoring: {cpu_s:.0f} CPU s. The MRRs add up to {sum(score.mrr for score in scores):.9f}.")
+    return scores
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("structures", type=Path)
-    parser.add_argument("--column", default="canonical_smiles")
-    parser.add_argument("--molecules", type=int, default=500)
+    parser.add_argument("structures", type=Path, help="a table with the column canonical_smiles")
+    parser.add_argument("folder", type=Path, help="files that are there already are timed as they are")
+    parser.add_argument("--molecules", type=int, default=20_000)
+    parser.add_argument("--respell-answers", action="store_true")
+    parser.add_argument("--check", type=int, default=0, help="hold this many molecules to the plain rule")
+    parser.add_argument("--compare", action="store_true", help="also time the command, which adds near misses")
     arguments = parser.parse_args()
-    rng = random.Random(0)
-    lists = isomer_lists(arguments.structures, arguments.column, arguments.molecules, rng)
-    key_of = cache(plain_key)  # The cases share guesses; each is still charged the time measured for its key.
-    print("answer's rank  answer     plain_s  product_s  ratio  same ranks")
-    for spread, weights in (("any of 25", None), ("as 1/rank^2", [rank**-2 for rank in range(1, N_GUESSES + 1)])):
-        copied = [rng.choices(guesses, weights)[0] for guesses in lists]
-        respelled = [Chem.MolToRandomSmilesVect(Chem.MolFromSmiles(smiles), 1, randomSeed=1)[0] for smiles in copied]
-        for spelling, answers in (("copied", copied), ("respelled", respelled)):
-            expected, plain_s = plain_ranks(lists, answers, key_of)
-            ranks, product_s = product_ranks(lists, answers)
-            figures = f"{plain_s:7.1f}  {product_s:9.1f}  {plain_s / product_s:5.1f}"
-            print(f"{spread:13}  {spelling:9}  {figures}  {ranks == expected}", flush=True)
-            if ranks != expected:
-                raise SystemExit("the ranks differ")
+    solution = arguments.folder / "solution.csv"
+    paths = [arguments.folder / f"run{number}.csv" for number in range(N_FILES)]
+    if not solution.exists():
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        generator = np.random.default_rng(0)
+        pools = draw_pools(arguments.structures, arguments.molecules, generator)
+        write_files(pools, paths, generator, respell=arguments.respell_answers)
+        write_submission({f"m{molecule}": pool[:1] for molecule, pool in enumerate(pools)}, solution)
+        structure_key.cache_clear()  # The scorer must check the answers itself.
+    scores = time_scoring(paths, solution)
+    if arguments.check:
+        check_ranks(scores, paths, solution, arguments.check)
+    if arguments.compare:
+        print(f"compare: {cost_of('compare', *paths, f'--solution={solution}', '--threads=1')}")
 
 
 if __name__ == "__main__":
