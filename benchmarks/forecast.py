@@ -23,6 +23,7 @@ from casmi_eval.plan.plan import Plan
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.policy import Tuning
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.settings import Peaks
 
@@ -78,10 +79,8 @@ def write_contest(practice: Path, folder: Path, rng: np.random.Generator) -> Non
     answers.to_csv(folder / "solution.csv", index=False)
 
 
-def trial(judged: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, drawn: np.ndarray) -> dict:
-    numbered = pd.DataFrame({"drawn": drawn, "molecule": np.arange(len(drawn))})
-    scored = numbered.merge(judged.rename(columns={"molecule": "drawn"}), on="drawn")
-    ranked = Ranked(scored, has_peaks[drawn].reset_index(drop=True), tuning, None)
+def trial(judged: pd.DataFrame, facts: QueryFacts, tuning: Tuning, drawn: np.ndarray) -> dict:
+    ranked = Ranked(judged[judged["molecule"].isin(drawn)].reset_index(drop=True), facts, tuning, None)
     forecast, table = ranked.forecast(K), ranked.table
     ranks = table[table["right"] & table["rank"].between(1, K)].groupby("molecule")["rank"].min()
     mrr, (low, high) = (1 / ranks).sum() / len(drawn), forecast["interval"]
@@ -116,8 +115,8 @@ def main() -> None:
     steps = Plan(load_config(config)).methods["default"].steps
     prediction, tuning = steps.sets.submitted, Tuning.load(make(steps.fit.policy))
     queries, answers = QuerySet.load(make(prediction.queries)), make(steps.judge.answers(prediction))
-    judged = with_judgements(load_scored(make(prediction.scored(steps.fit.fitted)), queries), answers)
-    has_peaks, molecules, rows = queries.has_peaks(Peaks()), read_answers(answers), []
+    scored = make(prediction.scored(steps.fit.fitted))
+    judged, molecules, rows = with_judgements(load_scored(scored, queries), answers), read_answers(answers), []
     for source, own in molecules.groupby(molecules["molecule_id"].str.rsplit(" ", n=1).str[0]):
         of_class3, others = own.index[own["novelty_class"] == 3], own.index[own["novelty_class"] < 3]
         print(source, own["novelty_class"].value_counts().sort_index().to_dict())
@@ -127,8 +126,9 @@ def main() -> None:
                 n_class3 = round(share * size)
                 drawn = np.r_[rng.permutation(of_class3)[:n_class3], rng.permutation(others)[: size - n_class3]]
                 class1 = (molecules.loc[drawn, "novelty_class"] == 1).mean()
+                facts = QueryFacts.load(scored, queries.among(drawn), Peaks())
                 rows.append(
-                    {"source": source, "class3": share, "class1": class1, **trial(judged, has_peaks, tuning, drawn)}
+                    {"source": source, "class3": share, "class1": class1, **trial(judged, facts, tuning, drawn)}
                 )
     table = pd.DataFrame(rows)
     for key in ("class3", "source"):

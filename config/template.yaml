@@ -25,6 +25,9 @@ library: train.parquet
 ## The field that holds a query's molecule id; by default the molecule id, else the feature id, else the name.
 # group_by: feature_id # example
 
+## Whether a run's features that elute together and fit one neutral mass are linked.
+# link_features: true
+
 ## Da to add to the m/z values of a library source, for both polarities or for each.
 # mz_offsets: {my_source: {positive: -0.000548}} # example
 

@@ -10,6 +10,7 @@ from made_up_results import HOSTILE
 from playwright.sync_api import sync_playwright
 
 import casmi_eval
+from casmi_eval.assessment.labels_to_check import COLUMNS as LABEL_COLUMNS
 from casmi_eval.assessment.summary import summarise
 from casmi_eval.cli.main import main
 from casmi_eval.io.files.spreadsheet import read_spreadsheet
@@ -293,3 +294,22 @@ def test_a_runs_report_leads_with_its_molecules_and_fits_a_phone(visit, result_o
     assert page.inner_text(".fragment b") == peak.locator("td").nth(2).text_content()
     assert page.locator(".fragment .marked").count() > 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_a_label_to_check_is_drawn_and_opens_its_molecule_through_any_filter(visit, tmp_path):
+    table, path = hostile_molecules(), tmp_path / "report.html"
+    ids = [*HOSTILE, "m119"]
+    texts = dict.fromkeys(("reason", "guess_name", "answer_smiles", "guess_library_accession"), MARKUP)
+    facts = {"confidence": 0.5, "confidence_with_isomers": 0.9, "evidence_favours": "guess", "guess_formula": "C2H6O"}
+    labels = pd.DataFrame({"molecule_id": ids, "guess_smiles": "OCC", **facts, **texts}).reindex(columns=LABEL_COLUMNS)
+    metrics = summarise(table, k=25, threshold=0.6)
+    write_report(path, molecules=table, metrics=metrics, run=made_up.run(), findings={}, details={}, labels=labels)
+    page = visit(path)
+    assert page.locator("#labels svg.structure").count() == len(ids)
+    page.click("#labels summary")
+    for link, molecule_id in zip(page.locator("#labels [data-molecule]").all(), ids, strict=True):
+        page.fill("#controls input", "matches nothing")
+        link.click()
+        opened = page.locator('#table [aria-expanded="true"]')
+        assert opened.locator("td").first.text_content() == molecule_id
+        assert 0 <= opened.bounding_box()["y"] < page.viewport_size["height"]

@@ -86,7 +86,7 @@ def test_a_wrong_spectrum_adds_candidates_with_less_support(pools_of):
 
 
 def test_other_adducts_are_tried_when_the_stated_one_finds_nothing(pools_of):
-    assert pools_of()["only_wrong"]["mass_support"].to_dict() == {METFORMIN: 0}
+    assert pools_of()["only_wrong"]["adduct_log_prior"].to_dict() == {METFORMIN: -4}
     assert pools_of(pool={"try_other_adducts": "never"})["only_wrong"].empty
 
 

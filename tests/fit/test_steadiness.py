@@ -101,6 +101,13 @@ def rankers_of(method):
 
 
 @pytest.mark.slow
+def test_reordering_changes_no_ranker_and_no_first_guess(method_of, learned, reordered):
+    usual, shuffled = method_of(**learned), method_of(**learned, **reordered)
+    assert rankers_of(usual) and rankers_of(usual) == rankers_of(shuffled)
+    assert first_guesses(usual).equals(first_guesses(shuffled))
+
+
+@pytest.mark.slow
 def test_one_structure_changes_at_most_a_third_as_many_first_guesses_as_a_seed(method_of, learned, one_removed):
     usual = first_guesses(method_of(**learned))
     by_removal, by_seed = (

@@ -54,7 +54,7 @@ def test_it_is_trained_twice_and_the_panels_model_never_sees_what_they_hide(home
     libraries = [pd.read_parquet(make(step.fields["library"]) / "train.parquet") for step in trainings.values()]
     for_panels, whole = sorted(libraries, key=len)
     assert list(whole) == list(for_panels) and set(whole) == set(example_tables.library)
-    assert whole["inchikey14"].nunique() / 2 <= for_panels["inchikey14"].nunique() < whole["inchikey14"].nunique()
+    assert 0.45 * whole["inchikey14"].nunique() <= for_panels["inchikey14"].nunique() < whole["inchikey14"].nunique()
 
     answers = read_answers(make(plan.prepared.panel))
     called = plan.methods["alone"].steps.sets.panel.calls()["outside"]

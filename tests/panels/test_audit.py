@@ -94,7 +94,10 @@ def planted(method_of, tmp_path):
         panel = shutil.copytree(original, tmp_path / "panel")
         queries, answers = QuerySet.load(panel), read_answers(panel, "report")
         rows = queries.molecules.to_pylist()
-        molecule = answers.index[answers["novelty_class"] == novelty_class][0]
+        # One that has spectra beside the query's, which a hole can show.
+        n_others = pd.Series([len(query.mask(library)) - len(query.rows) for query in queries])
+        is_chosen = (answers["novelty_class"] == novelty_class) & (answers["purpose"] == "report")
+        molecule = n_others[answers.index[is_chosen]].idxmax()
         rows[molecule] |= change(rows[molecule], queries.where(np.arange(len(rows)) == molecule), library)
         QuerySet.of(rows, queries.spectra).save(panel)
         changed = changed_arguments(step.job, queries=str(panel), **arguments)
@@ -120,7 +123,7 @@ def only_the_query(row, own, library):
     ],
 )
 def test_a_hole_in_a_panels_mask_stops_the_run(planted, novelty_class, change, kind):
-    with pytest.raises(InputError, match=rf"the panel leaks.*First: report_\d+, {kind}"):
+    with pytest.raises(InputError, match=rf"the panel leaks.*First: report_\w+, {kind}"):
         planted(novelty_class, change)
 
 

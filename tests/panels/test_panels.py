@@ -120,7 +120,7 @@ def test_training_molecules_only_add_to_the_panels(plan_of):
         opened(plan_of(panel={"size": 8, "fit_size": 40}, ranker=ranker)) for ranker in ("untrained", "learned")
     )
     assert counts(plain.answers, "train") == [0, 0, 0]
-    assert [counts(trained.answers, purpose) for purpose in ("calibrate", "train")] == [[2, 3, 10], [4, 11, 0]]
+    assert [counts(trained.answers, purpose) for purpose in ("calibrate", "train")] == [[3, 10, 10], [3, 7, 0]]
     kept = trained.queries.for_purpose("report", "tune", "unmatched", "calibrate")
     assert kept.molecules.to_pylist() == plain.queries.molecules.to_pylist()
     assert kept.spectra["mzs"].to_pylist() == plain.queries.spectra["mzs"].to_pylist()

@@ -8,6 +8,7 @@ import pytest
 
 from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.panels.resemblance import Measurements, Target, _coordinates
+from casmi_eval.panels.suffering import UNHARMED
 from casmi_eval.support.draws import Draws
 
 QTOF, ORBITRAP = FAMILIES.index("QTOF"), FAMILIES.index("Orbitrap")
@@ -36,7 +37,7 @@ def measurements_of(spectra, chemistry):
 
 def target_of(*spectra, chemistry=0.0):
     point = _coordinates(np.array([MASS_DA]), NO_DATABASE, np.array([10]), np.array([[chemistry]]))[:, 0]
-    return Target(QTOF, point, 0.0, pd.DataFrame(spectra), np.array([chemistry]), 0.0, id_hash=int(chemistry))
+    return Target(QTOF, point, 0.0, pd.DataFrame(spectra), np.array([chemistry]), 0.0, int(chemistry), UNHARMED)
 
 
 def drawn(measurements, targets):

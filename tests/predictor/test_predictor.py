@@ -33,7 +33,8 @@ def assert_ranks_as_the_steps_do(predictor, spectra, method):
     with ThreadPoolExecutor(4) as threads:
         singly = pd.concat([found.ranking for found in threads.map(predictor.predict, each_molecule(spectra)[:8])])
     expected = planned[planned["molecule_id"].isin(singly["molecule_id"])]
-    assert singly["q_value"].to_numpy() == pytest.approx(1 - singly["confidence"].to_numpy())  # It is of the batch.
+    alone = (1 - singly["confidence"]).mask(singly["fallback"].isin(["no usable spectrum"]))
+    assert singly["q_value"].to_numpy() == pytest.approx(alone.to_numpy(), nan_ok=True)  # It is of the batch.
     singly, expected = singly.drop(columns="q_value"), expected.drop(columns="q_value")
     pd.testing.assert_frame_equal(singly.reset_index(drop=True), expected, check_exact=True, check_dtype=False)
 

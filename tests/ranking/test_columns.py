@@ -8,8 +8,10 @@ from casmi_eval.evidence.columns import OF_A_PROPOSAL, OF_THE_POOL
 from casmi_eval.evidence.kind import kind_at
 from casmi_eval.evidence.registry import KINDS
 from casmi_eval.ranking import fusion
-from casmi_eval.ranking.confidence.outcomes import molecule_features
+from casmi_eval.ranking.confidence.adducts import hypotheses_in_play
+from casmi_eval.ranking.confidence.outcomes import outcome_features
 from casmi_eval.ranking.confidence.probability import choice_features
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranker import features_of
 from casmi_eval.ranking.routing import Router
 from casmi_eval.ranking.table import Groups
@@ -24,7 +26,8 @@ def test_each_column_that_ranking_reads_is_one_that_something_gives():
             return super().__contains__(name)
 
     table = Watched({"molecule": [0, 0], "by_mass": True})
-    molecule_features(table, np.array([True, False]), np.array([False, True]), pd.Index([0]))
+    hypotheses = hypotheses_in_play(QueryFacts(pd.Series([True])), table)
+    outcome_features(table, np.array([True, False]), np.array([False, True]), hypotheses)
     features_of(table, {})
     fusion.prior_score(table, Groups(np.zeros(2)))
     for read in (choice_features, Router, fusion.first_stage_score, fusion.untrained_library_score):

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from casmi_eval.ranking.confidence.beliefs import BatchShares
 from casmi_eval.ranking.merging import BatchPolicy, Merger
 from casmi_eval.ranking.policy import Coverage, Logits, Policy, ProbabilityModel, Tuning
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.threshold import NEVER, THRESHOLDS, RouteCurves
 
 MODEL = ProbabilityModel(
@@ -44,12 +46,14 @@ POOL = pd.DataFrame(
 
 def merger_of(pool, policy, model):
     scored = pool.assign(class2_score=np.log(pool["odds"]))
-    return Merger(scored, pd.Series([True]), Tuning(policy, {}, model))
+    return Merger(scored, QueryFacts(pd.Series([True])), Tuning(policy, {}, model))
 
 
 def merged(pool=POOL, policy=BY_CLASS_2, shares=SHARES):
     """The kept candidates in order, with their probabilities."""
-    table = merger_of(pool, policy, MODEL if shares else None).rank(BatchPolicy(policy, shares, is_inferred=False))
+    table = merger_of(pool, policy, MODEL if shares else None).rank(
+        BatchPolicy(policy, shares and BatchShares(shares), is_inferred=False)
+    )
     kept = table[table["rank"] > 0].sort_values("rank")
     assert kept["rank"].tolist() == list(range(1, len(kept) + 1))
     return kept["probability"]
@@ -102,5 +106,5 @@ def test_the_batchs_mix_sets_the_threshold_that_routes_it(mix, threshold, route)
     routed = [(1 - np.abs(THRESHOLDS - best)).tolist() for best in (0.3, 0.9)]
     merger = merger_of(POOL, BY_CLASS_2, replace(MODEL, curves=RouteCurves(10**6, routed, [0, 0], [0, 0], [1, 1])))
     batch = merger.batch_policy(mix)
-    assert (batch.policy.threshold, batch.shares) == (threshold, [*mix, 0])
+    assert (batch.policy.threshold, batch.shares.outcomes) == (threshold, [*mix, 0])
     assert set(merger.rank(batch)["route"]) == {route}

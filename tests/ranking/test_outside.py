@@ -84,8 +84,8 @@ def test_a_bad_file_is_refused(method_of, tmp_path, key, given, message):
 def test_fused_scores_add_their_own_candidates_which_is_no_leak(result_of, example_tables, tmp_path):
     novel = example_tables.solution.query("novelty_class == 3")[["molecule_id", "smiles"]]
     given = pd.concat([novel.assign(score=1), novel.assign(smiles="CCO", score=0)])
-    folder = result_of(**outside(scores=saved(given, tmp_path / "theirs.csv"), fuse=100))
-    found, base = molecules(folder), molecules(result_of())
+    folder = result_of(**outside(scores=saved(given, tmp_path / "theirs.csv"), fuse=100), routing=False)
+    found, base = molecules(folder), molecules(result_of(routing=False))  # A threshold would follow the batch.
     assert found.loc[novel["molecule_id"], "rank"].tolist() == [1] * 9
     assert found["rank"].drop(novel["molecule_id"]).tolist() == base["rank"].drop(novel["molecule_id"]).tolist()
     assert record(folder, "findings")["leaks"] == [] and warned(folder, "no candidate of 51 of the 60 molecules")

@@ -3,6 +3,7 @@ import pandas as pd
 from casmi_eval.chem.describe import describe_batch
 from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.ranking.policy import Policy, Tuning
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.threshold import NEVER
 
@@ -15,7 +16,7 @@ def ranked(texts, k, identity="contest", compared=None):
     table = pd.DataFrame(describe_batch(texts)[0]._asdict())
     scored = table.assign(text=texts, molecule=0, by_mass=False, origin="database", class2_score=-table.index)
     kept = (
-        Ranked(scored, pd.Series([True]), Tuning(Policy(NEVER, 100, 10), {}), None)
+        Ranked(scored, QueryFacts(pd.Series([True])), Tuning(Policy(NEVER, 100, 10), {}), None)
         .without_repeats(k, identity, 1, compared)
         .table
     )

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from casmi_eval.ranking.policy import Policy, Tuning
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.threshold import NEVER, goes_to_library
 
@@ -31,7 +32,7 @@ SCORED = pd.DataFrame(
     ],
 )
 def test_a_policy_cuts_routes_and_orders(policy, route, ranks):
-    ranked = Ranked(SCORED, pd.Series([True, True]), Tuning(policy, {}), None).table
+    ranked = Ranked(SCORED, QueryFacts(pd.Series([True, True])), Tuning(policy, {}), None).table
     assert (set(ranked["route"][:4]), ranked["rank"][:4].tolist()) == ({route}, ranks)
     # No tolerance empties a pool, and ties keep the order of the hashes.
     assert ranked[["route", "rank"]][4:].to_numpy().tolist() == [["class2", 1], ["class2", 2]]

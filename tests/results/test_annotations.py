@@ -47,7 +47,7 @@ def test_each_query_has_its_first_guess_and_runner_up(result_of):
     assert list(table.index) == list(first.index)
     guessed = table[table["no_guess_reason"].isna()]
     assert guessed["smiles"].tolist() == first.loc[guessed.index, "smiles"].tolist()
-    assert guessed["q_value"].tolist() == pytest.approx(first.loc[guessed.index, "q_value"].tolist())
+    assert guessed["q_value"].tolist() == pytest.approx(first.loc[guessed.index, "q_value"].tolist(), nan_ok=True)
     assert table["runner_up_smiles"].dropna().to_dict() == second["smiles"].to_dict()
     assert guessed["inchikey14"].str.fullmatch("[A-Z]{14}").all()
     matched = first[first["library_similarity"] > 0]

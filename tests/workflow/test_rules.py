@@ -62,7 +62,11 @@ def test_the_rule_graph_has_no_path_from_the_solution_to_a_fit_a_ranking_or_a_su
         (tmp_path / name).touch()
     targets = ("all", "export_panel", "export_search_comparison", "confirm", "--config", "confirm=trained")
     edges = edges_of(snakemake(ROOT, tmp_path, *targets, "--rulegraph", "--configfile", "config.yaml").stdout)
-    assert {rule for edge in edges for rule in edge} >= set(declarations().steps) - {"download", "adapt_model"}
+    assert {rule for edge in edges for rule in edge} >= set(declarations().steps) - {
+        "download",
+        "adapt_model",
+        "example_run",
+    }
     assert reached(edges, "panels") >= FITTING_OR_SUBMITTING - {"rank_outside"}
     assert reached(edges, "read_solution") | reached(edges, "hash_input") == {
         *("read_solution", "hash_input", "find_answers", "audit", "assess", "assess_outside", "annotate", "report"),

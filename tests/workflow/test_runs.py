@@ -87,7 +87,16 @@ def test_each_stage_is_a_target(project, tmp_path):
     prepare, fit, predict = (
         set(planned(project.run("-n", stage, program=SNAKEMAKE, cwd=tmp_path))) for stage in STAGES
     )
-    assert prepare == {"example", "read_queries", "catalog", "clean_library", "index", "folds", "database"}
+    assert prepare == {
+        "example",
+        "read_queries",
+        "group_features",
+        "catalog",
+        "clean_library",
+        "index",
+        "folds",
+        "database",
+    }
     assert {"train_ranker", "tune", "freeze", "publish_model"} <= fit and not {"rank", "submit"} & fit
     assert {"rank", "submit"} <= predict
     assert not {"read_solution", "report", "publish"} & (fit | predict)

@@ -39,7 +39,7 @@ folder = PLAN.rules.folder
 QUERY_SETS = ("read_queries", "panels")
 # A method with `filters` has its own version of each.
 OWN_PANELS = ("panels", "filter_panel")
-OWN_QUERIES = ("read_queries", "filter_queries")
+OWN_QUERIES = ("read_queries", "filter_queries", "group_features")
 OWN_SETS = (*OWN_QUERIES, *OWN_PANELS)
 # Where there are answers, each molecule is also scored with another's spectra.
 SCORED_SETS = (*OWN_SETS, "control")

@@ -132,7 +132,7 @@ use rule step as report with:
         panel_audit=made_by("audit_panel"),
         hashes=made_by("hash_input"),
         skipping=made_by(*OWN_SETS, "read_solution", "filter_library", "clean_library", "database", "priors", "pool"),
-        filtering=made_by("filter_library", "filter_queries", "filter_panel"),
+        filtering=made_by("filter_library", "filter_queries", "group_features", "filter_panel"),
         further_fits=made_by("assess_fit"),
         scorer_files=made_by(USER),
     output:

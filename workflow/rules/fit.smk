@@ -68,6 +68,20 @@ use rule step as mine_edits with:
         "panels"
 
 
+use rule step as train_formulas with:
+    """Learn to rank a precursor's formulas."""
+    input:
+        panel=made_by("panels"),
+        listed=made_by("enumerate_formulas"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        database=made_by("database"),
+    output:
+        folder("train_formulas"),
+    group:
+        "panels"
+
+
 use rule step as find_panel_answers with:
     """Find the panels' answers in the pools and sources."""
     input:
@@ -201,6 +215,7 @@ use rule step as freeze with:
         ranker=made_by("train_ranker"),
         models=made_by(*TRAINING),
         edits=made_by("mine_edits"),
+        formulas=made_by("train_formulas"),
         training_structures=made_by("training_library", USER),
         scorer_files=made_by(USER),
         trained=made_by("train_outside"),

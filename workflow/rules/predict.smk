@@ -25,6 +25,30 @@ use rule step as search with:
         "evidence"
 
 
+use rule step as enumerate_formulas with:
+    """List the formulas that fit the precursors of a shard of molecules."""
+    input:
+        queries=made_by(*OWN_SETS),
+    output:
+        folder("enumerate_formulas"),
+    priority: 2
+    group:
+        "panels"
+
+
+use rule step as rank_formulas with:
+    """Rank each molecule's formulas, under its batch's mass error."""
+    input:
+        queries=made_by(*OWN_SETS),
+        listed=made_by("enumerate_formulas"),
+        model=made_by("train_formulas", USER),
+    output:
+        folder("rank_formulas"),
+    priority: 2
+    group:
+        "panels"
+
+
 # The search for analogs takes one core, and fits better beside the evidence.
 use rule step as pool with:
     """Gather the uncut pools of a shard of molecules."""
@@ -36,6 +60,7 @@ use rule step as pool with:
         candidates=made_by(USER),
         scores=made_by(USER),
         edits=made_by("mine_edits", USER),
+        formulas=made_by("rank_formulas"),
     output:
         folder("pool"),
     priority: 2
@@ -162,6 +187,7 @@ use rule step as score with:
         queries=made_by(*SCORED_SETS),
         pools=made_by("pool"),
         evidence=made_by(*BUILT_IN_EVIDENCE, "outside_evidence"),
+        formulas=made_by("rank_formulas"),
         ranker=made_by("train_ranker", USER),
         priors=made_by("priors"),
         outside_weights=made_by("weigh_scorers"),

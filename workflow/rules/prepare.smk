@@ -8,6 +8,13 @@ use rule step as example with:
     priority: 9
 
 
+use rule step as example_run with:
+    """Simulate the example's LC-MS/MS run."""
+    output:
+        folder("example_run"),
+    priority: 9
+
+
 use rule step as download with:
     """Fetch an input that is given by its address."""
     output:
@@ -31,6 +38,14 @@ use rule step as filter_queries with:
         queries=made_by("read_queries"),
     output:
         folder("filter_queries"),
+
+
+use rule step as group_features with:
+    """Link the features of a run that are ions of one compound."""
+    input:
+        queries=made_by("read_queries", "filter_queries"),
+    output:
+        folder("group_features"),
 
 
 use rule step as catalog with:

@@ -20,6 +20,7 @@ from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.policy import Policy, Tuning
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.threshold import NEVER
 from casmi_eval.settings import Mix, Peaks, Pool
@@ -46,11 +47,12 @@ class Judged:
     def of(cls, queries: QuerySet, purpose: str, inputs: JudgingInputs, choice: Path | Mix | None = None) -> "Judged":
         """`choice` is the folder of these molecules' submitted ranking, or else the mix, if that is given."""
         scored, answers, tuning, peaks, k = inputs
-        candidates, has_peaks = with_judgements(load_scored(scored, queries), answers), queries.has_peaks(peaks)
+        candidates = with_judgements(load_scored(scored, queries), answers)
+        facts = QueryFacts.load(scored, queries, peaks)
         if isinstance(choice, Path):
-            ranked = Ranked.as_submitted(candidates, has_peaks, tuning, choice)
+            ranked = Ranked.as_submitted(candidates, facts, tuning, choice)
         else:
-            ranked = Ranked(candidates, has_peaks, tuning, choice)
+            ranked = Ranked(candidates, facts, tuning, choice)
         ranking, policy = ranked.final(queries, read_failures(scored)), ranked.batch_policy.policy
         ranking["right"] = ranking["right"].eq(True)
         molecules = molecule_table.outcomes(ranking, read_answers(answers, purpose), k)

@@ -49,6 +49,9 @@ def shown_peaks(
 
     The reference is the first guess's best library match, or else any candidate's, or else the best analog.
     """
+    # A match beyond a molecule's own spectra is that of a borrowed one.
+    n_own = {query.molecule: len(query.rows) for query in queries}
+    references, analogs = (own[own["spectrum"] < own["molecule"].map(n_own)] for own in (references, analogs))
     guessed = references["molecule"].map({query.molecule: first_guesses.get(query.molecule_id) for query in queries})
     labels = library.structures["smiles"].to_numpy()[references["structure"].to_numpy()]
     references = references.assign(is_of_guess=labels == guessed.to_numpy(object))

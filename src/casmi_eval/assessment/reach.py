@@ -17,7 +17,6 @@ from casmi_eval.queries.failures import attempt
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.search.masked import MaskedView
-from casmi_eval.settings import Peaks
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
 
@@ -65,10 +64,15 @@ def _most_alike(proposer: Proposer, view: MaskedView, smiles: str, morgan: Array
 
 
 def judge_reach(
-    answers: pd.Series, queries: QuerySet, library: Library, database: Database, proposer: Proposer, peaks: Peaks
+    answers: pd.Series,
+    queries: QuerySet,
+    library: Library,
+    database: Database,
+    proposer: Proposer,
+    cleaned: CleanedQueries,
 ) -> pd.DataFrame:
     """By molecule of `answers`: `has_known_neighbour`, and `if_missed`, its category if the pool lacks it."""
-    cleaned, rows = CleanedQueries(queries, peaks), {}
+    rows = {}
     for query in queries:
         if query.molecule not in answers.index:
             continue

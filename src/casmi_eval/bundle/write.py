@@ -164,6 +164,7 @@ def write_bundle(
             "wheels": wheels,
             "query_files": [Path(text.removeprefix(EXAMPLE)).name for text in config.queries] or [_CONTEST_QUERIES],
             "group_by": config.group_by,
+            "link_features": config.link_features,
             "identity": config.identity,
             "k": config.k,
             "mix": config.panel.mix,

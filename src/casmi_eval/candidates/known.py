@@ -9,13 +9,14 @@ import numpy as np
 
 from casmi_eval.candidates.source import Offers, Source
 from casmi_eval.library.masses import MassWindows
+from casmi_eval.queries.hypotheses import masses_to_search
 from casmi_eval.queries.query_spectra import QuerySpectra
 from casmi_eval.search.masked import FIXED_SEARCH, MaskedView
 
 
 class ByMass(Source):
     def offer(self, query: QuerySpectra, view: MaskedView) -> Iterator[Offers]:
-        stated_da, others_da = query.masses_da(self.request.pool.adducts)
+        stated_da, others_da = masses_to_search(query, self.request.pool)
         n_found = 0
         for offers in self._near(stated_da, view):
             n_found += len(offers.structures)

@@ -51,22 +51,36 @@ def _n_distinct(values: Array, owner: Array, n_owners: int) -> Array:
     return np.bincount(pairs // n_values, minlength=n_owners)
 
 
+def _first_hypotheses(agreements: _Agreements, ions: pd.DataFrame, n_candidates: int) -> Array:
+    hypothesis = ions["hypothesis"].to_numpy(float)[agreements.ion]
+    order = np.argsort(hypothesis, kind="stable")
+    return np.nan_to_num(_first_of_each(hypothesis[order], agreements.candidate[order], n_candidates)).astype(np.int64)
+
+
 def with_mass_agreement(pool: pd.DataFrame, masses: pd.DataFrame, tolerance_ppm: float) -> pd.DataFrame:
-    """Add the smallest `mass_error_ppm`, the `adduct`, and `mass_support`: the share of spectra that point to it."""
+    """Add the first `hypothesis` that has a candidate's mass, and under that the smallest `mass_error_ppm`, the
+    `adduct`, and `mass_support`: the share of spectra that point to it. One whose mass none has joins the first.
+    """
     molecule = pool["molecule"].to_numpy()
     # One candidate stands for all of its molecule and mass.
     stand_in = group_numbers(molecule, pool["mass_da"].to_numpy())
     distinct = np.unique(stand_in, return_index=True)[1]
     ions = with_permanent_ions(masses)
-    candidate, ion, error_ppm = _agreements(pool, distinct, ions, tolerance_ppm)
+    agreements = _agreements(pool, distinct, ions, tolerance_ppm)
+    hypothesis = _first_hypotheses(agreements, ions, len(distinct))
+    is_own = ions["hypothesis"].to_numpy()[agreements.ion] == hypothesis[agreements.candidate]
+    candidate, ion, error_ppm = (values[is_own] for values in agreements)
 
     is_stated, spectrum = ions["stated"].to_numpy()[ion], ions["spectrum"].to_numpy()
-    stated_first = np.argsort(~is_stated, kind="stable")
-    adduct = _first_of_each(_adducts(ions)[ion[stated_first]], candidate[stated_first], len(distinct))
+    best_first = np.lexsort((~is_stated, ions["is_borrowed"].to_numpy()[ion]))
+    adduct = _first_of_each(_adducts(ions)[ion[best_first]], candidate[best_first], len(distinct))
     n_pointing = _n_distinct(spectrum[ion[is_stated]], candidate[is_stated], len(distinct))
-    n_spectra = _n_distinct(spectrum, ions["molecule"].to_numpy(), molecule.max(initial=0) + 1)
+    owner = group_numbers(ions["molecule"].to_numpy(), ions["hypothesis"].to_numpy())
+    n_spectra = np.ones(len(distinct))
+    n_spectra[candidate] = _n_distinct(spectrum, owner, len(owner))[owner[ion]]
     return pool.assign(
+        hypothesis=hypothesis[stand_in],
         mass_error_ppm=_first_of_each(error_ppm, candidate, len(distinct))[stand_in],
-        mass_support=n_pointing[stand_in] / n_spectra[molecule].clip(1),
+        mass_support=(n_pointing / n_spectra)[stand_in],
         adduct=pd.array(adduct[stand_in], "str"),
     )

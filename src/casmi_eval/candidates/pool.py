@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from casmi_eval.candidates.hypothesis_table import Hypotheses, Weighed
 from casmi_eval.candidates.mass_agreement import with_mass_agreement
 from casmi_eval.candidates.one_per_key import offer_table, one_per_key, with_library_links, with_proposals
 from casmi_eval.candidates.registry import SOURCES
 from casmi_eval.candidates.source import Offers, Request, Source
-from casmi_eval.candidates.tables import DATABASE_ROWS_FILE, DESCRIPTORS_FOLDER, POOL_FILE
+from casmi_eval.candidates.tables import DATABASE_ROWS_FILE, DESCRIPTORS_FOLDER, HYPOTHESES_FILE, POOL_FILE
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.chem.parent import UNPARSEABLE
@@ -24,7 +25,9 @@ from casmi_eval.library.library import Library
 from casmi_eval.library.masses import neutral_masses
 from casmi_eval.library.skipped import ignore, skip_log
 from casmi_eval.library.structure_table import describe_structures, parents_of
-from casmi_eval.queries.failures import Failure, attempt, attempt_together, write_failures
+from casmi_eval.queries.failures import Failure, attempt, attempt_each, attempt_together, read_failures, write_failures
+from casmi_eval.queries.found_formulas import read_formulas
+from casmi_eval.queries.hypotheses import hypotheses_of
 from casmi_eval.queries.query_set import Query, QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.search.masked import MaskedView, SourceFolders
@@ -71,9 +74,10 @@ def _described(
 
 
 class MadePools(NamedTuple):
-    table: pd.DataFrame  # sorted by molecule and structure hash
+    table: pd.DataFrame  # sorted by molecule, hypothesis and structure hash
     database_rows: pd.DataFrame  # molecule, tiebreak and row
     descriptors: Descriptors
+    hypotheses: pd.DataFrame | None  # None for a method that weighs no adducts
     failures: list[Failure]
 
 
@@ -104,11 +108,26 @@ class PoolMaker:
         batches = [batch for part in parts for batch in part.batches]
         return Offered(batches, [failure for part in parts for failure in part.failures])
 
+    def _hypotheses(self, queries: QuerySet, cleaned: CleanedQueries) -> tuple[Hypotheses | None, list[Failure]]:
+        if not cleaned.has_formulas:
+            return None, []
+
+        def weigh(query: Query) -> Weighed:
+            spectra = cleaned.of(query)
+            return Weighed(spectra, hypotheses_of(spectra, self._request.pool))
+
+        found, failures = attempt_each("adducts", queries, weigh, 1, "Listing adducts")
+        return Hypotheses(found), failures
+
     def make(self, queries: QuerySet, cleaned: CleanedQueries, threads: int, folder: Path | None = None) -> MadePools:
         """Make each molecule's pool. The candidates' descriptors are kept in `folder`, or else in memory."""
         request, offered = self._request, self.gather_offers(queries, cleaned, threads)
         offers, descriptors = _described(offered, request.on_unusable, folder, threads)
-        masses = neutral_masses(queries.conditions, request.pool.adducts)
+        hypotheses, of_hypotheses = self._hypotheses(queries, cleaned)
+        if hypotheses:
+            masses = hypotheses.masses()
+        else:
+            masses = neutral_masses(queries.conditions, request.pool.adducts).assign(hypothesis=0, is_borrowed=False)
 
         def merged(some: Sequence[Query]) -> tuple[pd.DataFrame, pd.DataFrame]:
             own = offers[offers["molecule"].isin([query.molecule for query in some])]
@@ -116,12 +135,15 @@ class PoolMaker:
             return with_mass_agreement(pool, masses, max(request.pool.tolerances_ppm)), rows
 
         outcomes = attempt_together("pool", list(queries), merged)
-        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        failures = of_hypotheses + [outcome for outcome in outcomes if isinstance(outcome, Failure)]
         parts = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
         table, rows = (pd.concat(tables) for tables in zip(*parts or [merged([])], strict=True))
-        table = in_order(table, "molecule", "tiebreak")
+        table = in_order(table, "molecule", "hypothesis", "tiebreak")
+        table = hypotheses.described(table) if hypotheses else table.assign(adduct_log_prior=np.float32(0))
         table = with_proposals(table, offered.batches, are_asked_for=request.edits is not None)
-        return MadePools(table, rows, descriptors, offered.failures + failures)
+        return MadePools(
+            table, rows, descriptors, hypotheses.table() if hypotheses else None, offered.failures + failures
+        )
 
 
 class GivenCandidates(Record):
@@ -153,6 +175,7 @@ def build_pools(
     given: GivenCandidates,
     settings: PoolSettings,
     edits: Path | None = None,
+    formulas: Path | None = None,
     shard: Shard = WHOLE,
     threads: int = 1,
 ) -> None:
@@ -175,7 +198,16 @@ def build_pools(
             on_skip=on_skip,
         )
         maker = PoolMaker(sources.open_library(), sources.open_database(), request)
-        made = maker.make(molecules, CleanedQueries(molecules, settings.peaks), threads, out / DESCRIPTORS_FOLDER)
+        made = maker.make(
+            molecules,
+            CleanedQueries(molecules, settings.peaks, read_formulas(formulas)),
+            threads,
+            out / DESCRIPTORS_FOLDER,
+        )
     made.table.to_parquet(out / POOL_FILE)
     made.database_rows.to_parquet(out / DATABASE_ROWS_FILE, index=False)
-    write_failures(out, made.failures)
+    if made.hypotheses is not None:
+        made.hypotheses.to_parquet(out / HYPOTHESES_FILE, index=False)
+    own = set(molecules.numbers.tolist())
+    of_formulas = [failure for failure in read_failures(formulas) if failure.molecule in own] if formulas else []
+    write_failures(out, of_formulas + made.failures)

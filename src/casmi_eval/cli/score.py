@@ -52,7 +52,8 @@ def _evaluate(arguments: argparse.Namespace) -> int:
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.report or arguments.mces:
         return _evaluate(arguments)
-    score = score_submission(arguments.submission, arguments.solution, k=arguments.k, identity=arguments.identity)
+    options = {name: getattr(arguments, name) for name in ("k", "identity", "threads")}
+    score = score_submission(arguments.submission, arguments.solution, **options)
     for warning in score.warnings:
         print_warning(warning)
     if arguments.json:

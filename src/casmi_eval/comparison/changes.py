@@ -12,10 +12,10 @@ _EMPTY = (_UNSET, "null", "{}", "[]")
 _FOLDERS_IN_A_COMMAND = re.compile(r"""(?<=["'])/[^"']*/|(?<![^\s=])/\S*/""")
 # In the order of a run, each with a pattern of its rules.
 _STAGES = {
-    "reading the inputs": "example|download|read_queries|catalog|clean_library|index|folds|database|priors",
+    "reading the inputs": "example.*|download|read_queries|catalog|clean_library|index|folds|database|priors",
     "drawing panels": "panels",
     "fitting": "train_.*|training_library|mine_edits|find_unseen|weigh_scorers|tune|freeze|adapt_model",
-    "finding candidates": "search|pool",
+    "finding candidates": "group_features|enumerate_formulas|rank_formulas|search|pool",
     "scoring candidates": ".*_evidence|score",
     "ranking": "rank|rank_outside",
     "evaluation": "read_solution|control|find_.*answers|audit.*|assess.*|annotate",

@@ -51,7 +51,7 @@ class Sketched(NamedTuple):
     run: Array
     place: Array  # within the run
     window: Array
-    row: Array
+    tiebreak: Array
     sketch: Array
 
     def take(self, chosen: Array) -> "Sketched":
@@ -65,6 +65,7 @@ class Database:
         self._masses = [run["mass_da"].to_numpy() for run in self.runs]
         self._charges = [run["charge"].to_numpy() for run in self.runs]
         self._rows = [run["row"].to_numpy() for run in self.runs]
+        self._skeletons = [run["skeleton"].to_numpy() for run in self.runs]
         self._sketches = [self.sketches_of(run) for run in self.runs]
         self.n_structures = sum(map(len, self.runs))
 
@@ -107,16 +108,24 @@ class Database:
             parts.append(self.structures_at(table, places[~self._hides(mask, run, places)]))
         return Structures.joined(parts)
 
-    def sketches_within(self, low_da: Array, high_da: Array, most: int, mask: RowMask) -> Sketched:
-        """The uncharged rows of each window. Where one has over `most`, a part that does not depend on the shards."""
+    def sketches_within(
+        self, low_da: Array, high_da: Array, most: int, mask: RowMask, *, by_row: bool = False
+    ) -> Sketched:
+        """The uncharged rows of each window. Where one has over `most`, a part that does not depend on the shards.
+
+        The part and `tiebreak` go by a hash of the structure, or, for earlier models, `by_row`.
+        """
         every = np.maximum(1, -(-self.count(low_da, high_da) // most))
         parts = [(*np.zeros((4, 0), np.int64), np.zeros((0, SKETCH_WORDS), np.uint64))]
         for run, (starts, stops) in enumerate(self._windows(low_da, high_da)):
             places, window = expand_ranges(starts, stops)
-            rows = self._rows[run][places]
-            kept = (rows % every[window] == 0) & (self._charges[run][places] == 0) & ~self._hides(mask, run, places)
-            sketches = self._sketches[run].take(places[kept], 0)
-            parts.append((np.full(kept.sum(), run), places[kept], window[kept], rows[kept], sketches))
+            lots = (self._rows if by_row else self._skeletons)[run]
+            is_chosen = lots[places] % every[window] == 0
+            kept = is_chosen & (self._charges[run][places] == 0) & ~self._hides(mask, run, places)
+            places, window = places[kept], window[kept]
+            sketches = self._sketches[run].take(places, 0)
+            tiebreak = lots[places] if by_row else lots[places] ^ np.bitwise_xor.reduce(sketches.view(np.int64), 1)
+            parts.append((np.full(len(places), run), places, window, tiebreak, sketches))
         return Sketched(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     def parents_at(self, found: Sketched, mask: RowMask) -> Array:

@@ -17,7 +17,7 @@ from casmi_eval.engine.store import LOG_FOLDER, Step, Store
 from casmi_eval.support.errors import InputError
 
 USER = "the user"  # who gives an input as a path, as an address, or by naming a file of the example
-_RULES_THAT_FETCH = ("example", "download")
+_RULES_THAT_FETCH = ("example", "example_run", "download")
 # Snakemake takes these in a path for a wildcard or a path variable.
 PLACEHOLDER = re.compile(r"[{}]|<[a-z][a-z0-9_]*>")
 _JOB = "{job,[^/]+-[0-9a-f]+-[0-9a-f]+}"

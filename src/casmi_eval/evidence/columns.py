@@ -14,7 +14,7 @@ ColumnRoles = Mapping[str, ColumnRole]
 OF_A_PROPOSAL: ColumnRoles = {
     f"proposal_{name}": "score" if is_score else "context" for name, is_score in PROPOSAL_FEATURES.items()
 }
-OF_THE_POOL: ColumnRoles = {"mass_error_ppm": "context", "mass_support": "score"}
+OF_THE_POOL: ColumnRoles = {"mass_error_ppm": "context", "mass_support": "score", "formula_fit": "score"}
 
 
 class Comparability(IntEnum):

@@ -15,6 +15,7 @@ from casmi_eval.example.generate import cast_of
 from casmi_eval.example.measurement import QTOF, Laboratory, Sample
 from casmi_eval.example.molecules import load_molecules
 from casmi_eval.support.atomic import replacing
+from casmi_eval.support.steps import Resources, step
 
 _LABORATORY = Laboratory("simulated_run", QTOF, (25,), 1.0)
 _N_COMPOUNDS, _N_BACKGROUND = 30, 40
@@ -119,6 +120,7 @@ def mgf_text(features: list[SimulatedFeature]) -> str:
     return "\n".join(lines)
 
 
+@step("example_run", Resources(500))
 def write_example_run(out: Path, *, seed: int = 0) -> None:
     """Write run.mgf, and run_solution.csv with the answers to the features that are no background."""
     features = simulated_run(seed)

@@ -6,20 +6,48 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from casmi_eval.ranking.confidence.beliefs import BatchShares, Beliefs
 from casmi_eval.ranking.confidence.forecast import distances
-from casmi_eval.ranking.confidence.outcomes import CLASS1, CLASS2, GENERATED, UNREACHED, shares_of_mix
+from casmi_eval.ranking.confidence.outcomes import (
+    CLASS1,
+    CLASS2,
+    FOREIGN,
+    GENERATED,
+    UNLISTED,
+    UNREACHED,
+    shares_of_mix,
+)
 from casmi_eval.ranking.confidence.probability import choice_features, softmax
 from casmi_eval.ranking.merging import Merger
-from casmi_eval.ranking.policy import Coverage, Logits, ProbabilityModel, Tuning
+from casmi_eval.ranking.policy import N_OUTCOMES, Coverage, Logits, ProbabilityModel
 from casmi_eval.ranking.table import Groups
 from casmi_eval.ranking.threshold import RouteCurves
 from casmi_eval.settings import Mix
 from casmi_eval.support.arrays import Array
 
 MIN_EACH_OUTCOME = 5
-_INVERSE_RIDGE, _CHOICE_RIDGE = 0.3, 0.5
+_INVERSE_RIDGE, _CHOICE_RIDGE = 0.1, 0.5
 _COVERED_SHARE = 0.99
-_N_OUTCOMES = 4
+_NO_LESSON, _SAME_MASS_DA = -1, 1.5  # A permanent ion is a hydrogen off; adducts lie further apart.
+_FOREIGN_SHARE = 0.02  # of a batch of which nothing else is known, and the least of any
+_LEAST_OPEN_ADDUCTS, _LEAST_FOR_TREES = 30, 1000
+_TREE_ROUNDS = 250
+_TREES = {
+    "objective": "multiclass",
+    "num_class": N_OUTCOMES,
+    "learning_rate": 0.06,
+    "num_leaves": 6,
+    "min_data_in_leaf": 30,
+    "lambda_l2": 10.0,
+    "feature_fraction": 0.3,
+    "max_bin": 63,
+    "extra_trees": True,
+    "enable_bundle": False,
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+}
 
 
 def fit_logits(features: pd.DataFrame, labels: Array, n_labels: int, *, balanced: bool) -> Logits:
@@ -41,14 +69,27 @@ def fit_logits(features: pd.DataFrame, labels: Array, n_labels: int, *, balanced
     return Logits(intercepts.tolist(), dict(zip(features.columns, slopes.T.tolist(), strict=True)))
 
 
-def fit_softmax(design: Array, rows: pd.DataFrame, never_negative: list[bool]) -> tuple[Array, float]:
+def _fit_trees(features: pd.DataFrame, outcomes: Array) -> str | None:
+    """Trees see what a linear model cannot, and do not run off where a query is unlike all panel molecules."""
+    import lightgbm
+
+    if len(outcomes) < _LEAST_FOR_TREES:
+        return None
+    as_if_equally_common = len(outcomes) / N_OUTCOMES / np.bincount(outcomes)[outcomes]
+    data = lightgbm.Dataset(features.to_numpy(), outcomes, weight=as_if_equally_common)
+    return lightgbm.train(_TREES, data, _TREE_ROUNDS).model_to_string()
+
+
+def fit_softmax(
+    design: Array, rows: pd.DataFrame, never_negative: list[bool], offsets: Array | float = 0.0
+) -> tuple[Array, float]:
     """The weights of a softmax over each molecule's rows, of which one or more are `right`; and its loss."""
     from scipy.optimize import minimize
 
     groups, right = Groups(rows["molecule"].to_numpy()), rows["right"].to_numpy(bool)
 
     def loss(weights: Array) -> tuple[float, Array]:
-        probability = softmax(design @ weights, groups)
+        probability = softmax(design @ weights + offsets, groups)
         found = groups.sum(probability * right).clip(1e-300)
         gradient = design.T @ (probability - probability * right / found) + 2 * _CHOICE_RIDGE * weights
         return -np.log(found[groups.starts]).sum() + _CHOICE_RIDGE * weights @ weights, gradient
@@ -73,7 +114,11 @@ def _coverage(features: pd.DataFrame) -> Coverage:
     return replace(unlimited, limit=float(np.quantile(distances(features, unlimited), _COVERED_SHARE)))
 
 
-def _formula_logits(ranked: pd.DataFrame, features: pd.DataFrame, formulas: pd.Series) -> Logits:
+def _formula_logits(merger: Merger, formulas: pd.Series) -> Logits:
+    """A method that finds formulas by itself needs none."""
+    if merger.facts.formulas is not None:
+        return Logits([], {})
+    ranked, features = merger.rank(merger.batch_policy(None)), merger.features.set_axis(merger.hypotheses["molecule"])
     kept = ranked[ranked["rank"] > 0]
     firsts = kept[(kept["rank"] == 1) & ~kept.groupby("molecule")["right"].transform("any")].set_index("molecule")
     is_right = (firsts["formula"] == formulas[firsts.index]).to_numpy(int)
@@ -83,43 +128,88 @@ def _formula_logits(ranked: pd.DataFrame, features: pd.DataFrame, formulas: pd.S
     return Logits(both.intercepts[1:], {name: slopes[1:] for name, slopes in both.slopes.items()})
 
 
+def _true_hypotheses(merger: Merger, molecules: pd.DataFrame) -> Array:
+    """Whether each has the mass of its molecule's answer. A lone one is all that there is to learn from."""
+    hypotheses = merger.hypotheses
+    answer_da = molecules["neutral_da"].to_numpy(float)[hypotheses["owner"]]
+    is_lone = ~hypotheses["molecule"].duplicated(keep=False).to_numpy()
+    has_the_mass = np.abs(hypotheses["neutral_da"].to_numpy(float) - answer_da) < _SAME_MASS_DA
+    return has_the_mass | (is_lone & hypotheses["neutral_da"].isna().to_numpy())
+
+
+def _outcomes(merger: Merger, judged: pd.DataFrame, molecules: pd.DataFrame, is_true: Array) -> Array:
+    """For each hypothesis, or `_NO_LESSON`. A stated adduct that is wrong leaves a spectrum foreign to its mass."""
+    hypotheses, size = merger.hypotheses, len(merger.hypotheses)
+    own = molecules.iloc[hypotheses["owner"]]
+    was_generated = np.bincount(merger.under[judged["right"].to_numpy(bool) & merger.is_generated], minlength=size) > 0
+    is_isomer = judged["formula"].to_numpy(object) == molecules["formula"].to_numpy(object)[merger.owner]
+    has_an_isomer = np.bincount(merger.under[is_isomer & merger.is_known], minlength=size) > 0
+    is_first = ~hypotheses["molecule"].duplicated().to_numpy()
+    is_foreign = own["is_foreign"].to_numpy(bool) | (hypotheses["is_stated"].to_numpy(bool) & ~is_true)
+    conditions = {
+        _NO_LESSON: ~merger.facts.has_peaks.to_numpy(bool)[hypotheses["owner"]] | ~(is_true | (is_foreign & is_first)),
+        FOREIGN: is_foreign,
+        CLASS1: own["novelty_class"].to_numpy(int) == 1,
+        CLASS2: own["novelty_class"].to_numpy(int) == 2,
+        GENERATED: was_generated,
+        UNLISTED: ~has_an_isomer,
+    }
+    return np.select(list(conditions.values()), list(conditions), UNREACHED)
+
+
+def _fit_adducts(
+    beliefs: Beliefs, hypotheses: pd.DataFrame, is_true: Array, usual: list[float]
+) -> dict[str, float] | None:
+    """The panels have rare adducts far more often than runs do, so their own shares are set against the weights."""
+    choice = beliefs.choice
+    is_lesson = choice.has_rivals & (choice.groups.sum(is_true.astype(int)) > 0)
+    if (is_lesson & choice.is_open & is_true).sum() < _LEAST_OPEN_ADDUCTS:
+        return None
+    features = beliefs.adduct_features(BatchShares(usual))
+    offsets = choice.log_priors(choice.shares_given(is_true + 1e-9))
+    design, rows = np.column_stack(list(features.values())), hypotheses[["molecule"]].assign(right=is_true)
+    weights, _ = fit_softmax(design[is_lesson], rows[is_lesson], [False] * len(features), offsets[is_lesson])
+    return dict(zip(features, weights.tolist(), strict=True))
+
+
+def _usual_shares(mix: Mix, counts: Array, is_possible: Array) -> Array:
+    usual = np.where(is_possible, counts, 0.0)
+    usual[FOREIGN] = _FOREIGN_SHARE * is_possible[FOREIGN]
+    # No outcome may have no share at all, or no evidence could ever raise it.
+    return 0.99 * shares_of_mix(mix, usual) + 0.01 * is_possible / is_possible.sum()
+
+
 def fit_probabilities(
-    judged: pd.DataFrame,
-    molecules: pd.DataFrame,
-    tuning: Tuning,
-    mix: Mix,
-    curves: RouteCurves | None,
-    *,
-    holds_for_queries: bool,
+    merger: Merger, judged: pd.DataFrame, molecules: pd.DataFrame, mix: Mix, curves: RouteCurves | None
 ) -> ProbabilityModel | None:
-    """Fit on `molecules`, which have a `novelty_class`, `formula` and `has_peaks`. None if they are too few."""
-    merger = Merger(judged, molecules["has_peaks"], tuning)
-    classes, right = molecules["novelty_class"].to_numpy(int), judged["right"].to_numpy(bool)
-    was_generated = np.bincount(merger.owner[right & merger.is_generated], minlength=len(molecules)) > 0
-    outcome = np.select([classes == 1, classes == 2, was_generated], [CLASS1, CLASS2, GENERATED], UNREACHED)
-    counts = np.bincount(outcome[merger.has_peaks], minlength=_N_OUTCOMES)
+    """Fit on `molecules`, which have a `novelty_class`, `formula`, `neutral_da` and `is_foreign`. None if too few."""
+    is_true = _true_hypotheses(merger, molecules)
+    outcome = _outcomes(merger, judged, molecules, is_true)
+    counts = np.bincount(outcome[outcome != _NO_LESSON], minlength=N_OUTCOMES)
     is_possible = counts >= MIN_EACH_OUTCOME
     if not is_possible[[CLASS1, CLASS2]].any():
         return None
     choices, recalls = [], []
     for own in (CLASS1, CLASS2, GENERATED):
-        rows = judged[(merger.is_generated if own == GENERATED else merger.is_known) & (outcome[merger.owner] == own)]
+        rows = judged[(merger.is_generated if own == GENERATED else merger.is_known) & (outcome[merger.under] == own)]
         found = rows[rows.groupby("molecule")["right"].transform("any").astype(bool)]
         names = ["score"] if own == GENERATED else list(choice_features(found))
         choices.append(fit_choice(found, names) if len(found) else {})
         recalls.append(found["molecule"].nunique() / (rows["molecule"].nunique() + 0.5))
-    used = merger.has_peaks & is_possible[outcome]
-    shares = shares_of_mix(mix, counts * is_possible)
-    ranked = merger.rank(merger.batch_policy(None))
-    return ProbabilityModel(
-        fit_logits(merger.features[used], outcome[used], _N_OUTCOMES, balanced=True),
+    used = (outcome != _NO_LESSON) & is_possible[outcome]
+    features = merger.features[used]
+    model = ProbabilityModel(
+        fit_logits(features, outcome[used], N_OUTCOMES, balanced=True),
         is_possible.tolist(),
-        # No outcome may have no share at all, or no evidence could ever raise it.
-        (0.99 * shares + 0.01 * is_possible / is_possible.sum()).tolist(),
+        _usual_shares(mix, counts, is_possible).tolist(),
         choices,
         recalls,
-        _formula_logits(ranked, merger.features, molecules["formula"]),
-        _coverage(merger.features[used]),
+        _formula_logits(merger, molecules["formula"]),
+        _coverage(features),
         curves,
-        holds_for_queries,
+        holds_for_queries=True,
+        trees=_fit_trees(features, outcome[used]),
     )
+    beliefs = Beliefs(merger.hypotheses, merger.features, merger.facts, model)
+    is_teaching = is_true & (outcome != FOREIGN)
+    return replace(model, adducts=_fit_adducts(beliefs, merger.hypotheses, is_teaching, model.shares))

@@ -21,7 +21,7 @@ from casmi_eval.ranking.policy import POLICY_FILE, Tuning
 from casmi_eval.ranking.ranker import RANKER_FILE
 from casmi_eval.support.arrays import load_arrays
 from casmi_eval.support.atomic import copy_keeping_executable
-from casmi_eval.support.formats import EDITS_FOLDER, MANIFEST, MODEL_FILE, MODEL_FORMAT_VERSION
+from casmi_eval.support.formats import EDITS_FOLDER, FORMULAS_FOLDER, MANIFEST, MODEL_FILE, MODEL_FORMAT_VERSION
 from casmi_eval.support.steps import Record, Resources, step
 
 
@@ -41,6 +41,7 @@ class FittedFolders(Record):
     ranker: Path | None
     models: dict[str, Path]
     edits: Path | None
+    formulas: Path | None
     training_structures: list[Path]  # of an outside model
 
 
@@ -68,8 +69,9 @@ def freeze_model(
     shutil.copyfile(fitted.policy / POLICY_FILE, out / POLICY_FILE)
     if fitted.ranker:
         shutil.copyfile(fitted.ranker / RANKER_FILE, out / RANKER_FILE)
-    if fitted.edits:
-        shutil.copytree(fitted.edits, out / EDITS_FOLDER, ignore=shutil.ignore_patterns(MANIFEST))
+    for name, part in ((EDITS_FOLDER, fitted.edits), (FORMULAS_FOLDER, fitted.formulas)):
+        if part:
+            shutil.copytree(part, out / name, ignore=shutil.ignore_patterns(MANIFEST))
     structures = [np.zeros(0, int)]
     for kind, folder in fitted.models.items():
         if (full := model_folder(folder, FULL_MODEL)).exists():

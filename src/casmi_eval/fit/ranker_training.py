@@ -17,9 +17,10 @@ from casmi_eval.queries.query_set import FITTED_PURPOSES
 from casmi_eval.ranking.candidate_table import join_evidence
 from casmi_eval.ranking.ranker import RANKER_FILE, FoldRanker, RankerRecord, features_of, proposal_readings
 from casmi_eval.ranking.routing import is_generated
-from casmi_eval.ranking.table import Groups
+from casmi_eval.ranking.table import Groups, hypothesis_keys
 from casmi_eval.support.draws import Draws
 from casmi_eval.support.parallel import map_threads
+from casmi_eval.support.row_groups import any_in_group, group_numbers
 from casmi_eval.support.steps import Resources, step
 
 _MIN_MOLECULES = 100
@@ -113,8 +114,10 @@ def train_ranker(
     """`audit` is taken only so that a leaking panel stops the run before anything learns from it."""
     everyone, joined = read_answers(answers), join_evidence(pools, evidence)
     stop_if_many(joined.failures, len(everyone), is_panel=True)
-    fitted = everyone[everyone["purpose"].isin(FITTED_PURPOSES)]
+    fitted = everyone[everyone["purpose"].isin(FITTED_PURPOSES) & ~everyone["is_foreign"]]
     table = with_judgements(joined.table[joined.table["molecule"].isin(fitted.index)], answers)
+    # Adducts are weighed later. The ranker compares candidates under one.
+    table = table[any_in_group(table["right"].to_numpy(bool), group_numbers(hypothesis_keys(table)))]
     table = table.join(fitted[["fold", "novelty_class"]], on="molecule")
     are_generated, of_class3 = is_generated(table), (table["novelty_class"] == 3).to_numpy()
     # A kind that the library was too small to train has no values, and is not part of the model.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from casmi_eval.chem.describe import describe_batch
 from casmi_eval.chem.identity.keys import quick_formula
 from casmi_eval.fit.calibration import fit_probabilities
 from casmi_eval.fit.threshold import TuningPanel, choose_policy, judge_routing, route_curves, untuned_policy
@@ -18,7 +19,9 @@ from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import RANKER_NOTE_FILE, load_scored
 from casmi_eval.ranking.fallbacks import errors_of
 from casmi_eval.ranking.fusion import OutsideWeights
+from casmi_eval.ranking.merging import Merger
 from casmi_eval.ranking.policy import FitSummary, FusionSummary, Policy, ProbabilityModel, Tuning, TuningFindings
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.table import answer_ranks, reciprocal
 from casmi_eval.ranking.threshold import NEVER, RouteCurves
@@ -67,16 +70,18 @@ class _ScoredPanels:
         self, queries: QuerySet, tuning: Tuning, curves: RouteCurves | None, *, holds_for_queries: bool
     ) -> ProbabilityModel | None:
         molecules = read_answers(self.answers).loc[queries.numbers]
-        molecules["has_peaks"] = queries.has_peaks(self.settings.peaks)
         molecules["formula"] = molecules["smiles"].map(quick_formula)
-        judged, mix = self._judged(queries), self.settings.mix
-        return fit_probabilities(judged, molecules, tuning, mix, curves, holds_for_queries=holds_for_queries)
+        molecules["neutral_da"] = describe_batch(molecules["smiles"].tolist())[0].mass_da
+        judged = self._judged(queries)
+        merger = Merger(judged, QueryFacts.load(self.scored, queries, self.settings.peaks), tuning)
+        model = fit_probabilities(merger, judged, molecules, self.settings.mix, curves)
+        return model and replace(model, holds_for_queries=holds_for_queries)
 
     def reciprocal_ranks(self, queries: QuerySet, tuning: Tuning) -> Array:
-        has_peaks = queries.has_peaks(self.settings.peaks)
-        table = Ranked(self._judged(queries), has_peaks, tuning, self.settings.mix).table
+        facts = QueryFacts.load(self.scored, queries, self.settings.peaks)
+        table = Ranked(self._judged(queries), facts, tuning, self.settings.mix).table
         numbers, ranks, right = table["molecule"].to_numpy(), table["rank"].to_numpy(), table["right"].to_numpy(bool)
-        return reciprocal(answer_ranks(numbers, ranks, right, has_peaks.index), self.settings.k)
+        return reciprocal(answer_ranks(numbers, ranks, right, facts.has_peaks.index), self.settings.k)
 
 
 def _findings(panels: _ScoredPanels, queries: QuerySet, matched: TuningPanel, policy: Policy) -> TuningFindings:

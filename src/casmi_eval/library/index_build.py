@@ -34,6 +34,13 @@ def expected_precursor_mz(table: pa.Table, mass_da: Array) -> Array:
     return ends[codes, 0] + (ends[codes, 1] - ends[codes, 0]) * mass_da
 
 
+def _accessions(table: pa.Table, path: Path) -> pa.ChunkedArray:
+    """Each spectrum's id, or else its file and place."""
+    before_number = f"{path.name}, {place_name(path, 0).removesuffix('0')}"
+    places = pc.binary_join_element_wise(before_number, table["place"].cast(pa.string()), "")
+    return pc.coalesce(table["spectrum_id"], places)
+
+
 def _prepare(
     table: pa.Table, path: Path, labels: Labels, peaks: Peaks, offsets: MzOffsets
 ) -> tuple[pa.Table, dict[str, Array], list[Skipped]]:
@@ -61,6 +68,7 @@ def _prepare(
         "place": places,
         "structure": labels.structure[label],
         "source": table["source"],
+        "accession": _accessions(table, path),
         "precursor_error_ppm": (1e6 * (stated_mz / np.where(expected_mz > 0, expected_mz, np.nan) - 1)).astype("f4"),
     }
     known = conditions(table)

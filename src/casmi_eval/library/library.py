@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from casmi_eval.chem.descriptors import Descriptors
@@ -34,7 +35,8 @@ class Library:
     @cached_property
     def spectra(self) -> pd.DataFrame:
         """A row per spectrum: file, place, structure, source, adduct, instrument, energy_ev, precursor_error_ppm."""
-        table = pq.read_table(self._table, read_dictionary=["source", "adduct"]).to_pandas()
+        names = [name for name in pq.read_schema(self._table).names if name != "accession"]  # It is large.
+        table = pq.read_table(self._table, columns=names, read_dictionary=["source", "adduct"]).to_pandas()
         for name in ("source", "adduct"):  # Codes must not depend on how the library was sharded.
             table[name] = table[name].cat.reorder_categories(sorted(table[name].cat.categories))
         return table.assign(polarity=self.index.spectra.polarity, n_peaks=self.index.n_peaks)
@@ -60,6 +62,14 @@ class Library:
         facts = ["polarity", "adduct", "instrument", "energy_ev", "mean_mz", "precursor_mz", "precursor_error_ppm"]
         ranks = table.sort_values(facts).groupby(["structure", "source"], observed=True).cumcount().sort_index()
         return paired(paired(self.structure_hashes[self.structure_of], self.source_hashes), ranks.to_numpy())
+
+    @cached_property
+    def _accessions(self) -> pa.ChunkedArray:
+        return pq.read_table(self._table, columns=["accession"])["accession"]
+
+    def accession_of(self, spectrum: int) -> str:
+        """Its id in the library's file, or else that file's name and its place there."""
+        return str(self._accessions[spectrum].as_py())
 
     @cached_property
     def _conditions(self) -> tuple[Array, Conditions]:

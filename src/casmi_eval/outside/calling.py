@@ -41,6 +41,7 @@ class OutsideScorer:
         self._function = ScoringFunction(program) if program.scorer else None
 
     def evidence(self, molecules: QuerySet, pool: pd.DataFrame, library: Library, threads: int) -> Evidence:
+        molecules = molecules.without_borrowed()
         if self._function:
             return _evidence(self._function.score(molecules, pool, library, nullcontext), self._number)
         return _evidence(score_batch(self._program, molecules, pool, Surroundings(threads, log=None)), self._number)
@@ -56,7 +57,7 @@ class CalledOn(Record):
     shard: Shard = WHOLE
 
     def molecules(self) -> QuerySet:
-        everyone = QuerySet.load(self.queries, self.shard)
+        everyone = QuerySet.load(self.queries, self.shard).without_borrowed()
         unseen = np.load(self.unseen / UNSEEN_FILE) if self.unseen else []
         is_asked = np.isin(everyone.molecules["purpose"].to_pylist(), self.purposes)
         return everyone.where(is_asked | np.isin(everyone.numbers % BLIND, unseen))

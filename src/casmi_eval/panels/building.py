@@ -1,7 +1,7 @@
 """The step that draws the panels, and writes them as a query set with its answers and notes."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -18,10 +18,19 @@ from casmi_eval.library.library import Library
 from casmi_eval.library.peaks import source_offsets_da
 from casmi_eval.library.skipped import ignore
 from casmi_eval.panels.distance import Withholding, nearest_analogs
-from casmi_eval.panels.drawing import ByClass, Drawn, PanelDrawer, class_quotas, draw_panels, draw_sealed_panel
+from casmi_eval.panels.drawing import (
+    ByClass,
+    Drawn,
+    PanelDrawer,
+    class_quotas,
+    draw_panels,
+    draw_sealed_panel,
+    with_rare_adducts,
+)
 from casmi_eval.panels.holding_out import MIN_SHARED_STRUCTURES
 from casmi_eval.panels.profiles import Profile, describe_molecules, mismatch
 from casmi_eval.panels.resemblance import targets_like
+from casmi_eval.panels.suffering import DEFAULT_ADDUCTS, Label, Suffering, for_calibrating, generator_of, with_suffering
 from casmi_eval.panels.tables import ANSWERS_FILE, NOTES_FILE, PanelNotes
 from casmi_eval.queries.query_files import write_digest
 from casmi_eval.queries.query_set import QuerySet
@@ -108,6 +117,17 @@ def _raw_spectra(files: list[Path], library: Library, members: list[_Member], of
     return table.append_column("molecule", pa.array([member.molecule for member in owners], pa.int64()))
 
 
+def _suffering(member: _Member, draws: Draws) -> Suffering:
+    """A molecule suffers what its query does. One that calibrates has its own lot, and one that trains has noise."""
+    drawn = member.drawn
+    if member.purpose == "calibrate":
+        rng = generator_of(member.molecule_id, draws)
+        return for_calibrating(drawn.novelty_class, rng, is_rare=drawn.has_rare_adduct)
+    if member.purpose == "train":
+        return replace(drawn.suffering, label=Label.RIGHT, is_foreign=False)
+    return drawn.suffering
+
+
 def _answers(members: list[_Member]) -> pd.DataFrame:
     facts = [vars(member) | vars(member.drawn) for member in members]
     return pd.DataFrame({name: [own[name] for own in facts] for name in _ANSWERS}).astype(_ANSWERS)
@@ -179,14 +199,21 @@ def build_panels(
         drawn = draw_sealed_panel(drawer, targets, settings.panel, draws)
     else:
         drawn = draw_panels(drawer, targets, settings.panel, draws, train=settings.train)
+        rare = [adduct for adduct in pool.adducts if adduct not in DEFAULT_ADDUCTS.values()]
+        drawn["calibrate"] = with_rare_adducts(
+            drawer, drawn["calibrate"], rare, settings.panel.fit_size, draws.about("rare adducts")
+        )
     members = _numbered(drawn, indexed, draws.about("ids"))
 
     queries = QuerySet.of(map(_query_row, members), _raw_spectra(library, indexed, members, settings.mz_offsets))
+    sufferings = {member.molecule: _suffering(member, draws.about("suffering")) for member in members}
+    queries, changed = with_suffering(queries, sufferings, indexed, peaks, draws.about("suffered peaks"))
     withholding = Withholding(indexed, peaks, np.array([target.nearest_analog for target in targets]))
     queries = _with_neighbours_withheld(queries, members, withholding, draws.about("withholding"))
     queries.save(out)
     write_digest(out, queries.for_purpose("report"))
-    _answers(members).to_parquet(out / ANSWERS_FILE)
+    is_foreign = [molecule in changed and own.is_foreign for molecule, own in sufferings.items()]
+    _answers(members).assign(is_foreign=np.array(is_foreign, bool)).to_parquet(out / ANSWERS_FILE)
 
     one_source = drawer.hold_out.one_source
     warnings = _warnings(drawn["report"], settings.panel, one_source=one_source)

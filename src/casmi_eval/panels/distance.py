@@ -5,11 +5,13 @@ database. A stranger's molecule may have neither.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
 from casmi_eval.chem.descriptors import sketches_of
+from casmi_eval.chem.identity.skeletons import scaffold_hash
 from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.library.library import Library
 from casmi_eval.queries.query_set import MOLECULES, QuerySet
@@ -23,6 +25,8 @@ _ENOUGH_FOR_THE_NEAREST, _WITHHELD_ANALOGS = 6, 100
 _OTHER_MASS_DA = 0.5
 _ISOLATED_SHARE = 0.5  # of class 3
 _ISOLATED_FROM = (0.4, 0.9)  # the range of the similarity from which its relatives are withheld
+_STRANGE_SHARE = 0.4  # of the molecules that calibrate, whatever their class
+_STRANGERS_ANALOGS, _STRANGE_FROM = 300, (0.25, 0.6)
 _ANY_DISTANCE = (0.25, 1.0)  # the range of the ceiling on an analog's similarity
 
 
@@ -68,6 +72,24 @@ class Withholding:
         found = other_analogs(queries, self.library, self.peaks, _WITHHELD_ANALOGS, ceilings)
         return [hits.structure[hits.similarity > ceiling] for hits, ceiling in zip(found, ceilings, strict=True)]
 
+    def _familiar(self, queries: QuerySet, structures: Array) -> list[Array]:
+        """Return, for each molecule, its analogs that have its scaffold, or whose best match is from its own source."""
+        smiles, sources = self.library.structures["smiles"].to_numpy(), self.library.spectra["source"].to_numpy()
+        scaffold_of = cache(lambda structure: scaffold_hash(smiles[structure]))
+        found = other_analogs(queries, self.library, self.peaks, _STRANGERS_ANALOGS, np.zeros(len(queries)))
+        own_sources = queries.spectra["source"].to_pylist()
+        familiar = []
+        for query, structure, hits in zip(queries, structures.tolist(), found, strict=True):
+            scaffolds = np.array([scaffold_of(each) for each in hits.structure.tolist()], np.int64)
+            has_scaffold = scaffolds == scaffold_of(structure)
+            familiar.append(hits.structure[has_scaffold | (sources[hits.hit] == own_sources[query.rows[0]])])
+        return familiar
+
+    def _without_twins(self, structures: Array, own: int) -> Array:
+        """A molecule of class 1 keeps the references of its tautomers."""
+        families = self.library.structures["family"].to_numpy()
+        return structures[families[structures] != families[own]]
+
     def apply(self, queries: QuerySet, structures: Array, classes: Array, draws: Draws) -> pa.Table:
         """Return the `molecules` of one purpose's set with their neighbours withheld, given structures and classes."""
         rows = queries.molecules.to_pylist()
@@ -79,7 +101,15 @@ class Withholding:
         sketches = sketches_of(self.library.descriptors.fingerprints["morgan"][self.library.descriptor_of])
         is_isolated = (classes == 3) & (draws.about("isolated").uniform(hashes) < _ISOLATED_SHARE)
         least_similarities = draws.about("similarity").uniform(hashes, *_ISOLATED_FROM)
+        # Were only class 3 far from the library, a model would take all that is unfamiliar for absent.
+        is_strange = (rows[0]["purpose"] == "calibrate") & (draws.about("strange").uniform(hashes) < _STRANGE_SHARE)
+        familiar = iter(self._familiar(queries.where(is_strange), structures[is_strange]) if is_strange.any() else ())
+        strange_from = draws.about("strange from").uniform(hashes, *_STRANGE_FROM)
         for number, (row, analogs, structure) in enumerate(zip(rows, above, structures, strict=True)):
+            if is_strange[number]:
+                alike = tanimoto(sketches, sketches[structure, None])[:, 0]
+                relatives = np.concatenate([next(familiar), np.flatnonzero(alike >= strange_from[number])])
+                analogs = np.concatenate([analogs, self._without_twins(relatives, structure)])
             withheld = np.setdiff1d(analogs, [structure])
             if is_isolated[number]:
                 row["withheld_like"], row["withheld_from"] = sketches[structure].tolist(), least_similarities[number]

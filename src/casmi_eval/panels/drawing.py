@@ -7,7 +7,7 @@ The sealed keys are in none of these; on request they make a `report` panel of t
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import islice
 
@@ -20,6 +20,7 @@ from casmi_eval.library.library import Library
 from casmi_eval.panels.chemistry import Chemistry
 from casmi_eval.panels.holding_out import HeldOut, HoldOut
 from casmi_eval.panels.resemblance import Measurements, Target
+from casmi_eval.panels.suffering import UNHARMED, Suffering
 from casmi_eval.settings import Panel
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.draws import Draws
@@ -27,7 +28,8 @@ from casmi_eval.support.parallel import progress
 
 CLASSES = (1, 2, 3)
 _TUNING_PANELS = 2  # The tuning panel is this many times the reported one, for a steadier threshold.
-_CALIBRATING_SHARES = (0.05, 0.07, 0.25)  # of `fit_size`, by class
+_CALIBRATING_SHARES = (0.07, 0.18, 0.25)  # of `fit_size`, by class
+_RARE_ADDUCT_SHARES = (0.01, 0.03, 0.012)  # that each rare adduct adds to those, at most
 
 
 class Keys(Enum):
@@ -46,6 +48,8 @@ class Drawn:
     novelty_class: int
     fold: int
     error_ppm: float  # that its precursors are lent; NaN for none
+    suffering: Suffering = UNHARMED  # of the query that it was drawn to resemble
+    has_rare_adduct: bool = False
 
 
 ByClass = list[list[Drawn]]
@@ -80,9 +84,22 @@ class PanelDrawer:
             if held := self.hold_out.masks_for(structure, spectra, novelty_class):
                 twins = self.hold_out.family_of(structure)
                 taken[twins] = unfit[twins] = True
-                error_ppm = target.error_ppm if target else np.nan
-                fold = int(self.folds.key_fold[structure])
-                yield Drawn(held, structure, self.smiles[structure], novelty_class, fold, error_ppm)
+                drawn = self._drawn(held, structure, novelty_class)
+                yield replace(drawn, error_ppm=target.error_ppm, suffering=target.suffering) if target else drawn
+
+    def _drawn(self, held: HeldOut, structure: int, novelty_class: int) -> Drawn:
+        fold = int(self.folds.key_fold[structure])
+        return Drawn(held, structure, self.smiles[structure], novelty_class, fold, error_ppm=np.nan)
+
+    def with_rare_adduct(self, novelty_class: int, adduct: str, taken: Array, draws: Draws) -> Iterator[Drawn]:
+        """Fitted molecules with only their spectra of this adduct. Their structures are marked in `taken`."""
+        allowed = self.hold_out.eligible[novelty_class] & self._is_among[Keys.FITTED]
+        among = np.flatnonzero(allowed[self.measurements.structure] & self.measurements.with_adduct(adduct))
+        for unit, _ in self.measurements.draw(among, [], taken, draws):
+            structure, spectra = self.measurements.structure[unit], self.measurements.spectra_of_adduct(unit, adduct)
+            if held := self.hold_out.masks_for(structure, spectra, novelty_class):
+                taken[self.hold_out.family_of(structure)] = True
+                yield replace(self._drawn(held, structure, novelty_class), has_rare_adduct=True)
 
     def panel(self, quotas: list[int], *, keys: Keys, targets: list[Target], draws: Draws) -> ByClass:
         """The molecules of each class, best matched first. A reported key occurs once; a fitted one, once a class.
@@ -108,6 +125,21 @@ def _between(by_class: ByClass, starts: list[int], stops: list[int]) -> ByClass:
     return [molecules[start:stop] for molecules, start, stop in zip(by_class, starts, stops, strict=True)]
 
 
+def with_rare_adducts(
+    drawer: PanelDrawer, calibrating: ByClass, adducts: list[str], fit_size: int, draws: Draws
+) -> ByClass:
+    """Add molecules of each rare adduct. A library has so few that a model would otherwise learn nothing of them."""
+    widened = []
+    for novelty_class, usual, share in zip(CLASSES, calibrating, _RARE_ADDUCT_SHARES, strict=True):
+        taken, rare = np.zeros(len(drawer.smiles), bool), list[Drawn]()
+        for adduct in adducts:
+            stream = drawer.with_rare_adduct(novelty_class, adduct, taken, draws.about(novelty_class, adduct))
+            rare += islice(stream, round(share * fit_size))
+        # A structure has one id in a class.
+        widened.append([molecule for molecule in usual if not taken[molecule.structure]] + rare)
+    return widened
+
+
 def draw_sealed_panel(drawer: PanelDrawer, targets: list[Target], panel: Panel, draws: Draws) -> dict[str, ByClass]:
     """Draw a reported panel from the sealed keys, and no other. It is empty if the library could spare none."""
     quotas = drawer.reporting_quotas(panel, Keys.SEALED)
@@ -126,14 +158,19 @@ def draw_panels(
     training = [*class_quotas(panel.fit_size, panel.shares)[:2], 0] if train else calibrating
     fitting = list(map(max, calibrating, training))
     fitted = drawer.panel(fitting, keys=Keys.FITTED, targets=targets, draws=draws.about("fitting"))
+    tuned, calibrated = _between(fitted, [0] * len(CLASSES), tuning), _between(fitted, tuning, calibrating)
+    # A small library has nothing left to calibrate on, so some of the tuning molecules come again, to suffer.
+    for usual, again, n_tuning, n_in_all in zip(calibrated, tuned, tuning, calibrating, strict=True):
+        n_wanted = min(n_in_all - n_tuning, len(again) // 2)
+        usual += again[: max(0, n_wanted - len(usual))]
     unmatched = (
         drawer.panel(reporting, keys=Keys.REPORTED, targets=[], draws=draws.about("unmatched")) if targets else []
     )
     return {
         "report": drawer.panel(reporting, keys=Keys.REPORTED, targets=targets, draws=draws.about("report")),
-        "tune": _between(fitted, [0] * len(CLASSES), tuning),
+        "tune": tuned,
         "unmatched": unmatched,
-        "calibrate": _between(fitted, tuning, calibrating),
+        "calibrate": calibrated,
         # Last, so that the others have the same numbers and ids with and without it.
         "train": _between(fitted, calibrating, fitting),
     }

@@ -16,6 +16,7 @@ from casmi_eval.library.library import Library
 from casmi_eval.panels.chemistry import Chemistry
 from casmi_eval.panels.distance import nearest_analogs
 from casmi_eval.panels.profiles import database_sizes, describe_molecules, nearest_errors_ppm
+from casmi_eval.panels.suffering import Suffering, suffering_of
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.settings import Peaks, Pool
 from casmi_eval.support.arrays import Array, offsets_of
@@ -64,6 +65,7 @@ class Target:
     chemistry: Array
     nearest_analog: float  # the similarity of its best analog of another mass
     id_hash: int
+    suffering: Suffering
 
     def wishes(self) -> tuple[int, tuple[str, ...], tuple[int, ...]]:
         return self.instrument, tuple(sorted(self.spectra["adduct"])), tuple(sorted(self.spectra["polarity"]))
@@ -80,6 +82,9 @@ def targets_like(
 ) -> list[Target]:
     cleaned = like.cleaned(peaks)
     spectra = like.conditions.assign(n_peaks=np.diff(cleaned.offsets))
+    spectra["is_stated"] = spectra["adduct"] != ""
+    if "has_default_adduct" in like.spectra.column_names:  # What a program writes for want of another is only a hint.
+        spectra["is_stated"] &= ~np.array(like.spectra["has_default_adduct"].to_pylist(), bool)
     spectra = spectra[spectra["n_peaks"] > 0]
     profile = describe_molecules(like, pool).dropna(subset="neutral_mass_da")
     profile = profile[profile.index.isin(spectra["molecule"])]
@@ -105,6 +110,7 @@ def targets_like(
             guessed[place],
             nearest[molecule],
             profile["id_hash"].iloc[place],
+            suffering_of(cleaned, own.get_group(molecule)),
         )
         for place, (molecule, instrument) in enumerate(profile["instrument"].items())
     ]
@@ -169,6 +175,14 @@ class Measurements:
                 if (place := _nearest(coordinates, point, penalties_of(wishes[number]), structures, taken)) < 0:
                     return
                 yield among[place], targets[number]
+
+    def with_adduct(self, adduct: str) -> Array:
+        """Whether each measurement has a spectrum of it."""
+        return self._count("adduct", adduct) > 0
+
+    def spectra_of_adduct(self, unit: int, adduct: str) -> Array:
+        own = self._spectra.iloc[self._starts[unit] : self._starts[unit + 1]]
+        return own.index[own["adduct"] == adduct].to_numpy()[:_UNMATCHED_MAX_SPECTRA]
 
     def pick_spectra(self, unit: int, target: Target | None, draws: Draws) -> Array:
         """As many of the measurement's spectra as the target has, each like one of the target's, in order of hash."""

@@ -214,6 +214,7 @@ class Config(Shared):
     repeats: int = Field(1, ge=1, le=100)
     shards: int = Field(1, ge=1, le=10_000)
     group_by: str | None = None
+    link_features: bool = True
     mz_offsets: MzOffsets = {}
     panel: Panel = Panel()
     sweep: Sweep = {}

@@ -71,6 +71,7 @@ class Evaluation:
             settings=Fields(
                 pool=method.pool,
                 peaks=method.peaks,
+                search=method.search,
                 mix=config.panel.given_mix,
                 generate=generation and generation.settings,
                 controlled=bool(prediction.controls),
@@ -108,6 +109,7 @@ class Evaluation:
                 ranker=steps.fit.fitted.ranker,
                 models=steps.fit.fitted.models,
                 edits=generation and generation.edits,
+                formulas=steps.sets.formula_model,
                 training_structures=steps.outside_model.seen_structures(for_panels=False),
             ),
             outside=steps.outside_model.to_freeze(calls, steps.fit.fitted.outside_weights),

@@ -14,7 +14,7 @@ from casmi_eval.plan.predict import Fitted, Generation, evidence_kinds, given_we
 from casmi_eval.settings import Generate, Panel, Section
 from casmi_eval.stored.formats import EARLIER_KINDS, ModelFormat, format_of_model
 from casmi_eval.support.errors import InputError
-from casmi_eval.support.formats import EDITS_FOLDER, MODEL_FILE, MODEL_FORMAT_VERSION
+from casmi_eval.support.formats import EDITS_FOLDER, FORMULAS_FOLDER, MODEL_FILE, MODEL_FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ class FrozenModel:
     @property
     def warnings(self) -> list[str]:
         return [*self.format.warnings, *self.code_warnings]
+
+    @property
+    def formula_model(self) -> Path | None:
+        return self.folder / FORMULAS_FOLDER if (self.folder / FORMULAS_FOLDER).exists() else None
 
     @property
     def generation(self) -> Generation | None:

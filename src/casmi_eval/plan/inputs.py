@@ -10,7 +10,10 @@ from casmi_eval.outside.own_code import module_files, with_imports
 from casmi_eval.support.errors import InputError
 
 EXAMPLE = "example:"
-_EXAMPLE_FILES = ("train.parquet", "test.parquet", "solution.csv", "structures.csv.gz")
+_RULE_BY_EXAMPLE_FILE = {
+    **dict.fromkeys(("train.parquet", "test.parquet", "solution.csv", "structures.csv.gz"), "example"),
+    **dict.fromkeys(("run.mgf", "run_solution.csv"), "example_run"),
+}
 # What a download must be readable as, by the config's key.
 _HOLDS = {
     **dict.fromkeys(("library", "queries", "tune_like"), "spectra"),
@@ -25,8 +28,8 @@ class Inputs:
         self._data_dir, self._store = Path(data_dir).expanduser(), store
 
     def one(self, text: str, key: str) -> Source:
-        if text.startswith(EXAMPLE) and text.removeprefix(EXAMPLE) in _EXAMPLE_FILES:
-            return Part(self._store.step("example"), text.removeprefix(EXAMPLE))
+        if text.startswith(EXAMPLE) and (rule := _RULE_BY_EXAMPLE_FILE.get(text.removeprefix(EXAMPLE))):
+            return Part(self._store.step(rule), text.removeprefix(EXAMPLE))
         if urlsplit(text).scheme in ("http", "https"):
             name = PurePosixPath(urlsplit(text).path).name or "download"
             return Part(self._store.step("download", url=text, name=name, holds=_HOLDS.get(key)), name)

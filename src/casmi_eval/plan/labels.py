@@ -6,6 +6,7 @@ from casmi_eval.engine.store import Step
 _OF_THE_LIBRARY = "library"
 _SUBJECT_BY_RULE = {
     "example": "example",
+    "example_run": "example",
     "download": "input",
     "hash_input": "inputs",
     "database": "structures",

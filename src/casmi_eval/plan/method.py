@@ -9,7 +9,7 @@ from casmi_eval.plan.fit import AdaptedFit, Fit
 from casmi_eval.plan.frozen_model import FrozenModel, open_model
 from casmi_eval.plan.judge import Judge
 from casmi_eval.plan.outside_model import OutsideModel
-from casmi_eval.plan.predict import Prediction
+from casmi_eval.plan.predict import Folder, Prediction
 from casmi_eval.plan.prepare import Prepared
 from casmi_eval.plan.query_sets import QuerySets
 from casmi_eval.support.errors import InputError
@@ -38,11 +38,15 @@ class MethodSteps:
         self.sources = prepared.sources(self.method)
         if self.frozen:
             generation = None if prepared.candidates else self.frozen.generation
+            formula_model: Folder | None = self.frozen.formula_model
         else:
             generation = prepared.generation(self.method)
+            # An outside model that ranks alone has the last word on adducts too.
+            is_outside_alone = self.method.is_scorer_alone or self.method.is_file
+            formula_model = None if is_outside_alone else prepared.formula_model(self.method)
         twin_finder = self.frozen.format.twin_finder if self.frozen else None
         self.outside_model = OutsideModel(prepared, self.method, self.frozen.programs if self.frozen else None)
-        self.sets = QuerySets(prepared, self.method, generation, self.outside_model, twin_finder)
+        self.sets = QuerySets(prepared, self.method, generation, self.outside_model, formula_model, twin_finder)
         self.judge = Judge(prepared, self.method)
         self.fit: Fit | AdaptedFit = (
             AdaptedFit(self.frozen, self.sets) if self.frozen else Fit(prepared, self.method, self.sets, self.judge)

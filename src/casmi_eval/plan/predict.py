@@ -114,6 +114,7 @@ class Prediction:
     outside: Outside = Outside()
     priors: Folder | None = None  # of the database's rows
     generation: Generation | None = None
+    formulas: Step | None = None
     controls: Step | None = None  # `filtered` again, with their blind twins
     # A further fit has no control. It still shares the first's steps that nothing trained enters, twins and all.
     controls_the_fit: bool = True
@@ -178,7 +179,11 @@ class Prediction:
             pools=self.pools,
             evidence=evidence,
             ranker=fitted.ranker,
-            prior=Fields(priors=self.priors, prior_weight=method.prior.weight if method.prior else None),
-            outside_weights=fitted.outside_weights or [],
-            outside_only=method.is_scorer_alone,
+            formulas=self.formulas,
+            adjustments=Fields(
+                priors=self.priors,
+                prior_weight=method.prior.weight if method.prior else None,
+                outside_weights=fitted.outside_weights or [],
+                outside_only=method.is_scorer_alone,
+            ),
         )

@@ -65,7 +65,7 @@ class Prepared:
     def with_sealed_panel(self) -> "Prepared":
         """The same steps, but that `panel` is of the sealed keys, and so the edits are mined without its answers."""
         own = copy(self)
-        own.panel = self._panel(sealed=True)
+        own.fitting_panel, own.panel = self.panel, self._panel(sealed=True)
         return own
 
     @property
@@ -164,6 +164,25 @@ class Prepared:
                 **drawn,
             ),
         )
+
+    def listed_formulas(self, queries: Step, method: Method) -> list[Step]:
+        return self.shards("enumerate_formulas", queries=queries, pool=widest(method.pool), peaks=method.peaks)
+
+    def formula_model(self, method: Method) -> Step:
+        """It takes the panels' seed, so that the pools, which follow from it, serve every fit."""
+        return self.step(
+            "train_formulas",
+            panel=self.fitting_panel,
+            listed=self.listed_formulas(self.filtered(self.fitting_panel, method), method),
+            sources=self.sources(self.config).of_both,
+            pool=widest(method.pool),
+            seed=self.config.panel_seed,
+        )
+
+    @cached_property
+    def fitting_panel(self) -> Step:
+        """`panel`, unless that is the sealed one."""
+        return self.panel
 
     def generation(self, method: Method) -> Generation | None:
         settings = method.generation(has_lists=bool(self.candidates))

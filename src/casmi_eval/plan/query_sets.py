@@ -17,6 +17,7 @@ class QuerySets:
     method: Method
     generation: Generation | None
     outside_model: OutsideModel
+    formula_model: Folder | None  # None for a method that neither finds formulas nor weighs adducts
     twin_finder: str | None = None
 
     @cached_property
@@ -28,6 +29,18 @@ class QuerySets:
         """The queries, or without any the panel."""
         queries = self.prepared.queries
         return self._prediction(queries, is_submitted=True) if queries else self.panel
+
+    def _formulas(self, queries: Step) -> Step | None:
+        if self.formula_model is None:
+            return None
+        return self.prepared.step(
+            "rank_formulas",
+            queries=queries,
+            listed=self.prepared.listed_formulas(queries, self.method),
+            model=self.formula_model,
+            pool=widest(self.method.pool),
+            follows_the_batch=self.prepared.config.panel.given_mix is None,
+        )
 
     def _pools(self, queries: Step, lists: list[Source], scores: Folder | None) -> list[Step]:
         prepared, method, generation = self.prepared, self.method, self.generation
@@ -46,6 +59,7 @@ class QuerySets:
                 generate=generation and generation.settings,
             ),
             edits=generation and generation.edits,
+            formulas=self._formulas(queries),
         )
 
     def _prediction(self, queries: Step, *, is_submitted: bool) -> Prediction:
@@ -55,11 +69,22 @@ class QuerySets:
             outside = replace(outside, scores=prepared.inputs.optional(method.scores, "scores"))
         lists = prepared.candidates if is_submitted else []
         filtered = prepared.filtered(queries, method)
+        if queries is prepared.queries and self.formula_model is not None:  # Only such a method can weigh hints.
+            filtered = prepared.step("group_features", queries=filtered, links=config.link_features)
         pools = self._pools(filtered, lists, outside.scores)
         priors = None if lists else prepared.priors(method)
         sources = prepared.sources(method)
         prediction = Prediction(
-            prepared.store, sources, method, queries, filtered, pools, outside, priors, self.generation
+            prepared.store,
+            sources,
+            method,
+            queries,
+            filtered,
+            pools,
+            outside,
+            priors,
+            self.generation,
+            self._formulas(filtered),
         )
         has_answers = queries is not prepared.queries or config.solution
         is_a_table = outside.scores or method.is_file  # which cannot be made blind

@@ -30,6 +30,7 @@ class Opened:
     warnings: list[str]
     mix: Mix | None  # None if it is to be inferred
     inputs: tuple[Path, ...] = ()  # the files and folders that it was made from
+    link_features: bool = True
 
 
 def storing_code() -> dict[str, str]:
@@ -53,4 +54,5 @@ def open_bundle(folder: Path) -> Opened:
     library, priors = Library(folder / CATALOG, folder / INDEX), folder / PRIORS if (folder / PRIORS).exists() else None
     method = LoadedMethod(frozen, library, database, priors, record["identity"], record["k"])
     warnings += method.database_warnings
-    return Opened(method, record["group_by"], warnings, Panel(mix=record.get("mix", "auto")).given_mix)
+    mix = Panel(mix=record.get("mix", "auto")).given_mix
+    return Opened(method, record["group_by"], warnings, mix, link_features=record.get("link_features", True))

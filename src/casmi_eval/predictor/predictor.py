@@ -27,6 +27,7 @@ from casmi_eval.plan.prepare import open_store
 from casmi_eval.predictor.bundle_folder import Opened, open_bundle
 from casmi_eval.predictor.given_spectra import GivenSpectra
 from casmi_eval.predictor.predictions import Predictions, account
+from casmi_eval.queries.ion_groups.grouped import with_ion_groups
 from casmi_eval.queries.query_files import origins_of, query_set, spellings_of
 from casmi_eval.support.errors import InputError
 
@@ -69,12 +70,22 @@ def predict_with(opened: Opened, queries: GivenSpectra, files: list[Path]) -> Pr
                 molecules, origins_of(tables, molecules), filters, "queries", threads=1
             )
             skipped = [*skipped, *lost]
+        if opened.method.weighs_hints:
+            molecules = with_ion_groups(molecules, links=opened.link_features)
         ranking, failures, forecast = opened.method.rank(molecules, opened.mix, threads)
     errors = {failure.molecule_id: failure.error for failure in reversed(failures)}
     spellings = spellings_of(files, queries.group_by)
     inputs = (*opened.inputs, *(file.absolute() for file in files))
     return Predictions(
-        ranking, opened.method.k, skipped, errors, forecast, spellings, molecules.spectra, inputs, counts
+        ranking,
+        opened.method.k,
+        skipped,
+        errors,
+        forecast,
+        spellings,
+        molecules.without_borrowed().spectra,
+        inputs,
+        counts,
     )
 
 

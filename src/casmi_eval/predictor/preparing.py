@@ -89,4 +89,4 @@ def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened
     warnings += [*_losses(method, library.skipped), *loaded.tuning.findings["warnings"]]
     warnings += [*idle_settings(config, method.steps.frozen), *frozen.warnings, *loaded.database_warnings]
     inputs = tuple(path.absolute() for path in (*plan.input_paths(), frozen.folder))
-    return Opened(loaded, None, warnings, config.panel.given_mix, inputs)
+    return Opened(loaded, None, warnings, config.panel.given_mix, inputs, config.link_features)

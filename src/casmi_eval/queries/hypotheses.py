@@ -1,8 +1,10 @@
 """The neutral masses that a molecule may have. Each is a hypothesis, which gives every spectrum an adduct."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from math import log
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from math import isnan, log
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -50,16 +52,14 @@ class Hypothesis:
     @property
     def neutral_da(self) -> float:
         """The lower median, so that a wrong stated adduct is outvoted and not averaged in."""
-        return float(np.nanquantile(self.masses_da, 0.5, method="lower"))
+        return median_low(mass_da for mass_da in self.masses_da.tolist() if not isnan(mass_da))
 
     @property
     def log_prior(self) -> float:
         return log(usual_share(self.adduct) * self.hint_odds)
 
     def applied_to(self, query: QuerySpectra) -> QuerySpectra:
-        """The spectra that take part, as if their file had stated these adducts."""
-        labelled = replace(query, conditions=query.conditions._replace(adduct=self.adducts))
-        return labelled.take(self.rows)
+        return query.labelled(self.adducts)
 
 
 class _Ion(NamedTuple):
@@ -71,11 +71,12 @@ class _Ion(NamedTuple):
 
 
 def _ions(query: QuerySpectra, row: int, adducts: Sequence[str]) -> Iterator[_Ion]:
-    polarity, hints = query.spectra.polarity[row], query.hints[row]
+    precursor_mz, polarity = float(query.spectra.precursor_mz[row]), int(query.spectra.polarity[row])
+    hints = query.hints[row]
     listed = [] if hints.is_borrowed else [name for name in adducts if parse_adduct(name).charge * polarity > 0]
     names = list(dict.fromkeys([*listed, *hints.odds])) or ["[M+H]+" if polarity > 0 else "[M-H]-"]
     for name in names:
-        neutral_da = parse_adduct(name).neutral_mass_da(query.spectra.precursor_mz[row])
+        neutral_da = parse_adduct(name).neutral_mass_da(precursor_mz)
         if neutral_da > 0:
             yield _Ion(row, name, neutral_da)
 
@@ -91,9 +92,10 @@ def _hypothesis_of(query: QuerySpectra, ions: Sequence[_Ion], *, is_stated: bool
 
 def _n_own_precursors(query: QuerySpectra, hypothesis: Hypothesis) -> int:
     """How many different ions of the molecule itself agree on the mass."""
-    rows = [row for row in hypothesis.rows if not query.hints[row].is_borrowed]
-    signed_mz = np.sort(query.spectra.precursor_mz[rows] * query.spectra.polarity[rows])
-    return 1 + int((np.diff(signed_mz) > _SAME_PRECURSOR_DA).sum())
+    spectra = query.spectra
+    rows = [row for row, adduct in enumerate(hypothesis.adducts) if adduct and not query.hints[row].is_borrowed]
+    signed_mz = sorted(float(spectra.precursor_mz[row]) * int(spectra.polarity[row]) for row in rows)
+    return 1 + sum(higher - lower > _SAME_PRECURSOR_DA for lower, higher in pairwise(signed_mz))
 
 
 def hypotheses_of(query: QuerySpectra, pool: Pool) -> list[Hypothesis]:
@@ -125,8 +127,27 @@ def hypotheses_of(query: QuerySpectra, pool: Pool) -> list[Hypothesis]:
         taken_da.append(lead.neutral_da)
         agreeing = [ion for ion in ions if agree(lead.neutral_da, ion.neutral_da)]
         others.append(_hypothesis_of(query, agreeing, is_stated=False))
-    most_precursors = max((_n_own_precursors(query, other) for other in others), default=0)
-    others = [other for other in others if _n_own_precursors(query, other) == most_precursors]
+    n_precursors = [_n_own_precursors(query, other) for other in others]
+    others = [other for other, count in zip(others, n_precursors, strict=True) if count == max(n_precursors)]
     others.sort(key=lambda other: (-other.log_prior, other.neutral_da))
     least_log_prior = others[0].log_prior + log(_LEAST_RELATIVE_ODDS) if others else 0.0
     return found + [other for other in others if other.log_prior >= least_log_prior]
+
+
+def likeliest(query: QuerySpectra, pool: Pool) -> tuple[int, Hypothesis] | None:
+    """Choose a hypothesis before any candidate is known: the stated one, or else by the prior and the formulas."""
+    hypotheses = list(enumerate(hypotheses_of(query, pool)))
+    if not hypotheses or hypotheses[0][1].is_stated or query.formulas is None:
+        return next(iter(hypotheses), None)
+    formulas = query.formulas
+    return max(hypotheses, key=lambda each: each[1].log_prior + formulas.under(each[0]).log_evidence)
+
+
+def masses_to_search(query: QuerySpectra, pool: Pool) -> tuple[list[float], list[float]]:
+    """The neutral masses that are searched at once, and those that a stated adduct puts second."""
+    if query.formulas is None:
+        return query.masses_da(pool.adducts)
+    hypotheses = hypotheses_of(query, pool)
+    masses_da = [own.masses_da[own.rows].tolist() for own in hypotheses]
+    n_first = 1 if hypotheses and hypotheses[0].is_stated else len(hypotheses)
+    return list(chain(*masses_da[:n_first])), list(chain(*masses_da[n_first:]))

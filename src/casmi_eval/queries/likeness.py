@@ -30,14 +30,8 @@ def _own_spectra(queries: QuerySet, peaks: Peaks) -> tuple[Spectra, Array]:
     """Return the cleaned spectra that have peaks and are not borrowed, and the place of each one's molecule."""
     spectra = queries.cleaned(peaks)
     has_peaks = np.diff(spectra.offsets) > 0
-    rows = np.flatnonzero(has_peaks & ~_is_borrowed(queries))
+    rows = np.flatnonzero(has_peaks & ~queries.is_borrowed)
     return spectra.take(rows), _places(queries)[rows]
-
-
-def _is_borrowed(queries: QuerySet) -> Array:
-    if "is_borrowed" not in queries.spectra.column_names:
-        return np.zeros(len(queries.spectra), bool)
-    return np.array(queries.spectra["is_borrowed"].to_pylist(), bool)
 
 
 def _places(queries: QuerySet) -> Array:
@@ -107,7 +101,7 @@ def _ion_groups(queries: QuerySet) -> Array:
     if "ion_group" not in queries.spectra.column_names:
         return labels
     names = np.array(queries.spectra["ion_group"].to_pylist(), object)
-    is_grouped = names.astype(bool) & ~_is_borrowed(queries)
+    is_grouped = names.astype(bool) & ~queries.is_borrowed
     members = _places(queries)[is_grouped]
     _, first_members, groups = np.unique(names[is_grouped], return_index=True, return_inverse=True)
     _join(labels, members, members[first_members][groups])

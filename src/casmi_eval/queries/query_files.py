@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from casmi_eval.chem.identity.keys import stable_hash
 from casmi_eval.io.contest import typed_query_ids
 from casmi_eval.io.queries import INPUT_KEY, read_queries
 from casmi_eval.io.schema import SPECTRA, Skipped
@@ -91,9 +92,8 @@ def add_controls(out: Path, *, queries: Path, seed: int) -> None:
     """Write the set again, with a blind twin of each reported molecule: its pool and mask, and another's spectra."""
     everyone = QuerySet.load(queries)
     real = everyone.for_purpose("queries", "report")
-    rows = sorted(real.molecules.to_pylist(), key=lambda row: row["molecule_id"])
     # A shuffled cycle gives no molecule its own spectra. A lone molecule gets none.
-    cycle = [rows[number] for number in np.random.default_rng(seed).permutation(len(rows))]
+    cycle = sorted(real.molecules.to_pylist(), key=lambda row: stable_hash(f"{seed} {row['molecule_id']}"))
     receivers, twins = {}, []
     for own, donor in zip(cycle, cycle[1:] + cycle[:1], strict=True):
         receivers[donor["molecule"]] = own["molecule"] + BLIND
@@ -102,4 +102,4 @@ def add_controls(out: Path, *, queries: Path, seed: int) -> None:
     numbers = pa.array([receivers[molecule] for molecule in real.molecule_of], pa.int64())
     swapped = real.spectra.drop_columns("molecule").append_column("molecule", numbers)
     molecules = everyone.molecules.to_pylist() + sorted(twins, key=lambda row: row["molecule"])
-    QuerySet.of(molecules, pa.concat_tables([everyone.spectra, swapped if len(rows) > 1 else swapped[:0]])).save(out)
+    QuerySet.of(molecules, pa.concat_tables([everyone.spectra, swapped if len(cycle) > 1 else swapped[:0]])).save(out)

@@ -106,6 +106,17 @@ class QuerySet:
         return self.where(np.isin(self.molecules["purpose"].to_pylist(), purposes))
 
     @property
+    def is_borrowed(self) -> Array:
+        """By spectrum, whether it is a copy of another feature's."""
+        if "is_borrowed" not in self.spectra.column_names:
+            return np.zeros(len(self.spectra), bool)
+        return np.array(self.spectra["is_borrowed"].to_pylist(), bool)
+
+    def without_borrowed(self) -> "QuerySet":
+        """A molecule's own spectra come first, so they keep their places within it."""
+        return QuerySet(self.molecules, self.spectra.filter(pa.array(~self.is_borrowed)))
+
+    @property
     def is_panel(self) -> bool:
         return "queries" not in self.molecules["purpose"].to_pylist()
 
@@ -144,6 +155,7 @@ class QuerySet:
         return clean_spectra(self.spectra, peaks)
 
     def has_peaks(self, peaks: Peaks) -> pd.Series:
-        """By molecule, whether cleaning leaves it any."""
+        """By molecule, whether cleaning leaves it any of its own."""
         molecules = pd.Index(self.numbers)
-        return pd.Series(molecules.isin(self.molecule_of[np.diff(self.cleaned(peaks).offsets) > 0]), molecules)
+        counts = (np.diff(self.cleaned(peaks).offsets) > 0) & ~self.is_borrowed
+        return pd.Series(molecules.isin(self.molecule_of[counts]), molecules)

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.masses import masses_of_spectrum
 from casmi_eval.library.peaks import Spectra
+from casmi_eval.queries.found_formulas import FormulaTable, FoundFormulas
 from casmi_eval.queries.query_set import BLIND, Query, QuerySet
 from casmi_eval.settings import Peaks
 from casmi_eval.support.arrays import Array
@@ -42,10 +44,16 @@ class QuerySpectra:
     spectra: Spectra
     conditions: Conditions
     hints: list[Hints]  # for each spectrum
+    # None for a method that looks for no formula. Such a one weighs no adducts either: all its candidates compete.
+    formulas: FoundFormulas | None = None
 
     def take(self, rows: Array) -> "QuerySpectra":
         hints = [self.hints[row] for row in rows]
-        return QuerySpectra(self.number, self.spectra.take(rows), self.conditions.take(rows), hints)
+        return replace(self, spectra=self.spectra.take(rows), conditions=self.conditions.take(rows), hints=hints)
+
+    def labelled(self, adducts: Array) -> "QuerySpectra":
+        """The spectra as if their file had stated these adducts. One whose adduct is "" is left out."""
+        return replace(self, conditions=self.conditions._replace(adduct=adducts)).take(np.flatnonzero(adducts != ""))
 
     @property
     def usable(self) -> Array:
@@ -64,9 +72,15 @@ class QuerySpectra:
 
 
 class CleanedQueries:
-    def __init__(self, queries: QuerySet, peaks: Peaks) -> None:
+    def __init__(self, queries: QuerySet, peaks: Peaks, formulas: pd.DataFrame | None = None) -> None:
         conditions = Conditions(*(queries.conditions[name].to_numpy() for name in Conditions._fields))
         self._all = QuerySpectra(0, queries.cleaned(peaks), conditions, hints_of(queries.spectra))
+        self._formulas = None if formulas is None else FormulaTable(formulas)
+
+    @property
+    def has_formulas(self) -> bool:
+        return self._formulas is not None
 
     def of(self, query: Query) -> QuerySpectra:
-        return replace(self._all.take(query.rows), number=query.molecule % BLIND)
+        formulas = self._formulas.of(query.molecule) if self._formulas else None
+        return replace(self._all.take(query.rows), number=query.molecule % BLIND, formulas=formulas)

@@ -23,7 +23,7 @@ _NO_ROW = -1
 
 @dataclass(frozen=True)
 class Joined:
-    """`table` is in order of molecule and structure hash. Evidence that a molecule lacks is NaN."""
+    """`table` is in order of molecule, hypothesis and structure hash. Evidence that a molecule lacks is NaN."""
 
     table: pd.DataFrame
     roles: ColumnRoles  # of its columns of evidence
@@ -36,6 +36,8 @@ def _with_evidence(pool: pd.DataFrame, evidence: Mapping[str, Evidence], control
     twins = np.flatnonzero(np.isin(molecule, controlled) & ~is_generated(pool))
     table = pool.take(np.concatenate([np.arange(len(pool)), twins])).reset_index(drop=True)
     table["molecule"] = np.concatenate([molecule, molecule[twins] + BLIND])
+    if "formula_fit" in table:  # It comes from the molecule's own spectra.
+        table.loc[len(pool) :, "formula_fit"] = np.nan
     twins_row = np.full(len(pool), _NO_ROW)
     twins_row[twins] = len(pool) + np.arange(len(twins))
     columns = {}
@@ -62,7 +64,7 @@ def join_shards(
             raise ValueError(f"two kinds of evidence declare the column {repeated[0]}")
         roles |= kind.roles
     failures = sorted({failure for own in evidence for kind in own.values() for failure in kind.failures})
-    return Joined(in_order(table[names], "molecule", "tiebreak"), roles, failures)
+    return Joined(in_order(table[names], "molecule", "hypothesis", "tiebreak"), roles, failures)
 
 
 def _read_pool(folder: Path, priors: Path | None) -> pd.DataFrame:

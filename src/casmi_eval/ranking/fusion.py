@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from casmi_eval.evidence.columns import outside_column
-from casmi_eval.ranking.table import Groups, column
+from casmi_eval.ranking.table import Groups, column, hypothesis_keys
 from casmi_eval.support.arrays import Array
 
 # Chosen on the practice library's fitting panel.
@@ -35,8 +35,8 @@ def has_library_match(table: pd.DataFrame) -> Array:
 
 def pool_has_library_match(table: pd.DataFrame) -> Array:
     """Tell for each row whether its pool has a library match. Without one, the two routes give one order."""
-    molecule = table["molecule"].to_numpy()
-    return np.isin(molecule, molecule[has_library_match(table)])
+    keys = hypothesis_keys(table)
+    return np.isin(keys, keys[has_library_match(table)])
 
 
 def untrained_library_score(table: pd.DataFrame) -> Array:

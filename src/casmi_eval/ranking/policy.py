@@ -11,6 +11,7 @@ from casmi_eval.ranking.threshold import RouteCurves, ThresholdCurve
 from casmi_eval.stored.version1.confidence import Calibration
 
 POLICY_FILE = "policy.json"
+N_OUTCOMES = 6
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,12 @@ class Coverage:
 class ProbabilityModel:
     """What turns scores into probabilities, under any mix.
 
-    A molecule has one of four outcomes: class 1, class 2, class 3 with its answer generated, and class 3 without.
+    A molecule has one of six outcomes. It is of class 1, or of class 2. Or it is of class 3, and its answer was
+    generated, or only an isomer of it is known, or not even its formula is. Or its spectrum is foreign: not that of any
+    structure of its mass. Models of format 2 know only the first four, of which the fourth stands for the fifth too.
     """
 
-    outcomes: Logits  # as if all four were equally common
+    outcomes: Logits  # as if all were equally common
     is_possible: list[bool]  # for each outcome: whether the panel had enough of it
     shares: list[float]  # of the outcomes, where nothing else is known
     choices: list[dict[str, float]]  # for each of the first three: the weights of a softmax over the candidates
@@ -53,6 +56,12 @@ class ProbabilityModel:
     coverage: Coverage
     curves: RouteCurves | None  # None if the threshold is not to be chosen
     holds_for_queries: bool  # False with an outside model, whose scores the panel lacked
+    adducts: dict[str, float] | None = None  # the weights of a softmax over a molecule's hypotheses of its mass
+    trees: str | None = None  # a second opinion on the outcomes, as LightGBM writes it; None from a small panel
+
+    @property
+    def knows_foreign(self) -> bool:
+        return len(self.shares) == N_OUTCOMES
 
 
 class PoolPoint(TypedDict):

@@ -13,11 +13,21 @@ from casmi_eval.candidates.tables import POOL_COLUMNS
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.queries.failures import Failure
 from casmi_eval.queries.query_set import QuerySet
-from casmi_eval.ranking.confidence.forecast import CLAIMS, Forecast, claims_of, forecast_of
-from casmi_eval.ranking.confidence.outcomes import by_class
+from casmi_eval.ranking.confidence.claims import (
+    CLAIMS,
+    RUN_CLAIMS,
+    claims_of,
+    claims_without_candidates,
+    with_all_claims,
+)
+from casmi_eval.ranking.confidence.forecast import Forecast, forecast_of
+from casmi_eval.ranking.confidence.formulas import FORMULA_CLAIMS
+from casmi_eval.ranking.confidence.isomers import N_INSEPARABLE, shared_probabilities
+from casmi_eval.ranking.confidence.outcomes import mix_of
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, fallback_causes
 from casmi_eval.ranking.merging import BatchPolicy, Merger
 from casmi_eval.ranking.policy import Tuning
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.repeats import Compared, repeated_rows
 from casmi_eval.ranking.threshold import ThresholdCurve, curve_under
 from casmi_eval.settings import Mix
@@ -34,15 +44,15 @@ class Ranked:
     def __init__(
         self,
         scored: pd.DataFrame,
-        has_peaks: pd.Series,
+        facts: QueryFacts,
         tuning: Tuning,
         choice: BatchPolicy | Mix | None,
         *,
         has_pools_like_panels: bool = True,
     ) -> None:
         """`choice` is an earlier batch policy, a mix, or None for the mix to be inferred."""
-        self._has_peaks, self._tuning = has_peaks, tuning
-        self._merger = Merger(scored, has_peaks, tuning)
+        self._facts, self._has_peaks, self._tuning = facts, facts.has_peaks, tuning
+        self._merger = Merger(scored, facts, tuning)
         if not isinstance(choice, BatchPolicy):
             choice = replace(self._merger.batch_policy(choice), has_pools_like_panels=has_pools_like_panels)
         self.batch_policy = choice
@@ -57,7 +67,7 @@ class Ranked:
         while len(repeats := repeated_rows(ranked.table, k, compared, identity, threads)):
             # Others move up into their slots, and may be repeats in turn.
             kept = ranked.table.index.difference(repeats)
-            ranked = Ranked(self._scored.loc[kept], self._has_peaks, self._tuning, self.batch_policy)
+            ranked = Ranked(self._scored.loc[kept], self._facts, self._tuning, self.batch_policy)
             ranked._with_repeats = self._scored
         return ranked
 
@@ -68,37 +78,44 @@ class Ranked:
         repeats.to_parquet(folder / _REPEATS_FILE, index=False)
 
     @classmethod
-    def as_submitted(cls, scored: pd.DataFrame, has_peaks: pd.Series, tuning: Tuning, folder: Path) -> "Ranked":
+    def as_submitted(cls, scored: pd.DataFrame, facts: QueryFacts, tuning: Tuning, folder: Path) -> "Ranked":
         repeats = pd.MultiIndex.from_frame(pd.read_parquet(folder / _REPEATS_FILE))
         scored = scored[~pd.MultiIndex.from_frame(scored[_CANDIDATE]).isin(repeats)].reset_index(drop=True)
         batch_policy = TypeAdapter(BatchPolicy).validate_json((folder / _BATCH_FILE).read_bytes())
-        return cls(scored, has_peaks, tuning, batch_policy)
+        return cls(scored, facts, tuning, batch_policy)
+
+    @cached_property
+    def _shared(self) -> pd.DataFrame:
+        """The table, once isomers that the spectra cannot separate have shared their probability."""
+        if not (self._model and self._model.knows_foreign):
+            return self.table.assign(**{N_INSEPARABLE: pd.array([pd.NA] * len(self.table), "Int64")})
+        return self.table.assign(**shared_probabilities(self.table))
 
     @cached_property
     def _claims(self) -> pd.DataFrame:
-        if self._model:
-            return claims_of(self._merger, self.table, self.batch_policy, self._model)
-        claims = pd.DataFrame(np.nan, self._has_peaks.index, list(CLAIMS))
+        if self._model and self.batch_policy.shares:
+            return with_all_claims(claims_of(self._merger, self._shared, self.batch_policy.shares, self._model))
+        claims = claims_without_candidates(self._merger, self.table)
         calibration = self._tuning.calibration
         if calibration and self.batch_policy.has_pools_like_panels:
             claims["confidence"] = calibration.confidence(self.table).reindex(claims.index, fill_value=0.0)
-        return claims
+        return with_all_claims(claims)
 
     def forecast(self, k: int) -> Forecast | None:
         if not self._model:
             return None
-        return forecast_of(self._merger, self.table, self._claims, self.batch_policy, self._model, k)
+        return forecast_of(self._merger, self._shared, self._claims, self.batch_policy, self._model, k)
 
     def inferred_curve(self) -> ThresholdCurve | None:
         """Return the curve that chose the threshold, if it was chosen under a mix inferred from these molecules."""
         model, batch = self._tuning.probabilities, self.batch_policy
-        if not (model and model.curves and batch.is_inferred and batch.has_pools_like_panels):
+        if not (model and model.curves and batch.shares and batch.is_inferred and batch.has_pools_like_panels):
             return None
-        return curve_under(model.curves, by_class(np.array(batch.shares)))
+        return curve_under(model.curves, mix_of(batch.shares.outcomes))
 
     def final(self, queries: QuerySet, failures: Sequence[Failure]) -> pd.DataFrame:
         """Each molecule's pool in order, with a placeholder where it is empty."""
-        kept, molecules = self.table[self.table["rank"] > 0], self._has_peaks.index
+        kept, molecules = self._shared[self.table["rank"] > 0], self._has_peaks.index
         table = kept
         if len(empty := molecules.difference(kept["molecule"])):
             table = pd.concat([kept, pd.DataFrame({"molecule": empty, **_PLACEHOLDER})])
@@ -129,6 +146,9 @@ LEADING_COLUMNS = [
     "parent_smiles",
     "edit",
     *CLAIMS[1:],
+    *RUN_CLAIMS,
+    *FORMULA_CLAIMS,
+    N_INSEPARABLE,
 ]
 _INTERNAL = {*POOL_COLUMNS, "best_similarity", "within_tolerance", "class1_rank", "class2_rank", "known_rank"}
 

@@ -15,7 +15,7 @@ import pandas as pd
 
 from casmi_eval.evidence.columns import OF_A_PROPOSAL, ColumnRoles
 from casmi_eval.ranking import fusion
-from casmi_eval.ranking.table import Groups, column
+from casmi_eval.ranking.table import Groups, column, hypothesis_keys
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.parallel import in_new_thread
@@ -38,7 +38,7 @@ class RankerRecord(TypedDict):
 
 def features_of(table: pd.DataFrame, roles: ColumnRoles) -> tuple[pd.DataFrame, list[bool]]:
     """Each score as it is, behind the pool's best, and as a z-score within the pool; and whether more is better."""
-    groups = Groups(table["molecule"].to_numpy())
+    groups = Groups(hypothesis_keys(table))
     features: dict[str, tuple[Array, bool]] = {}
     for name, role in roles.items():
         values = column(table, name, np.nan)

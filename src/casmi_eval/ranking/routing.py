@@ -23,6 +23,9 @@ class Router:
         self._error_ppm = np.abs(column(scored, "mass_error_ppm")) * scored["by_mass"].to_numpy(bool)
         class1, class2 = column(scored, "class1_score", -np.inf), column(scored, "class2_score")
         self.scores = {"class1": np.where(np.isfinite(class1), class1, class2), "class2": class2}
+        # Only a model of probabilities can do better between adducts than to favour the usual one.
+        prior = column(scored, "adduct_log_prior")
+        class1, class2 = class1 + prior, class2 + prior
         self.orders = {
             "first_stage": self.groups.order(column(scored, "first_stage_score")),
             "class1": self.groups.order(class1, class2),  # Class 2 fills the slots after the library's matches.

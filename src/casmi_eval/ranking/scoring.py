@@ -1,6 +1,7 @@
 """Give each candidate its score under both routes."""
 
 import json
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,14 +9,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from casmi_eval.candidates.tables import HYPOTHESES_FILE, read_hypotheses
 from casmi_eval.queries.failures import stop_if_many, write_failures
+from casmi_eval.queries.found_formulas import FORMULAS_FILE
 from casmi_eval.queries.query_set import BLIND, QuerySet
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.candidate_table import RANKER_NOTE_FILE, SCORED_FILE, Joined, join_evidence
 from casmi_eval.ranking.fusion import OutsideWeights
 from casmi_eval.ranking.ranker import Ranker
 from casmi_eval.ranking.routing import is_generated
-from casmi_eval.ranking.table import Groups, column, with_columns
+from casmi_eval.ranking.table import Groups, column, hypothesis_keys, with_columns
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.steps import Record, Resources, step
 
@@ -54,7 +57,7 @@ def scored_table(
         class1, class2 = ranker.scores(known, joined.roles, queries.fitted_folds(known["molecule"]), threads)
     else:
         class1 = np.where(fusion.has_library_match(known), fusion.untrained_library_score(known), np.nan)
-        class2 = fusion.untrained_score(known, Groups(known["molecule"].to_numpy()))
+        class2 = fusion.untrained_score(known, Groups(hypothesis_keys(known)))
     scores = np.zeros((2, len(joined.table)))
     scores[:, ~are_generated] = _adjusted(known, class1, class2, adjustments)
     if are_generated.any():
@@ -68,11 +71,19 @@ def scored_table(
     return with_columns(joined.table, columns)
 
 
-class GivenPrior(Record):
-    """A prior's values by row of the database, and its weight."""
+class GivenAdjustments(Record):
+    """A prior's values by row of the database and its weight, and how outside scores count."""
 
     priors: Path | None = None
     prior_weight: float | None = None
+    outside_weights: Sequence[float] | Path = ()
+    outside_only: bool = False
+
+    def opened(self) -> Adjustments:
+        weights = self.outside_weights
+        if isinstance(weights, Path):
+            weights = list(OutsideWeights.load(weights).weights.values())
+        return Adjustments(self.prior_weight, weights, self.outside_only)
 
 
 @step("score", Resources(2500, per_database_mb=2, threads="all"))
@@ -82,23 +93,22 @@ def score_candidates(
     queries: Path,
     pools: list[Path],
     evidence: dict[str, list[Path]],
+    formulas: Path | None,
     ranker: Path | None = None,
-    prior: GivenPrior,
-    outside_weights: Sequence[float] | Path = (),
-    outside_only: bool = False,
+    adjustments: GivenAdjustments,
     threads: int = 1,
 ) -> None:
     molecules = QuerySet.load(queries)
     numbers = molecules.numbers
-    joined = join_evidence(pools, evidence, (numbers[numbers >= BLIND] - BLIND).tolist(), prior.priors)
+    joined = join_evidence(pools, evidence, (numbers[numbers >= BLIND] - BLIND).tolist(), adjustments.priors)
     only_trained_on = molecules.for_purpose("train").numbers
     joined = replace(joined, table=joined.table[~joined.table["molecule"].isin(only_trained_on)].reset_index(drop=True))
     stop_if_many(joined.failures, molecules.n_real, is_panel=molecules.is_panel)
     learned = Ranker(ranker) if ranker else None
-    if isinstance(outside_weights, Path):
-        outside_weights = list(OutsideWeights.load(outside_weights).weights.values())
-    adjustments = Adjustments(prior.prior_weight, outside_weights, outside_only)
-    scored_table(joined, molecules, learned, adjustments, threads).to_parquet(out / SCORED_FILE)
+    scored_table(joined, molecules, learned, adjustments.opened(), threads).to_parquet(out / SCORED_FILE)
+    if formulas and (hypotheses := read_hypotheses(pools)) is not None:
+        hypotheses.to_parquet(out / HYPOTHESES_FILE, index=False)
+        shutil.copyfile(formulas / FORMULAS_FILE, out / FORMULAS_FILE)
     write_failures(out, joined.failures)
     note = {
         "ranker": "learned" if learned and learned.trained else "untrained",

@@ -7,6 +7,8 @@ import pandas as pd
 
 from casmi_eval.support.arrays import Array
 
+_MOST_HYPOTHESES = 2**20
+
 
 def column(table: pd.DataFrame, name: str, missing: float = 0.0) -> Array:
     """A column's values; `missing` where there is none, or the method has no such evidence."""
@@ -21,6 +23,11 @@ def with_columns(table: pd.DataFrame, columns: Mapping[str, Array]) -> pd.DataFr
     if replaced := [name for name in columns if name in table]:
         table = table.drop(columns=replaced)
     return pd.concat([table, pd.DataFrame(columns, table.index)], axis=1)
+
+
+def hypothesis_keys(table: pd.DataFrame) -> Array:
+    """A number for each molecule's hypothesis of its mass. The ranker compares candidates only within one."""
+    return table["molecule"].to_numpy(np.int64) * _MOST_HYPOTHESES + column(table, "hypothesis").astype(np.int64)
 
 
 class Groups:

@@ -86,7 +86,8 @@ def annotate_molecules(
     settings: PeakSettings,
 ) -> None:
     """Fill a result's `details/`."""
-    own, ranked = QuerySet.load(queries).for_purpose(purpose), pd.read_parquet(ranking / layout.RANKING)
+    own = QuerySet.load(queries).for_purpose(purpose).without_borrowed()
+    ranked = pd.read_parquet(ranking / layout.RANKING)
     matches = (
         read_matches(behind.evidence.get("library", []), "references.parquet"),
         read_matches(behind.hits, "hits.parquet"),

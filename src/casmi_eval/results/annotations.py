@@ -11,13 +11,17 @@ from casmi_eval.assessment.mirrors import REFERENCE_COLUMNS
 from casmi_eval.chem.identity.keys import quick_formula, structure_key
 from casmi_eval.io.schema import KEPT, Skipped
 from casmi_eval.library.skipped import SKIPPED_FILE
+from casmi_eval.ranking.confidence.formulas import FORMULA_CLAIMS
+from casmi_eval.ranking.confidence.isomers import N_INSEPARABLE
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES
 
 _OF_THE_FEATURE = ["feature_id", "precursor_mz", "retention_time_s", "polarity"]
 _OF_THE_GUESS = ["smiles", "name", "database_id", "formula", "inchikey14", "adduct", "mass_error_ppm", "origin"]
 _OF_A_PROPOSAL = ["parent_smiles", "edit"]
 _TRUST = ["confidence", "q_value", "formula_confidence", "top5_confidence"]
+_MORE_TRUST = ["adduct_confidence", N_INSEPARABLE]
 _CLASSES = ["p_class1", "p_class2", "p_class3"]
+_OF_THE_FORMULA = list(FORMULA_CLAIMS)
 _OF_THE_RUNNER_UP = ["smiles", "name", "probability"]
 COLUMNS = [
     "molecule_id",
@@ -31,6 +35,10 @@ COLUMNS = [
     "route",
     "fallback",
     "no_guess_reason",
+    *_OF_THE_FORMULA,
+    *_MORE_TRUST,
+    "p_no_candidate",
+    "ion_group",
 ]
 
 
@@ -48,14 +56,16 @@ def with_formulas(guesses: pd.DataFrame) -> pd.DataFrame:
 
 def _features(spectra: pa.Table, adduct_of: pd.Series) -> pd.DataFrame:
     """By molecule id, from its first spectrum of the guess's adduct, or else its first."""
-    table = spectra.select(["molecule_id", "spectrum_id", "adduct", *_OF_THE_FEATURE]).to_pandas()
+    names = ["molecule_id", "spectrum_id", "adduct", "ion_group", *_OF_THE_FEATURE]
+    table = spectra.select([name for name in names if name in spectra.column_names]).to_pandas().reindex(columns=names)
     guessed = table["molecule_id"].map(adduct_of).astype("string")
     table["is_other_ion"] = table["adduct"].astype("string").ne(guessed).fillna(True)
     first = table.sort_values("is_other_ion", kind="stable").groupby("molecule_id").first()
     return first.assign(
         feature_id=first["feature_id"].fillna(first["spectrum_id"]),
         polarity=first["polarity"].map({1: "positive", -1: "negative"}),
-    )[_OF_THE_FEATURE]
+        ion_group=first["ion_group"].astype("string"),
+    )[[*_OF_THE_FEATURE, "ion_group"]]
 
 
 def _reasons(fallbacks: pd.Series, skipped: Iterable[Skipped]) -> pd.Series:
@@ -78,11 +88,12 @@ def annotation_table(ranking: pd.DataFrame, spectra: pa.Table, skipped: Iterable
     if "mass_error_ppm" not in first:  # It is evidence, which an outside model's ranking lacks.
         first["mass_error_ppm"] = np.nan
     has_none = is_placeholder(first)
-    of_the_guess = [*_OF_THE_GUESS, *_TRUST, *_OF_A_PROPOSAL]
+    of_the_guess = [*_OF_THE_GUESS, *_TRUST, *_MORE_TRUST, *_OF_A_PROPOSAL]
     guess = first.loc[~has_none, of_the_guess].reindex(first.index)
     second = ranking[ranking["rank"] == 2].set_index("molecule_id")[_OF_THE_RUNNER_UP]
-    table = first[[*_CLASSES, "route", "fallback"]].join(guess)
+    table = first[[*_CLASSES, *_OF_THE_FORMULA, "p_no_candidate", "route", "fallback"]].join(guess)
     table = table.join(second.add_prefix("runner_up_")).join(_features(spectra, guess["adduct"]))
+    table["adduct"] = table["adduct"].astype("str").mask(has_none, table["likeliest_formula_adduct"])
     table["no_guess_reason"] = _reasons(first.loc[has_none, "fallback"], skipped)
     return table.reset_index().assign(**dict.fromkeys(REFERENCE_COLUMNS, np.nan))[COLUMNS]
 

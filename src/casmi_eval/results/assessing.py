@@ -10,6 +10,7 @@ import pandas as pd
 from casmi_eval.assessment import molecules as molecule_table
 from casmi_eval.assessment.findings import Findings, judge_router
 from casmi_eval.assessment.judged_pools import Judged, JudgingInputs
+from casmi_eval.assessment.labels_to_check import LabelChecker, labels_to_check
 from casmi_eval.assessment.molecule_columns import public_columns
 from casmi_eval.assessment.reach import judge_reach
 from casmi_eval.assessment.view_tables import structure_views
@@ -23,17 +24,20 @@ from casmi_eval.contest.submission import split_answers
 from casmi_eval.contest.ties import measure_ties
 from casmi_eval.panels.profiles import describe_molecules
 from casmi_eval.panels.tables import read_answers
+from casmi_eval.queries.found_formulas import read_formulas
 from casmi_eval.queries.query_set import QuerySet
+from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.ranking.policy import Tuning
 from casmi_eval.results import layout
 from casmi_eval.results.details import SHOWN_GUESSES
 from casmi_eval.results.fits import fit_outcomes
 from casmi_eval.results.submitting import UNKNOWN_IDS_FILE
 from casmi_eval.search.masked import SourceFolders
-from casmi_eval.settings import Generate, Mix, Peaks, Pool
+from casmi_eval.settings import Generate, Mix, Peaks, Pool, Search
 from casmi_eval.support.steps import Record, Resources, step
 
 MOLECULES_FILE, UNMATCHED_FILE = "molecules.parquet", "unmatched.parquet"
+LABELS_FILE = "labels_to_check.parquet"
 
 
 def _unpaired_warnings(molecules: pd.DataFrame, queries: QuerySet) -> list[str]:
@@ -91,6 +95,7 @@ class AssessmentSettings(Record):
     controlled: bool
     pool: Pool
     peaks: Peaks
+    search: Search
     fixed_lists: bool
     k: int
 
@@ -119,7 +124,8 @@ def assess_method(
     if method.edits and settings.generate:
         in_no_source = molecules.loc[~molecules["in_source"], "answer_smiles"]
         proposer = Proposer(method.edits, settings.generate, settings.pool)
-        reach = judge_reach(in_no_source, own, library, database, proposer, settings.peaks)
+        cleaned = CleanedQueries(own, settings.peaks, read_formulas(method.scored))
+        reach = judge_reach(in_no_source, own, library, database, proposer, cleaned)
         molecules = molecules.drop(columns="if_missed").join(reach)
     if settings.controlled:
         molecules = molecules.assign(control_reciprocal_rank=judged.control_reciprocal_ranks(own, inputs))
@@ -129,6 +135,8 @@ def assess_method(
         findings["unsupported_categories"] = molecule_table.UNKNOWABLE_WITH_FIXED_LISTS
     if purpose == "queries":
         findings |= judged.curves(settings.pool, settings.k, fixed_lists=settings.fixed_lists)
+        checker = LabelChecker(library, library.accession_of, settings.peaks, settings.search, settings.pool)
+        labels_to_check(molecules, judged.ranking, own, checker).to_parquet(out / LABELS_FILE, index=False)
     views = judged.views(own, method.references, library, database)
     _write(out, molecules, own, settings.pool, settings.k, views, findings)
 

@@ -13,7 +13,7 @@ from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.ranker import Ranker, features_of, proposal_readings
 from casmi_eval.ranking.routing import is_generated
-from casmi_eval.ranking.table import Groups, column
+from casmi_eval.ranking.table import Groups, column, hypothesis_keys
 from casmi_eval.support.arrays import Array
 
 # A fixed scorer's inputs are its contributions. A learned one's score is the mean of these rankers'.
@@ -31,7 +31,7 @@ class _Inputs(NamedTuple):
 
 def _terms(table: pd.DataFrame) -> pd.DataFrame:
     """The untrained score is a sum, so a column's term is the score of that column alone."""
-    groups = Groups(table["molecule"].to_numpy())
+    groups = Groups(hypothesis_keys(table))
     return pd.DataFrame(
         {name: fusion.untrained_score(table.filter([name]), groups) for name in fusion.UNTRAINED_COLUMNS}
     )

@@ -20,6 +20,7 @@ SUBMISSION = "submission.csv"
 RANKING = "ranking.parquet"
 ANNOTATIONS = "annotations.csv"
 MOLECULES = "molecules.csv"
+LABELS_TO_CHECK = "labels_to_check.csv"
 METRICS = "metrics.json"
 FITS = "fits.parquet"  # Only with `repeats`.
 SKIPPED = "skipped.csv"
@@ -53,9 +54,9 @@ LOOKS = "_looks"  # In `outdir`, where no method can have this name: a file for 
 # Published as soon as the molecules are ranked.
 SUBMITTED = (SUBMISSION, RANKING)
 # Published after them, as is MODEL. A run writes those that apply to it.
-EVALUATED = (MOLECULES, METRICS, FITS, VIEWS, ANNOTATIONS, DETAILS, SKIPPED, FINDINGS, RUN, REPORT)
-WITH_ANSWERS = (MOLECULES, METRICS)
-WITH_QUERIES = (ANNOTATIONS,)
+EVALUATED = (MOLECULES, METRICS, FITS, VIEWS, ANNOTATIONS, LABELS_TO_CHECK, DETAILS, SKIPPED, FINDINGS, RUN, REPORT)
+WITH_ANSWERS = (MOLECULES, METRICS, LABELS_TO_CHECK)
+WITH_QUERIES = (ANNOTATIONS, LABELS_TO_CHECK)
 # A version's name holds a hash of these, in this order.
 KEPT_IN_A_VERSION = (RUN, SUBMISSION, MOLECULES, METRICS, FINDINGS, REFERENCE_RANKS, FITS)
 

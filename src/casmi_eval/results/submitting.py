@@ -20,6 +20,7 @@ from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.confidence.forecast import Forecast
 from casmi_eval.ranking.fallbacks import NO_CANDIDATE, PLACEHOLDER_SMILES, MoleculeError, errors_of
 from casmi_eval.ranking.policy import Tuning
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import LEADING_COLUMNS, Ranked, evidence_columns, public_ranking, top_guesses
 from casmi_eval.ranking.repeats import note_compared, recall_compared
 from casmi_eval.ranking.threshold import ThresholdCurve
@@ -91,8 +92,8 @@ def rank_candidates(
         )
     tuning, failures = Tuning.load(policy), read_failures(scored)
     differences = _differences_from_panels(policy, database_of_frozen, settings)
-    candidates, has_peaks = load_scored(scored, molecules), molecules.has_peaks(settings.peaks)
-    ranked = Ranked(candidates, has_peaks, tuning, settings.mix, has_pools_like_panels=not differences)
+    candidates, facts = load_scored(scored, molecules), QueryFacts.load(scored, molecules, settings.peaks)
+    ranked = Ranked(candidates, facts, tuning, settings.mix, has_pools_like_panels=not differences)
     compared = recall_compared(memo, settings.identity)
     ranked = ranked.without_repeats(settings.k, settings.identity, threads, compared)
     note_compared(memo, settings.identity, compared)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from casmi_eval.assessment.findings import Findings, compare_estimates, joined
 from casmi_eval.assessment.fit_spread import fit_spread
+from casmi_eval.assessment.labels_to_check import COLUMNS as LABEL_COLUMNS
 from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.near_misses.columns import submitted, with_near_misses
 from casmi_eval.assessment.summary import Metrics, summarise
@@ -28,7 +29,7 @@ from casmi_eval.ranking.policy import POLICY_FILE
 from casmi_eval.ranking.ranker import RANKER_FILE
 from casmi_eval.results import layout
 from casmi_eval.results.annotations import as_records, read_skipped
-from casmi_eval.results.assessing import MOLECULES_FILE, UNMATCHED_FILE
+from casmi_eval.results.assessing import LABELS_FILE, MOLECULES_FILE, UNMATCHED_FILE
 from casmi_eval.results.details import Details
 from casmi_eval.results.fits import fit_outcomes, joined_fits, write_fits
 from casmi_eval.results.folders import write_molecules
@@ -334,6 +335,16 @@ def write_further_fits(out: Path, facts: RunFacts, parts: ResultParts, findings:
     findings["fits"] = spread
     if facts.config["train_command"] and not spread["n_unsteady"]:
         findings["warnings"].append(_FITS_ALIKE)
+
+
+def write_labels(out: Path, facts: RunFacts, parts: ResultParts) -> pd.DataFrame:
+    """The labels to check, for queries with answers. A file of guesses has no confidence, and so lists none."""
+    labels = _table(parts.assessment, LABELS_FILE)
+    if labels is None:
+        labels = pd.DataFrame(columns=LABEL_COLUMNS)
+    if parts.assessment and facts.purpose == "queries":
+        write_spreadsheet(labels, out / layout.LABELS_TO_CHECK)
+    return labels
 
 
 def write_records(out: Path, run: dict[str, Any], findings: Findings, skipped: pd.DataFrame) -> None:

@@ -153,8 +153,8 @@ class MaskedDatabase:
             )
         return self._database.structures_within(windows, self._mask)
 
-    def sketches_within(self, low_da: Array, high_da: Array, most: int) -> Sketched:
-        return self._database.sketches_within(low_da, high_da, most, self._mask)
+    def sketches_within(self, low_da: Array, high_da: Array, most: int, *, by_row: bool = False) -> Sketched:
+        return self._database.sketches_within(low_da, high_da, most, self._mask, by_row=by_row)
 
     def parents_at(self, found: Sketched) -> Array:
         return self._database.parents_at(found, self._mask)

@@ -30,6 +30,7 @@ _MODEL_FORMATS = {
 EARLIER_DATABASES = {1: "casmi_eval.stored.version1.database:UnparentedDatabase"}
 # By a kind's name and feature version, the class that still gives those features.
 EARLIER_KINDS = {
+    ("library", 1): "casmi_eval.stored.version2.library_match:FirstLibraryMatch",
     ("analog", 1): "casmi_eval.stored.version1.kinds:UnboundedAnalog",
     ("cleavage", 1): "casmi_eval.stored.version1.kinds:LinearCleavage",
 }

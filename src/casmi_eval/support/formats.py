@@ -6,7 +6,7 @@ from casmi_eval.support.errors import InputError
 
 MANIFEST = "manifest.json"
 INPUT_HASHES_FILE = "input.json"
-EDITS_FOLDER = "edits"
+EDITS_FOLDER, FORMULAS_FOLDER = "edits", "formulas"
 MODEL_FILE = "model.json"
 MODEL_FORMAT_VERSION = 3
 RESULT_FORMAT_VERSION = 1  # Here, since `evaluate` gives a result's metrics without any folder.

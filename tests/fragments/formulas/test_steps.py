@@ -25,10 +25,19 @@ def shards_of(queries, count, folder):
 
 def test_shards_change_nothing(tmp_path):
     queries_of(*(spectrum for _, spectrum in made_up(4, 0))).save(tmp_path)
-    tables = []
+    tables, model = [], tmp_path / "model"
+    model.mkdir()
+    FormulaModel.untrained().save(model)
     for count in (1, 5):
         listed = shards_of(tmp_path, count, tmp_path / f"listed{count}")
-        out = run(rank_formulas, tmp_path / f"ranked{count}", queries=tmp_path, listed=listed, model=None)
+        out = run(
+            rank_formulas,
+            tmp_path / f"ranked{count}",
+            queries=tmp_path,
+            listed=listed,
+            model=model,
+            follows_the_batch=True,
+        )
         tables.append(pd.read_parquet(out / FORMULAS_FILE))
     pd.testing.assert_frame_equal(*tables, check_exact=True)
     assert tables[0]["molecule"].nunique() == 4
@@ -42,9 +51,9 @@ def test_the_examples_panel_is_too_small_to_train_on_but_its_formulas_are_found(
     )
     listed = shards_of(panel, 1, tmp_path / "listed")
     model = run(train_formulas, tmp_path / "model", panel=panel, listed=listed, sources=folders, seed=0)
-    out = run(rank_formulas, tmp_path / "ranked", queries=panel, listed=listed, model=model)
+    out = run(rank_formulas, tmp_path / "ranked", queries=panel, listed=listed, model=model, follows_the_batch=True)
     best = pd.read_parquet(out / FORMULAS_FILE).groupby("molecule")["formula"].first()
-    answers = pd.read_parquet(panel / "answers.parquet")
+    answers = pd.read_parquet(panel / "answers.parquet").query("purpose == 'report'")
     assert not FormulaModel.load(model).is_trained
     assert (best.reindex(answers["molecule"]) == describe_batch(answers["smiles"].tolist())[0].formula).mean() > 0.85
     assert MassError.load(out).positive.n_molecules > 10

@@ -8,7 +8,7 @@ from sklearn.isotonic import isotonic_regression
 
 from casmi_eval.engine.local import make
 from casmi_eval.fit.calibration import fit_choice, fit_logits
-from casmi_eval.ranking.confidence.forecast import q_values
+from casmi_eval.ranking.confidence.claims import q_values
 from casmi_eval.ranking.confidence.outcomes import inferred_shares
 from casmi_eval.ranking.confidence.probability import never_rising
 from casmi_eval.ranking.threshold import THRESHOLDS, RouteCurves, curve_under

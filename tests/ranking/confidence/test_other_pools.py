@@ -11,8 +11,10 @@ from casmi_eval.cli.main import main
 from casmi_eval.engine.local import make
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import load_scored
-from casmi_eval.ranking.confidence.forecast import CLAIMS
+from casmi_eval.ranking.confidence.claims import CLAIMS, RUN_CLAIMS
+from casmi_eval.ranking.confidence.formulas import FORMULA_CLAIMS
 from casmi_eval.ranking.policy import Tuning
+from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.settings import Peaks
 
@@ -56,10 +58,16 @@ def test_nor_do_they_from_a_model_of_format_1(lists, method_of):
 def test_giving_no_figure_changes_no_order(method_of):
     folders = {name: make(method_of().ranking.fields[name]) for name in ("queries", "scored", "policy")}
     queries = QuerySet.load(folders["queries"])
-    given = load_scored(folders["scored"], queries), queries.has_peaks(Peaks()), Tuning.load(folders["policy"]), None
+    given = (
+        load_scored(folders["scored"], queries),
+        QueryFacts.load(folders["scored"], queries, Peaks()),
+        Tuning.load(folders["policy"]),
+        None,
+    )
     usual, without = Ranked(*given).final(queries, []), Ranked(*given, has_pools_like_panels=False).final(queries, [])
     assert usual["confidence"].notna().all() and without["confidence"].isna().all()
     figures = ["probability", *CLAIMS]
+    figures += [*RUN_CLAIMS, *FORMULA_CLAIMS, "n_inseparable"]
     pd.testing.assert_frame_equal(usual.drop(columns=figures), without.drop(columns=figures))
 
 

@@ -21,6 +21,7 @@ REPLACE, SATURATE, DESATURATE = range(3)
 HYDROGEN_HASH = 0
 _BOND_EDITS = {"saturate": SATURATE, "desaturate": DESATURATE}
 BOND_EDIT_RATES = {SATURATE: 0.03, DESATURATE: 0.003}  # about those of removing and adding a hydroxyl
+_BOOK_VERSION = 2  # The first stated none.
 _H2_DA = 2.01565006
 
 
@@ -82,6 +83,7 @@ class EditBook:
         action = np.array([REPLACE] * len(arrays["rate"]) + list(_BOND_EDITS.values()))
         rate = np.concatenate([arrays["rate"], [BOND_EDIT_RATES[own] for own in _BOND_EDITS.values()]])
         self.edits, self.n_mined = edits, pq.read_metadata(folder / _MINED_FILE).num_rows
+        self.seeds_by_row = "version" not in arrays  # Such a model chose among equal seeds by the database's order.
         self.shift_da = (
             new.mass_da - old.mass_da + _H2_DA * np.select([action == SATURATE, action == DESATURATE], [1, -1])
         )
@@ -105,7 +107,7 @@ def save_book(
     """`mined` has the `smiles` and `skeleton` of each structure that the counts owe anything to."""
     mined.to_parquet(folder / _MINED_FILE, index=False, compression="zstd")
     (folder / _EDITS_FILE).write_text(json.dumps(edits), encoding="utf-8")
-    save_arrays(folder, [{"rate": rate, "weight": weight, **counts._asdict()}])
+    save_arrays(folder, [{"version": np.array([_BOOK_VERSION]), "rate": rate, "weight": weight, **counts._asdict()}])
 
 
 def mined_structures(folder: Path) -> pd.DataFrame:

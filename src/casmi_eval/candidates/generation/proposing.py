@@ -3,7 +3,7 @@
 Every stage is bounded by a count, so a large molecule takes little longer than a small one, and results repeat.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.fragments.annotation import errors_by_formula
 from casmi_eval.fragments.matching import explained_shares
 from casmi_eval.library.masses import window_da
+from casmi_eval.queries.hypotheses import likeliest
 from casmi_eval.queries.query_spectra import QuerySpectra
 from casmi_eval.search.masked import MaskedView
 from casmi_eval.settings import Generate, Pool
@@ -33,7 +34,7 @@ _LEAST_FORMULA_SHARE = 0.5  # of the peaks that the best product's formula expla
 _ENOUGH_TO_RULE_OUT = 20_000  # mined structures, of which none has an atom like a product's
 _FIT_PER_LOG, _LONGEST_LEAD = 6.0, 10.0
 # Chosen on the practice library's fitting panel.
-_FIRST_WEIGHTS = {"support": 0.8, "seeds": 2.0, "familiarity": 0.25}
+_FIRST_WEIGHTS = {"support": 0.8, "seeds": 2.0, "familiarity": 0.25, "formula_fit": 1.0}
 _SECOND_WEIGHTS = {
     "support": 0.6,
     "seeds": 2.0,
@@ -41,6 +42,7 @@ _SECOND_WEIGHTS = {
     "analog_best": 5.0,
     "analog_mean": 6.0,
     "explained": 6.5,
+    "formula_fit": 1.0,
 }
 
 
@@ -86,6 +88,15 @@ def _formula_shares(graphs: Graphs, query: QuerySpectra) -> Array:
     return (is_explained * query.spectra.weight).sum(1)[formula_of] / len(query.usable)
 
 
+def _formula_fits(graphs: Graphs, query: QuerySpectra) -> Array:
+    """How likely each product's formula is, as it was found without any structure. It is 0 if none was found."""
+    masses_da = formulas_and_masses(graphs)[1]
+    if query.formulas is None or not len(query.formulas.score):
+        return np.zeros(len(masses_da))
+    distinct_da, distinct_of = np.unique(masses_da, return_inverse=True)
+    return query.formulas.log_probabilities(distinct_da)[distinct_of]
+
+
 def _spectral_features(graphs: Graphs, query: QuerySpectra, analogs: Analogs) -> dict[str, Array]:
     best, mean = analogs.best_and_mean(tanimoto(fingerprints_of(graphs, "morgan"), analogs.morgan))
     return {
@@ -112,7 +123,7 @@ class Proposer:
             (edge[:, None] - self._shifts_da).ravel() for edge in window_da(mass_da, self._tolerance_ppm)
         )
         log_weights = np.tile(self._log_weights, len(mass_da))
-        return seeds_of(analogs, view.database, low_da, high_da, log_weights, count)
+        return seeds_of(analogs, view.database, low_da, high_da, log_weights, count, by_row=self._book.seeds_by_row)
 
     def _make(self, seeds: Seeds, n_analogs: int, mass_da: Array) -> Made:
         windows, everyone = window_da(mass_da, self._tolerance_ppm), np.arange(len(seeds.smiles))
@@ -127,7 +138,8 @@ class Proposer:
 
     def _known_hashes(self, seeds: Seeds, view: MaskedView, mass_da: Array) -> Array:
         """Of the structures that the pool has anyway, which must not take a slot."""
-        found = view.database.sketches_within(*window_da(mass_da, self._tolerance_ppm), _MOST_KNOWN)
+        windows = window_da(mass_da, self._tolerance_ppm)
+        found = view.database.sketches_within(*windows, _MOST_KNOWN, by_row=self._book.seeds_by_row)
         return self.hashes_of(
             [
                 *view.database.parents_at(found),
@@ -145,8 +157,16 @@ class Proposer:
                 chosen.append(number)
         return stated_da[chosen[:_MOST_MASSES]]
 
+    def _as_its_likeliest_ions(self, query: QuerySpectra) -> QuerySpectra:
+        """Proposals are dear, so they are made under one hypothesis of the mass."""
+        if query.formulas is None or not (chosen := likeliest(query, self._pool)):
+            return query
+        number, hypothesis = chosen
+        return replace(hypothesis.applied_to(query), formulas=query.formulas.under(number))
+
     def attempt(self, query: QuerySpectra, view: MaskedView) -> Attempt | None:
         """None if no spectrum of the library is at all like the molecule's."""
+        query = self._as_its_likeliest_ions(query)
         analogs, mass_da = Analogs.of(query.spectra, view.library), self._masses_da(query)
         if not len(analogs.smiles) or not len(mass_da):
             return None
@@ -162,6 +182,7 @@ class Proposer:
         def keep(chosen: Array) -> tuple[Array, dict[str, Array]]:
             return rows[chosen], {name: values[chosen] for name, values in features.items()}
 
+        features["formula_fit"] = _formula_fits(made.graphs.take(rows), query)
         features["is_known"] = np.isin(hashes[rows], self._known_hashes(seeds, view, mass_da))
         if self._book.n_mined >= _ENOUGH_TO_RULE_OUT:
             is_plausible = features["rarest_near"] > 0

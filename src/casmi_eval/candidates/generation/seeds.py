@@ -54,15 +54,22 @@ class Seeds(NamedTuple):
 
 
 def seeds_of(
-    analogs: Analogs, database: MaskedDatabase, low_da: Array, high_da: Array, log_weight: Array, count: int
+    analogs: Analogs,
+    database: MaskedDatabase,
+    low_da: Array,
+    high_da: Array,
+    log_weight: Array,
+    count: int,
+    *,
+    by_row: bool,
 ) -> Seeds:
     """The analogs, and the windows' rows that are most like them, with a bonus for a common edit's window."""
-    found = database.sketches_within(low_da, high_da, _MOST_ROWS_A_WINDOW)
+    found = database.sketches_within(low_da, high_da, _MOST_ROWS_A_WINDOW, by_row=by_row)
     fit = analogs.fit(found.sketch)
     score = fit / fit.max(initial=1e-9) + _WEIGHT_OF_THE_EDIT * log_weight[found.window]
     least = np.partition(score, -count)[-count] if len(score) > count else -np.inf
     best = np.flatnonzero(score >= least)
-    best = best[np.lexsort((found.row[best], -score[best]))][:count]  # Ties go by row, which no sharding changes.
+    best = best[np.lexsort((found.tiebreak[best], -score[best]))][:count]
     smiles = np.concatenate([analogs.smiles, database.parents_at(found.take(best))])
     is_first = ~pd.Index(smiles, object).duplicated()
     graphs = read_graphs(smiles[is_first].tolist())

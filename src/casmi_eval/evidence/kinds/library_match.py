@@ -78,6 +78,7 @@ class LibraryMatch(Kind):
         "library_same_instrument": "context",
         "library_energy_gap_ev": "context",
     }
+    feature_version = 2
     search_keys = ("similarity", "tolerance_da", "rescore", "rescore_options")
 
     def __init__(self, search: Search) -> None:
@@ -97,6 +98,12 @@ class LibraryMatch(Kind):
         rescored[chosen] = self._rescore(pairs.query, pairs.row[chosen], pairs.references, pairs.reference[chosen])
         return rescored
 
+    def best_first(self, similarity: Array, of_each_pair: dict[str, Array]) -> Array:
+        """Order the pairs. Of equally similar ones, as all are that share no peak, the most comparable comes first."""
+        more_is_better = ("library_same_instrument", "library_same_adduct", "library_matched_peaks")
+        ties = [-of_each_pair[name].astype(float) for name in more_is_better]
+        return np.lexsort((of_each_pair["library_energy_gap_ev"], *ties, -similarity))
+
     def score(self, case: Case) -> WithReferences:
         pairs, size = _Pairs(case), len(case.candidates)
         similarity, matched_peaks = pairs.similarities(self.search)
@@ -113,14 +120,14 @@ class LibraryMatch(Kind):
             "library_shifted_similarity": _largest(shifted, pairs.candidate, size),
             "library_comparability": pairs.comparability(size),
         }
-        order = np.argsort(-similarity, kind="stable")
-        best = order[first_of_each(pairs.candidate[order])]
         of_each_pair = {
             "library_matched_peaks": matched_peaks,
             "library_same_adduct": pairs.own.adduct == pairs.theirs.adduct,
             "library_same_instrument": pairs.own.instrument == pairs.theirs.instrument,
             "library_energy_gap_ev": np.abs(pairs.own.energy_ev - pairs.theirs.energy_ev),
         }
+        order = self.best_first(similarity, of_each_pair)
+        best = order[first_of_each(pairs.candidate[order])]
         for name, values in of_each_pair.items():
             columns[name] = np.full(size, np.nan)
             columns[name][pairs.candidate[best]] = values[best]

@@ -3,13 +3,16 @@
 It is far too smooth to tell whether any one formula was among those that it was fitted on.
 """
 
+from functools import reduce
 from math import lgamma
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from casmi_eval.fragments.formulas.elements import BR, CL, C, F, I, N, O, P, S, unsaturations
 from casmi_eval.support.arrays import Array
+from casmi_eval.support.draws import Draws, paired
 
 _COUNTED = (N, S, P, F, CL, BR, I)  # Each has a table of its counts.
 _N_COUNTS = 28
@@ -100,15 +103,23 @@ def _refitted(memberships: Array, closeness: Array, roots: Array, counted: Array
     return Prior(shares / shares.sum(), np.array(centres), np.array(spreads), np.array(tables))
 
 
-def fit_prior(counts: Array, rng: np.random.Generator) -> Prior:
+def _hashes(counts: Array) -> Array:
+    """One for each row, from its formula and from how many rows before it have the same."""
+    of_formula = reduce(paired, counts.T)
+    return paired(of_formula, pd.Series(of_formula).groupby(of_formula).cumcount().to_numpy())
+
+
+def fit_prior(counts: Array, draws: Draws) -> Prior:
     """Fit kinds to these formulas. The fixed kinds keep a share, for the chemistry that the formulas lack."""
     fixed, n_kinds = fixed_prior(), min(_N_KINDS, len(counts) // _FORMULAS_PER_KIND)
     if n_kinds < 2:
         return fixed
-    roots = np.sqrt(_skeletons(counts) + rng.random((len(counts), 3)))
+    order = draws.about("order").order(hashes := _hashes(counts))
+    counts = counts[order]
+    roots = np.sqrt(_skeletons(counts) + draws.about("blur").uniform_rows(hashes[order], 3))
     counted = counts[:, _COUNTED].clip(0, _N_COUNTS - 1)
     points = np.column_stack([roots, 1.5 * np.sqrt(counted)])
-    starts = points[rng.choice(len(points), n_kinds, replace=False)]
+    starts = points[:n_kinds]
     memberships = np.eye(n_kinds)[((points[:, None] - starts) ** 2).sum(axis=2).argmin(axis=1)] + 1e-3
     prior = _refitted(memberships, np.ones_like(memberships), roots, counted)
     for _ in range(_ROUNDS):

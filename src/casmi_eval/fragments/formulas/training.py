@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from casmi_eval.chem.describe import formulas_and_masses
 from casmi_eval.chem.graphs.reading import read_graphs
+from casmi_eval.chem.identity.keys import stable_hash
 from casmi_eval.database.database import Database
 from casmi_eval.fragments.formulas.chemistry import Chemistry
 from casmi_eval.fragments.formulas.elements import N_SYMBOLS, SYMBOLS, C, neutralised, parse
@@ -15,6 +16,7 @@ from casmi_eval.fragments.formulas.ranking import Batch, Runs
 from casmi_eval.library.folds import N_FOLDS
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.support.arrays import Array
+from casmi_eval.support.draws import Draws, rounded_up
 from casmi_eval.support.row_groups import any_in_group, in_order
 
 MIN_MOLECULES = 300
@@ -29,20 +31,19 @@ def _hidden(panel: QuerySet, name: str) -> Array:
 
 
 def known_compositions(
-    structures: pd.DataFrame, database: Database, panel: QuerySet, answers: pd.Series, rng: np.random.Generator
+    structures: pd.DataFrame, database: Database, panel: QuerySet, answers: pd.Series, draws: Draws
 ) -> Array:
     """Sample the formulas of the library's `structures` and of the database, without what the panel hides."""
     is_seen = ~structures.index.isin(_hidden(panel, "hidden_structures")) & ~structures["smiles"].isin(answers)
-    formulas = rng.permutation(structures.loc[is_seen, "formula"].to_numpy(object))[:_PRIOR_FORMULAS]
-    # Evenly by row number, so that the sample does not depend on the database's shards.
-    rows = np.concatenate([np.zeros(0, np.int64), *(run["row"].to_numpy() for run in database.runs)])
-    wanted = np.sort(rows)[:: max(1, len(rows) // _PRIOR_FORMULAS)]
-    wanted = np.setdiff1d(wanted, _hidden(panel, "hidden_rows"))
-    parents = [
-        parent
-        for run in database.runs
-        for parent in run["parent"].take(np.flatnonzero(np.isin(run["row"].to_numpy(), wanted))).to_pylist()
-    ]
+    seen = structures[is_seen]
+    hashes = np.array([stable_hash(text) for text in seen["smiles"]], np.int64)
+    formulas = seen["formula"].to_numpy(object)[draws.order(hashes)[:_PRIOR_FORMULAS]]
+    # By hash, so that the sample depends on neither the database's order nor its shards.
+    one_in, hidden_rows = rounded_up(max(1, database.n_structures // _PRIOR_FORMULAS)), _hidden(panel, "hidden_rows")
+    parents = []
+    for run in database.runs:
+        is_drawn = draws.below(run["skeleton"].to_numpy(), one_in) == 0
+        parents += run["parent"].filter(is_drawn & ~np.isin(run["row"].to_numpy(), hidden_rows)).to_pylist()
     listed = formulas_and_masses(read_graphs(sorted(parents)))[0]
     counts = np.vstack([neutralised(*parse(formulas)), listed[~listed[:, N_SYMBOLS:].any(axis=1), :N_SYMBOLS]])
     return counts[counts[:, C] > 0]
@@ -135,7 +136,7 @@ def fit_formulas(
     listed = listed.assign(is_right=is_right)
     lessons = listed[any_in_group(is_right, Runs(listed["molecule"].to_numpy()).of_row)]
     with threadpool_limits(1):  # The order of a sum must not depend on the machine's cores.
-        prior = fit_prior(known, np.random.default_rng(seed))
+        prior = fit_prior(known, Draws(seed))
         if lessons["molecule"].nunique() < MIN_MOLECULES or lessons["fold"].nunique() < 2:
             return FormulaModel.untrained(prior)
         model = FormulaModel(prior, _fit_weights(lessons, prior), is_trained=True)

@@ -39,7 +39,7 @@ _HEADINGS = {
 }
 # The search for analogs can start before the inputs are all read.
 _HEADING_BY_RULE = {"search": "", "annotate": "Writing the results"}
-_PREPARING_RULES = ("index", "folds", "database", "priors", "read_queries", "filter_queries")
+_PREPARING_RULES = ("index", "folds", "database", "priors", "read_queries", "filter_queries", "group_features")
 
 
 def rule_texts(rules: Iterable[Any]) -> dict[str, RuleText]:

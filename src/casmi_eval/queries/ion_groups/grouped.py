@@ -15,6 +15,7 @@ from casmi_eval.queries.ion_groups.readings import Readings
 from casmi_eval.queries.ion_groups.spreads import WIDEST_PPM, spreads_of
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.support.formats import MANIFEST
+from casmi_eval.support.steps import Resources, step
 
 _GROUPED = pa.schema(
     [
@@ -132,6 +133,7 @@ def with_ion_groups(queries: QuerySet, *, links: bool = True) -> QuerySet:
     return QuerySet(queries.molecules, grouped)
 
 
+@step("group_features", Resources(1500))
 def group_features(out: Path, *, queries: Path, links: bool) -> None:
     shutil.copytree(queries, out, ignore=shutil.ignore_patterns(MANIFEST), dirs_exist_ok=True)
     with_ion_groups(QuerySet.load(queries), links=links).save(out)

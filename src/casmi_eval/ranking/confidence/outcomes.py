@@ -1,15 +1,20 @@
 """What a molecule's evidence tells of its class before any answer is known, and the mix of classes in a set."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from casmi_eval.evidence.columns import Comparability
-from casmi_eval.ranking.policy import Logits
-from casmi_eval.ranking.table import Groups, column
+from casmi_eval.queries.found_formulas import LEAST_PROBABILITY
+from casmi_eval.ranking.policy import N_OUTCOMES, Logits
+from casmi_eval.ranking.table import Groups, column, hypothesis_keys
 from casmi_eval.settings import Mix
 from casmi_eval.support.arrays import Array
 
-CLASS1, CLASS2, GENERATED, UNREACHED = range(4)
+CLASS1, CLASS2, GENERATED, UNREACHED, UNLISTED, FOREIGN = range(N_OUTCOMES)
+_AMPLE_EVIDENCE = 5.0
+_KNEES = (0.5, 0.75)  # library similarities
 _OF_THE_BEST = (
     "analog_morgan_best",
     "analog_morgan_mean",
@@ -31,12 +36,12 @@ _OF_THE_LIBRARY = (
 
 
 class _Side:
-    """The known or the generated candidates. Each method gives a value for each molecule, 0 if it has none."""
+    """The known or the generated candidates. Each method gives a value for each hypothesis, 0 if it has none."""
 
-    def __init__(self, table: pd.DataFrame, rows: Array, molecules: pd.Index) -> None:
-        self._table, self._rows, self._size = table, rows, len(molecules)
-        self._groups = Groups(table["molecule"].to_numpy()[rows])
-        self._places = molecules.get_indexer(pd.Index(self._groups.molecules))
+    def __init__(self, table: pd.DataFrame, rows: Array, keys: pd.Index) -> None:
+        self._table, self._rows, self._size = table, rows, len(keys)
+        self._groups = Groups(hypothesis_keys(table)[rows])
+        self._places = keys.get_indexer(pd.Index(self._groups.molecules))
         self._best = self._groups.order(self.values("class2_score"))[self._groups.starts]
         self.size = self._spread(self._groups.sizes)
 
@@ -51,8 +56,19 @@ class _Side:
     def of_best(self, name: str) -> Array:
         return self._spread(self.values(name)[self._best])
 
+    def of_best_match(self, name: str) -> Array:
+        by_match = self._groups.order(self.values("library_similarity"))
+        return self._spread(self.values(name)[by_match[self._groups.starts]])
+
     def greatest(self, name: str) -> Array:
         return self._spread(self._groups.max(self.values(name))[self._groups.starts])
+
+    def formula_probability(self) -> Array:
+        """The probability that any of their formulas is right, as those were found without structures."""
+        fits = column(self._table, "formula_fit", -np.inf)[self._rows]
+        formulas = self._table["formula"].to_numpy()[self._rows] if "formula" in self._table else fits
+        is_first = ~pd.DataFrame({"owner": self._groups.owner, "formula": formulas}).duplicated().to_numpy()
+        return self._spread(self._groups.sum(np.exp(fits) * is_first)[self._groups.starts]).clip(0, 1)
 
     def lead(self, name: str, floor: float) -> Array:
         """How far the greatest lies above the next, which is at least `floor`."""
@@ -62,9 +78,41 @@ class _Side:
         return self._spread((groups.max(values) - groups.max(others))[groups.starts])
 
 
-def molecule_features(table: pd.DataFrame, is_known: Array, is_generated: Array, molecules: pd.Index) -> pd.DataFrame:
-    """Describe each molecule by the rows that the two masks keep. No feature depends on the threshold or the mix."""
-    known, generated = (_Side(table, np.flatnonzero(rows), molecules) for rows in (is_known, is_generated))
+def _formula_features(known: _Side, generated: _Side, hypotheses: pd.DataFrame) -> dict[str, Array]:
+    """How the candidates' formulas compare with the best that were found without any structure."""
+    evidence = hypotheses["formula_evidence"].to_numpy(float)
+    has_formulas, listed = ~np.isnan(evidence), known.formula_probability()
+    return {
+        "has_formulas": has_formulas,
+        "formula_evidence": np.tanh(np.nan_to_num(evidence) / _AMPLE_EVIDENCE),
+        "formula_lead": hypotheses["formula_lead"].to_numpy(float),
+        "listed_formulas": listed,
+        "log_listed_formulas": np.log(listed + LEAST_PROBABILITY) * has_formulas,
+        "known_formula_fit": known.of_best("formula_fit"),
+        "generated_formula_fit": generated.of_best("formula_fit"),
+        "log_peaks": np.log1p(hypotheses["n_peaks"].to_numpy(float)),
+        "noise_share": hypotheses["noise_share"].to_numpy(float),
+    }
+
+
+def _match_features(known: _Side) -> dict[str, Array]:
+    """What makes the best library match worth more or less than its similarity."""
+    similarity, best_score = known.greatest("library_similarity"), known.greatest("class2_score")
+    return {
+        **{f"library_over_{knee}": (similarity - knee).clip(0) for knee in _KNEES},
+        "best_over_knee": (known.of_best("library_similarity") - _KNEES[0]).clip(0),
+        "match_peaks": similarity * np.log1p(known.of_best_match("library_matched_peaks")),
+        "match_adduct": similarity * known.of_best_match("library_same_adduct"),
+        "match_lag": similarity * np.tanh((best_score - known.of_best_match("class2_score")) / 2),
+        "library_route_lead": known.greatest("class1_score") - best_score,
+    }
+
+
+def outcome_features(
+    table: pd.DataFrame, is_known: Array, is_generated: Array, hypotheses: pd.DataFrame
+) -> pd.DataFrame:
+    """Describe each hypothesis by the rows that the two masks keep. No feature depends on the threshold or the mix."""
+    known, generated = (_Side(table, np.flatnonzero(rows), hypotheses.index) for rows in (is_known, is_generated))
     has_both = (known.size > 0) & (generated.size > 0)
     comparability = known.of_best("library_comparability")
     features = {
@@ -93,7 +141,9 @@ def molecule_features(table: pd.DataFrame, is_known: Array, is_generated: Array,
         features[f"gain_{name}"] = (generated.of_best(name) - known.of_best(name)) * has_both
     errors_ppm = [np.abs(side.of_best("mass_error_ppm")) for side in (known, generated)]
     features["gain_mass_error"] = np.tanh((errors_ppm[0] - errors_ppm[1]) / 5) * has_both
-    return pd.DataFrame(np.column_stack(list(features.values())).astype(float), molecules, list(features))
+    # New features go last, since a stored `Coverage` knows them by their place.
+    features |= _formula_features(known, generated, hypotheses) | _match_features(known)
+    return pd.DataFrame(np.column_stack(list(features.values())).astype(float), hypotheses.index, list(features))
 
 
 def logits_of(features: pd.DataFrame, logits: Logits) -> Array:
@@ -130,12 +180,18 @@ def inferred_shares(likelihoods: Array, prior: Array, counts: Array) -> Array:
 
 
 def shares_of_mix(mix: Mix, usual: Array) -> Array:
-    """Turn a mix of the three classes into shares of the four outcomes. Class 3 is split as in `usual`."""
-    class3 = usual[[GENERATED, UNREACHED]]
-    split = class3 / class3.sum() if class3.sum() else np.array([0.0, 1.0])
-    return np.array([mix[0], mix[1], *(mix[2] * split)]) / sum(mix)
+    """Turn a mix of the three classes into shares of the outcomes. Class 3 is split, and foreign is, as in `usual`."""
+    class3, foreign = usual[GENERATED:FOREIGN], usual[FOREIGN:]
+    split = class3 / class3.sum() if class3.sum() else np.arange(GENERATED, GENERATED + len(class3)) == UNREACHED
+    of_classes = np.array([mix[0], mix[1], *(mix[2] * split)]) / sum(mix)
+    return np.concatenate([of_classes * (1 - foreign.sum()), foreign])
 
 
 def by_class(shares: Array) -> Array:
-    """The last axis, of the four outcomes, as the three classes."""
-    return np.stack([shares[..., 0], shares[..., 1], shares[..., GENERATED] + shares[..., UNREACHED]], -1)
+    """The last axis, of the outcomes, as the three classes. A foreign spectrum has none."""
+    return np.stack([shares[..., 0], shares[..., 1], shares[..., GENERATED:FOREIGN].sum(-1)], -1)
+
+
+def mix_of(shares: Sequence[float]) -> Array:
+    """The classes' shares among the spectra that are not foreign."""
+    return by_class(np.array(shares)) / (1 - sum(shares[FOREIGN:]))

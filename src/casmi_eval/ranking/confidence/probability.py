@@ -1,5 +1,8 @@
 """The probability that each candidate is the answer."""
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,9 +10,10 @@ from casmi_eval.evidence.columns import Comparability
 from casmi_eval.ranking.confidence.outcomes import GENERATED, logits_of
 from casmi_eval.ranking.fusion import has_library_match
 from casmi_eval.ranking.policy import ProbabilityModel
-from casmi_eval.ranking.table import Groups, column
+from casmi_eval.ranking.table import Groups, column, hypothesis_keys
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel
+from casmi_eval.support.parallel import in_new_thread
 
 
 def choice_features(table: pd.DataFrame) -> dict[str, Array]:
@@ -31,9 +35,18 @@ def softmax(logits: Array, groups: Groups) -> Array:
     return odds / groups.sum(odds)
 
 
+@lru_cache(maxsize=2)
+def _booster(text: str) -> Any:
+    import lightgbm
+
+    return in_new_thread(lambda: lightgbm.Booster(model_str=text))
+
+
 def likelihoods_of(features: pd.DataFrame, model: ProbabilityModel) -> Array:
     """Return the evidence's likelihood by molecule and outcome, up to a factor for each molecule."""
     logits = logits_of(features, model.outcomes)
+    if model.trees:
+        logits = (logits + _booster(model.trees).predict(features.to_numpy(), raw_score=True, num_threads=1)) / 2
     likelihoods = np.exp(logits - logits.max(1, keepdims=True)) * model.is_possible
     likelihoods[:, GENERATED] *= features["has_generated"].to_numpy()
     return likelihoods
@@ -45,7 +58,7 @@ def given_each_outcome(table: pd.DataFrame, is_known: Array, is_generated: Array
     for outcome, (weights, recall) in enumerate(zip(model.choices, model.recalls, strict=True)):
         rows = np.flatnonzero(is_generated if outcome == GENERATED else is_known)
         logits = sum((weight * features[name][rows] for name, weight in weights.items()), np.zeros(len(rows)))
-        found[rows, outcome] = recall * softmax(logits, Groups(table["molecule"].to_numpy()[rows]))
+        found[rows, outcome] = recall * softmax(logits, Groups(hypothesis_keys(table)[rows]))
     return found
 
 

@@ -1,7 +1,7 @@
 """The data behind a page's table of molecules."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypedDict
 
 import pandas as pd
@@ -107,9 +107,17 @@ def judged_rows(molecules: pd.DataFrame, opened: Mapping[str, Opened], leaks: li
 
 
 def annotated_rows(
-    details: Details, molecules: pd.DataFrame | None, leaks: list[Leak], threads: int = 1, only: str | None = None
+    details: Details,
+    molecules: pd.DataFrame | None,
+    leaks: list[Leak],
+    threads: int = 1,
+    only: str | None = None,
+    linked: Collection[str] = (),
 ) -> TableData:
-    """A run's submitted molecules, most confident first. `molecules` judges them, if they have answers."""
+    """A run's submitted molecules, most confident first. `molecules` judges them, if they have answers.
+
+    The page links to the `linked` ids, so those are explained however far down they come.
+    """
     table, answer_ranks = details.annotations, {}
     if molecules is not None:
         # An answer without a query has no annotation, but counts.
@@ -124,10 +132,10 @@ def annotated_rows(
     rows = _rows(table.sort_values("confidence", ascending=False, kind="stable"))
     if molecules is not None:
         _add_judgements(rows, molecules, leaks)
-    detailed = rows[:MOST_DETAILED]
+    detailed = [row for place, row in enumerate(rows) if place < MOST_DETAILED or row["molecule_id"] in linked]
     ids = [row["molecule_id"] for row in detailed]
     outranked = [name for name in ids if answer_ranks.get(name, 1) > 1]
-    explained = {*ids[:MOST_EXPLAINED], *outranked[:MOST_EXPLAINED]}
+    explained = {*ids[:MOST_EXPLAINED], *outranked[:MOST_EXPLAINED], *linked}
     opened = open_molecules(details, ids, explained, answer_ranks)
     for row in detailed:
         row.update(_opened_row(opened[row["molecule_id"]], row))

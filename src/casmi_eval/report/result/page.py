@@ -10,9 +10,10 @@ from casmi_eval.assessment.findings import Findings
 from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK
 from casmi_eval.assessment.summary import Metrics
 from casmi_eval.comparison.changes import flatten
+from casmi_eval.report.drawing import depictions
 from casmi_eval.report.molecule.opened import Opened
 from casmi_eval.report.molecule.rows import annotated_rows, judged_rows
-from casmi_eval.report.render import write_page
+from casmi_eval.report.render import plain, write_page
 from casmi_eval.report.result import advice, generation
 from casmi_eval.report.result import figures as curves
 from casmi_eval.report.result.run_summary import run_summary
@@ -27,6 +28,7 @@ from casmi_eval.results.writing import (
     skipped_table,
     write_further_fits,
     write_guesses,
+    write_labels,
     write_records,
     write_scores,
 )
@@ -35,6 +37,7 @@ from casmi_eval.support.formats import MODEL_FORMAT_VERSION
 from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
 
 _PEAK_TOLERANCE_DA = 0.01  # For the mirror plots of a method that has no search of its own.
+_MOST_SHOWN_LABELS = 100
 
 
 def write_report(
@@ -45,6 +48,7 @@ def write_report(
     run: dict[str, Any],
     findings: Findings,
     details: Details | Mapping[str, Opened],
+    labels: pd.DataFrame | None = None,
     threads: int = 1,
 ) -> None:
     """Write one method's report. Whatever `findings` and `details` lack is left out of the page."""
@@ -53,14 +57,20 @@ def write_report(
     settings = flatten(run.get("config", {}))
     leaks = findings.get("leaks") or []
     is_estimate = run.get("scored_on") == "panel_estimate"
+    shown_labels = [] if labels is None else plain(labels.head(_MOST_SHOWN_LABELS).to_dict("records"))
     if isinstance(details, Details):
+        linked = {label["molecule_id"] for label in shown_labels}
         # An estimate's `molecules` are the panel's, and the table has the user's own.
-        table = annotated_rows(details, None if is_estimate else molecules, leaks, threads)
+        table = annotated_rows(details, None if is_estimate else molecules, leaks, threads, linked=linked)
     else:
         table = judged_rows(molecules, details, leaks, threads)
+    of_labels = {label[name] for label in shown_labels for name in ("guess_smiles", "answer_smiles")}
+    table["drawings"] += depictions(of_labels.difference(dict(table["drawings"])))
     write_page(
         path,
         "result.html",
+        labels=shown_labels,
+        n_labels=0 if labels is None else len(labels),
         metrics=metrics,
         run=run,
         findings=findings,
@@ -138,7 +148,15 @@ def write_result(out: Path, *, run_facts: RunFacts, parts: ResultParts, threads:
         _write_unscored_report(page, run=run, findings=findings, details=details, threads=threads)
     else:
         molecules, metrics = write_scores(out, molecules, run_facts, parts, findings, threads)
+        labels = write_labels(out, run_facts, parts)
         write_report(
-            page, molecules=molecules, metrics=metrics, run=run, findings=findings, details=details, threads=threads
+            page,
+            molecules=molecules,
+            metrics=metrics,
+            run=run,
+            findings=findings,
+            details=details,
+            labels=labels,
+            threads=threads,
         )
     (out / SUMMARY_FILE).write_text(run_summary(run, metrics, findings, details.annotations), encoding="utf-8")

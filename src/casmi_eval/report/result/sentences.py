@@ -3,6 +3,8 @@
 from casmi_eval.ranking.confidence.forecast import Forecast
 from casmi_eval.ranking.policy import FusionSummary
 
+_NOTABLE_SHARE = 0.05
+
 
 def forecast_warnings(forecast: Forecast | None) -> list[str]:
     if forecast and forecast["is_outside"]:
@@ -18,6 +20,8 @@ def forecast_lines(forecast: Forecast, k: int) -> list[str]:
     low, high = forecast["interval"]
     shares = ", ".join(f"{share:.0%}" for share in forecast["mix"])
     passing = ", ".join(f"{count:,} at {float(rate):.0%}" for rate, count in forecast["passing"].items())
+    if (foreign := forecast.get("no_candidate_share", 0)) >= _NOTABLE_SHARE:
+        shares += f"; {foreign:.0%} of the spectra fit no candidate, as noise does"
     return [
         f"Forecast, made without answers: MRR@{k} {forecast['mrr']:.3f} (95% interval {low:.3f} to {high:.3f}, "
         f"n = {forecast['n']})",

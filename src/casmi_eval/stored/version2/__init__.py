@@ -1,0 +1,1 @@
+"""What frozen models need up to format 2."""
