@@ -1,18 +1,17 @@
 """The data behind a page's table of molecules."""
 
 import shlex
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypedDict
 
 import pandas as pd
-from rdkit import Chem
 
 from casmi_eval.assessment.slices import slice_levels
 from casmi_eval.panels.tables import Leak
-from casmi_eval.report.drawing import compact_peaks, depictions
+from casmi_eval.report.drawing import depictions
 from casmi_eval.report.molecule.opened import Opened, open_molecules
+from casmi_eval.report.molecule.view import drawn_structures, view_fields
 from casmi_eval.report.render import plain
-from casmi_eval.report.result.advice import CATEGORIES
 from casmi_eval.results.details import Details
 
 # These bound a page's size, and the time to write it. To explain a molecule costs several times more than to draw it.
@@ -27,49 +26,6 @@ class TableData(TypedDict):
     is_annotated: bool
     n_detailed: int
     n_explained: int
-
-
-def _flat(smiles: str) -> str | None:
-    mol = Chem.MolFromSmiles(smiles)
-    return None if mol is None else str(Chem.MolToSmiles(mol, isomericSmiles=False))
-
-
-def _as_given(ranked_smiles: str, accepted: list[str]) -> str | None:
-    """The answer as the solution draws it, if the right guess is drawn otherwise."""
-    if ranked_smiles in accepted or _flat(ranked_smiles) in map(_flat, accepted):
-        return None
-    return accepted[0]
-
-
-def _plain_candidate(candidate: Mapping[str, Any]) -> _Row:
-    """Its explained peaks are many, and plain already."""
-    return {key: value if key == "explained" else plain(value) for key, value in candidate.items()}
-
-
-def _opened_row(opened: Opened, row: _Row) -> _Row:
-    """Where `opened` is silent, the table still knows the answer and the first guess."""
-    accepted = row["answer_smiles"].split(",") if row.get("answer_smiles") else []
-    by_the_table = [{"smiles": row["top_smiles"], "rank": 1}] if row.get("top_smiles") else []
-    guesses = list(map(_plain_candidate, opened.get("guesses", by_the_table)))
-    answer = _plain_candidate(opened["answer"]) if "answer" in opened else None
-    if answer and accepted:
-        answer["given_smiles"] = _as_given(answer["smiles"], accepted)
-    elif accepted:
-        answer = {"smiles": accepted[0]}
-    mirror: _Row = dict(opened.get("mirror") or {})
-    if mirror:
-        peaks = {side: compact_peaks(mirror.pop(side, [])) for side in ("query", "reference")}
-        mirror = plain(mirror) | peaks
-    if accepted and "rank" not in row and row["category"] in CATEGORIES:
-        meaning, _ = CATEGORIES[row["category"]]
-        opened = opened | {"reasons": [*opened.get("reasons", []), ("Why is the answer missing?", meaning)]}
-    return {**opened, "answer": answer, "guesses": guesses, "mirror": mirror or None}
-
-
-def _structures(row: _Row) -> Iterator[str | None]:
-    for candidate in filter(None, [row.get("answer"), *row.get("guesses", ())]):
-        yield from (candidate.get(key) for key in ("smiles", "parent_smiles", "given_smiles"))
-    yield (row.get("mirror") or {}).get("reference_smiles")
 
 
 def _rows(table: pd.DataFrame) -> list[_Row]:
@@ -87,7 +43,7 @@ def _add_judgements(rows: list[_Row], molecules: pd.DataFrame, leaks: list[Leak]
 
 
 def _drawn(rows: list[_Row], threads: int) -> list[tuple[str, list[Any] | None]]:
-    return depictions((smiles for row in rows for smiles in _structures(row)), threads)
+    return depictions((smiles for row in rows for smiles in drawn_structures(row)), threads)
 
 
 def judged_rows(molecules: pd.DataFrame, opened: Mapping[str, Opened], leaks: list[Leak], threads: int) -> TableData:
@@ -95,7 +51,7 @@ def judged_rows(molecules: pd.DataFrame, opened: Mapping[str, Opened], leaks: li
     rows = _rows(molecules)
     _add_judgements(rows, molecules, leaks)
     for row in rows:
-        row.update(_opened_row(opened.get(row["molecule_id"], {}), row))
+        row.update(view_fields(opened.get(row["molecule_id"], {}), row))
     return TableData(
         rows=rows,
         drawings=_drawn(rows, threads),
@@ -138,7 +94,7 @@ def annotated_rows(
     explained = {*ids[:MOST_EXPLAINED], *outranked[:MOST_EXPLAINED], *linked}
     opened = open_molecules(details, ids, explained, answer_ranks)
     for row in detailed:
-        row.update(_opened_row(opened[row["molecule_id"]], row))
+        row.update(view_fields(opened[row["molecule_id"]], row))
     for row in rows:
         if row["molecule_id"] not in explained:
             ends_options = ["--"] if row["molecule_id"].startswith("-") else []
