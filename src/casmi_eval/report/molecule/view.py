@@ -31,7 +31,7 @@ def _plain_candidate(candidate: Mapping[str, Any]) -> _Row:
 
 
 def view_fields(opened: Opened, row: _Row) -> _Row:
-    """What `row` gains so that it can be opened. Where `opened` is silent, the table still knows the answer and the first guess."""
+    """What `row` gains so that it can be opened. Where `opened` is silent, the row's own structures are shown."""
     accepted = row["answer_smiles"].split(",") if row.get("answer_smiles") else []
     by_the_table = [{"smiles": row["top_smiles"], "rank": 1}] if row.get("top_smiles") else []
     guesses = list(map(_plain_candidate, opened.get("guesses", by_the_table)))
