@@ -101,6 +101,23 @@ class Generate(Section):
         return value if isinstance(value, list | tuple) else [value]
 
 
+_Examples = Annotated[int, Field(ge=1000, le=10**9)]
+
+
+class Networks(Section):
+    """What is None grows with the library."""
+
+    cleavage_examples: _Examples | None = None
+    cleavage_width: int | None = Field(None, ge=8, le=512)
+    fingerprint_examples: _Examples | None = None
+    fingerprint_width: int | None = Field(None, ge=8, le=4096)
+
+    def stated_for(self, kind: str) -> dict[str, int]:
+        """Its `examples` and `width`, as far as they are given."""
+        values = {name: getattr(self, f"{kind}_{name}", None) for name in ("examples", "width")}
+        return {name: value for name, value in values.items() if value}
+
+
 class Prior(Section):
     column: str
     weight: PositiveFloat = 0.5

@@ -17,7 +17,7 @@ from casmi_eval.engine.local import make
 from casmi_eval.evidence import training
 from casmi_eval.evidence.applying import Pools, score_pools
 from casmi_eval.evidence.kind import Kind
-from casmi_eval.evidence.trained_kind import LearningKind
+from casmi_eval.evidence.trained_kind import LearningKind, Size
 from casmi_eval.library.folds import Folds
 from casmi_eval.library.library import Library, LibraryFolders
 from casmi_eval.library.masses import MassWindows
@@ -128,7 +128,7 @@ class Memorising(LearningKind):
 
 
 class MemorisingAStream(LearningKind):
-    epochs, max_examples, spectra_an_example = 5, 10_000, 2
+    epochs, spectra_an_example = 5, 2
 
     def example(self, structure, spectra, conditions):
         return [mark(spectra, 0), mark(spectra, 1)]
@@ -172,9 +172,11 @@ def test_the_folds_share_each_example_and_learn_alike_on_any_number_of_threads(p
             return made[-1]
 
     folds, spectra = Folds(make(plan_of().prepared.folds), panel.library), training.trainable_spectra(panel.library)
-    alone = training.train_folds(Counting(Search()), panel.library, folds, spectra, seed=0, threads=1)
+    alone = training.train_folds(Counting(Search()), panel.library, folds, spectra, Size(1500, 0), seed=0, threads=1)
     assert alone[FULL_MODEL]["spectra"].tolist() == np.ravel(made).tolist()
-    beside = training.train_folds(MemorisingAStream(Search()), panel.library, folds, spectra, seed=0, threads=3)
+    beside = training.train_folds(
+        MemorisingAStream(Search()), panel.library, folds, spectra, Size(1500, 0), seed=0, threads=3
+    )
     assert list(alone) == list(beside) == list(training.MODELS)
     for model in training.MODELS:
         assert alone[model]["spectra"].tolist() == beside[model]["spectra"].tolist()

@@ -48,6 +48,19 @@ def test_a_learned_model_brings_its_own_settings(method_of, example_config, lear
     ).read_bytes()
 
 
+@pytest.mark.slow
+def test_a_model_keeps_the_sizes_of_its_networks(method_of, example_config, learned):
+    networks = {"cleavage_examples": 1000, "cleavage_width": 12, "fingerprint_examples": 1500, "fingerprint_width": 20}
+    fitted = method_of(**learned, networks=networks)
+    assert record(make(fitted.model), "model")["network_sizes"] == {
+        "cleavage": {"examples": 1000, "width": 12},
+        "fingerprint": {"examples": 1500, "width": 20},
+    }
+    config = {key: value for key, value in example_config.items() if key != "ranker"}
+    frozen = Plan(load_config(config | {"model": str(make(fitted.model))})).methods["default"]
+    assert submission(frozen) == submission(fitted)
+
+
 @pytest.mark.parametrize("changes", [{}, {"threshold": 0.3}])
 def test_a_model_in_its_own_outdir_survives_the_run(plan_of, model, changes):
     before = {path: path.read_bytes() for path in model.rglob("*.*")}
@@ -65,6 +78,7 @@ def test_a_model_that_another_method_would_replace_is_refused(plan_of, model):
     ("changes", "message"),
     [
         ({"peaks": {"max_peaks": 5}}, "`peaks.max_peaks` differs from that of the model"),
+        ({"networks": {"cleavage_width": 64}}, "`networks.cleavage_width` differs from that of the model"),
         ({"pool": {"sizes": 5}}, "`pool.sizes` differs from that of the model"),
         ({"pool": {"tolerances_ppm": 20}}, "has met no candidate beyond 15"),
     ],

@@ -21,7 +21,7 @@ def _with_short_forms(name: str, field: dict[str, Any]) -> dict[str, Any]:
         forms = [field["items"]] + [_NULL] * ("minItems" not in field)
     elif name == "prior":
         forms = [{"type": "string"}]
-    elif name in ("peaks", "search", "pool", "panel", "mz_offsets"):
+    elif name in ("peaks", "search", "pool", "networks", "panel", "mz_offsets"):
         forms = [_NULL]
     elif name == "methods":
         field = field | {"additionalProperties": {"anyOf": [field["additionalProperties"], _NULL]}}

@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import compress, count
 from threading import Lock
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -26,15 +26,30 @@ _SPECTRA_AT_ONCE, _EXAMPLES_AT_ONCE = 5000, 256
 Features = tuple[Array, Array, Array]
 
 
+class Size(NamedTuple):
+    """Of the model that sees the whole library. A fold's model gets its share of the examples."""
+
+    examples: int
+    width: int
+
+
 class LearningKind(Kind):
     """A kind with a model. A model is named arrays, so that it is saved and loaded without running any code."""
 
     training_resources: ClassVar[Resources] = Resources(2000, per_library_mb=0.8, threads="half", minutes=480)
-    max_training_spectra: ClassVar[int | None] = None
-    # The extent of `Training.examples`, for a kind that reads them.
-    epochs: ClassVar[int] = 0
-    max_examples: ClassVar[int] = 0
+    # The usual size of a kind that has a network.
+    epochs: ClassVar[int] = 0  # examples of each structure
+    widths: ClassVar[Mapping[int, int]] = {0: 0}  # by the fewest structures that each is used for
     spectra_an_example: ClassVar[int] = 1
+
+    def size_for(self, n_structures: int, examples: int | None = None, width: int | None = None) -> Size:
+        """The size that is asked for, or else the usual one for a library of this many structures."""
+        usual_width = self.widths[max(least for least in self.widths if least <= n_structures)]
+        return Size(examples or self.epochs * n_structures, width or usual_width)
+
+    def most_spectra(self, size: Size) -> int | None:
+        """How many spectra it may learn from, if it keeps something of each in memory."""
+        return None
 
     @abstractmethod
     def train(self, training: "Training") -> Iterator[Model]:
@@ -112,13 +127,15 @@ class Sampler:
 class SharedWork:
     """What is slow to prepare, made for all of a kind's models when the first one asks for it."""
 
-    def __init__(self, kind: LearningKind, library: Library, spectra: Array, draws: Draws, threads: int) -> None:
-        self.library, self.spectra = library, spectra
+    def __init__(
+        self, kind: LearningKind, library: Library, spectra: Array, size: Size, draws: Draws, threads: int
+    ) -> None:
+        self.library, self.spectra, self.size = library, spectra, size
         self._kind, self._threads, self._lock = kind, threads, Lock()
         sampler = Sampler(library, spectra, draws)
-        n_examples = min(kind.max_examples, kind.epochs * len(sampler.structures))
-        self.n_batches = sampler.n_batches(n_examples, _EXAMPLES_AT_ONCE)
-        self._draws = sampler.batches(n_examples, _EXAMPLES_AT_ONCE, kind.spectra_an_example)
+        self.n_structures = len(sampler.structures)
+        self.n_batches = sampler.n_batches(size.examples, _EXAMPLES_AT_ONCE)
+        self._draws = sampler.batches(size.examples, _EXAMPLES_AT_ONCE, kind.spectra_an_example)
         self.unread: list[deque[tuple[list[Any], Array]]] = []  # for each model, the batches that it has yet to read
 
     @cached_property
@@ -172,6 +189,8 @@ class Training:
         self._shared, self._is_seen = shared, is_seen
         self._sampler = Sampler(shared.library, shared.spectra[is_seen[shared.spectra]], draws.about("batches"))
         self.structures = self._sampler.structures
+        self.width = shared.size.width
+        self.n_examples = max(1, shared.size.examples * len(self.structures) // shared.n_structures)
         self._unread: deque[tuple[list[Any], Array]] = deque()
         shared.unread.append(self._unread)
 

@@ -6,11 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from casmi_eval.evidence.kind import KindChoice, Model, open_kind
-from casmi_eval.evidence.trained_kind import (
-    LearningKind,
-    SharedWork,
-    Training,
-)
+from casmi_eval.evidence.trained_kind import LearningKind, SharedWork, Size, Training
 from casmi_eval.library.conditions import FAMILIES
 from casmi_eval.library.folds import N_FOLDS, Folds
 from casmi_eval.library.library import Library, LibraryFolders
@@ -21,6 +17,7 @@ from casmi_eval.support.parallel import map_threads, progress
 
 MIN_TRAINING_STRUCTURES = 200
 MODELS = (FULL_MODEL, *range(N_FOLDS))
+_SIZE = "trained_size"
 _MAX_PRECURSOR_ERROR_PPM = 3000  # Rounding passes; a wrong label or adduct does not.
 
 
@@ -57,11 +54,21 @@ def _in_turns(lessons: dict[int, Iterator[Model]], threads: int) -> Iterator[dic
         yield models
 
 
+def _record_of(training: Training) -> Model:
+    size = {_SIZE: np.array(Size(training.n_examples, training.width))} if training.width else {}
+    return {"seen_structures": training.structures, **size}
+
+
+def size_of(model: Model) -> Size | None:
+    """None for a model that is no network."""
+    return Size(*model[_SIZE].tolist()) if _SIZE in model else None
+
+
 def train_folds(
-    kind: LearningKind, library: Library, folds: Folds, spectra: Array, seed: int, threads: int
+    kind: LearningKind, library: Library, folds: Folds, spectra: Array, size: Size, seed: int, threads: int
 ) -> dict[int, Model]:
     """Train each of `MODELS` behind its mask, on one thread so that it repeats. Each records the structures it saw."""
-    shared, trainings = SharedWork(kind, library, spectra, Draws(seed).about("examples"), threads), {}
+    shared, trainings = SharedWork(kind, library, spectra, size, Draws(seed).about("examples"), threads), {}
     for model in MODELS:
         is_seen, hidden_structures = folds.seen_by(model), np.flatnonzero(folds.key_fold == model)
         if is_seen[spectra].any():
@@ -70,7 +77,7 @@ def train_folds(
     trained: dict[int, Model] = {}
     for models in progress(turns, "Training evidence models", max(1, shared.n_batches)):
         trained |= models
-    return {model: {**arrays, "seen_structures": trainings[model].structures} for model, arrays in trained.items()}
+    return {model: {**arrays, **_record_of(trainings[model])} for model, arrays in trained.items()}
 
 
 def train_kind(
@@ -80,15 +87,19 @@ def train_kind(
     sources: LibraryFolders,
     folds: Path,
     seed: int,
+    examples: int | None = None,
+    width: int | None = None,
     threads: int = 1,
 ) -> None:
     """The step of every trained kind's rule, `train_<name>`."""
     opened, library = open_kind(choice), sources.open_library()
     assert isinstance(opened, LearningKind)
     spectra = trainable_spectra(library)
-    if opened.max_training_spectra:
-        spectra = thinned(library, spectra, opened.max_training_spectra, Draws(seed).about("thinning"))
-    if len(np.unique(library.structure_of[spectra])) < MIN_TRAINING_STRUCTURES:
+    n_structures = len(np.unique(library.structure_of[spectra]))
+    if n_structures < MIN_TRAINING_STRUCTURES:
         return
-    for model, arrays in train_folds(opened, library, Folds(folds, library), spectra, seed, threads).items():
+    size = opened.size_for(n_structures, examples, width)
+    if most_spectra := opened.most_spectra(size):
+        spectra = thinned(library, spectra, max(most_spectra, n_structures), Draws(seed).about("thinning"))
+    for model, arrays in train_folds(opened, library, Folds(folds, library), spectra, size, seed, threads).items():
         save_arrays(model_folder(out, model), [arrays])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.database.database import Database
-from casmi_eval.evidence.training import model_folder
+from casmi_eval.evidence.training import model_folder, size_of
 from casmi_eval.fit.database_drift import describe_database
 from casmi_eval.library.skipped import SKIPPED_FILE
 from casmi_eval.outside.freezing import OutsideParts, freeze_outside
@@ -72,11 +72,14 @@ def freeze_model(
     for name, part in ((EDITS_FOLDER, fitted.edits), (FORMULAS_FOLDER, fitted.formulas)):
         if part:
             shutil.copytree(part, out / name, ignore=shutil.ignore_patterns(MANIFEST))
-    structures = [np.zeros(0, int)]
+    structures, sizes = [np.zeros(0, int)], {}
     for kind, folder in fitted.models.items():
         if (full := model_folder(folder, FULL_MODEL)).exists():
             shutil.copytree(full, model_folder(out / kind, FULL_MODEL))
-            structures.append(load_arrays(full)["seen_structures"])
+            arrays = load_arrays(full)
+            structures.append(arrays["seen_structures"])
+            if size := size_of(arrays):
+                sizes[kind] = size._asdict()
     trained = pd.read_parquet(catalog / "structures.parquet")["smiles"].iloc[np.concatenate(structures)]
     answers = pd.read_parquet(panel / "answers.parquet")
     purposes = FITTED_PURPOSES if fitted.ranker else ("tune", "calibrate")
@@ -91,6 +94,7 @@ def freeze_model(
         "format_version": MODEL_FORMAT_VERSION,
         "settings": description.settings,
         "feature_versions": description.feature_versions,
+        "network_sizes": sizes,
         "database": describe_database(Database(database)),
         "k": description.k,
         "simulated": description.simulated,

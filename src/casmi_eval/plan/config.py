@@ -24,6 +24,7 @@ from casmi_eval.settings import (
     Filter,
     Generate,
     MzOffsets,
+    Networks,
     OutsideResources,
     Panel,
     Peaks,
@@ -68,6 +69,7 @@ class Shared(Section):
     pool: Pool = Pool()
     ranker: Literal["learned", "untrained"] = "learned"
     evidence: Annotated[list[EvidenceKind], _ONE_OR_MORE] = Field(DEFAULT_KINDS, min_length=1)
+    networks: Networks = Networks()
     routing: bool = True
     threshold: Share | None = None
     prior: Prior | None = None

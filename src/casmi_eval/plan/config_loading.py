@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from casmi_eval.plan.sweeps import Points, points_of, with_values
-from casmi_eval.settings import Generate, OutsideResources, Panel, Peaks, Pool, Prior, Search
+from casmi_eval.settings import Generate, Networks, OutsideResources, Panel, Peaks, Pool, Prior, Search
 from casmi_eval.support.errors import InputError
 
 _SECTIONS: dict[object, type[BaseModel]] = {
@@ -15,6 +15,7 @@ _SECTIONS: dict[object, type[BaseModel]] = {
     "search": Search,
     "pool": Pool,
     "panel": Panel,
+    "networks": Networks,
     "prior": Prior,
     "generate": Generate,
     "resources": OutsideResources,
@@ -76,7 +77,7 @@ def explain(fault: ValidationError, top: type[BaseModel], method: type[BaseModel
 
 def spelt_out(block: Mapping[str, Any]) -> dict[str, Any]:
     """YAML reads a section whose lines are all commented out as null. `prior: NAME` is short for its column."""
-    empty = ("peaks", "search", "pool", "panel", "mz_offsets")
+    empty = ("peaks", "search", "pool", "networks", "panel", "mz_offsets")
     spelt: dict[str, Any] = {key: {} if value is None and key in empty else value for key, value in block.items()}
     return spelt | ({"prior": {"column": block["prior"]}} if isinstance(block.get("prior"), str) else {})
 

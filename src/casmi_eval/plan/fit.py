@@ -30,6 +30,7 @@ class Fit:
                 sources=prepared.sources(method).of_library,
                 folds=prepared.folds,
                 seed=prepared.training_seed,
+                **method.networks.stated_for(name),
             )
             for name in evidence_kinds(method)
             if declarations().kinds[name].trains and method.trains

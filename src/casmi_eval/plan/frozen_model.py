@@ -64,8 +64,8 @@ class FrozenModel:
 def _own_settings(settings: object, unstated: dict[str, Any], folder: Path) -> Shared:
     try:
         own = Shared.model_validate(settings)
-        # A model that states no filters was fitted without any.
-        return own.model_copy(update={"filters": own.filters, **unstated})
+        # A model that states no filters was fitted without any, and one that states no sizes with the usual ones.
+        return own.model_copy(update={"filters": own.filters, "networks": own.networks, **unstated})
     except ValidationError as error:
         raise InputError(
             f"{folder / MODEL_FILE} holds settings that cannot be read. Upgrade casmi-eval, or fit the model again."

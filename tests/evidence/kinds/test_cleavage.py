@@ -40,8 +40,8 @@ def example_of(smiles, query):
     return Cleavage(SEARCH).example(described(smiles), query.spectra, query.conditions)
 
 
-def new_learner():
-    return IonLearner(np.random.default_rng(0))
+def new_learner(width=32):
+    return IonLearner(width, np.random.default_rng(0))
 
 
 def scores_of(smiles, query, model=None, version=2):
@@ -141,8 +141,9 @@ def test_a_formula_that_explains_no_peak_gives_them_no_weight():
     assert weights.tolist() == [0] and count == 0
 
 
-def test_the_gradients_are_the_slopes_of_the_score():
-    model, query = new_learner().model(), query_of(TROPYLIUM_MZ, 97.0648, 109.0648)
+@pytest.mark.parametrize("width", [20, 32, 64])
+def test_the_gradients_are_the_slopes_of_the_score(width):
+    model, query = new_learner(width).model(), query_of(TROPYLIUM_MZ, 97.0648, 109.0648)
     batch = batch_of(example_of("CCCOCc1ccccc1", query) + example_of(TESTOSTERONE, query))
     layers = dict(model) | embedded(model, batch)
     for name, gradient in gradients_of(layers, batch).items():

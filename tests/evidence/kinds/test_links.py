@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 
-from casmi_eval.evidence.kinds.cleavage.links import WIDTH, add_row, multiply_row, step_table
+from casmi_eval.evidence.kinds.cleavage.links import add_row, multiply_row, step_table
+
+WIDTH = 32
 
 
 def test_rows_are_changed_as_numpy_would_and_no_others():
@@ -23,3 +26,11 @@ def test_a_step_sums_its_squares_by_halves_and_moves_only_the_rows_in_use():
     assert np.array_equal(squares[1:], sums[:, 0] / WIDTH)
     assert np.array_equal(table[1:], 0.5 / np.sqrt(sums / WIDTH) * gradients)
     assert not table[0].any()
+
+
+@pytest.mark.parametrize("width", [8, 21, 48])
+def test_a_step_counts_every_unit_of_any_width(width):
+    gradients = np.random.default_rng(0).standard_normal((5, width), np.float32)
+    table, squares = np.zeros((5, width), np.float32), np.zeros(5, np.float32)
+    step_table(table, squares, np.column_stack([np.arange(5)] * 2).astype(np.int32), gradients, 0.5)
+    assert squares == pytest.approx((gradients**2).mean(1), rel=1e-5)

@@ -15,7 +15,7 @@ def examples(count, rng):
 def trained(seed):
     rng = np.random.default_rng(seed)
     batches = (Batch(*examples(64, rng), np.arange(64)) for _ in range(150))
-    return train_network(batches, 150, np.arange(12), np.arange(2), np.array([0.25, 0.4]), Draws(seed))
+    return train_network(batches, 150, np.arange(12), 256, np.arange(2), np.array([0.25, 0.4]), Draws(seed))
 
 
 def test_learns_its_bits_and_repeats_exactly():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from casmi_eval.evidence.kinds.cleavage.likelihood import exponentiate
-from casmi_eval.evidence.kinds.cleavage.links import WIDTH, add_row, multiply_row
+from casmi_eval.evidence.kinds.cleavage.links import add_row, multiply_row
 from casmi_eval.fragments import fragmenter
 from casmi_eval.fragments.fragmenter import CHAIN, KIND, RING, RING_AND_LINK, TWO_CHAINS, Pieces, WantedMasses, mix
 from casmi_eval.fragments.ions import POSSIBLE_MODES, stock_of
@@ -11,7 +11,7 @@ from casmi_eval.fragments.matching import match_pieces
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
 
-N_MODES = WIDTH  # see `ions.MODES`
+N_MODES = 32  # see `ions.MODES`
 WEIGHT_ROWS = 2**17
 _FEATURES, _CLASSES, _SLOTS = 8, 128, 6
 _POSSIBLE_MODES = np.ascontiguousarray(POSSIBLE_MODES[:, :N_MODES])

@@ -1,6 +1,6 @@
 """Fragment evidence that learns from the library which bonds break, and which side keeps the charge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
@@ -68,7 +68,8 @@ class Cleavage(LearningKind):
     columns: ClassVar[ColumnRoles] = dict.fromkeys((*_SCORES, "cleavage_total"), "score")
     feature_version = 2
     training_resources = Resources(1500, per_library_mb=0.4, threads="half", minutes=240)
-    epochs, max_examples, spectra_an_example = 4, 200_000, 3
+    epochs, spectra_an_example = 4, 3
+    widths: ClassVar[Mapping[int, int]] = {0: 32}
 
     def example(self, structure: Descriptors, spectra: Spectra, conditions: Conditions) -> list[Structure]:
         """The structure once for each type of ion."""
@@ -80,7 +81,7 @@ class Cleavage(LearningKind):
     def train(self, training: Training) -> Iterator[Model]:
         from casmi_eval.evidence.kinds.cleavage.learning import IonLearner  # A bundle lacks autograd.
 
-        learner = IonLearner(training.rng)
+        learner = IonLearner(training.width, training.rng)
         for examples, share_done in training.examples():
             learner.learn(examples, share_done)
             yield learner.model()

@@ -7,18 +7,21 @@ import numpy as np
 
 from casmi_eval.evidence.kinds.cleavage.codes import TABLE_ROWS
 from casmi_eval.evidence.kinds.cleavage.inputs import N_MODES, Batch
-from casmi_eval.evidence.kinds.cleavage.links import TARGET, WIDTH, activated_sums, linked_sums
+from casmi_eval.evidence.kinds.cleavage.links import TARGET, activated_sums, linked_sums
 from casmi_eval.support.arrays import Array
 
 Layers = Mapping[str, Array]
-# By matrix: its number of columns, and its first weights' spread in units of 1 / sqrt(WIDTH).
-MATRICES = {
-    "sides": (2 * WIDTH, 1.0),
-    "roles": (2 * WIDTH, 0.5),
-    "make_up": (WIDTH, 0.08),
-    "molecule": (WIDTH, 0.5),
-    "modes": (N_MODES, 0.3),
-}
+
+
+def matrices_of(width: int) -> dict[str, tuple[int, float]]:
+    """By matrix: its number of columns, and its first weights' spread in units of 1 / sqrt(width)."""
+    return {
+        "sides": (2 * width, 1.0),
+        "roles": (2 * width, 0.5),
+        "make_up": (width, 0.08),
+        "molecule": (width, 0.5),
+        "modes": (N_MODES, 0.3),
+    }
 
 
 class Operations(NamedTuple):
@@ -44,16 +47,17 @@ def embedded(model: Layers, batch: Batch) -> dict[str, Array]:
 
 
 def ion_logits(layers: Layers, batch: Batch, operations: Operations = PLAIN) -> Array:
-    """`layers` has the `MATRICES`, and what `embedded` gives."""
+    """`layers` has the matrices, and what `embedded` gives."""
     sums, activated, product, maximum, concatenate = operations
     n_ends, n_structures = batch.sizes["end"], len(batch.n_atoms)
+    width = len(layers["modes"])
     atoms = maximum(layers["atom"], 0)
-    ends = activated(layers["end"], product(atoms, layers["sides"]).reshape(-1, WIDTH), batch.end_atoms)
+    ends = activated(layers["end"], product(atoms, layers["sides"]).reshape(-1, width), batch.end_atoms)
     # A piece's make-up is a sum over its atoms, which it gets through its ends: see `fragmenter`.
     make_up = product(atoms, layers["make_up"])
     under = sums(make_up, batch.end_ranges, n_ends) * batch.signs
     cuts = product(ends, layers["roles"]) + concatenate([under, under], 1)
     molecule = product(sums(atoms, batch.structure_atoms, n_structures) / batch.n_atoms, layers["molecule"])
     wholes = concatenate([molecule, molecule + sums(make_up, batch.structure_atoms, n_structures)], 1)
-    parts = concatenate([cuts, wholes], 0).reshape(-1, WIDTH)
+    parts = concatenate([cuts, wholes], 0).reshape(-1, width)
     return product(activated(layers["piece"], parts, batch.piece_parts), layers["modes"])

@@ -10,9 +10,9 @@ from autograd.extend import defvjp, defvjp_argnums, primitive
 from casmi_eval.evidence.kinds.adam import step_adam
 from casmi_eval.evidence.kinds.cleavage.codes import TABLE_ROWS
 from casmi_eval.evidence.kinds.cleavage.inputs import Batch, Structure, batch_of
-from casmi_eval.evidence.kinds.cleavage.layers import MATRICES, PLAIN, Layers, Operations, embedded, ion_logits
+from casmi_eval.evidence.kinds.cleavage.layers import PLAIN, Layers, Operations, embedded, ion_logits, matrices_of
 from casmi_eval.evidence.kinds.cleavage.likelihood import gradient_of_score
-from casmi_eval.evidence.kinds.cleavage.links import SOURCE, WIDTH, linked_sums, step_table, where_active
+from casmi_eval.evidence.kinds.cleavage.links import SOURCE, linked_sums, step_table, where_active
 from casmi_eval.support.arrays import Array
 
 _BATCH = 32  # examples at most
@@ -65,12 +65,12 @@ def gradients_of(layers: Layers, batch: Batch) -> dict[str, Array]:
 class IonLearner:
     """Adam for the matrices, and Adagrad for the tables, of which a batch uses few rows."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, width: int, rng: np.random.Generator) -> None:
         self._matrices = {
-            name: spread * WIDTH**-0.5 * rng.standard_normal((WIDTH, n_columns), np.float32)
-            for name, (n_columns, spread) in MATRICES.items()
+            name: spread * width**-0.5 * rng.standard_normal((width, n_columns), np.float32)
+            for name, (n_columns, spread) in matrices_of(width).items()
         }
-        self._tables = {name: np.zeros((size, WIDTH), np.float32) for name, size in TABLE_ROWS.items()}
+        self._tables = {name: np.zeros((size, width), np.float32) for name, size in TABLE_ROWS.items()}
         self._tables["atom"] += _ATOM_SPREAD * rng.standard_normal(self._tables["atom"].shape, np.float32)
         self._moments = {name: np.zeros((2, matrix.size), np.float32) for name, matrix in self._matrices.items()}
         self._squares = {name: np.full(size, _DAMPING, np.float32) for name, size in TABLE_ROWS.items()}

@@ -7,14 +7,15 @@ So an easy cleavage that left no peak counts against a candidate.
 import numpy as np
 
 from casmi_eval.evidence.kinds.cleavage.inputs import N_MODES, Batch
-from casmi_eval.evidence.kinds.cleavage.links import SOURCE, TARGET, WIDTH, add_row, multiply_row
+from casmi_eval.evidence.kinds.cleavage.links import SOURCE, TARGET, add_row, multiply_row
 from casmi_eval.fragments.ions import POSSIBLE_MODES
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
 
 _NOISE, _WEAK = 3e-4, 3e-3  # the probabilities under which a peak might as well be noise, and is no strong ion
 _UNIT_ODDS = 1e-2
-_ROWS_A_PIECE = N_MODES // WIDTH
+_LANES = 32  # modes that are summed side by side
+_ROWS_A_PIECE = N_MODES // _LANES
 _PIECES, _MATCHES, _PEAKS = range(3)
 
 
@@ -34,17 +35,17 @@ def exponentiate(values: Array) -> None:
 @kernel
 def _to_odds(logits: Array, possible: Array, stocks: Array, starts: Array, matches: Array) -> tuple[Array, Array]:
     """Change the logits in place. Give each peak's odds, and each structure's total."""
-    rows, ions = logits.reshape(-1, WIDTH), logits.reshape(-1)
+    rows, ions = logits.reshape(-1, _LANES), logits.reshape(-1)
     peak_odds, totals = np.zeros(starts[-1, _PEAKS]), np.zeros(len(starts) - 1)
     for structure in range(len(totals)):
         first, stop = starts[structure, _PIECES], starts[structure + 1, _PIECES]
         exponentiate(ions[first * N_MODES : stop * N_MODES])
-        total = np.zeros((1, WIDTH), np.float32)
+        total = np.zeros((1, _LANES), np.float32)
         for piece in range(first, stop):
             for part in range(_ROWS_A_PIECE):
                 multiply_row(rows, piece * _ROWS_A_PIECE + part, possible, wide(stocks[piece]) * _ROWS_A_PIECE + part)
                 add_row(total, wide(0), rows, piece * _ROWS_A_PIECE + part)
-        for lane in range(WIDTH):
+        for lane in range(_LANES):
             totals[structure] += total[0, lane]
         for match in range(starts[structure, _MATCHES], starts[structure + 1, _MATCHES]):
             peak_odds[matches[match, SOURCE]] += ions[matches[match, TARGET]]
@@ -52,7 +53,7 @@ def _to_odds(logits: Array, possible: Array, stocks: Array, starts: Array, match
 
 
 def _odds(logits: Array, batch: Batch) -> tuple[Array, Array]:
-    return _to_odds(logits, POSSIBLE_MODES.reshape(-1, WIDTH), batch.stocks, batch.starts, batch.matches)
+    return _to_odds(logits, POSSIBLE_MODES.reshape(-1, _LANES), batch.stocks, batch.starts, batch.matches)
 
 
 def fit_scores(logits: Array, batch: Batch) -> Array:

@@ -5,10 +5,9 @@ import numpy as np
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import compiler, kernel, wide
 
-WIDTH = 32  # single-precision numbers in a row
 TARGET, SOURCE = range(2)
 # For work on one row, which takes less time than a call and its counting of references would. Loop over the matrix's
-# own width: the compiler unrolls a loop over `WIDTH` and does not vectorise it, which takes four times as long.
+# own width: the compiler unrolls a loop of a fixed length and does not vectorise it, which takes four times as long.
 row_kernel = compiler(error_model="numpy", _nrt=False, forceinline=True)
 
 
@@ -26,19 +25,19 @@ def multiply_row(target: Array, row: int, source: Array, other: int) -> None:
         target[row, lane] *= source[other, lane]
 
 
-@row_kernel
-def _four_squares(row: Array, lane: int) -> float:
-    """The sum of the squares of every eighth number of `row`, from `lane` on."""
-    a, b, c, d = row[lane], row[lane + 8], row[lane + 16], row[lane + 24]
-    return (a * a + c * c) + (b * b + d * d)
-
-
-@row_kernel
-def _squares_of(row: Array) -> float:
-    """Their sum, by halves, so that it is the same on every processor."""
-    even = (_four_squares(row, 0) + _four_squares(row, 4)) + (_four_squares(row, 2) + _four_squares(row, 6))
-    odd = (_four_squares(row, 1) + _four_squares(row, 5)) + (_four_squares(row, 3) + _four_squares(row, 7))
-    return even + odd
+@kernel
+def _sums_of_squares(rows: Array) -> Array:
+    """Of each row. They are added by halves, so that they are the same on every processor."""
+    squares, n_left = np.empty((rows.shape[1], len(rows)), np.float32), rows.shape[1]
+    for row in range(len(rows)):
+        for lane in range(rows.shape[1]):
+            squares[lane, row] = rows[row, lane] * rows[row, lane]
+    while n_left > 1:
+        half = (n_left + 1) // 2
+        for lane in range(half, n_left):
+            add_row(squares, lane - half, squares, lane)
+        n_left = half
+    return squares[0]
 
 
 @kernel
@@ -51,7 +50,7 @@ def put_link(links: Array, count: int, target: int, source: int) -> int:
 @kernel
 def linked_sums(rows: Array, links: Array, size: int, side: int) -> Array:
     """For each of `size` numbers on this side of the links, the sum of the rows that it is linked to."""
-    sums = np.zeros((size, WIDTH), np.float32)
+    sums = np.zeros((size, rows.shape[1]), np.float32)
     for link in range(len(links)):
         add_row(sums, wide(links[link, side]), rows, wide(links[link, 1 - side]))
     return sums
@@ -100,11 +99,12 @@ def step_table(table: Array, squares: Array, links: Array, gradients: Array, rat
         if slot_of[row] == 0:
             slot_of[row], used[n_slots] = n_slots, row
             n_slots += 1
-    sums = np.zeros((n_slots, WIDTH), np.float32)
+    sums = np.zeros((n_slots, table.shape[1]), np.float32)
     for link in range(len(links)):
         add_row(sums, wide(slot_of[links[link, SOURCE]]), gradients, wide(links[link, TARGET]))
+    own_squares = _sums_of_squares(sums)
     for slot in range(1, n_slots):
-        squares[used[slot]] += _squares_of(sums[slot]) / np.float32(WIDTH)
+        squares[used[slot]] += own_squares[slot] / np.float32(table.shape[1])
     for slot in range(1, n_slots):
         row, factor = used[slot], np.float32(rate) / np.sqrt(squares[used[slot]])
         for lane in range(table.shape[1]):

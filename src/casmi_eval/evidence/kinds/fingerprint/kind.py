@@ -1,6 +1,6 @@
-"""Evidence from a fingerprint predicted for the spectra. Training time grows with the library, up to a cap."""
+"""Evidence from a fingerprint predicted for the spectra."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -10,14 +10,15 @@ from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Model
 from casmi_eval.evidence.kinds.fingerprint.network import Batch, predict_logits, sigmoid, train_network
 from casmi_eval.evidence.kinds.fingerprint.spectrum_features import merged, spectrum_features
-from casmi_eval.evidence.trained_kind import Features, LearningKind, Training
+from casmi_eval.evidence.trained_kind import Features, LearningKind, Size, Training
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.steps import Resources
 
-_EPOCHS, _MAX_EXAMPLES, _BATCH = 10, 300_000, 128
+_BATCH = 128
 _SPECTRA_AN_EXAMPLE = 3
+_AFFORDABLE_SPECTRA, _EXAMPLES_A_SPECTRUM = 300_000, 4
 _MAX_FEATURES = 40_000
 _BITS, _SURVEY = 1024, 40_000
 
@@ -36,7 +37,11 @@ class Fingerprint(LearningKind):
         "fingerprint_likelihood_ratio": "score",
     }
     resources = Resources(1500, per_library_mb=0.3, threads="quarter")
-    max_training_spectra = _MAX_EXAMPLES
+    epochs = 10
+    widths: ClassVar[Mapping[int, int]] = {0: 256}
+
+    def most_spectra(self, size: Size) -> int:
+        return max(_AFFORDABLE_SPECTRA, size.examples // _EXAMPLES_A_SPECTRUM)
 
     def features(self, spectra: Spectra, conditions: Conditions, formulas: Array) -> Features:
         rows = np.arange(len(formulas))
@@ -50,17 +55,18 @@ class Fingerprint(LearningKind):
         vocabulary = pd.Index(np.sort(codes[common[counts[common] >= 2]]))
         frequency = (training.library.descriptors(surveyed).bits().sum(0) + 0.5) / (len(surveyed) + 1)
         bits = np.sort(np.argsort(np.abs(frequency - 0.5), kind="stable")[:_BITS])
-        total = min(_MAX_EXAMPLES, _EPOCHS * len(training.structures))
 
         def batches() -> Iterator[Batch]:
-            for structures, spectra in training.batches(total, _BATCH, _SPECTRA_AN_EXAMPLE):
+            for structures, spectra in training.batches(training.n_examples, _BATCH, _SPECTRA_AN_EXAMPLE):
                 groups = np.arange(spectra.size).reshape(spectra.shape)
                 inputs = merged(training.features(spectra.ravel()), groups, vocabulary)
                 own_bits = training.library.descriptors(structures).bits().take(bits, 1)
                 yield Batch(inputs, own_bits, training.hashes_of(structures))
 
-        n_steps = training.n_batches(total, _BATCH)
-        layers = train_network(batches(), n_steps, vocabulary.to_numpy(), bits, frequency[bits], training.draws)
+        n_steps = training.n_batches(training.n_examples, _BATCH)
+        layers = train_network(
+            batches(), n_steps, vocabulary.to_numpy(), training.width, bits, frequency[bits], training.draws
+        )
         yield layers | {
             "vocabulary": vocabulary.to_numpy(),
             "bits": bits,

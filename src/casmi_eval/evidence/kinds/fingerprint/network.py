@@ -15,7 +15,6 @@ kernel = compiler(error_model="numpy", fastmath=True)
 # For each example the start of its features, then all features' rows of the embedding and their values.
 Sparse = tuple[Array, Array, Array]
 
-HIDDEN = 256
 _DROPOUT, _FEATURE_DROPOUT = 0.2, 0.15
 _RATE, _EMBEDDING_RATE = 4e-3, 0.06
 
@@ -68,24 +67,30 @@ def sigmoid(logits: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)
 
 
-def _initial_weights(rows: Array, spread: float, draws: Draws) -> Array:
-    """A row of `HIDDEN` weights for each of `rows`, with the standard deviation `spread`."""
-    return (draws.uniform_rows(rows, HIDDEN) - np.float32(0.5)) * np.float32(spread * 12**0.5)
+def _initial_weights(rows: Array, width: int, spread: float, draws: Draws) -> Array:
+    """A row of `width` weights for each of `rows`, with the standard deviation `spread`."""
+    return (draws.uniform_rows(rows, width) - np.float32(0.5)) * np.float32(spread * 12**0.5)
 
 
 def train_network(
-    batches: Iterable[Batch], n_steps: int, vocabulary: Array, bit_numbers: Array, frequency: Array, draws: Draws
+    batches: Iterable[Batch],
+    n_steps: int,
+    vocabulary: Array,
+    width: int,
+    bit_numbers: Array,
+    frequency: Array,
+    draws: Draws,
 ) -> dict[str, Array]:
     """Minimise the cross-entropy of each batch's bits, starting from their `frequency`.
 
     Initial weights and dropout are drawn by feature code, bit and structure, so one more of those changes no other's.
     """
     layers = {
-        "embedding": _initial_weights(vocabulary, 0.02, draws.about("embedding")),
-        "embedding_bias": np.zeros(HIDDEN, np.float32),
-        "middle": _initial_weights(np.arange(HIDDEN), HIDDEN**-0.5, draws.about("middle")),
-        "middle_bias": np.zeros(HIDDEN, np.float32),
-        "output": _initial_weights(bit_numbers, 0.01, draws.about("output")).T.copy(),
+        "embedding": _initial_weights(vocabulary, width, 0.02, draws.about("embedding")),
+        "embedding_bias": np.zeros(width, np.float32),
+        "middle": _initial_weights(np.arange(width), width, width**-0.5, draws.about("middle")),
+        "middle_bias": np.zeros(width, np.float32),
+        "output": _initial_weights(bit_numbers, width, 0.01, draws.about("output")).T.copy(),
         "output_bias": np.log(frequency / (1 - frequency)).astype(np.float32),
     }
     moments = {name: np.zeros((2, values.size), np.float32) for name, values in layers.items() if name != "embedding"}
@@ -97,7 +102,7 @@ def train_network(
         inputs = (starts, features, values * features_kept)
         first = _first_layer(inputs, layers)
         first_kept, second_kept = (
-            _dropout(draws.about(layer, step).uniform_rows(hashes, HIDDEN), _DROPOUT) for layer in ("first", "second")
+            _dropout(draws.about(layer, step).uniform_rows(hashes, width), _DROPOUT) for layer in ("first", "second")
         )
         first *= first_kept
         middle = np.maximum(first @ layers["middle"] + layers["middle_bias"], 0)
