@@ -104,6 +104,14 @@ use rule step as database with:
         folder("database"),
 
 
+use rule step as wide_database with:
+    """Weigh a shard of the wide database from its texts, and sort it."""
+    input:
+        structures=made_by(USER),
+    output:
+        folder("wide_database"),
+
+
 use rule step as priors with:
     """Read a prior's column."""
     input:

@@ -15,21 +15,29 @@ from casmi_eval.support import limits
 RDLogger.DisableLog("rdApp.*")
 
 UNPARSEABLE = "unparseable SMILES"
+TOO_MANY_ATOMS = f"more than {limits.MAX_HEAVY_ATOMS} heavy atoms"
 _LARGEST = rdMolStandardize.LargestFragmentChooser(preferOrganic=True)
 _UNCHARGER = rdMolStandardize.Uncharger()
 _CARBON = Chem.MolFromSmarts("[#6]")
 _HYDROGENS_AND_CHARGE = re.compile(r"H(?![a-z])\d*|[+-]\d*$")
 _PROTONATED = re.compile(r"H\d?\+\]")
-_FEWEST_HEAVY_ATOMS = 4  # Below this are methanol, formate, cyanide and their like.
+FEWEST_HEAVY_ATOMS = 4  # Below this are methanol, formate, cyanide and their like.
 
 
-class _Standing(IntEnum):
+class Standing(IntEnum):
     """How likely a part of a salt is to be the compound that was meant."""
 
     SOLVENT = 0
     COUNTER_ION = 1
     EITHER = 2
     COMPOUND = 3
+
+
+KNOWN_PARTS = {
+    Standing.SOLVENT: counter_ions.SOLVENTS,
+    Standing.COUNTER_ION: counter_ions.COUNTER_IONS,
+    Standing.EITHER: counter_ions.EITHER,
+}
 
 
 class UnusableStructureError(ValueError):
@@ -46,7 +54,7 @@ def parse_parent(smiles: str) -> Chem.Mol:
     if "." in smiles:
         mol = _main_part(mol)
     if mol.GetNumHeavyAtoms() > limits.MAX_HEAVY_ATOMS:
-        raise UnusableStructureError(f"more than {limits.MAX_HEAVY_ATOMS} heavy atoms")
+        raise UnusableStructureError(TOO_MANY_ATOMS)
     if "*" in smiles and any(atom.GetAtomicNum() == 0 for atom in mol.GetAtoms()):
         raise UnusableStructureError("structure with a wildcard atom")
     if Chem.GetFormalCharge(mol):
@@ -89,7 +97,7 @@ def is_organic(mol: Chem.Mol) -> bool:
 def _main_part(salt: Chem.Mol) -> Chem.Mol:
     largest = _LARGEST.choose(salt)
     largest_standing = _standing(largest)
-    if largest_standing == _Standing.COMPOUND:
+    if largest_standing == Standing.COMPOUND:
         return largest
     parts = [(_standing(part), part) for part in Chem.GetMolFrags(salt, asMols=True)]
     best = max(standing for standing, _ in parts)
@@ -99,23 +107,18 @@ def _main_part(salt: Chem.Mol) -> Chem.Mol:
     return _LARGEST.choose(rivals)
 
 
-def _standing(part: Chem.Mol) -> _Standing:
-    if part.GetNumHeavyAtoms() < _FEWEST_HEAVY_ATOMS or not is_organic(part):
-        return _Standing.SOLVENT
+def _standing(part: Chem.Mol) -> Standing:
+    if part.GetNumHeavyAtoms() < FEWEST_HEAVY_ATOMS or not is_organic(part):
+        return Standing.SOLVENT
     known = _known_parts().get(_heavy_atoms(part))
-    return _Standing.COMPOUND if known is None else known.get(_connectivity(part), _Standing.COMPOUND)
+    return Standing.COMPOUND if known is None else known.get(_connectivity(part), Standing.COMPOUND)
 
 
 @cache
-def _known_parts() -> dict[str, dict[str, _Standing]]:
+def _known_parts() -> dict[str, dict[str, Standing]]:
     """By `_heavy_atoms`, which rules out most parts cheaply, and then by `_connectivity`."""
-    lists = {
-        _Standing.SOLVENT: counter_ions.SOLVENTS,
-        _Standing.COUNTER_ION: counter_ions.COUNTER_IONS,
-        _Standing.EITHER: counter_ions.EITHER,
-    }
-    known: dict[str, dict[str, _Standing]] = {}
-    for standing, parts in lists.items():
+    known: dict[str, dict[str, Standing]] = {}
+    for standing, parts in KNOWN_PARTS.items():
         for mol in map(Chem.MolFromSmiles, parts.values()):
             known.setdefault(_heavy_atoms(mol), {})[_connectivity(mol)] = standing
     return known
