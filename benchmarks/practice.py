@@ -24,7 +24,7 @@ from casmi_eval.evidence.registry import DEFAULT_KINDS
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.settings import USUAL_MIX
 
-# For all molecules and by class, about 0.02 under the figures of docs/benchmarks.md. Raise them with each gain.
+# For all molecules and by class, about 0.02 under the figures of docs/accuracy.md. Raise them with each gain.
 FLOORS = {
     "default": {"all": 0.61, "1": 0.81, "2": 0.64, "3": 0.15},
     "untrained": {"all": 0.525, "1": 0.735, "2": 0.57},
@@ -116,7 +116,7 @@ def config_of(part: str, folder: Path, outdir: Path) -> dict:
 
 
 def scores_of(result: Path) -> dict[str, float]:
-    """Print a row of the table in docs/benchmarks.md."""
+    """Print a row of the table in docs/reference/benchmarks.md."""
     molecules = pd.read_csv(result / "molecules.csv")
     classes = {"all": molecules} | {
         str(number): molecules[molecules["novelty_class"] == number] for number in (1, 2, 3)

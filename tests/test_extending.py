@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md and docs/workflow.md, applied to a copy of the checkout."""
+"""The examples of docs/reference/using/extending.md, applied to a copy of the checkout."""
 
 import json
 import os
@@ -28,8 +28,8 @@ def extended(tmp_path_factory):
     for name in ("src", "workflow", "config", "profiles"):
         shutil.copytree(ROOT / name, root / name)
     shutil.copy(ROOT / "Snakefile", root)
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("extending.md", "workflow.md"))
-    examples = re.findall(r"```python\n# ([\w/.]+)(?:, (.*))?\n((?s:.*?))```", pages)
+    page = (ROOT / "docs/reference/using/extending.md").read_text()
+    examples = re.findall(r"```python\n# ([\w/.]+)(?:, (.*))?\n((?s:.*?))```", page)
     assert len(examples) == 11
     for name, place, code in examples:
         path = root / name if name.startswith("workflow/") else root / "src/casmi_eval" / name

@@ -1,4 +1,4 @@
-"""The tutorial docs/your-model.md, step by step, and its bundle offline."""
+"""The tutorial docs/reference/using/your-model.md, step by step, and its bundle offline."""
 
 import os
 import re
@@ -17,7 +17,8 @@ def test_a_model_is_trained_evaluated_compared_fused_and_bundled(tmp_path, examp
     home.mkdir()
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     version = "3.12" if find_python("3.12") else f"3.{sys.version_info.minor}"
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/your-model.md").read_text(), re.S):
+    page = (ROOT / "docs/reference/using/your-model.md").read_text()
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.S):
         if language == "sh":
             script = block.replace("--out bundle", f"--out bundle --python {version}")
             printed += call("bash", "-ec", script, cwd=home, env=environment)

@@ -1,4 +1,4 @@
-# casmi-eval run --workflow-profile slurm. See docs/cluster.md.
+# casmi-eval run --workflow-profile slurm. See docs/reference/using/cluster.md.
 # Times, memory and groups are the steps' own. A block of them here would be replaced whole by the same option on the
 # command line, and would hide that of a site's profile.
 executor: slurm

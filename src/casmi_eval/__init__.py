@@ -1,7 +1,7 @@
 """Identify molecules from MS/MS spectra, and measure how good a method is and why it fails.
 
-The names in `__all__` are the Python API; `docs/python.md` describes it. Each is imported at its first use, since
-every step of the pipeline starts a process that imports this package.
+The names in `__all__` are the Python API; `docs/reference/python.md` describes it. Each is imported at its first
+use, since every step of the pipeline starts a process that imports this package.
 """
 
 from importlib import import_module

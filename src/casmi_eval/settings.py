@@ -1,4 +1,4 @@
-"""The sections of config that steps receive. `docs/config.md` explains each key."""
+"""The sections of config that steps receive. `docs/reference/config.md` explains each key."""
 
 from typing import Annotated, Any, Literal
 

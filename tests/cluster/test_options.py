@@ -1,4 +1,4 @@
-"""Each option that docs/cluster.md gives, by a dry run of the example."""
+"""Each option that docs/reference/using/cluster.md gives, by a dry run of the example."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.running.dag import Dag
 
 pytestmark = pytest.mark.skipif(not find_spec("snakemake_executor_plugin_slurm"), reason="needs the slurm extra")
-PAGE = (ROOT / "docs/cluster.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/using/cluster.md").read_text(encoding="utf-8")
 RULES = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
 # By option, what the jobs of some rules then have.
 EXPECTED = {

@@ -86,7 +86,7 @@ def test_pools():
 
 
 def test_the_example_in_the_manual():
-    page = (Path(__file__).parents[2] / "docs" / "measures.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/measures.md").read_text(encoding="utf-8")
     names = {}
     exec(page.partition("```python")[2].partition("```")[0], names)
     assert names["result"].table().shape == (2, 2)

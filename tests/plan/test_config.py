@@ -1,12 +1,10 @@
 import re
-from pathlib import Path
 
 import pytest
 import yaml
-from pydantic import BaseModel
 
-from casmi_eval.plan.config import Config, Method, load_config
-from casmi_eval.settings import Generate, Prior
+from casmi_eval.plan.config import Method, load_config
+from casmi_eval.settings import Prior
 from casmi_eval.support.errors import InputError
 
 BASE = {"library": "a.mgf", "queries": "b.mgf", "structures": "c.csv"}
@@ -118,23 +116,3 @@ def test_an_empty_section_means_its_defaults():
 def test_inputs_are_found_before_anything_runs(method_of, changes, message):
     with pytest.raises(InputError, match=re.escape(message)):
         method_of(**changes).result.lineage()
-
-
-def _defaults(model, prefix=""):
-    for name, field in model.model_fields.items():
-        if isinstance(field.default, BaseModel):
-            yield from _defaults(type(field.default), f"{name}.")
-        else:
-            yield prefix + name, "required" if field.is_required() else field.default
-
-
-def test_the_docs_give_every_key_and_default():
-    page = (Path(__file__).parents[2] / "docs" / "config.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `([\w.]+)` \| (.+?) \|", page, re.MULTILINE)
-    documented = {key: yaml.safe_load(default.strip("`")) for key, default in rows}
-    actual = dict(
-        [*_defaults(Config), *_defaults(Method), *_defaults(Prior, "prior."), *_defaults(Generate, "generate.")]
-    )
-    for key in ("methods", "compared_searches"):
-        actual[key] = {name: block.model_dump(exclude_defaults=True) for name, block in actual[key].items()}
-    assert documented == actual

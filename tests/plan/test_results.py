@@ -55,7 +55,8 @@ def test_the_result_agrees_with_score_and_check(result_of, example):
 
 
 def test_the_docs_name_every_column_and_file(result_of):
-    page = (Path(__file__).parents[2] / "docs" / "outputs.md").read_text(encoding="utf-8")
+    reference = Path(__file__).parents[2] / "docs/reference"
+    page = "".join((reference / name).read_text(encoding="utf-8") for name in ("outputs.md", "columns.md"))
     files = {path.name for path in result_of().iterdir()} - {"summary.txt", "manifest.json"}
     leading = pd.read_parquet(result_of() / "ranking.parquet").columns[:10]
     assert {*COLUMNS, *files, *leading} - set(re.findall(r"`([\w.]+)/?`", page)) == set()

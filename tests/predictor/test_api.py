@@ -28,7 +28,7 @@ def test_the_examples_of_the_docs(bundle, example, tmp_path, monkeypatch):
         (tmp_path / path.name).symlink_to(path)
     (tmp_path / "bundle").symlink_to(bundle)
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
     assert len(examples) == 6
     exec("\n".join(examples), {})
 

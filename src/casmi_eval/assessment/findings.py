@@ -1,4 +1,4 @@
-"""`findings.json`: all that a run found besides its scores. `docs/formats.md` describes it."""
+"""`findings.json`: all that a run found besides its scores. `docs/reference/stored-formats.md` describes it."""
 
 from collections.abc import Mapping
 from typing import Literal, NotRequired, TypedDict, cast

@@ -1,4 +1,4 @@
-"""From a row per molecule to the figures of `metrics.json`. `docs/report.md` describes them."""
+"""From a row per molecule to the figures of `metrics.json`. `docs/reference/stored-formats.md` describes them."""
 
 from typing import TypedDict
 

@@ -1,4 +1,4 @@
-"""What a source of candidates is. `docs/extending.md` shows how to add one."""
+"""What a source of candidates is. `docs/reference/using/extending.md` shows how to add one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence

@@ -79,7 +79,7 @@ class BestChoice(TypedDict):
 
 
 class Summary(TypedDict):
-    """`compare.json`. `docs/compare.md` describes it."""
+    """`compare.json`. `docs/reference/evaluation/compare.md` describes it."""
 
     format_version: int
     n: int

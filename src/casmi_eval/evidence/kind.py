@@ -1,4 +1,4 @@
-"""What a kind of evidence is. `docs/extending.md` shows how to add one."""
+"""What a kind of evidence is. `docs/reference/using/extending.md` shows how to add one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping

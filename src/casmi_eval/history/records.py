@@ -1,4 +1,4 @@
-"""The small files that are kept for the log. See `docs/formats.md`."""
+"""The small files that are kept for the log. See `docs/reference/stored-formats.md`."""
 
 import json
 from pathlib import Path

@@ -10,7 +10,10 @@ from casmi_eval.support.arrays import Array
 
 
 class LibraryView:
-    """Each method gives a DataFrame with a row for each cleaned spectrum. `docs/outside-models.md` has its columns."""
+    """Each method gives a DataFrame with a row for each cleaned spectrum.
+
+    `docs/reference/using/outside-models.md` has its columns.
+    """
 
     def __init__(self, library: MaskedLibrary, smiles: Array, structures: Array) -> None:
         """`smiles` are the candidates', and `structures` their numbers in the library."""

@@ -1,4 +1,4 @@
-"""Open a frozen model. `docs/formats.md` describes its folder."""
+"""Open a frozen model. `docs/reference/stored-formats.md` describes its folder."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path

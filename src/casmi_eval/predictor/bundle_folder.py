@@ -1,4 +1,4 @@
-"""Read a bundle's folder. `docs/bundle.md` describes it."""
+"""Read a bundle's folder. `docs/reference/using/bundle.md` describes it."""
 
 from dataclasses import dataclass
 from pathlib import Path

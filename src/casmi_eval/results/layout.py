@@ -1,4 +1,4 @@
-"""The name of every file in a result folder, `<outdir>/<method>`. `docs/outputs.md` says what each holds.
+"""The name of every file in a result folder, `<outdir>/<method>`. `docs/reference/outputs.md` says what each holds.
 
 Planning imports this module, so it must stay free of numeric libraries.
 """

@@ -1,4 +1,4 @@
-"""The one rule for every file that a command is told to write. `docs/faults.md` states it for users.
+"""The one rule for every file that a command is told to write. `docs/reference/using/faults.md` states it for users.
 
 An output never replaces an input, a file of a result folder, or a file that is not an earlier output of its kind.
 Only the last can be forced. Check all outputs before any work, then write each through `atomic.delivering`.

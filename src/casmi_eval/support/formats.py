@@ -1,4 +1,4 @@
-"""Names and versions that both the writer and the reader of a stored format need. See `docs/formats.md`."""
+"""Names and versions that a stored format's writer and reader share. See `docs/reference/stored-formats.md`."""
 
 from pathlib import Path
 
