@@ -11,8 +11,9 @@ from casmi_eval.support import limits
 _WITHOUT_STEREO = str.maketrans("", "", "@/\\")
 # Anything but one neutral molecule without isotopes, atom maps, hydrogens as atoms, or a name after it.
 _UNUSUAL = re.compile(r"[^\w()\[\]=#%@/\\-]|\[[\dH]|-\d*\]|@[A-GI-Z]")
-# All but the two steps that refuse nothing, and that no SMILES or Morgan fingerprint needs.
-SANITISING_CHECKS = Chem.SANITIZE_ALL ^ Chem.SANITIZE_SETCONJUGATION ^ Chem.SANITIZE_SETHYBRIDIZATION
+# These steps refuse nothing, and no SMILES without stereochemistry or Morgan fingerprint needs them.
+_IDLE_STEPS = Chem.SANITIZE_SETCONJUGATION | Chem.SANITIZE_SETHYBRIDIZATION | Chem.SANITIZE_CLEANUPATROPISOMERS
+SANITISING_CHECKS = Chem.SANITIZE_ALL ^ _IDLE_STEPS
 
 
 def _of_a_usual_one(text: str) -> str | None:

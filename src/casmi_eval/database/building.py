@@ -1,7 +1,6 @@
 """Build the structure database: runs sorted by mass, in which each row has its parent, mass and skeleton."""
 
-from collections.abc import Iterator
-from itertools import islice, tee
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,38 +9,34 @@ import pyarrow as pa
 
 from casmi_eval.chem.canonical import parents_and_causes
 from casmi_eval.chem.describe import Weights, weigh_parents
+from casmi_eval.chem.graphs.text_parents import main_parts
 from casmi_eval.chem.parent import UNPARSEABLE
+from casmi_eval.database.batches import Batch, map_smiles, read_batches
 from casmi_eval.database.database import COMPUTED, row_numbers
-from casmi_eval.io.schema import STRUCTURES, OnSkip, Skipped
+from casmi_eval.io.files.share import Share
+from casmi_eval.io.schema import STRUCTURES, OnSkip
 from casmi_eval.io.structures.reading import read_structures
-from casmi_eval.library.skipped import ignore, place_name, skip_log
+from casmi_eval.library.skipped import skip_log
 from casmi_eval.settings import WHOLE, Shard
 from casmi_eval.support.arrays import Array, save_arrays
-from casmi_eval.support.parallel import map_processes
 from casmi_eval.support.steps import Resources, step
 
 _RUN_ROWS = 1_000_000
 _BATCH_ROWS = 1_000
-Batch = tuple[int, Path, pa.Table]  # the file's number, the file, and some of its rows
 
 
-def _weigh(texts: list[str]) -> tuple[list[tuple[str, str]], Weights, Array]:
-    parents = parents_and_causes(texts)
+def _weigh(texts: pa.Array) -> tuple[list[tuple[str, str]], Weights, Array]:
+    parents = parents_and_causes(main_parts(texts.to_pylist()))
     return parents, *weigh_parents([smiles for smiles, _ in parents])
 
 
 def _weighed(batches: Iterator[Batch], on_skip: OnSkip, threads: int) -> Iterator[pa.Table]:
-    ahead, behind = tee(batches)
-    texts = (table["smiles"].to_pylist() for _, _, table in ahead)
-    for (parents, weights, sketches), (file, path, table) in zip(
-        map_processes(_weigh, texts, threads, "Reading structures"), behind, strict=True
-    ):
-        places, is_usable = table["place"].to_numpy(), np.isfinite(weights.mass_da)
-        for row in np.flatnonzero(~is_usable):
-            cause = parents[row][1] or UNPARSEABLE
-            on_skip(Skipped(str(path), place_name(path, places[row]), cause, table["smiles"][row].as_py()))
+    for (parents, weights, sketches), batch in map_smiles(_weigh, batches, threads):
+        table, is_usable = batch.table, np.isfinite(weights.mass_da)
+        for row in np.flatnonzero(~is_usable).tolist():
+            on_skip(batch.skipped(row, parents[row][1] or UNPARSEABLE))
         computed = {
-            "row": row_numbers(file, places),
+            "row": batch.rows,
             "mass_da": weights.mass_da,
             "charge": weights.charge.clip(-99, 99),
             "skeleton": weights.skeleton,
@@ -53,11 +48,10 @@ def _weighed(batches: Iterator[Batch], on_skip: OnSkip, threads: int) -> Iterato
         yield table.filter(is_usable)
 
 
-def _batches(structures: list[Path], on_skip: OnSkip) -> Iterator[Batch]:
-    for file, path in enumerate(structures):
-        for table in read_structures(path, on_skip=on_skip):
-            for start in range(0, len(table), _BATCH_ROWS):
-                yield file, path, table.slice(start, _BATCH_ROWS)
+def _sliced(batches: Iterable[Batch]) -> Iterator[Batch]:
+    for batch in batches:
+        for start in range(0, len(batch.table), _BATCH_ROWS):
+            yield batch._replace(table=batch.table.slice(start, _BATCH_ROWS))
 
 
 def _write_run(path: Path, tables: list[pa.Table]) -> None:
@@ -66,11 +60,10 @@ def _write_run(path: Path, tables: list[pa.Table]) -> None:
         writer.write_table(table)
 
 
-def _library_as_database(catalog: Path) -> Iterator[Batch]:
+def _library_as_database(catalog: Path, shard: Shard) -> Batch:
     frame = pd.read_parquet(catalog / "structures.parquet").assign(database_id=None)
     table = pa.Table.from_pandas(frame.assign(place=frame.index + 1)[STRUCTURES.names], STRUCTURES)
-    for start in range(0, len(table), _BATCH_ROWS):
-        yield 0, catalog, table.slice(start, _BATCH_ROWS)
+    return Batch(0, catalog, table[slice(*Share(*shard).bounds(len(table)))])
 
 
 @step("database", Resources(2000, threads="all", minutes=480))
@@ -83,13 +76,11 @@ def build_database(
     threads: int = 1,
 ) -> None:
     """Without `structures`, the structures of the library's `catalog` stand in."""
-    number, count = shard
     with skip_log(out, "structures") as on_skip:
-        on_unread = on_skip if number == 0 else ignore  # Every shard reads all rows; one tells of their faults.
-        batches = _library_as_database(catalog) if catalog else _batches(structures, on_unread)
+        batches = [_library_as_database(catalog, shard)] if catalog else read_batches(structures, shard, on_skip)
         pending: list[pa.Table] = []
         runs = rows = 0
-        for table in _weighed(islice(batches, number, None, count), on_skip, threads):
+        for table in _weighed(_sliced(batches), on_skip, threads):
             pending.append(table)
             rows += len(table)
             if rows >= _RUN_ROWS:

@@ -150,8 +150,12 @@ class Priors:
         arrays = load_arrays(folder)
         self._rows, self._values = arrays["rows"], arrays["values"]  # The rows ascend.
 
+    def of_rows(self, rows: Array) -> Array:
+        """NaN where a row has no number."""
+        return self._values[self._rows.searchsorted(rows)]
+
     def of_pools(self, pools: pd.DataFrame, database_rows: pd.DataFrame) -> pd.DataFrame:
         """The pools, in which each candidate has the greatest `prior` of its rows."""
-        values = database_rows.assign(prior=self._values[self._rows.searchsorted(database_rows["row"])])
+        values = database_rows.assign(prior=self.of_rows(database_rows["row"].to_numpy()))
         greatest = values.groupby(["molecule", "tiebreak"])["prior"].max()
         return pools.drop(columns="prior").join(greatest, on=["molecule", "tiebreak"])

@@ -1,7 +1,6 @@
 """Build the wide database at the speed of reading: a kernel weighs each text, and the rest waits for a query."""
 
 from collections.abc import Iterator
-from itertools import islice, tee
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,14 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from casmi_eval.chem.graphs.text_weights import weigh_texts
-from casmi_eval.database.database import row_numbers
+from casmi_eval.database.batches import Batch, map_smiles, read_batches
 from casmi_eval.database.wide import Compositions, write_run
-from casmi_eval.io.schema import OnSkip, Skipped
-from casmi_eval.io.structures.reading import read_structures
-from casmi_eval.library.skipped import ignore, place_name, skip_log
+from casmi_eval.io.schema import OnSkip
+from casmi_eval.library.skipped import skip_log
 from casmi_eval.settings import WHOLE, Shard
 from casmi_eval.support.arrays import Array
-from casmi_eval.support.parallel import map_processes
 from casmi_eval.support.steps import Resources, step
 
 _RUN_BYTES = 480 * 2**20  # Sorting a run takes about three times as much.
@@ -32,23 +29,14 @@ class _Weighed(NamedTuple):
         return int(self.rows.nbytes + sum(column.nbytes for column in self.compositions) + self.texts.nbytes)
 
 
-def _weighed(structures: list[Path], shard: Shard, on_skip: OnSkip, threads: int) -> Iterator[_Weighed]:
-    tables = (
-        (file, path, table)
-        for file, path in enumerate(structures)
-        for table in read_structures(path, on_skip=on_skip if shard[0] == 0 else ignore)
-    )
-    ahead, behind = tee(islice(tables, shard[0], None, shard[1]))
-    texts = (table["smiles"].combine_chunks() for _, _, table in ahead)
-    for weights, (file, path, table) in zip(
-        map_processes(weigh_texts, texts, threads, "Indexing structures"), behind, strict=True
-    ):
-        places, usable = table["place"].to_numpy(), np.flatnonzero(np.isfinite(weights.mass_da))
+def _weighed(batches: Iterator[Batch], on_skip: OnSkip, threads: int) -> Iterator[_Weighed]:
+    for weights, batch in map_smiles(weigh_texts, batches, threads):
         for row, cause in weights.causes.items():
-            on_skip(Skipped(str(path), place_name(path, places[row]), cause, table["smiles"][row].as_py()))
-        compositions = Compositions(weights.mass_da, weights.charge, weights.formulas).take(usable)
-        kept = table.drop_columns("place")
-        yield _Weighed(row_numbers(file, places[usable]), compositions, kept.take(usable) if weights.causes else kept)
+            on_skip(batch.skipped(row, cause))
+        usable, texts = np.flatnonzero(np.isfinite(weights.mass_da)), batch.table.drop_columns("place")
+        if len(usable):
+            compositions = Compositions(weights.mass_da, weights.charge, weights.formulas).take(usable)
+            yield _Weighed(batch.rows[usable], compositions, texts.take(usable) if weights.causes else texts)
 
 
 def _next_run(batches: Iterator[_Weighed]) -> _Weighed | None:
@@ -65,7 +53,7 @@ def _next_run(batches: Iterator[_Weighed]) -> _Weighed | None:
 @step("wide_database", Resources(3000, threads="all", minutes=240))
 def build_wide_database(out: Path, *, structures: list[Path], shard: Shard = WHOLE, threads: int = 1) -> None:
     with skip_log(out, "wide_structures") as on_skip:
-        batches = (batch for batch in _weighed(structures, shard, on_skip, threads) if len(batch.rows))
+        batches = _weighed(read_batches(structures, shard, on_skip), on_skip, threads)
         n_runs = 0
         while run := _next_run(batches):
             write_run(out / f"run-{n_runs:05}", *run)

@@ -11,6 +11,7 @@ from casmi_eval.chem import counter_ions
 from casmi_eval.chem.canonical import parents_and_causes
 from casmi_eval.chem.describe import describe_batch
 from casmi_eval.chem.graphs import text_prints as prints_module
+from casmi_eval.chem.graphs.text_parents import main_parts
 from casmi_eval.chem.graphs.text_prints import text_prints
 from casmi_eval.chem.graphs.text_weights import weigh_texts
 from casmi_eval.chem.tanimoto import tanimoto
@@ -56,6 +57,7 @@ ODD = [
     "[2H][N+]([2H])([2H])CC",
     "C=c1ccccc1=c1ccccc1=C",
     "[235U]",
+    "C[N+](C)(C)CCO.O=C1OC(C(O)C[O-])C(O)=C1O",
 ]
 
 
@@ -94,6 +96,26 @@ def test_no_known_part_of_a_salt_outranks_a_small_compound():
     weights = assert_weighed_as_by_rdkit([f"{part}.NCC#C" for part in parts.values()])
     assert set(weights.mass_da) == set(weigh_texts(["NCC#C"]).mass_da)
     assert weights.n_by_rdkit == 0
+
+
+def ions_of(smiles):
+    """With a proton more or less on each atom that allows it, and on all of those at once."""
+    mol = Chem.MolFromSmiles(smiles)
+    Chem.Kekulize(mol, clearAromaticFlags=True)
+    for charge, pattern in ((-1, "[#7,#8;!H0]"), (-1, "[$(O[C,S]=O);H1]"), (1, "[#7,#8;+0]"), (1, "[#7;+0]")):
+        sites = mol.GetSubstructMatches(Chem.MolFromSmarts(pattern))
+        for chosen in [*sites, sum(sites, ())]:
+            ion = Chem.Mol(mol)
+            for atom in map(ion.GetAtomWithIdx, chosen):
+                atom.SetNumExplicitHs(atom.GetTotalNumHs() + charge)
+                atom.SetFormalCharge(charge)
+                atom.SetNoImplicit(True)
+            yield Chem.MolToSmiles(ion)
+
+
+def test_an_ion_of_a_known_part_stands_as_it_does_for_rdkit():
+    parts = counter_ions.SOLVENTS | counter_ions.COUNTER_IONS | counter_ions.EITHER
+    assert_weighed_as_by_rdkit(sorted({f"{ion}.NCC#C" for part in parts.values() for ion in ions_of(part)}))
 
 
 @pytest.mark.parametrize(
@@ -158,3 +180,10 @@ def test_a_slice_of_an_arrow_column_is_read_from_its_own_start():
 
 def test_a_parent_without_a_heavy_atom_has_a_print():
     assert text_prints(["[HH].[Na+]", "[2H][2H].[Na+]"])[0].any(axis=1).all()
+
+
+def test_a_salt_that_is_cut_to_its_main_part_keeps_its_parent_or_its_fault():
+    texts = [*EVERYDAY, *ODD, "CCCCCN.c1cc1C", "c1ccccccc1C(c)C.Cl", "CCCCN.*"]
+    shortened = main_parts(texts)
+    assert not any("." in text for text in shortened[: len(EVERYDAY)])
+    assert parents_and_causes(shortened) == parents_and_causes(texts)

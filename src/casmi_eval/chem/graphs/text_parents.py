@@ -3,9 +3,10 @@
 Wherever the outcome could differ from `parse_parent`'s, the text is left to RDKit.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
+from rdkit import Chem
 
 from casmi_eval.chem.graphs.any_spelling import (
     CARBON,
@@ -33,6 +34,7 @@ from casmi_eval.support.compiled import kernel, wide
 FOR_RDKIT, TOO_LARGE = -1, -2  # in place of a part's number
 _FORMULA, _SKELETON, _GRAPH, _STANDING = range(4)  # the rows of `known_parts`
 _SOLVENT, _COMPOUND = int(Standing.SOLVENT), int(Standing.COMPOUND)
+_NITROGEN, _OXYGEN = PLAIN_ELEMENTS["N"], PLAIN_ELEMENTS["O"]
 _MOST_ATOMS = limits.MAX_HEAVY_ATOMS
 _CLEAR_MASS_GAP = UNITS_A_DA // 50  # RDKit compares the masses of ions, and so counts their electrons.
 
@@ -132,14 +134,32 @@ def _skeleton_hash(atoms: Array, bonds: Array) -> int:
 
 
 @kernel
+def _has_only_usual_ions(atoms: Array, bonds: Array) -> bool:
+    """Ammonium ions and the anions of oxoacids. InChI takes those for the neutral part, but not an alkoxide."""
+    has_oxo_group = np.zeros(len(atoms), np.bool_)
+    for end in range(2 * len(bonds)):
+        atom, other = bonds[end >> 1, end & 1], bonds[end >> 1, 1 - (end & 1)]
+        is_an_end = (bonds == atom).sum() == 1
+        has_oxo_group[other] |= is_an_end and atoms[atom, ELEMENT] == _OXYGEN and atoms[atom, VALENCE] == 2
+    for end in range(2 * len(bonds)):
+        atom, other = bonds[end >> 1, end & 1], bonds[end >> 1, 1 - (end & 1)]
+        if atoms[atom, CHARGE] < 0 and not (atoms[atom, ELEMENT] == _OXYGEN and has_oxo_group[other]):
+            return False
+        if atoms[atom, CHARGE] > 0 and atoms[atom, ELEMENT] != _NITROGEN:
+            return False
+    return True
+
+
+@kernel
 def _standing(atoms: Array, bonds: Array, known: Array) -> int:
-    """A part's `Standing`, or `FOR_RDKIT` for a tautomer of a known part, which InChI may take for the same."""
+    """A part's `Standing`, or `FOR_RDKIT` for a tautomer or rare ion of a known part, which InChI must judge."""
     if len(atoms) < FEWEST_HEAVY_ATOMS or not _has_carbon(atoms):
         return _SOLVENT
     formula, standing = _formula_hash(atoms), _COMPOUND
     for number in range(known.shape[1]):
         if known[_FORMULA, number] == formula and known[_SKELETON, number] == _skeleton_hash(atoms, bonds):
-            _neutralise(atoms, bonds)
+            if _has_only_usual_ions(atoms, bonds):
+                _neutralise(atoms, bonds)
             if known[_GRAPH, number] == graph_hash(atoms, bonds):
                 return known[_STANDING, number]
             standing = FOR_RDKIT
@@ -203,3 +223,27 @@ def known_parts() -> Array:
             atoms, bonds = part_at(drawing, 0)
             columns.append((_formula_hash(atoms), _skeleton_hash(atoms, bonds), graph_hash(atoms, bonds), standing))
     return np.array(columns, np.int64).T.copy()
+
+
+@kernel
+def _find_parents(letters: Array, starts: Array, drawing: Drawing, known: Array, parts: Array) -> None:
+    for row in range(len(parts)):
+        parts[row] = read_parent(letters, starts[row], starts[row + 1], drawing, known)
+
+
+@lru_cache(maxsize=4096)
+def _is_a_molecule(smiles: str) -> bool:
+    return Chem.MolFromSmiles(smiles) is not None
+
+
+def main_parts(texts: list[str]) -> list[str]:
+    """The texts, with most salts cut down to their main part. Each has the same parent, which RDKit finds sooner."""
+    salts = [row for row, text in enumerate(texts) if "." in text]
+    main, shortened = np.zeros(len(salts), np.int64), texts.copy()
+    if salts:
+        _find_parents(*text_buffers([texts[row] for row in salts]), Drawing.empty(), known_parts(), main)
+    for row, number in zip(salts, main.tolist(), strict=True):
+        parts = texts[row].split(".")
+        if number >= 0 and all(map(_is_a_molecule, parts[:number] + parts[number + 1 :])):
+            shortened[row] = parts[number]
+    return shortened

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from casmi_eval.io.fields.values import key_of, quoted
 from casmi_eval.io.files.members import Member
+from casmi_eval.io.files.share import Share, unheard
 from casmi_eval.io.files.text_batch import TextBatch, TextTable, text_batches
 from casmi_eval.io.schema import CUT_SHORT, OnSkip, Skipped, describe
 from casmi_eval.support import limits
@@ -98,23 +99,52 @@ class Table:
     def lines_from(self, lines_above: int) -> Iterator[str]:
         return chain(islice(self._pending, lines_above, None), chain.from_iterable(map(_lines_of, self._blocks)))
 
-    def read_as(self, layout: Layout, on_skip: OnSkip) -> TextTable:
-        return TextTable(layout.columns, partial(self._batches, layout, on_skip), delimiter=layout.delimiter)
+    def read_as(self, layout: Layout, on_skip: OnSkip, share: Share | None = None) -> TextTable:
+        batches = partial(self._batches, layout, on_skip, share or Share())
+        return TextTable(layout.columns, batches, delimiter=layout.delimiter)
 
-    def _batches(self, layout: Layout, on_skip: OnSkip, positions: Sequence[int]) -> Iterator[TextBatch]:
+    def _batches(self, layout: Layout, on_skip: OnSkip, share: Share, positions: Sequence[int]) -> Iterator[TextBatch]:
         """The columns at `positions`, a block of lines at a time. Empty rows are passed over."""
         first = "".join(islice(self._pending, layout.lines_above, None))
         self._pending.clear()
         self._line_number = layout.lines_above
-        for block in filter(None, chain([first], self._blocks)):
+        for number, block in enumerate(filter(None, chain([first], self._blocks))):
             self._check_width(block, layout)
-            if (columns := _plain_columns(block, layout)) is not None:
-                start, self._line_number = self._line_number + 1, self._line_number + len(columns[0])
-                yield TextBatch(range(start, self._line_number + 1), [columns[at] for at in positions])
-            else:
-                self._pending.extend(_lines_of(block))
-                rows = ((line, [cells[at] for at in positions]) for line, cells in self._parse_pending(layout, on_skip))
-                yield from text_batches(rows)
+            if share.count > 1 and _has_no_field_across_lines(block, layout.delimiter):
+                yield from self._read_stretch(block, layout, on_skip, share, positions)
+            elif share.has(number):
+                yield from self._read(block, layout, on_skip, positions)
+            else:  # Only parsing tells where its last row ends.
+                share.note_row_at(self._last_place_in(block, layout))
+
+    def _read(self, lines: str, layout: Layout, on_skip: OnSkip, positions: Sequence[int]) -> Iterator[TextBatch]:
+        if (columns := _plain_columns(lines, layout)) is not None:
+            start, self._line_number = self._line_number + 1, self._line_number + len(columns[0])
+            yield TextBatch(range(start, self._line_number + 1), [columns[at] for at in positions])
+        else:
+            self._pending.extend(_lines_of(lines))
+            rows = ((line, [cells[at] for at in positions]) for line, cells in self._parse_pending(layout, on_skip))
+            yield from text_batches(rows)
+
+    def _last_place_in(self, lines: str, layout: Layout) -> int:
+        """Read past these lines. Give the place of their last row, or 0 if they have none."""
+        return max((batch.places[-1] for batch in self._read(lines, layout, unheard, [0])), default=0)
+
+    def _read_stretch(
+        self, block: str, layout: Layout, on_skip: OnSkip, share: Share, positions: Sequence[int]
+    ) -> Iterator[TextBatch]:
+        """Parse this reader's lines of the block, and of the others only the last."""
+        lines_before = self._line_number
+        start, stop = (_line_start_from(block, bound) for bound in share.bounds(len(block)))
+        if start < stop:
+            self._line_number += block.count("\n", 0, start)
+            yield from self._read(block[start:stop], layout, on_skip, positions)
+        last_line = block.rfind("\n", 0, -1) + 1
+        self._line_number = lines_before + block.count("\n", 0, last_line)
+        if not (last_place := self._last_place_in(block[last_line:], layout)):
+            self._line_number = lines_before
+            last_place = self._last_place_in(block, layout)
+        share.note_row_at(last_place)
 
     def _check_width(self, block: str, layout: Layout) -> None:
         """Only a block's last line can be long. Its quoted fields may hold any number of delimiters."""
@@ -169,6 +199,20 @@ class Table:
         if len(cells) < width and not self._last_line.endswith("\n"):
             return CUT_SHORT, f"the file ends after {len(cells)} of {width} fields; copy it again, or end the line"
         return None
+
+
+def _line_start_from(block: str, place: int) -> int:
+    """The first start of a line at or after `place`, or else the end of the block."""
+    return (block.find("\n", place - 1) + 1 or len(block)) if place else 0
+
+
+def _has_no_field_across_lines(block: str, delimiter: str) -> bool:
+    """False also where a quotation mark stands in an unusual place."""
+    if '"' not in block:
+        return True
+    ends = rf"\x{ord(delimiter):02x}\n"
+    field = rf'(?:"(?:[^"\n]|"")*"|[^"{ends}]*)'
+    return bool(pc.match_substring_regex(block, f"^(?:{field}[{ends}])*{field}$").as_py())
 
 
 def _split_plainly(line: str, delimiter: str) -> list[str]:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from casmi_eval.io.files.members import Member, damaged
+from casmi_eval.io.files.share import Share
 from casmi_eval.io.files.text_batch import BATCH_ROWS, TextBatch, TextTable
 from casmi_eval.support import limits
 from casmi_eval.support.errors import InputError
@@ -72,12 +73,19 @@ def as_text(name: str, batch: pa.RecordBatch, column: str) -> pa.Array:
         raise InputError(f"{name}: column {column!r} holds {batch[column].type}. Store it as text.") from error
 
 
-def as_text_table(name: str, file: pq.ParquetFile) -> TextTable:
-    return TextTable(file.schema_arrow.names, partial(_text_batches, name, file), "row")
+def as_text_table(name: str, file: pq.ParquetFile, share: Share | None = None) -> TextTable:
+    return TextTable(file.schema_arrow.names, partial(_text_batches, name, file, share or Share()), "row")
 
 
-def _text_batches(name: str, file: pq.ParquetFile, positions: Sequence[int]) -> Iterator[TextBatch]:
+def _text_batches(name: str, file: pq.ParquetFile, share: Share, positions: Sequence[int]) -> Iterator[TextBatch]:
     columns = [file.schema_arrow.names[at] for at in positions]
-    for rows_before, batch in read_batches(name, file, sorted(set(columns))):
-        cells = [pc.utf8_trim_whitespace(as_text(name, batch, column).fill_null("")) for column in columns]
-        yield TextBatch(range(rows_before + 1, rows_before + len(batch) + 1), cells)
+    share.note_row_at(file.metadata.num_rows)
+    # With too few row groups to deal out, each reader decodes all, and takes a stretch of each batch.
+    are_groups_dealt = file.num_row_groups >= share.count
+    groups = range(share.number, file.num_row_groups, share.count) if are_groups_dealt else None
+    for rows_before, batch in read_batches(name, file, sorted(set(columns)), groups):
+        start, stop = (0, len(batch)) if are_groups_dealt else share.bounds(len(batch))
+        if start < stop:
+            own = batch[start:stop]
+            cells = [pc.utf8_trim_whitespace(as_text(name, own, column).fill_null("")) for column in columns]
+            yield TextBatch(range(rows_before + start + 1, rows_before + stop + 1), cells)

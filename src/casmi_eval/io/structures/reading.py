@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,7 @@ from casmi_eval.io.fields.ids import normal_id, normal_ids
 from casmi_eval.io.fields.values import NumberStyle, key_of, number_style, parse_number, stated
 from casmi_eval.io.files.delimited import find_column, missing_column
 from casmi_eval.io.files.members import Member, members
+from casmi_eval.io.files.share import Share, unheard
 from casmi_eval.io.files.text_batch import TextTable, smiles_column, without_rows
 from casmi_eval.io.files.unread_formats import unread_format_of
 from casmi_eval.io.schema import BadRecordError, OnSkip, Skipped
@@ -24,6 +26,8 @@ from casmi_eval.io.structures.rows import (
     open_rows,
     structure_keys,
 )
+from casmi_eval.settings import WHOLE, Shard
+from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
 
 _WHOLE_NUMBER = r"^-?[0-9]{1,30}$"
@@ -36,6 +40,11 @@ def read_structures(path: Path, *, on_skip: OnSkip, numeric_columns: Sequence[st
     return read_structure_tables(path, on_skip, numeric_columns, by_molecule=False)
 
 
+def read_shard_of_structures(path: Path, shard: Shard, on_skip: OnSkip) -> Iterator[pa.Table]:
+    """Each row goes to one shard, with the place that it has in the whole. The others hardly look at it."""
+    return read_structure_tables(path, on_skip, (), by_molecule=False, shard=shard)
+
+
 def check_structures_file(path: Path, numeric_columns: Sequence[str] = ()) -> None:
     """Raise `InputError` unless the file starts as a list of structures with those columns."""
     skipped: list[Skipped] = []
@@ -45,27 +54,29 @@ def check_structures_file(path: Path, numeric_columns: Sequence[str] = ()) -> No
 
 
 def read_structure_tables(
-    path: Path, on_skip: OnSkip, numeric_columns: Sequence[str], *, by_molecule: bool
+    path: Path, on_skip: OnSkip, numeric_columns: Sequence[str], *, by_molecule: bool, shard: Shard = WHOLE
 ) -> Iterator[pa.Table]:
     """`by_molecule` adds `molecule_id`, from that column or, in a folder or archive, from each file's name."""
     has_table = False
     places_before = 0
     first_unread = None
+    on_other_file = on_skip if shard[0] == 0 else unheard
     for member in members(path):
         if unread := unread_format_of(member):
             first_unread = first_unread or unread.error(member.name)
             if not member.is_alone:
-                on_skip(Skipped(member.name, "line 1", schema.OTHER_FILE))
+                on_other_file(Skipped(member.name, "line 1", schema.OTHER_FILE))
             continue
+        share = Share(*shard)
         try:
-            with open_rows(member, [*map(key_of, numeric_columns)], on_skip) as rows:
+            with open_rows(member, [*map(key_of, numeric_columns)], on_skip, share) as rows:
                 settler = _Settler(member, rows, numeric_columns, by_molecule, on_skip)
                 yield from settler.tables(places_before)
-            has_table, places_before = True, places_before + settler.last_place
+            has_table, places_before = True, places_before + max(settler.last_place, share.last_place)
         except NoStructuresError:
             if member.is_alone or member.plain_name.suffix.lower() in _TABLE_SUFFIXES:
                 raise
-            on_skip(Skipped(member.name, "line 1", schema.OTHER_FILE))
+            on_other_file(Skipped(member.name, "line 1", schema.OTHER_FILE))
     if not has_table:
         no_list = InputError(f"{path} holds no list of structures. Give CSV, TSV, SMI, SDF or Parquet files.")
         raise first_unread or no_list
@@ -123,7 +134,7 @@ class _Settler:
             numbers = (text for position in self._numeric.values() for text in cells[position].unique().to_pylist())
             style = style or number_style(numbers, self._rows.delimiter)
             self._faults, self._doubts, self.last_place = {}, {}, places[-1]
-            columns = {"place": pc.add(pa.array(places, pa.int64()), places_before)}
+            columns = {"place": pa.array(_as_array(places) + places_before)}
             columns |= {name: _null_if_empty(cells[position]) for name, position in self._texts.items()}
             columns["smiles"] = self._smiles([cells[position] for position in self._structures])
             columns |= {name: self._numbers(cells[position], name, style) for name, position in self._numeric.items()}
@@ -172,6 +183,10 @@ class _Settler:
         ids = normal_ids(ids)
         self._reject(ids.is_null(), BadRecordError(schema.NO_MOLECULE_ID))
         return ids
+
+
+def _as_array(places: Sequence[int]) -> Array:
+    return np.arange(places.start, places.stop) if isinstance(places, range) else np.array(places, np.int64)
 
 
 def _null_if_empty(texts: pa.Array) -> pa.Array:

@@ -8,6 +8,7 @@ from casmi_eval.io.fields.values import key_of, stated
 from casmi_eval.io.files.delimited import DELIMITERS, Layout, Table, missing_column, split_line
 from casmi_eval.io.files.members import Member
 from casmi_eval.io.files.parquet import as_text_table, open_parquet
+from casmi_eval.io.files.share import Row, Share
 from casmi_eval.io.files.text_batch import TextTable, table_of_rows
 from casmi_eval.io.schema import CUT_SHORT, BadRecordError, OnSkip, Skipped
 from casmi_eval.io.structures import notations, sdf
@@ -62,23 +63,27 @@ def _is_structure_key(key: str) -> bool:
 
 
 @contextmanager
-def open_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip) -> Iterator[TextTable]:
+def open_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip, share: Share) -> Iterator[TextTable]:
     """`further_keys` are the columns wanted beside structure, id and name."""
     wanted = {*ID_KEYS, *NAME_KEYS, *MOLECULE_KEYS, *further_keys}
     if member.is_parquet:
         with open_parquet(member) as file:
-            yield as_text_table(member.name, file)
+            yield as_text_table(member.name, file, share)
     elif sdf.is_sdf(member):
-        yield table_of_rows(["smiles", "identifier", "name", *further_keys], _sdf_rows(member, further_keys, on_skip))
+        rows = _sdf_rows(member, further_keys, on_skip, share)
+        yield table_of_rows(["smiles", "identifier", "name", *further_keys], rows)
     elif not member.is_alone and (b"\0" in member.head or _PROSE_FILE.search(member.plain_name.name)):
         raise NoStructuresError(f"{member.name} is not a table in UTF-8 text. Save it as 'CSV UTF-8'.")
     else:
-        yield _text_rows(member, wanted, on_skip)
+        yield _text_rows(member, wanted, on_skip, share)
 
 
-def _sdf_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip) -> Iterator[tuple[int, list[str]]]:
+def _sdf_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip, share: Share) -> Iterator[Row]:
     unseen, is_empty = set(further_keys), True
-    for line, block in sdf.read_blocks(member):
+
+    def row_of(record: tuple[int, str], on_skip: OnSkip) -> Row | None:
+        nonlocal unseen, is_empty
+        line, block = record
         fields = sdf.properties_of(block)
         unseen, is_empty = unseen - fields.keys(), False
         try:
@@ -87,9 +92,11 @@ def _sdf_rows(member: Member, further_keys: Sequence[str], on_skip: OnSkip) -> I
             structure = _first(fields, (*SMILES_KEYS, *INCHI_KEYS))
             if not structure or error.cause == CUT_SHORT:
                 on_skip(Skipped(member.name, f"line {line}", error.cause, error.detail or fields["title"]))
-                continue
+                return None
         further = [fields.get(key, "") for key in further_keys]
-        yield line, [structure, _first(fields, ID_KEYS), _first(fields, NAME_KEYS), *further]
+        return line, [structure, _first(fields, ID_KEYS), _first(fields, NAME_KEYS), *further]
+
+    yield from share.rows(sdf.read_blocks(member), row_of, on_skip)
     if unseen and not is_empty:
         raise InputError(f"{member.name}: no record has the field {min(unseen)!r}. Add it, or name another.")
 
@@ -98,7 +105,7 @@ def _first(fields: dict[str, str], keys: Sequence[str]) -> str:
     return next((fields[key] for key in keys if stated(fields.get(key, ""))), "")
 
 
-def _text_rows(member: Member, wanted: set[str], on_skip: OnSkip) -> TextTable:
+def _text_rows(member: Member, wanted: set[str], on_skip: OnSkip, share: Share) -> TextTable:
     table = Table(member)
     layout = table.find_header(lambda key: key in wanted or _is_structure_key(key))
     is_smi = member.plain_name.suffix.lower() in _SMILES_SUFFIXES
@@ -106,28 +113,32 @@ def _text_rows(member: Member, wanted: set[str], on_skip: OnSkip) -> TextTable:
     if layout is not None and has_header and len(layout.columns) == 1:
         header = layout.columns[0].split()
         if is_smi or (len(header) > 1 and key_of(header[0]) in SMILES_KEYS and key_of(header[1]) in wanted):
-            return _smiles_lines(table, layout.lines_above)
+            return _smiles_lines(table, layout.lines_above, on_skip, share)
     if not has_header:
         layout = _layout_without_header(table)
         if layout is None or (layout.columns[0] == "smiles" and (is_smi or len(layout.columns) == 1)):
             if layout is None and not is_smi:
                 error = no_structure_column(member.name, table.first_cells())
                 raise NoStructuresError(f"{error} A table without a header needs a structure in its first row.")
-            return _smiles_lines(table, 0)
+            return _smiles_lines(table, 0, on_skip, share)
     assert layout is not None
-    return table.read_as(layout, on_skip)
+    return table.read_as(layout, on_skip, share)
 
 
 def no_structure_column(file: str, columns: Sequence[str]) -> NoStructuresError:
     return NoStructuresError(str(missing_column(file, "'smiles' or 'inchi'", columns)))
 
 
-def _smiles_lines(table: Table, lines_above: int) -> TextTable:
+def _row_of_smiles_line(numbered: tuple[int, str], _: OnSkip) -> Row | None:
+    number, line = numbered
+    found = None if line.startswith("#") else _SMILES_LINE.match(line)
+    return (number, (found[1], found[2], found[2])) if found else None
+
+
+def _smiles_lines(table: Table, lines_above: int, on_skip: OnSkip, share: Share) -> TextTable:
     """A structure on each line, then perhaps a word or more that name it."""
     numbered = enumerate(table.lines_from(lines_above), lines_above + 1)
-    matches = ((number, _SMILES_LINE.match(line)) for number, line in numbered if not line.startswith("#"))
-    rows = ((number, (found[1], found[2], found[2])) for number, found in matches if found)
-    return table_of_rows(["smiles", "identifier", "name"], rows)
+    return table_of_rows(["smiles", "identifier", "name"], share.rows(numbered, _row_of_smiles_line, on_skip))
 
 
 def _layout_without_header(table: Table) -> Layout | None:
