@@ -27,7 +27,7 @@ def write_large_report(source: Path, n_molecules: int, folder: Path) -> Path:
     copies = result.molecules[["molecule_id"]].sample(n_molecules, replace=True, random_state=0)
     copies["copy"] = [f"feature_{number}" for number in range(n_molecules)]
     own = shutil.copytree(source / layout.DETAILS, folder / layout.DETAILS)
-    for name in (layout.DETAIL_ANNOTATIONS, layout.DETAIL_CANDIDATES, layout.DETAIL_PEAKS):
+    for name in (layout.DETAIL_ANNOTATIONS, layout.DETAIL_CANDIDATES, layout.DETAIL_PEAKS, layout.DETAIL_REFERENCES):
         repeated(pd.read_parquet(own / name), copies).to_parquet(own / name)
     molecules, page = repeated(result.molecules, copies), folder / "report.html"
     metrics = summarise(molecules, k=result.run["k"], threshold=None)

@@ -117,21 +117,22 @@ def candidate(smiles, rank, name):
 
 
 def details(table, name="theine"):
-    mirror = {
-        "query": [[110.071, 0.2], [138.066, 1.0], [150.0, 0.1]],
-        "reference": [[110.072, 30.0], [124.050, 100.0]],
-        "query_precursor_mz": 195.088,
-        "reference_precursor_mz": 181.072,
-        "reference_smiles": "Cn1cnc2c1c(=O)[nH]c(=O)n2C",
-        "reference_source": name,
+    reference = {
+        "peaks": [[110.072, 0.3], [124.050, 1.0]],
+        "precursor_mz": 181.072,
+        "smiles": "Cn1cnc2c1c(=O)[nH]c(=O)n2C",
+        "source": name,
+        "accession": name,
         "similarity": 0.8,
         "kind": "analog",
     }
+    peaks = [[110.071, 0.2], [138.066, 1.0], [150.0, 0.1]]
+    spectrum = {"spectrum_id": name, "peaks": peaks, "precursor_mz": 195.088, "polarity": 1, "references": [reference]}
     return {
         row.molecule_id: {
             "answer": candidate(row.answer_smiles, 1, name),
             "guesses": [candidate(row.top_smiles, 1, name), candidate("C[N+](C)(C)CC#N.[Cl-]", 2, name)],
-            "mirror": mirror,
+            "spectra": [spectrum],
         }
         for row in table.itertuples()
     }

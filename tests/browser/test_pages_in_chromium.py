@@ -1,13 +1,10 @@
 import json
-import os
-import shutil
 from xml.etree import ElementTree
 
 import made_up_results as made_up
 import pandas as pd
 import pytest
 from made_up_results import HOSTILE
-from playwright.sync_api import sync_playwright
 
 import casmi_eval
 from casmi_eval.assessment.labels_to_check import COLUMNS as LABEL_COLUMNS
@@ -19,35 +16,6 @@ from casmi_eval.report.result.page import write_report
 from casmi_eval.report.searches.page import write_search_comparison
 
 MARKUP = "</script>" + HOSTILE[1]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page. Afterwards it must have asked for nothing, raised nothing and run none of the user's text."""
-    page = browser.new_page()
-    requests, errors = [], []
-    page.on("request", lambda request: requests.append(request.url.split("#")[0]))
-    page.on("pageerror", errors.append)
-    page.on("console", lambda message: errors.append(message.text))
-
-    def open_page(path):
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    assert (set(requests), errors) == ({page.url.split("#")[0]}, [])
-    assert page.evaluate("window.hacked") is None
-    assert page.locator("img").count() == 0
-    page.close()
 
 
 def hostile_molecules(seed=0):
@@ -118,7 +86,7 @@ def test_a_row_opens_to_structures_evidence_and_spectra(visit, report):
     page = visit(report)
     page.locator(".row").first.press("Enter")
     opened = page.locator(".opened")
-    assert opened.locator("svg.structure").count() == 4  # the answer, two guesses and the reference
+    assert opened.locator("svg.structure").count() == 3  # two guesses, of which one is the answer, and the reference
     assert sorted(opened.locator("svg.structure").first.locator("text").all_text_contents()) == list("NNNNOO")
     assert opened.locator(".evidence").first.locator("td").all_text_contents()[:2] == ["library similarity", "0.900"]
     assert [opened.locator(f".peak.c{colour}").count() for colour in (0, 1, 2)] == [1, 2, 2]  # alone, shared, shifted
@@ -233,7 +201,7 @@ def test_a_tautomer_reads_as_correct_and_a_proposal_shows_its_edit(visit, tmp_pa
     write_report(tmp_path / "a.html", molecules=table, metrics=metrics, run=made_up.run(), findings={}, details=details)
     page = visit(tmp_path / "a.html")
     page.click(".row")
-    assert "Guess 1 is correct, although it is drawn differently" in page.inner_text(".opened")
+    assert "Correct. Guess 1 is drawn differently from the answer" in page.inner_text(".opened")
     assert "Guess 2 proposal" in page.inner_text(".opened")
     marked = page.locator(".parent .marked")
     assert marked.count() == 1

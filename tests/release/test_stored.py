@@ -9,6 +9,8 @@ from runs import guesses, record
 
 import casmi_eval
 from casmi_eval.cli.main import main
+from casmi_eval.report.molecule.opened import open_molecules
+from casmi_eval.results.details import Details
 from casmi_eval.results.folders import load_result
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(simulated|fell back|other code)")
@@ -61,6 +63,22 @@ def test_its_details_show_a_molecule(of_0f01df9, tmp_path):
     assert main(["show", str(of_0f01df9 / "result"), "007", "--html", str(page)]) == 0
     first_guess = guesses(of_0f01df9 / "result")["007"][0]
     assert first_guess in page.read_text(encoding="utf-8")
+
+
+def test_its_details_give_each_molecule_the_spectrum_and_reference_that_they_hold(of_0f01df9):
+    details = Details.of_result(of_0f01df9 / "result")
+    stored = pd.read_parquet(details.folder / "peaks.parquet").set_index("molecule_id")
+    measured = pd.read_parquet(details.folder / "spectra.parquet").set_index("spectrum_id")
+    ids = details.annotations["molecule_id"].tolist()
+    opened = open_molecules(details, ids, set(ids), {})
+    assert details.notes["format_version"] == 1 and len(stored) > 50
+    for name, row in stored.iterrows():
+        (spectrum,) = opened[name]["spectra"]
+        assert [mz for mz, _ in spectrum["peaks"]] == pytest.approx(row["mz"], abs=1e-4)
+        assert spectrum["precursor_mz"] == pytest.approx(measured.loc[spectrum["spectrum_id"], "precursor_mz"])
+        references = [(each["smiles"], len(each["peaks"])) for each in spectrum["references"]]
+        has_one = pd.notna(row["reference_kind"])
+        assert references == ([(row["reference_smiles"], len(row["reference_mz"]))] if has_one else [])
 
 
 def test_its_details_export_the_table_that_they_did(of_0f01df9, tmp_path):

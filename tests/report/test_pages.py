@@ -6,7 +6,7 @@ import pytest
 
 from casmi_eval.assessment.summary import summarise
 from casmi_eval.report.comparisons import write_method_diffs
-from casmi_eval.report.drawing import compact_peaks, depict
+from casmi_eval.report.drawing import depict
 from casmi_eval.report.plots import BOTTOM, LEFT, RIGHT, TOP, Line, line_plot
 from casmi_eval.report.render import write_page
 from casmi_eval.report.result.page import write_report
@@ -95,12 +95,6 @@ def test_a_drawing_has_alternating_bonds_and_labels():
 @pytest.mark.parametrize("smiles", ["", "C1CC", "c1cccc1", "C" * 300, "C" * 100_000, "C1CC1" * 50], ids=len)
 def test_what_cannot_be_drawn(smiles):
     assert depict(smiles) is None
-
-
-def test_peaks_are_scaled_and_limited():
-    assert compact_peaks([[50.123456, 10], [60, 40], [70, 0]]) == [[60, 1], [50.1235, 0.25]]
-    assert compact_peaks([]) == []
-    assert len(compact_peaks([[mz, mz] for mz in range(1, 1000)])) == 120
 
 
 def test_plot_geometry():

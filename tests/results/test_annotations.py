@@ -23,7 +23,7 @@ from casmi_eval.library.skipped import ignore
 from casmi_eval.predictor.predictions import Predictions
 from casmi_eval.ranking.ranked import LEADING_COLUMNS, public_ranking
 from casmi_eval.report.molecule import rows as molecule_rows
-from casmi_eval.report.molecule.explained_peaks import PeakExplainer
+from casmi_eval.report.molecule.explained_peaks import PeakExplainer, peak_tolerance
 from casmi_eval.report.molecule.reasons import Scored, reason, scored_candidates
 from casmi_eval.report.result.run_summary import run_summary
 from casmi_eval.results import layout
@@ -119,7 +119,7 @@ def test_a_reason_names_the_evidence_on_both_sides():
     [(105.0335, 1, "[M+H]+", "C7H5O", 8), (121.0295, -1, "", "C7H5O2", 9), (145.0260, 1, "[M+Na]+", "C7H6NaO2", 9)],
 )
 def test_a_peak_gets_its_fragment_and_formula(mz, polarity, adduct, formula, n_atoms):
-    explainer = PeakExplainer(np.array([60.5, mz]), 151.07, polarity, adduct, 0.005)
+    explainer = PeakExplainer(np.array([60.5, mz]), 151.07, polarity, adduct, peak_tolerance("QTOF", 0.005))
     (found,) = explainer.explain("CCOC(=O)c1ccccc1")
     assert (found.peak, found.formula, found.cuts) == (1, formula, 1)
     assert abs(found.error_ppm) < 2
@@ -134,9 +134,9 @@ def test_past_the_cap_rows_are_brief_and_show_gives_their_page(result_of, tmp_pa
     assert ["guesses" in row for row in rows] == [True] * 2 + [False] * (len(rows) - 2)
     assert [("reasons" in row, "shell_id" in row) for row in rows[:2]] == [(True, False), (False, True)]
     assert main(["show", str(folder), rows[2]["molecule_id"], "--html", str(page)]) == 0
-    (guesses,) = json.loads(page.read_text().split('id="data">')[1].split("</script>")[0])["rows"]["guesses"]
-    assert guesses[0]["smiles"] == rows[2]["smiles"]
-    assert guesses[0]["explained"]
+    shown = json.loads(page.read_text().split('id="data">')[1].split("</script>")[0])["rows"]
+    assert shown["guesses"][0][0]["smiles"] == rows[2]["smiles"]
+    assert shown["spectra"][0][0]["explained"]["1"]
     assert main(["show", str(folder), "absent", "--html", str(page)]) == 2
     (folder / "details" / "details.json").write_text('{"format_version": 99}')
     assert main(["show", str(folder), rows[2]["molecule_id"], "--html", str(page)]) == 2

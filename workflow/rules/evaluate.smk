@@ -102,6 +102,7 @@ use rule step as annotate with:
         hits=made_by("search"),
         catalog=made_by("catalog"),
         index=made_by("index"),
+        database=made_by("database"),
     output:
         folder("annotate"),
     group:

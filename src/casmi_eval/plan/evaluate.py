@@ -160,6 +160,7 @@ class Evaluation:
                 ranker=steps.fit.fitted.ranker if is_built_in else None,
                 evidence={} if method.is_file else prediction.evidence(steps.fit.fitted),
                 hits=prediction.hits(),
+                database=steps.sources.database if is_built_in else [],
             ),
             sources=steps.sources.of_library,
             settings=Fields(peaks=method.peaks, tolerance_da=method.search.tolerance_da),

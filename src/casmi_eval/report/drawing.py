@@ -1,4 +1,4 @@
-"""Structures and spectra in the compact form that a page draws when a row opens."""
+"""Structures in the compact form that a page draws when a row opens."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,7 +12,6 @@ from casmi_eval.support.arrays import Array
 from casmi_eval.support.parallel import chunks, map_processes, workers_start_at_once
 
 _UNITS_PER_ANGSTROM = 10
-_MAX_PEAKS = 120
 # Fewer are drawn sooner than worker processes start, unless those are forks.
 _MIN_STRUCTURES_FOR_WORKERS = 3000
 # Every atom but a plain carbon inside the skeleton.
@@ -95,11 +94,3 @@ def depictions(structures: Iterable[object], threads: int = 1) -> list[tuple[str
     workers = threads if are_worth_starting else 1
     batches = map_processes(_depict_each, chunks(distinct, 200), workers, "drawing structures")
     return list(zip(distinct, (drawing for batch in batches for drawing in batch), strict=True))
-
-
-def compact_peaks(peaks: Sequence[Sequence[float]]) -> list[list[float]]:
-    """The strongest peaks, strongest first, relative to the base peak."""
-    table = np.asarray(peaks, dtype=float).reshape(-1, 2)
-    table = table[np.isfinite(table).all(axis=1) & (table[:, 1] > 0)]
-    table = table[np.argsort(-table[:, 1], kind="stable")[:_MAX_PEAKS]]
-    return np.column_stack([table[:, 0].round(4), (table[:, 1] / table[:1, 1]).round(3)]).tolist()

@@ -9,7 +9,7 @@ from casmi_eval.support.formats import RESULT_FORMAT_VERSION
 
 FORMAT_VERSION = RESULT_FORMAT_VERSION  # of the JSON files, and so of the tables that they describe
 RANKING_FORMAT_VERSION = 1
-DETAILS_FORMAT_VERSION = 1
+DETAILS_FORMAT_VERSION = 2
 ORIGIN_FORMAT_VERSION = 1
 NOTE_FORMAT_VERSION = 1
 PANEL_RANKS_FORMAT_VERSION = 1
@@ -38,6 +38,7 @@ DETAIL_NOTES = "details.json"
 DETAIL_ANNOTATIONS = "annotations.parquet"
 DETAIL_CANDIDATES = "candidates.parquet"
 DETAIL_PEAKS = "peaks.parquet"
+DETAIL_REFERENCES = "references.parquet"
 DETAIL_SPECTRA = "spectra.parquet"
 
 VERSIONS = "versions"

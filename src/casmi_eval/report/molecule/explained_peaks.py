@@ -28,6 +28,32 @@ _GAINS[:, _HYDROGEN] += MODES[:COMMON_MODES, 0]
 _MODE_COSTS = 0.3 * np.abs(MODES[:COMMON_MODES, 0]) + 1.2 * MODES[:COMMON_MODES, 1:].any(axis=1)
 
 
+class PeakTolerance(NamedTuple):
+    """A peak is explained within `ppm`, but always within `least_da` and never beyond `most_da`."""
+
+    ppm: float
+    least_da: float
+    most_da: float
+
+    def da_at(self, mz: Array) -> Array:
+        return np.clip(1e-6 * self.ppm * mz, self.least_da, self.most_da)
+
+
+# Each keeps about 93% of the strong peaks that a part of the true formula fits within 0.01 Da, in public spectra.
+_ORBITRAP_PPM, _OTHER_PPM = 10.0, 25.0
+_LIGHTEST_MZ = 100.0  # A lighter peak may be as many daltons off as one of this m/z.
+_COARSE_SEARCH_DA = 0.05  # So wide a search says that spectra of an unknown instrument are not accurate.
+
+
+def peak_tolerance(instrument: str | None, search_tolerance_da: float) -> PeakTolerance:
+    """For one of `conditions.FAMILIES`. The search's tolerance alone would be 100 ppm at m/z 100."""
+    is_known_to_be_accurate = instrument in ("Orbitrap", "QTOF")
+    if instrument == "unit resolution" or (search_tolerance_da >= _COARSE_SEARCH_DA and not is_known_to_be_accurate):
+        return PeakTolerance(0.0, search_tolerance_da, search_tolerance_da)
+    ppm = _ORBITRAP_PPM if instrument == "Orbitrap" else _OTHER_PPM
+    return PeakTolerance(ppm, min(ppm * _LIGHTEST_MZ / 1e6, search_tolerance_da), search_tolerance_da)
+
+
 class ExplainedPeak(NamedTuple):
     peak: int  # its place in the spectrum
     formula: str  # of the ion, without its sign
@@ -46,6 +72,7 @@ def _formula(counts: tuple[int, ...]) -> str:
 _LOSSES = [_formula((*loss, *[0] * (len(_SYMBOLS) - 4))) for loss in MODES[:COMMON_MODES, 1:].tolist()]
 
 
+@lru_cache(maxsize=16)  # A molecule's few candidates meet each of its spectra.
 def _graph(smiles: str) -> tuple[Array, Array, Array] | None:
     """The atoms, the bonds, and each atom's counts of `_SYMBOLS`. Atoms are numbered as in a drawing."""
     if "." in smiles or len(smiles) > limits.MAX_SMILES_CHARACTERS:
@@ -70,15 +97,17 @@ def _graph(smiles: str) -> tuple[Array, Array, Array] | None:
 class PeakExplainer:
     """For one spectrum. A peak's fragment is the one that needs the fewest cuts, losses and moved hydrogens."""
 
-    def __init__(self, mz: Array, precursor_mz: float, polarity: int, adduct: str, tolerance_da: float) -> None:
-        self._mz, self._polarity, self._tolerance_da = mz.astype(float), polarity, tolerance_da
+    def __init__(self, mz: Array, precursor_mz: float, polarity: int, adduct: str, tolerance: PeakTolerance) -> None:
+        self._mz, self._polarity = mz.astype(float), polarity
+        self._tolerances_da = tolerance.da_at(self._mz)
+        self._widest_da = float(self._tolerances_da.max())
         ones, offsets = np.ones(len(mz), np.float32), np.array([0, len(mz)])
         self._spectra = Spectra(
             offsets, mz.astype(np.float32), ones, ones, np.array([precursor_mz]), np.array([polarity], np.int8)
         )
         self._rows, self._metal_da = np.zeros(1, np.int64), metal_shift_da(adduct)
         (self._needs,) = needs_by_ion_type(
-            self._spectra, self._rows, np.array([adduct], object), tolerance_da, COMMON_MODES
+            self._spectra, self._rows, np.array([adduct], object), self._widest_da, COMMON_MODES
         )
         self._by_formula: dict[bytes, dict[int, ExplainedPeak]] = {}
 
@@ -99,8 +128,8 @@ class PeakExplainer:
         key = formula.tobytes()
         if key not in self._by_formula:
             metals_da = np.array([self._metal_da])
-            parts, errors_da = annotate(self._spectra, self._rows, formula[None], metals_da, self._tolerance_da)
-            peaks = np.flatnonzero(np.isfinite(errors_da))
+            parts, errors_da = annotate(self._spectra, self._rows, formula[None], metals_da, self._widest_da)
+            peaks = np.flatnonzero(np.abs(errors_da) <= self._tolerances_da)
             neutral = np.zeros((len(peaks), len(_SYMBOLS)), np.int64)
             neutral[:, :N_ELEMENTS] = parts[peaks]
             found = zip(peaks.tolist(), *self._ions(peaks, neutral), strict=True)
@@ -111,13 +140,15 @@ class PeakExplainer:
         needs, pieces = self._needs, fragmenter.pieces_of(atoms, bonds, fragmenter.FUSED_RINGS)
         mass_da = fragmenter.sum_over(pieces, counts @ _SYMBOL_DA)
         need, piece = expand_ranges(
-            needs.mass_da.searchsorted(mass_da - self._tolerance_da),
-            needs.mass_da.searchsorted(mass_da + self._tolerance_da, "right"),
+            needs.mass_da.searchsorted(mass_da - self._widest_da),
+            needs.mass_da.searchsorted(mass_da + self._widest_da, "right"),
         )
+        error = np.abs(needs.mass_da[need] - mass_da[piece]) / self._tolerances_da[needs.peak[need]]
+        need, piece, error = need[error <= 1], piece[error <= 1], error[error <= 1]
         members, mode = fragmenter.members_of(pieces, piece), needs.mode[need]
         neutral = members @ counts + _GAINS[mode]
         cuts = (pieces.table[piece, : fragmenter.MOST_CUTS] != fragmenter.NO_END).sum(axis=1)
-        cost = cuts + _MODE_COSTS[mode] + np.abs(needs.mass_da[need] - mass_da[piece]) / self._tolerance_da
+        cost = cuts + _MODE_COSTS[mode] + error
         order = cost.argsort(kind="stable")
         order = order[(neutral[order] >= 0).all(axis=1)]
         peaks, firsts = np.unique(needs.peak[need[order]], return_index=True)

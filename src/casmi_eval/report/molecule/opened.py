@@ -1,16 +1,19 @@
 """What a molecule's row opens to: its candidates, why they rank so, and its spectra."""
 
-from typing import Any, NotRequired, TypedDict
+from collections import defaultdict
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from casmi_eval.report.molecule.explained_peaks import ExplainedPeak, PeakExplainer
+from casmi_eval.report.molecule.edit_words import edit_in_words
 from casmi_eval.report.molecule.reasons import Scored, reason, scored_candidates
-from casmi_eval.results import layout
-from casmi_eval.results.details import SHOWN_EVIDENCE, SHOWN_FACTS, SHOWN_GUESSES, Details
+from casmi_eval.report.molecule.shown_spectra import Evidence, SpectraOfAMolecule, Spectrum, known_facts, most_for_each
+from casmi_eval.results.details import SEED_NAMES, SHOWN_EVIDENCE, SHOWN_FACTS, SHOWN_GUESSES, Details
 from casmi_eval.support.parallel import progress
 
+# These bound a page's size, where molecules have many spectra each.
+_MOST_EXPLAINED_SPECTRA, _MOST_OTHER_SPECTRA = 900, 1500
 _Row = dict[Any, Any]
 
 
@@ -21,77 +24,39 @@ class Candidate(TypedDict, total=False):
     formula: str
     rank: int
     origin: str
+    adduct: str
+    edit: str  # in words
     parent_smiles: str
-    edit: str
+    parent_name: str
+    donor_smiles: str
+    donor_name: str
     evidence: dict[str, float]
-    explained: list[ExplainedPeak] | None
-
-
-class Mirror(TypedDict):
-    query: list[list[float]]
-    reference: list[list[float]]
-    query_precursor_mz: float
-    reference_precursor_mz: float
-    reference_name: NotRequired[str | None]
-    reference_smiles: str
-    reference_source: str
-    similarity: float
-    kind: str
-
-
-class Spectrum(TypedDict):
-    peaks: list[list[float]]  # by m/z
-    precursor_mz: float
-    polarity: int
 
 
 class Opened(TypedDict, total=False):
     guesses: list[Candidate]
     answer: Candidate
     reasons: list[tuple[str, str]]  # a question and its answer
-    spectrum: Spectrum
-    mirror: Mirror
+    spectra: list[Spectrum]  # the one that best supports the first guess leads
+    n_spectra_left_out: int
+    has_one_stored_spectrum: bool
 
 
-def _candidate(row: _Row, explainer: PeakExplainer | None) -> Candidate:
-    candidate = Candidate(**{name: row[name] for name in SHOWN_FACTS if pd.notna(row[name])})  # type: ignore[typeddict-item]
+def _candidate(row: _Row) -> Candidate:
+    candidate = Candidate(**known_facts(row, (*SHOWN_FACTS, *SEED_NAMES, *SEED_NAMES.values())))
+    if "edit" in candidate:
+        candidate["edit"] = edit_in_words(candidate["edit"])
     candidate["evidence"] = {
         label: round(row[name], 4) for name, label in SHOWN_EVIDENCE.items() if pd.notna(row[name])
     }
-    if explainer:
-        candidate["explained"] = explainer.explain(row["smiles"])
     return candidate
-
-
-def _peaks(row: _Row, prefix: str = "") -> list[list[float]]:
-    mz, intensity = row[f"{prefix}mz"].astype(float), row[f"{prefix}intensity"].astype(float)
-    return np.column_stack([mz.round(4), (intensity / intensity.max()).round(3)]).tolist()
-
-
-def _spectra(row: _Row) -> Opened:
-    opened = Opened(spectrum=Spectrum(peaks=_peaks(row), precursor_mz=row["precursor_mz"], polarity=row["polarity"]))
-    if pd.notna(row["reference_kind"]):
-        opened["mirror"] = Mirror(
-            query=opened["spectrum"]["peaks"],
-            reference=_peaks(row, "reference_"),
-            query_precursor_mz=row["precursor_mz"],
-            reference_precursor_mz=row["reference_precursor_mz"],
-            reference_name=row["reference_name"],
-            reference_smiles=row["reference_smiles"],
-            reference_source=row["reference_source"],
-            similarity=row["reference_similarity"],
-            kind=row["reference_kind"],
-        )
-    return opened
-
-
-def _explainer(row: _Row, tolerance_da: float) -> PeakExplainer:
-    adduct = row["adduct"] if pd.notna(row["adduct"]) else ""
-    return PeakExplainer(row["mz"], row["precursor_mz"], row["polarity"], adduct, tolerance_da)
 
 
 def _reasons(by_rank: dict[int, Scored], answer_rank: int | None) -> list[tuple[str, str]]:
     questions = {2: "Why is guess 1 above guess 2?"}
+    other_kind = [rank for rank, each in by_rank.items() if each.is_generated != by_rank[1].is_generated]
+    if other_kind:
+        questions[min(other_kind)] = f"Why is guess 1 above guess {min(other_kind)}?"
     if answer_rank and answer_rank > 1:
         questions[answer_rank] = f"Why is guess 1 above the answer, at rank {answer_rank}?"
     return [(question, reason(by_rank[1], by_rank[rank])) for rank, question in questions.items() if rank in by_rank]
@@ -107,25 +72,49 @@ def _with_needed_inputs(candidates: pd.DataFrame, explained: set[str], answer_ra
     return candidates.assign(inputs=candidates["inputs"].where(is_needed, None))
 
 
+def _by_molecule(table: pd.DataFrame) -> defaultdict[str, list[_Row]]:
+    rows = defaultdict(list)
+    for row in table.to_dict("records"):
+        rows[row["molecule_id"]].append(row)
+    return rows
+
+
+def _candidates(rows: list[_Row], answer_rank: int | None) -> Opened:
+    guesses = [row for row in rows if row["rank"] <= SHOWN_GUESSES or row["rank"] != answer_rank]
+    opened = Opened(guesses=list(map(_candidate, guesses)))
+    for row in rows:
+        if row["rank"] == answer_rank:
+            opened["answer"] = _candidate(row)
+    return opened
+
+
 def open_molecules(
     details: Details, molecule_ids: list[str], explained: set[str], answer_ranks: dict[str, int]
 ) -> dict[str, Opened]:
-    """Only the `explained` molecules get reasons and explained peaks."""
-    candidates = details.rows_of(layout.DETAIL_CANDIDATES, molecule_ids)
-    scored = scored_candidates(_with_needed_inputs(candidates, explained, answer_ranks), details)
-    rows, places = candidates.to_dict("records"), candidates.groupby("molecule_id").indices
-    spectra = details.rows_of(layout.DETAIL_PEAKS, molecule_ids).set_index("molecule_id").to_dict("index")
+    """Only the `explained` molecules get reasons, explained peaks and more than one reference for a spectrum."""
+    table = details.candidates(molecule_ids)
+    scored = scored_candidates(_with_needed_inputs(table, explained, answer_ranks), details)
+    candidates = _by_molecule(table.assign(scored=pd.Series(scored, dtype=object)))
+    spectra, references = _by_molecule(details.spectra(molecule_ids)), _by_molecule(details.references(molecule_ids))
+    precursor_mz = details.annotations.set_index("molecule_id")["precursor_mz"].astype(float).to_dict()
+
+    counts = np.array([len(spectra[name]) for name in molecule_ids], int)
+    is_explained = np.array([name in explained for name in molecule_ids], bool)
+    most_in_full = most_for_each(counts[is_explained], _MOST_EXPLAINED_SPECTRA)
+    most_in_brief = most_for_each(counts[~is_explained], _MOST_OTHER_SPECTRA)
     found = {}
     for name in progress(molecule_ids, "Explaining the guesses"):
-        opened = _spectra(spectra[name]) if name in spectra else Opened()
-        explains_peaks = name in spectra and name in explained
-        explainer = _explainer(spectra[name], details.notes["tolerance_da"]) if explains_peaks else None
-        own, answer_rank = list(places.get(name, ())), answer_ranks.get(name)
-        by_rank = {rows[place]["rank"]: _candidate(rows[place], explainer) for place in own}
-        opened["guesses"] = [candidate for rank, candidate in by_rank.items() if rank <= SHOWN_GUESSES]
+        opened = found[name] = _candidates(candidates[name], answer_ranks.get(name))
+        evidence = Evidence(candidates[name], spectra[name], references[name], precursor_mz.get(name, np.nan))
+        own = SpectraOfAMolecule(evidence, details.notes["tolerance_da"])
         if name in explained:
-            opened["reasons"] = _reasons({scored[place].rank: scored[place] for place in own}, answer_rank)
-        if answer_rank in by_rank:
-            opened["answer"] = by_rank[answer_rank]
-        found[name] = opened
+            by_rank = {row["rank"]: row["scored"] for row in candidates[name]}
+            opened["reasons"] = _reasons(by_rank, answer_ranks.get(name)) if 1 in by_rank else []
+            opened["spectra"] = own.in_full(most_in_full)
+        else:
+            opened["spectra"] = own.in_brief(most_in_brief)
+        if n_left_out := len(spectra[name]) - len(opened["spectra"]):
+            opened["n_spectra_left_out"] = n_left_out
+        if not details.has_every_spectrum:
+            opened["has_one_stored_spectrum"] = True
     return found

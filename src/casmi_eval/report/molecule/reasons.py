@@ -1,6 +1,6 @@
 """In words, which evidence put one candidate above another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,17 @@ _EVIDENCE = {
 _ADDED = "the prior or outside score"
 _LEAST_SHARE, _MOST_NAMED = 0.05, 3
 _ROUNDING = 1e-4
+# What a proposal and a known structure are both measured by. More is better.
+_COMMON_EVIDENCE = {
+    "library_similarity": _EVIDENCE["library"],
+    "analog_morgan_best": _EVIDENCE["analog"],
+    "fingerprint_score": _EVIDENCE["fingerprint"],
+    "fragment_score": _EVIDENCE["fragment"],
+    "cleavage_score": _EVIDENCE["cleavage"],
+    "placement_score": _EVIDENCE["placement"],
+    "formula_score": _EVIDENCE["formula"],
+}
+_LEAST_GAP, _LEAST_PROBABILITY = 0.01, 0.001
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,7 @@ class Scored:
     score: float
     probability: float
     parts: dict[str, float]  # of the score, by evidence in words
+    measured: dict[str, float] = field(default_factory=dict)  # the common evidence, by the same words
 
 
 def _in_words(column: str) -> str:
@@ -62,6 +74,7 @@ def scored_candidates(candidates: pd.DataFrame, details: Details) -> list[Scored
             row["score"],
             row["probability"],
             parts.get(int(str(number)), {}),
+            {label: row[name] for name, label in _COMMON_EVIDENCE.items() if pd.notna(row[name])},
         )
         for number, row in candidates.to_dict("index").items()
     ]
@@ -79,19 +92,36 @@ def _listed(sizes: dict[str, float], least: float, sign: str) -> str:
     return "; ".join(f"{name} ({sign}{size:.2g})" for name, size in largest if size >= least)
 
 
+def _where_it_leads(one: Scored, other: Scored) -> str:
+    pairs = {name: (value, other.measured[name]) for name, value in one.measured.items() if name in other.measured}
+    leading = [f"{name} ({own:.2f} against {its:.2f})" for name, (own, its) in pairs.items() if own - its >= _LEAST_GAP]
+    return "; ".join(leading).replace("-", "\N{MINUS SIGN}") or "none of the measures that both have"
+
+
+def _probability(scored: Scored) -> str:
+    return f"{scored.probability:.3g}" if scored.probability >= _LEAST_PROBABILITY else f"under {_LEAST_PROBABILITY}"
+
+
+def _across_kinds(upper: Scored, lower: Scored) -> str:
+    """A proposal and a known structure have different rankers, whose scores and contributions do not compare."""
+    kinds = ("a proposal", "a known structure") if upper.is_generated else ("a known structure", "a proposal")
+    evidence = f"For it: {_where_it_leads(upper, lower)}. For the other: {_where_it_leads(lower, upper)}."
+    if np.isnan(upper.probability):
+        order = "Each kind has its own ranker, and this run gives no probabilities to compare them by."
+    else:
+        order = (
+            "Their probabilities set the order, and also weigh how likely the molecule is to be in no database: "
+            f"{_probability(upper)} against {_probability(lower)}."
+        )
+    return f"It is {kinds[0]} and the other {kinds[1]}. {evidence} {order}"
+
+
 def reason(upper: Scored, lower: Scored) -> str:
     """Why `upper` is above `lower`."""
     if upper.scorer is None or lower.scorer is None:
         return "An outside model set this order, and does not say why."
     if upper.is_generated != lower.is_generated:
-        kinds = ("a proposal", "a known structure") if upper.is_generated else ("a known structure", "a proposal")
-        opening = f"It is {kinds[0]} and the other {kinds[1]}."
-        if np.isnan(upper.probability):
-            return f"{opening} Each kind has its own ranker, and this run gives no probabilities to compare them by."
-        return (
-            f"{opening} Each kind has its own ranker, so the probability of being the answer orders them: "
-            f"{upper.probability:.3g} against {lower.probability:.3g}."
-        )
+        return _across_kinds(upper, lower)
     if upper.scorer in (LEARNED_MATCH, FIXED_MATCH) and lower.scorer != upper.scorer:
         return "It matches a library spectrum and the other does not. This molecule's route puts such matches first."
     if upper.score == lower.score:

@@ -1,11 +1,11 @@
 """What a page must hold of a molecule, so that `openMolecule` can show it."""
 
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterator
 from typing import Any
 
 from rdkit import Chem
 
-from casmi_eval.report.drawing import compact_peaks
 from casmi_eval.report.molecule.opened import Opened
 from casmi_eval.report.render import plain
 from casmi_eval.report.result.advice import CATEGORIES
@@ -25,33 +25,32 @@ def _as_given(ranked_smiles: str, accepted: list[str]) -> str | None:
     return accepted[0]
 
 
-def _plain_candidate(candidate: Mapping[str, Any]) -> _Row:
-    """Its explained peaks are many, and plain already."""
-    return {key: value if key == "explained" else plain(value) for key, value in candidate.items()}
+def shell_id(molecule_id: str) -> str:
+    """The id as `casmi-eval show` must be given it."""
+    ends_options = ["--"] if molecule_id.startswith("-") else []
+    return shlex.join([*ends_options, molecule_id])
 
 
 def view_fields(opened: Opened, row: _Row) -> _Row:
     """What `row` gains so that it can be opened. Where `opened` is silent, the row's own structures are shown."""
     accepted = row["answer_smiles"].split(",") if row.get("answer_smiles") else []
     by_the_table = [{"smiles": row["top_smiles"], "rank": 1}] if row.get("top_smiles") else []
-    guesses = list(map(_plain_candidate, opened.get("guesses", by_the_table)))
-    answer = _plain_candidate(opened["answer"]) if "answer" in opened else None
+    answer = plain(opened.get("answer"))
     if answer and accepted:
         answer["given_smiles"] = _as_given(answer["smiles"], accepted)
     elif accepted:
         answer = {"smiles": accepted[0]}
-    mirror: _Row = dict(opened.get("mirror") or {})
-    if mirror:
-        peaks = {side: compact_peaks(mirror.pop(side, [])) for side in ("query", "reference")}
-        mirror = plain(mirror) | peaks
-    if accepted and "rank" not in row and row["category"] in CATEGORIES:
-        meaning, _ = CATEGORIES[row["category"]]
-        opened = opened | {"reasons": [*opened.get("reasons", []), ("Why is the answer missing?", meaning)]}
-    return {**opened, "answer": answer, "guesses": guesses, "mirror": mirror or None}
+    fields = {**opened, "answer": answer, "guesses": plain(opened.get("guesses", by_the_table))}
+    if accepted and row.get("rank") is None and row.get("category") in CATEGORIES:
+        fields["why_missing"], _ = CATEGORIES[row["category"]]
+    if "n_spectra_left_out" in opened:
+        fields["shell_id"] = shell_id(row["molecule_id"])
+    return fields
 
 
 def drawn_structures(row: _Row) -> Iterator[str | None]:
     """The SMILES that the view of `row` draws. The row has its `view_fields`."""
     for candidate in filter(None, [row.get("answer"), *row.get("guesses", ())]):
-        yield from (candidate.get(key) for key in ("smiles", "parent_smiles", "given_smiles"))
-    yield (row.get("mirror") or {}).get("reference_smiles")
+        yield from (candidate.get(key) for key in ("smiles", "parent_smiles", "donor_smiles", "given_smiles"))
+    for spectrum in row.get("spectra", ()):
+        yield from (reference.get("smiles") for reference in spectrum["references"])

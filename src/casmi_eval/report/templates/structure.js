@@ -121,7 +121,8 @@ function graphOf(smiles) {
 }
 
 function drawStructure(smiles, graph = graphOf(smiles)) {
-  if (!graph) return html("p", { class: "structure quiet" }, "This structure cannot be drawn.");
+  // A large page has no drawings of its last molecules.
+  if (!graph) return html("p", { class: "undrawn quiet" }, drawings.has(smiles) ? "This structure cannot be drawn." : "Not drawn on this page.");
   const { atoms, bonds, neighbours, labels, marked } = graph;
   // The smallest frame keeps a small molecule from being blown up.
   const extent = (values, margin, smallest) => {
@@ -138,8 +139,8 @@ function drawStructure(smiles, graph = graphOf(smiles)) {
     [...marked].map((atom) => svg("circle", { class: "marked", cx: atoms[atom].x, cy: atoms[atom].y, r: 7, "data-atom": atom })));
 }
 
-function structureCard(title, smiles, { right = false, body = [], graph, footer } = {}) {
-  return html("div", { class: right ? "card right" : "card" },
+function structureCard(title, smiles, { right = false, isAnswer = false, body = [], graph, footer } = {}) {
+  return html("div", { class: right ? "card right" : isAnswer ? "card answer" : "card" },
     html("b", {}, title),
     smiles ? [drawStructure(smiles, graph), body, html("code", {}, smiles), footer] : html("p", { class: "quiet" }, "None."));
 }

@@ -1,4 +1,4 @@
-const SPECTRUM = { width: 780, base: 130, reach: 108, margin: 24 };
+const SPECTRUM = { base: 130, reach: 112 };
 const LOSS_NAMES = { H2O: "water", CO: "CO", H4O2: "two waters" };
 
 function fragmentAtoms(hex) {
@@ -11,80 +11,138 @@ function fragmentInWords({ atoms, cuts, loss }) {
   return ["whole molecule", "one cut", "two cuts", "three cuts"][cuts] + (loss ? `, less ${LOSS_NAMES[loss] ?? loss}` : "");
 }
 
+function toleranceInWords([ppm, leastDa, mostDa]) {
+  return leastDa >= mostDa ? `${mostDa} Da` : `${ppm} ppm (at least ${leastDa} Da, at most ${mostDa} Da)`;
+}
+
+// The peaks that a shown candidate explains, strongest first. Null if it cannot be fragmented.
+function explainedBy({ rank }, spectrum) {
+  return spectrum.explained[rank]
+    ?.map(([peak, formula, errorPpm, atoms, cuts, loss]) => ({ peak, formula, errorPpm, atoms, cuts, loss }))
+    .sort((a, b) => spectrum.peaks[b.peak][1] - spectrum.peaks[a.peak][1]) ?? null;
+}
+
+function fragmentsInWords(explained, spectrum) {
+  const peaks = explained.filter((found) => found.atoms).map((found) => spectrum.peaks[found.peak]);
+  const total = (some) => some.reduce((sum, [, intensity]) => sum + intensity, 0);
+  return `${peaks.length} of ${counted(spectrum.peaks.length, "peak")}, with ${percent(total(peaks) / total(spectrum.peaks))} of the intensity`;
+}
+
 function drawSpectrum(spectrum, explained, choose) {
-  const { width, base, reach, margin } = SPECTRUM;
-  const mzs = [...spectrum.peaks.map(([mz]) => mz), spectrum.precursor_mz];
-  const [low, high] = [Math.min(...mzs) - 10, Math.max(...mzs) + 10];
-  const across = (mz) => margin + ((width - 2 * margin) * (mz - low)) / (high - low);
-  const labelled = [];
-  const strongestFirst = [...spectrum.peaks.entries()].sort((a, b) => b[1][1] - a[1][1]);
-  const marks = strongestFirst.map(([peak, [mz, intensity]]) => {
+  const { base, reach } = SPECTRUM;
+  const { across, ticks } = mzAxis([spectrum.precursor_mz, ...spectrum.peaks.map(([mz]) => mz)]);
+  const sticks = spectrum.peaks.map(([mz, intensity], peak) => {
     const found = explained.find((each) => each.peak === peak);
-    const [x, tip] = [across(mz), base - reach * Math.sqrt(intensity)];
-    const hasRoom = found && labelled.every((other) => Math.abs(other - x) > 62);
-    if (hasRoom) labelled.push(x);
+    return { mz, found, x: across(mz), tip: base - reach * Math.sqrt(intensity), label: found?.formula };
+  });
+  const lines = sticks.map(({ mz, found, x, tip }, peak) => {
     const line = svg("path", { class: `line c${found ? (found.atoms ? 3 : 5) : 0}`, d: `M${x} ${base}V${tip}`, "data-peak": peak },
       svg("title", {}, `m/z ${mz}${found ? `, ${found.formula}` : ""}`));
     if (found) line.onclick = () => choose(found);
-    return [line, hasRoom && svg("text", { x, y: tip - 4, "text-anchor": "middle" }, found.formula)];
+    return line;
   });
-  return svg("svg", { class: "spectrum", viewBox: `0 0 ${width} ${base + 20}`, role: "img", "aria-label": "Explained peaks" },
-    svg("path", { class: "tick", d: `M0 ${base}H${width}` }),
+  return peakPlot({ class: "spectrum", "aria-label": "Explained peaks" }, base + 20,
+    svg("path", { class: "tick", d: `M0 ${base}H${PLOT.width}` }),
     svg("path", { class: "mark", d: `M${across(spectrum.precursor_mz)} ${base}v${-reach}` }),
-    mzTicks(low, high, across, base + 16),
-    marks.reverse());
+    ticks(base + 16), lines, peakLabels(sticks, base));
 }
 
-function explainedPeaks(spectrum, { candidate, graph }) {
-  if (!candidate.explained) return html("p", { class: "quiet" }, "This structure cannot be fragmented.");
-  const explained = candidate.explained
-    .map(([peak, formula, errorPpm, atoms, cuts, loss]) => ({ peak, formula, errorPpm, atoms, cuts, loss }))
-    .sort((a, b) => spectrum.peaks[b.peak][1] - spectrum.peaks[a.peak][1]);
+// Which of the other shown candidates have a fragment for a peak.
+function rivalsFor({ peak, atoms: hasFragment }, spectrum, others) {
+  const able = others.filter(({ rank }) => spectrum.explained[rank]?.some(([own, , , atoms]) => own === peak && atoms));
+  if (able.length) return able.map(({ rank }) => rank).join(", ");
+  return hasFragment ? html("b", {}, "no other") : MISSING;
+}
+
+function explainedPeaks(spectrum, chosen, others) {
+  const explained = explainedBy(chosen, spectrum);
   const ion = (found) => found.formula + (spectrum.polarity > 0 ? "⁺" : "⁻");
   const fragment = html("div", { class: "fragment", "aria-live": "polite" });
-  const buttons = explained.map((found) => {
-    const button = html("button", {}, spectrum.peaks[found.peak][0].toFixed(4));
-    button.onclick = () => choose(found);
+  const found = explained ?? [];
+  const buttons = found.map((each) => {
+    const button = html("button", {}, spectrum.peaks[each.peak][0].toFixed(4));
+    button.onclick = () => choose(each);
     return button;
   });
-  const plot = drawSpectrum(spectrum, explained, choose);
+  const plot = drawSpectrum(spectrum, found, choose);
 
-  function choose(found) {
-    buttons.forEach((button, index) => button.setAttribute("aria-pressed", explained[index] === found));
-    for (const line of plot.querySelectorAll(".line")) line.classList.toggle("chosen", line.dataset.peak === String(found.peak));
+  function choose(peak) {
+    buttons.forEach((button, index) => button.setAttribute("aria-pressed", found[index] === peak));
+    for (const line of plot.querySelectorAll(".line")) line.classList.toggle("chosen", line.dataset.peak === String(peak.peak));
     fragment.replaceChildren(
-      drawStructure(candidate.smiles, graph && { ...graph, marked: fragmentAtoms(found.atoms) }),
-      html("div", {}, html("b", {}, ion(found)), ` ${fragmentInWords(found)}`));
+      drawStructure(chosen.candidate.smiles, chosen.graph && { ...chosen.graph, marked: fragmentAtoms(peak.atoms) }),
+      html("div", {}, html("b", {}, ion(peak)), ` ${fragmentInWords(peak)}`));
   }
 
-  const withFragment = explained.filter((found) => found.atoms);
-  if (explained.length) choose(withFragment[0] ?? explained[0]);
-  const total = (peaks) => peaks.reduce((sum, [, intensity]) => sum + intensity, 0);
-  const share = total(withFragment.map((found) => spectrum.peaks[found.peak])) / total(spectrum.peaks);
-  const lines = explained.map((found, index) => html("tr", {},
+  if (found.length) choose(found.find((each) => each.atoms) ?? found[0]);
+  const lines = found.map((each, index) => html("tr", {},
     html("td", {}, buttons[index]),
-    html("td", { class: "n" }, percent(spectrum.peaks[found.peak][1])),
-    html("td", {}, ion(found)),
-    html("td", { class: "n" }, fixed(1)(found.errorPpm)),
-    html("td", {}, fragmentInWords(found))));
+    html("td", { class: "n" }, percent(spectrum.peaks[each.peak][1])),
+    html("td", {}, ion(each)),
+    html("td", { class: "n" }, fixed(1)(each.errorPpm)),
+    html("td", {}, fragmentInWords(each)),
+    others.length > 0 && html("td", {}, rivalsFor(each, spectrum, others))));
   const headings = [["m/z", ""], ["Intensity", "n"], ["Ion", ""], ["Error, ppm", "n"], ["Fragment", ""]];
+  if (others.length) headings.push(["Other guesses with a fragment", ""]);
   return [
-    html("p", {}, `Fragments explain ${withFragment.length} of ${spectrum.peaks.length} peaks, with ${percent(share)} of the intensity.`),
-    html("div", { class: "wide-plot" }, plot),
-    html("div", { class: "legend" }, legendKey(3, "a fragment"), legendKey(5, "a formula only"), legendKey(0, "unexplained")),
-    explained.length > 0 && html("div", { class: "peaks" },
+    html("p", { class: "caption" }, spectrumCaption(spectrum)),
+    html("p", {}, explained ? `Its fragments explain ${fragmentsInWords(explained, spectrum)}.` : "This structure cannot be fragmented."),
+    plot,
+    html("div", { class: "legend" }, legendKey(3, "a fragment"), legendKey(5, "a formula only"), legendKey(0, "unexplained"),
+      html("span", {}, `Within ${toleranceInWords(spectrum.tolerance)}.`)),
+    found.length > 0 && html("div", { class: "peaks" },
       html("div", { class: "peak-list" }, html("table", { class: "compact" },
         html("tr", {}, headings.map(([text, align]) => html("th", { class: align }, text))), lines)),
       fragment),
   ];
 }
 
-// `choices` each have a `title`, a `candidate` and its `graph`.
-function spectrumCard(spectrum, choices) {
+function explainedCard(spectrum, shown) {
+  const choices = shown.map((candidate) => ({ title: candidate.mention, candidate }));
+  const show = ({ candidate }) => explainedPeaks(spectrum, candidate, shown.filter((other) => other !== candidate));
+  return html("div", { class: "card evidence-card explained" },
+    html("b", {}, "Peaks explained by "), chooser("Candidate that explains the peaks", choices, show));
+}
+
+function oneSpectrum(spectrum, shown) {
+  const captioned = (...body) => html("div", { class: "card evidence-card" }, html("p", { class: "caption" }, spectrumCaption(spectrum)), body);
+  if (!spectrum.peaks.length) return captioned(html("p", {}, "Cleaning left it no peaks."));
+  const candidates = shown.filter(({ rank }) => rank in (spectrum.explained ?? {}));
+  const [best] = spectrum.references;
+  const mirror = best ? mirrorCard(spectrum, shown, shown[0]?.graph) : html("p", { class: "help" }, "No library spectrum matches this one.");
+  const explained = candidates.length ? explainedCard(spectrum, candidates) : !best && captioned(drawSpectrum(spectrum, []));
+  return best && !best.is_weak ? [mirror, explained] : [explained, mirror];
+}
+
+// A table of the molecule's spectra, and below it the evidence of the one that is chosen.
+function spectraOf(spectra, shown) {
   const body = html("div", {});
-  const select = html("select", { "aria-label": "Candidate that explains the peaks" },
-    choices.map(({ title }) => html("option", {}, title)));
-  select.onchange = () => body.replaceChildren(html("div", {}, explainedPeaks(spectrum, choices[select.selectedIndex])));
-  select.onchange();
-  return html("div", { class: "card explained" }, html("b", {}, "Peaks explained by "), select, body);
+  const buttons = spectra.map((spectrum) => html("button", {}, spectrumId(spectrum)));
+  function choose(place) {
+    buttons.forEach((button, index) => button.setAttribute("aria-pressed", index === place));
+    body.replaceChildren(html("div", {}, oneSpectrum(spectra[place], shown)));
+  }
+  choose(0);
+  if (spectra.length === 1) return body;
+
+  const isExplained = shown.length > 0 && "explained" in spectra[0];
+  const cellsOf = (spectrum) => {
+    const explained = isExplained && spectrum.peaks.length > 0 && explainedBy(shown[0], spectrum);
+    const [best] = spectrum.references;
+    const cells = [ionInWords(spectrum), spectrum.precursor_mz.toFixed(4), energyInWords(spectrum.energies_ev), best ? referenceInBrief(best, shown) : MISSING];
+    return isExplained ? [...cells, explained ? fragmentsInWords(explained, spectrum) : MISSING] : cells;
+  };
+  const lines = spectra.map((spectrum, place) => {
+    const line = html("tr", {}, html("td", {}, buttons[place]), cellsOf(spectrum).map((cell) => html("td", {}, cell)));
+    line.onclick = () => choose(place);
+    return line;
+  });
+  const headings = ["Spectrum", "Adduct", "Precursor m/z", "Energy", "Library spectrum of", isExplained && "Guess 1 explains"].filter(Boolean);
+  return [
+    html("div", { class: "card evidence-card" },
+      html("b", {}, `${spectra.length} spectra`),
+      html("span", { class: "quiet" }, shown.length ? " · The one that best supports guess 1 is at the top. Choose one to see it." : " · Choose one to see it."),
+      html("div", { class: "spectrum-list" }, html("table", { class: "compact" }, html("tr", {}, headings.map((text) => html("th", {}, text))), lines))),
+    body,
+  ];
 }
