@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.evidence.kind import Candidates, Case
 from casmi_eval.evidence.kinds.cleavage.kind import Cleavage
+from casmi_eval.evidence.kinds.cleavage.learning import IonLearner
 from casmi_eval.evidence.kinds.fragment_shares import FragmentShares
 from casmi_eval.io.spectra.reading import read_spectra
 from casmi_eval.library.conditions import Conditions
@@ -53,7 +54,7 @@ def main() -> None:
         rows = facts["descriptor"].to_numpy(copy=True)
         candidates = Candidates(facts["smiles"].to_numpy(), rows, Descriptors.load(Path(folder)), rows)
         cleavage = Cleavage(Search())
-        model = cleavage.learner(np.random.default_rng(0)).model()
+        model = IonLearner(cleavage.widths[0], np.random.default_rng(0)).model()
         unstated = Conditions(np.array([""], object), np.zeros(1, int), np.full(1, np.nan))
         queries = [QuerySpectra(row, spectra.take(np.array([row])), unstated, [Hints({})]) for row in range(N_SPECTRA)]
         cases = [Case(query, candidates, None, None, model) for query in queries if len(query.usable)]

@@ -108,7 +108,7 @@ class Networks(Section):
     """What is None grows with the library."""
 
     cleavage_examples: _Examples | None = None
-    cleavage_width: int | None = Field(None, ge=8, le=512)
+    cleavage_width: int | None = Field(None, ge=32, le=512, multiple_of=32)
     fingerprint_examples: _Examples | None = None
     fingerprint_width: int | None = Field(None, ge=8, le=4096)
 

@@ -21,16 +21,16 @@ def test_the_usual_size_grows_with_the_library_and_a_stated_one_does_not(kind, s
 
 @pytest.mark.parametrize(("kind", "layer"), [("cleavage", "modes"), ("fingerprint", "middle")])
 def test_a_network_has_the_stated_size_and_a_fold_its_share_of_the_examples(method_of, kind, layer):
-    method = method_of(ranker="learned", networks={f"{kind}_examples": 1000, f"{kind}_width": 12})
+    method = method_of(ranker="learned", networks={f"{kind}_examples": 1000, f"{kind}_width": 64})
     models = load_models(make(method.steps.fit._models[kind]))
-    assert size_of(models[FULL_MODEL]) == Size(1000, 12)
+    assert size_of(models[FULL_MODEL]) == Size(1000, 64)
     assert 500 < size_of(models[0]).examples < 1000
-    assert all(len(model[layer]) == 12 and np.isfinite(model[layer]).all() for model in models.values())
+    assert all(len(model[layer]) == 64 and np.isfinite(model[layer]).all() for model in models.values())
 
 
 def test_one_networks_size_does_not_train_the_other_again(method_of):
     usual, wider = (
-        method_of(ranker="learned", networks=own).steps.fit._models for own in (None, {"cleavage_width": 48})
+        method_of(ranker="learned", networks=own).steps.fit._models for own in (None, {"cleavage_width": 64})
     )
     assert usual["fingerprint"].key == wider["fingerprint"].key
     assert usual["cleavage"].key != wider["cleavage"].key
@@ -38,7 +38,10 @@ def test_one_networks_size_does_not_train_the_other_again(method_of):
 
 @pytest.mark.parametrize(
     ("networks", "message"),
-    [({"cleavage_width": 0}, "`networks.cleavage_width` is 0"), ({"cleavage_widht": 8}, "mean `cleavage_width`")],
+    [
+        ({"cleavage_width": 48}, "is 48. Input should be a multiple of 32"),
+        ({"cleavage_widht": 8}, "mean `cleavage_width`"),
+    ],
 )
 def test_a_bad_size_is_refused(plan_of, networks, message):
     with pytest.raises(InputError, match=message):

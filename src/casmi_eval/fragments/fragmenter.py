@@ -140,22 +140,34 @@ def _links(atoms: Array, bonds: Array, rings: Array) -> Array:
 
 
 @kernel
+def _where(values: Array) -> Array:
+    """Return `np.flatnonzero(values)`, which Numba takes long to compile."""
+    places, count = np.empty(len(values), np.int64), 0
+    for place in range(len(values)):
+        places[count] = place
+        count += values[place] != 0
+    return places[:count]
+
+
+@kernel
 def _put_third_cuts(pieces: Pieces, atoms: Array, bonds: Array, rings: Array, start: int, last_kind: int) -> int:
     """All of them or none, since the first ones would depend on the order of the atoms."""
-    count, limit, is_link = start, start + _MAX_THIRD_CUTS, _links(atoms, bonds, rings)
+    count, limit, links = start, start + _MAX_THIRD_CUTS, _where(_links(atoms, bonds, rings))
     for origin in range(start):
-        for bond in range(len(bonds) if pieces.table[origin, KIND] == RING else 0):
-            if is_link[bond]:
-                count = _put_trimmed(pieces, bonds, count, wide(RING_AND_LINK), origin, bond)
+        for link in range(len(links) if pieces.table[origin, KIND] == RING else 0):
+            count = _put_trimmed(pieces, bonds, count, wide(RING_AND_LINK), origin, links[link])
             if count > limit:
                 return start
     if last_kind < FUSED_RINGS:
         return count
-    for first in range(len(bonds)):
-        for second in range(first if rings[first] else 0):
-            if rings[second] == 0 or rings[second] == rings[first]:
+    ring_bonds = _where(rings)
+    for first_place, first in enumerate(ring_bonds):
+        for second_place in range(first_place):
+            second = ring_bonds[second_place]
+            if rings[second] == rings[first]:
                 continue
-            for third in range(second):
+            for third_place in range(second_place):
+                third = ring_bonds[third_place]
                 if rings[third] == rings[first] ^ rings[second]:  # Each ring is then cut twice or not at all.
                     count = _put_sides(pieces, bonds, count, wide(FUSED_RINGS), (first, second, third))
                     if count > limit:

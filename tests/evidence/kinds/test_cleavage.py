@@ -12,10 +12,10 @@ from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.evidence.kind import Candidates
 from casmi_eval.evidence.kinds.cleavage.inputs import batch_of
 from casmi_eval.evidence.kinds.cleavage.kind import Cleavage, credible_weights
-from casmi_eval.evidence.kinds.cleavage.layers import embedded, ion_logits
 from casmi_eval.evidence.kinds.cleavage.learning import IonLearner, gradients_of
-from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores
-from casmi_eval.fragments.ions import MODES, PooledPeaks, merged_peaks, telling_weights
+from casmi_eval.evidence.kinds.cleavage.links import SOURCE, linked_sums
+from casmi_eval.evidence.kinds.cleavage.scoring import fit_scores
+from casmi_eval.fragments.ions import MODES, PooledPeaks, merged_peaks, telling_needs, telling_weights
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.queries.query_spectra import Hints, QuerySpectra
 from casmi_eval.settings import Search
@@ -141,15 +141,26 @@ def test_a_formula_that_explains_no_peak_gives_them_no_weight():
     assert weights.tolist() == [0] and count == 0
 
 
-@pytest.mark.parametrize("width", [20, 32, 64])
-def test_the_gradients_are_the_slopes_of_the_score(width):
+@pytest.mark.parametrize("width", [32, 64])
+def test_the_gradients_of_training_are_the_slopes_of_the_score_of_prediction(width):
+    """So the batch's first layers and the kernel's are one network."""
     model, query = new_learner(width).model(), query_of(TROPYLIUM_MZ, 97.0648, 109.0648)
-    batch = batch_of(example_of("CCCOCc1ccccc1", query) + example_of(TESTOSTERONE, query))
-    layers = dict(model) | embedded(model, batch)
-    for name, gradient in gradients_of(layers, batch).items():
+    smiles = ["CCCOCc1ccccc1", TESTOSTERONE]
+    batch = batch_of([structure for text in smiles for structure in example_of(text, query)])
+    (peaks,) = merged_peaks(query.spectra, query.usable, query.conditions.adduct, SEARCH.tolerance_da)
+    needs = telling_needs(peaks, SEARCH.tolerance_da)
+
+    def score(layers):
+        return fit_scores(model | layers, described(*smiles).graphs, needs, np.tile(needs.weight, (2, 1)))[:, 0].sum()
+
+    gradients = gradients_of(model, batch)
+    assert set(gradients) == set(model)
+    for name, links in batch.codes.items():
+        gradients[name] = linked_sums(gradients[name], links, len(model[name]), SOURCE)
+    for name, gradient in gradients.items():
         step = 0.01 * gradient / np.linalg.norm(gradient)
-        up, down = (fit_scores(ion_logits(layers | {name: layers[name] + own}, batch), batch) for own in (step, -step))
-        assert (up - down)[:, 0].sum() / 2 == pytest.approx((gradient * step).sum(), rel=0.05), name
+        up, down = (score({name: model[name] + own}) for own in (step, -step))
+        assert (up - down) / 2 == pytest.approx((gradient * step).sum(), rel=0.05), name
 
 
 def test_prediction_does_without_autograd():

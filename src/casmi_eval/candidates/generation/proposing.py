@@ -17,7 +17,7 @@ from casmi_eval.chem.graphs.fingerprints import fingerprints_of
 from casmi_eval.chem.graphs.reading import Graphs, read_graphs
 from casmi_eval.chem.graphs.spelling import smiles_of
 from casmi_eval.chem.tanimoto import tanimoto
-from casmi_eval.fragments.annotation import errors_by_formula
+from casmi_eval.fragments.annotation import distinct_formulas, errors_by_formula
 from casmi_eval.fragments.matching import explained_shares
 from casmi_eval.library.masses import window_da
 from casmi_eval.queries.hypotheses import likeliest
@@ -83,7 +83,7 @@ def _distinct(made: Made, seeds: Seeds, hashes: Array) -> tuple[Array, dict[str,
 
 
 def _formula_shares(graphs: Graphs, query: QuerySpectra) -> Array:
-    formulas, formula_of = np.unique(formulas_and_masses(graphs)[0], axis=0, return_inverse=True)
+    formulas, formula_of = distinct_formulas(formulas_and_masses(graphs)[0])
     is_explained = np.isfinite(errors_by_formula(query, formulas, _TOLERANCE_DA))
     return (is_explained * query.spectra.weight).sum(1)[formula_of] / len(query.usable)
 

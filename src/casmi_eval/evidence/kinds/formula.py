@@ -6,7 +6,7 @@ import numpy as np
 
 from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Kind
-from casmi_eval.fragments.annotation import N_ELEMENTS, errors_by_formula
+from casmi_eval.fragments.annotation import N_ELEMENTS, distinct_formulas, errors_by_formula
 
 
 class Formula(Kind):
@@ -20,7 +20,7 @@ class Formula(Kind):
 
     def score(self, case: Case) -> Columns:
         query, tolerance_da = case.query, self.search.tolerance_da
-        formulas, formula_of = np.unique(case.candidates.descriptors.formulas, axis=0, return_inverse=True)
+        formulas, formula_of = distinct_formulas(case.candidates.descriptors.formulas)
         errors_da = errors_by_formula(query, formulas, tolerance_da)
         weight = query.spectra.weight / len(query.usable)
         exactness = np.nan_to_num(np.exp(-((3 * errors_da / tolerance_da) ** 2) / 2))

@@ -38,13 +38,15 @@ class Enumerated(NamedTuple):
 @cache
 def _rare_parts() -> tuple[Array, Array]:
     """The combinations of sulphur, phosphorus and halogens that are worth trying, cheapest first, and their costs."""
-    costs = sum(np.ix_(*(np.array(own, float) for own in _RARE_COSTS)), np.zeros(())).ravel()
-    parts = np.pad(list(np.ndindex(*map(len, _RARE_COSTS))), ((0, 0), (S, 0)))
-    has_sulphur, has_phosphorus, n_halogens = parts[:, S] > 0, parts[:, P] > 0, (parts[:, F:] > 0).sum(axis=1)
+    counts = np.indices([len(own) for own in _RARE_COSTS], sparse=True)
+    costs = sum(np.ix_(*(np.array(own, float) for own in _RARE_COSTS)), np.zeros(()))
+    has_sulphur, has_phosphorus, *has_halogens = (own > 0 for own in counts)
+    n_halogens = sum(has_halogens)
     # A molecule with one halogen is synthetic, and so the likelier to have another, or sulphur.
     costs += (n_halogens > 0) * (1.0 * has_phosphorus - 0.7 * has_sulphur - 0.9 * (n_halogens > 1))
-    order = np.argsort(costs, kind="stable")[: np.count_nonzero(costs <= _MAX_RARE_COST)]
-    return parts[order], costs[order]
+    is_cheap = costs <= _MAX_RARE_COST
+    order = np.argsort(costs[is_cheap], kind="stable")
+    return np.pad(np.argwhere(is_cheap)[order], ((0, 0), (S, 0))).copy(), costs[is_cheap][order]
 
 
 @kernel

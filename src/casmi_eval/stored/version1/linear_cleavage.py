@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casmi_eval.evidence.kinds.cleavage.likelihood import exponentiate
+from casmi_eval.evidence.kinds.cleavage.likelihood import exponential
 from casmi_eval.evidence.kinds.cleavage.links import add_row, multiply_row
 from casmi_eval.fragments import fragmenter
 from casmi_eval.fragments.fragmenter import CHAIN, KIND, RING, RING_AND_LINK, TWO_CHAINS, Pieces, WantedMasses, mix
@@ -10,8 +10,9 @@ from casmi_eval.fragments.ions import POSSIBLE_MODES, stock_of
 from casmi_eval.fragments.matching import match_pieces
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel, wide
+from casmi_eval.support.lanes import N_LANES, load, store
 
-N_MODES = 32  # see `ions.MODES`
+N_MODES = N_LANES  # see `ions.MODES`
 WEIGHT_ROWS = 2**17
 _FEATURES, _CLASSES, _SLOTS = 8, 128, 6
 _POSSIBLE_MODES = np.ascontiguousarray(POSSIBLE_MODES[:, :N_MODES])
@@ -110,7 +111,7 @@ def _ion_odds(nodes: Array, features: Array, pairs: Array, counts: Array, weight
         for slot in range(_SLOTS):
             add_row(odds, piece, logits, nodes[piece, slot])
         add_row(odds, piece, weights, pairs[piece])
-    exponentiate(odds.reshape(-1))
+        store(odds, piece, 0, exponential(load(odds, piece, 0)))
     possible = _POSSIBLE_MODES.copy()  # A constant is read-only, which is another type.
     for piece in range(len(nodes)):
         multiply_row(odds, piece, possible, stock_of(counts[piece] >> 8 & 255, counts[piece] >> 16 & 255))

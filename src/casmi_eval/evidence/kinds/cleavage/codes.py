@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casmi_eval.chem.graphs.reading import AROMATIC, ELEMENT, HYDROGENS
-from casmi_eval.chem.graphs.walking import NO_BOND, NeighbourLists, atoms_within, neighbour_lists
+from casmi_eval.chem.graphs.walking import NO_BOND, NeighbourLists, atoms_within, depth_first, neighbour_lists
 from casmi_eval.evidence.kinds.cleavage.links import put_link
 from casmi_eval.fragments.fragmenter import FUSED_RINGS, KIND, NO_END, Pieces, atom_environments, mix, sum_over
 from casmi_eval.support.arrays import Array
@@ -38,15 +38,27 @@ def count_of(packed: int, first_bit: int) -> int:
 
 
 @kernel
-def surroundings_of(atoms: Array, bonds: Array) -> Surroundings:
-    lists, work = neighbour_lists(len(atoms), bonds), np.zeros((2, len(atoms)), np.int64)
-    ring_size, top_order = np.zeros(len(bonds), np.int64), np.zeros(len(atoms), np.int64)
+def _ring_sizes(n_atoms: int, bonds: Array) -> Array:
+    """`Surroundings.ring_size`. The search keeps to the bonds of rings."""
+    rings, sizes = depth_first(n_atoms, bonds)[1][:, 2], np.zeros(len(bonds), np.int64)
+    ring_bonds, numbers, count = np.empty_like(bonds), np.empty(len(bonds), np.int64), 0
     for bond in range(len(bonds)):
-        atoms_within(lists, wide(bonds[bond, 0]), wide(_LARGEST_RING - 1), bond, work)
-        ring_size[bond] = work[1, bonds[bond, 1]] + 1
+        ring_bonds[count, 0], ring_bonds[count, 1], numbers[count] = bonds[bond, 0], bonds[bond, 1], bond
+        count += rings[bond] != 0
+    lists, work = neighbour_lists(n_atoms, ring_bonds[:count]), np.zeros((2, n_atoms), np.int64)
+    for own in range(count):
+        atoms_within(lists, wide(ring_bonds[own, 0]), wide(_LARGEST_RING - 1), own, work)
+        sizes[numbers[own]] = work[1, ring_bonds[own, 1]] + 1
+    return sizes
+
+
+@kernel
+def surroundings_of(atoms: Array, bonds: Array) -> Surroundings:
+    lists, top_order = neighbour_lists(len(atoms), bonds), np.zeros(len(atoms), np.int64)
+    for bond in range(len(bonds)):
         for side in range(2):
             top_order[bonds[bond, side]] = max(top_order[bonds[bond, side]], bonds[bond, 2])
-    return Surroundings(atoms, bonds, lists, atom_environments(atoms, bonds), ring_size, top_order)
+    return Surroundings(atoms, bonds, lists, atom_environments(atoms, bonds), _ring_sizes(len(atoms), bonds), top_order)
 
 
 @kernel

@@ -90,7 +90,8 @@ def _matches(atoms: Array, pieces: Pieces, needs: WantedMasses) -> Array:
 
 
 @kernel
-def _structure(graphs: Graphs, row: int, needs: WantedMasses) -> Structure:
+def structure_against(graphs: Graphs, row: int, needs: WantedMasses) -> Structure:
+    """Of one row of `graphs`."""
     atoms, bonds = fragmenter.structure_at(graphs, row)
     found = codes.surroundings_of(atoms, bonds)
     pieces = fragmenter.pieces_of(atoms, bonds, wide(fragmenter.FUSED_RINGS))
@@ -113,28 +114,18 @@ def _structure(graphs: Graphs, row: int, needs: WantedMasses) -> Structure:
     )
 
 
-def structures_against(graphs: Graphs, rows: range, needs: WantedMasses) -> list[Structure]:
-    return [_structure(graphs, row, needs) for row in rows]
-
-
 @dataclass(frozen=True)
 class Batch:
-    """Several structures, with their atoms, ends, pieces and peaks numbered across all."""
+    """Several structures, with their atoms, ends and pieces numbered across all."""
 
+    structures: Sequence[Structure]
     codes: dict[str, Array]  # by table
-    sizes: dict[str, int]  # by table: of atoms, ends and pieces
+    starts: dict[str, Array]  # by table, and by structure and one more: of its atoms, ends and pieces
     end_atoms: Array
     end_ranges: Array
-    # To a piece's ends, and to one of its structure's two rows, which follow all ends': the second if it holds the
-    # first atom.
-    piece_parts: Array
-    matches: Array
     structure_atoms: Array
     signs: Array
-    stocks: Array
-    weights: Array
     n_atoms: Array  # a column, by structure
-    starts: Array  # by structure and one more: of its pieces, matches and peaks
 
 
 def _starts(parts: Sequence[Array]) -> Array:
@@ -151,25 +142,18 @@ def batch_of(structures: Sequence[Structure]) -> Batch:
     each: Any = Structure._make(zip(*structures, strict=True))  # Each field holds all structures' values.
     n_atoms = np.array(each.n_atoms)
     atoms, ends, pieces = offsets_of(n_atoms), _starts(each.signs), _starts(each.stocks)
-    matches, peaks = _starts(each.matches), _starts(each.weights)
     unshifted, numbers = np.zeros_like(atoms), np.arange(len(structures), dtype=np.int32)
-    wholes = 2 * (int(ends[-1]) + numbers).repeat(np.diff(pieces)) + np.concatenate(each.holds_first)
-    piece_wholes = np.column_stack([np.arange(pieces[-1], dtype=np.int32), wholes])
     return Batch(
+        structures=structures,
         codes={
             "atom": _joined(each.atom_codes, atoms, unshifted),
             "end": _joined(each.end_codes, ends, unshifted),
             "piece": _joined(each.piece_codes, pieces, unshifted),
         },
-        sizes={"atom": atoms[-1], "end": ends[-1], "piece": pieces[-1]},
+        starts={"atom": atoms, "end": ends, "piece": pieces},
         end_atoms=_joined(each.end_atoms, ends, 2 * atoms),
         end_ranges=_joined(each.end_ranges, ends, atoms),
-        piece_parts=np.concatenate([_joined(each.piece_ends, pieces, 2 * ends), piece_wholes]),
-        matches=_joined(each.matches, N_MODES * pieces, peaks),
         structure_atoms=np.column_stack([numbers.repeat(n_atoms), np.arange(atoms[-1], dtype=np.int32)]),
         signs=np.concatenate(each.signs),
-        stocks=np.concatenate(each.stocks),
-        weights=np.concatenate(each.weights),
         n_atoms=n_atoms.astype(np.float32)[:, None],
-        starts=np.column_stack([pieces, matches, peaks]),
     )

@@ -1,7 +1,6 @@
 """Fragment evidence that learns from the library which bonds break, and which side keeps the charge."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -9,12 +8,11 @@ import numpy as np
 from casmi_eval.chem.descriptors import Descriptors
 from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.evidence.kind import Case, Columns, Model
-from casmi_eval.evidence.kinds.cleavage.inputs import Structure, batch_of, structures_against
-from casmi_eval.evidence.kinds.cleavage.layers import embedded, ion_logits
-from casmi_eval.evidence.kinds.cleavage.likelihood import fit_scores
+from casmi_eval.evidence.kinds.cleavage.inputs import Structure, structure_against
+from casmi_eval.evidence.kinds.cleavage.likelihood import SCORES
+from casmi_eval.evidence.kinds.cleavage.scoring import fit_scores
 from casmi_eval.evidence.trained_kind import LearningKind, Training
-from casmi_eval.fragments.annotation import annotate
-from casmi_eval.fragments.fragmenter import WantedMasses
+from casmi_eval.fragments.annotation import annotate, distinct_formulas
 from casmi_eval.fragments.ions import PooledPeaks, merged_peaks, telling_needs, telling_weights
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.peaks import Spectra
@@ -47,25 +45,10 @@ def credible_weights(peaks: PooledPeaks, formulas: Array, tolerance_da: float) -
     return weights * (total / weights.sum(1).clip(1e-12))[:, None], credibility.sum(1)
 
 
-_SCORES = ("cleavage_score", "cleavage_strong_ions", "cleavage_unnormalised", "cleavage_overlap")
-_CANDIDATES_AT_ONCE = 16
-
-
-def _fit_of(model: Model, candidates: Descriptors, needs: WantedMasses, weights: Array) -> Array:
-    """`_SCORES` by candidate. `weights` is by candidate and peak."""
-    scores = []
-    for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
-        stop = min(len(candidates), start + _CANDIDATES_AT_ONCE)
-        batch = batch_of(structures_against(candidates.graphs, range(start, stop), needs))
-        logits = ion_logits({**model, **embedded(model, batch)}, batch)
-        scores.append(fit_scores(logits, replace(batch, weights=weights[start:stop].ravel())))
-    return np.concatenate(scores)
-
-
 class Cleavage(LearningKind):
     """Score the peaks by learned cleavages."""
 
-    columns: ClassVar[ColumnRoles] = dict.fromkeys((*_SCORES, "cleavage_total"), "score")
+    columns: ClassVar[ColumnRoles] = dict.fromkeys((*SCORES, "cleavage_total"), "score")
     feature_version = 2
     training_resources = Resources(1500, per_library_mb=0.4, threads="half", minutes=240)
     epochs, spectra_an_example = 4, 3
@@ -76,7 +59,7 @@ class Cleavage(LearningKind):
         rows, tolerance_da = np.arange(len(spectra.polarity)), self.search.tolerance_da
         ion_types = merged_peaks(spectra, rows, conditions.adduct, tolerance_da)
         all_needs = [telling_needs(peaks, tolerance_da) for peaks in ion_types]
-        return [own for needs in all_needs for own in structures_against(structure.graphs, range(1), needs)]
+        return [structure_against(structure.graphs, 0, needs) for needs in all_needs]
 
     def train(self, training: Training) -> Iterator[Model]:
         from casmi_eval.evidence.kinds.cleavage.learning import IonLearner  # A bundle lacks autograd.
@@ -88,13 +71,13 @@ class Cleavage(LearningKind):
 
     def score(self, case: Case) -> Columns:
         query, descriptors, tolerance_da = case.query, case.candidates.descriptors, self.search.tolerance_da
-        formulas, formula_of = np.unique(descriptors.formulas, axis=0, return_inverse=True)
-        shares, totals = np.zeros((len(descriptors), len(_SCORES))), np.zeros(len(descriptors))
+        formulas, formula_of = distinct_formulas(descriptors.formulas)
+        shares, totals = np.zeros((len(descriptors), len(SCORES))), np.zeros(len(descriptors))
         for peaks in merged_peaks(query.spectra, query.usable, query.conditions.adduct, tolerance_da):
             needs = telling_needs(peaks, tolerance_da)
             weights, n_credible = credible_weights(peaks, formulas, tolerance_da)
-            own = _fit_of(case.model, descriptors, needs, weights[formula_of])
+            own = fit_scores(case.model, descriptors.graphs, needs, weights[formula_of])
             shares += own
             # A good fit to many peaks says more than one to few.
-            totals += own[:, _SCORES.index("cleavage_score")] * np.log1p(n_credible[formula_of])
-        return dict(zip(_SCORES, shares.T, strict=True)) | {"cleavage_total": totals}
+            totals += own[:, SCORES.index("cleavage_score")] * np.log1p(n_credible[formula_of])
+        return dict(zip(SCORES, shares.T, strict=True)) | {"cleavage_total": totals}

@@ -1,18 +1,17 @@
-"""Train the network. Only this module needs autograd, so prediction and the bundle do without it."""
+"""Train the network. Only this module and `layers` need autograd, so prediction and the bundle do without it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
-import autograd.numpy as traced
 import numpy as np
 from autograd import make_vjp
-from autograd.extend import defvjp, defvjp_argnums, primitive
 
 from casmi_eval.evidence.kinds.adam import step_adam
 from casmi_eval.evidence.kinds.cleavage.codes import TABLE_ROWS
 from casmi_eval.evidence.kinds.cleavage.inputs import Batch, Structure, batch_of
-from casmi_eval.evidence.kinds.cleavage.layers import PLAIN, Layers, Operations, embedded, ion_logits, matrices_of
-from casmi_eval.evidence.kinds.cleavage.likelihood import gradient_of_score
-from casmi_eval.evidence.kinds.cleavage.links import SOURCE, linked_sums, step_table, where_active
+from casmi_eval.evidence.kinds.cleavage.layers import Layers, cuts_and_wholes, embedded, matrices_of
+from casmi_eval.evidence.kinds.cleavage.likelihood import LastLayers, Slopes, put_slopes
+from casmi_eval.evidence.kinds.cleavage.links import empty_rows, step_table, zero_rows
 from casmi_eval.support.arrays import Array
 
 _BATCH = 32  # examples at most
@@ -22,44 +21,29 @@ _ATOM_SPREAD = 0.1
 _LARGE_BLOCK_BYTES = 30 * 2**20
 
 
-def _transposed_sums(slope: Array, links: Array, size: int) -> Array:
-    return linked_sums(np.ascontiguousarray(slope, np.float32), links, size, SOURCE)
+def _slopes_of(parts: Array, batch: Batch, model: Layers) -> tuple[Array, dict[str, Array]]:
+    """Of the batch's summed score: by `parts`, which `cuts_and_wholes` gave, and by the last layers."""
+    (width, n_modes), last = model["modes"].shape, LastLayers(model["piece"], model["modes"])
+    rows, modes_by_mode = parts.reshape(-1, width), last.modes.T.copy()
+    by_row, n_pieces = zero_rows(len(rows), width), batch.starts["piece"][-1]
+    by_piece, by_logit, units = (empty_rows(n_pieces, n_columns) for n_columns in (width, n_modes, width))
+    cut_starts, piece_starts = (2 * batch.starts["end"]).tolist(), batch.starts["piece"].tolist()
+    whole_starts = range(cut_starts[-1], len(rows) + 1, 2)
+    spans = ([slice(*span) for span in pairwise(starts)] for starts in (cut_starts, whole_starts, piece_starts))
+    for structure, cuts, wholes, pieces in zip(batch.structures, *spans, strict=True):
+        slopes = Slopes(by_row[cuts], by_row[wholes], by_piece[pieces], by_logit[pieces], units[pieces])
+        put_slopes(structure, rows[cuts], rows[wholes], last, modes_by_mode, slopes)
+    return by_row.reshape(parts.shape), {"piece": by_piece, "modes": units.T @ by_logit}
 
 
-def _activation_rule(_: object, result: Array, arguments: Sequence[Array], __: object) -> Callable[[Array], object]:
-    rows, links = arguments[1], arguments[2]
-
-    def pull_back(slope: Array) -> tuple[Array, Array]:
-        passed = where_active(slope.ravel(), result.ravel()).reshape(result.shape)
-        return passed, _transposed_sums(passed, links, len(rows))
-
-    return pull_back
-
-
-_TRACED = Operations(
-    primitive(PLAIN.sums),
-    primitive(PLAIN.activated_sums),
-    primitive(PLAIN.product),
-    primitive(PLAIN.maximum),
-    traced.concatenate,
-)
-defvjp(_TRACED.sums, lambda _, rows, links, size: lambda slope: _transposed_sums(slope, links, len(rows)))
-defvjp_argnums(_TRACED.activated_sums, _activation_rule)
-# Autograd's own rules for these two serve any shape and type, and are slower for it.
-defvjp(
-    _TRACED.product,
-    lambda _, rows, matrix: lambda slope: slope @ matrix.T,
-    lambda _, rows, matrix: lambda slope: rows.T @ slope,
-)
-defvjp(_TRACED.maximum, lambda result, rows, least: lambda slope: slope * (result > least))
-
-
-def gradients_of(layers: Layers, batch: Batch) -> dict[str, Array]:
-    """Of the batch's summed score, by each of `ion_logits`' layers."""
-    pull_back, logits = make_vjp(lambda values: ion_logits(dict(zip(layers, values, strict=True)), batch, _TRACED))(
-        tuple(layers.values())
+def gradients_of(model: Layers, batch: Batch) -> dict[str, Array]:
+    """Of the batch's summed score: by each matrix, and by the sum of the codes' rows of each atom, end and piece."""
+    first = {name: values for name, values in model.items() if name not in LastLayers._fields} | embedded(model, batch)
+    pull_back, parts = make_vjp(lambda values: cuts_and_wholes(dict(zip(first, values, strict=True)), batch))(
+        tuple(first.values())
     )
-    return dict(zip(layers, pull_back(gradient_of_score(logits, batch)), strict=True))
+    by_part, of_the_last = _slopes_of(parts, batch, model)
+    return dict(zip(first, pull_back(by_part), strict=True)) | of_the_last
 
 
 class IonLearner:
@@ -70,7 +54,7 @@ class IonLearner:
             name: spread * width**-0.5 * rng.standard_normal((width, n_columns), np.float32)
             for name, (n_columns, spread) in matrices_of(width).items()
         }
-        self._tables = {name: np.zeros((size, width), np.float32) for name, size in TABLE_ROWS.items()}
+        self._tables = {name: zero_rows(size, width) for name, size in TABLE_ROWS.items()}
         self._tables["atom"] += _ATOM_SPREAD * rng.standard_normal(self._tables["atom"].shape, np.float32)
         self._moments = {name: np.zeros((2, matrix.size), np.float32) for name, matrix in self._matrices.items()}
         self._squares = {name: np.full(size, _DAMPING, np.float32) for name, size in TABLE_ROWS.items()}
@@ -89,7 +73,7 @@ class IonLearner:
             self._step(batch_of([structure for example in own for structure in example]), pace)
 
     def _step(self, batch: Batch, pace: float) -> None:
-        gradients = gradients_of(self._matrices | embedded(self._tables, batch), batch)
+        gradients = gradients_of(self.model(), batch)
         for name, matrix in self._matrices.items():
             mean, square = self._moments[name]
             step_adam(matrix.ravel(), -gradients[name].ravel(), mean, square, _RATE * pace)

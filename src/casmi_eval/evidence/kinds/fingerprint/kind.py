@@ -11,6 +11,7 @@ from casmi_eval.evidence.kind import Case, Columns, Model
 from casmi_eval.evidence.kinds.fingerprint.network import Batch, predict_logits, sigmoid, train_network
 from casmi_eval.evidence.kinds.fingerprint.spectrum_features import merged, spectrum_features
 from casmi_eval.evidence.trained_kind import Features, LearningKind, Size, Training
+from casmi_eval.fragments.annotation import distinct_formulas
 from casmi_eval.library.conditions import Conditions
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.support.arrays import Array
@@ -89,7 +90,7 @@ class Fingerprint(LearningKind):
 
     def score(self, case: Case) -> Columns:
         descriptors = case.candidates.descriptors
-        formulas, formula_of = np.unique(descriptors.formulas, axis=0, return_inverse=True)
+        formulas, formula_of = distinct_formulas(descriptors.formulas)
         logits = self._logits(case, formulas)
         expected, usual = sigmoid(logits), case.model["frequency"]
         bits = descriptors.bits().take(case.model["bits"], 1).astype(np.float32)
