@@ -50,6 +50,38 @@ def test_the_leaderboard(compare):
     assert compare(*reversed(RANKS)) == board
 
 
+def test_the_detectable_gain_is_that_of_the_pair_in_the_verdict(compare, capsys):
+    board = compare(*RANKS)
+    assert board["detectable_gain"] == board["pairs"][board["verdict_pair"]]["detectable_gain"]
+    assert board["detectable_gain"] == compare("good", "near")["detectable_gain"]
+    assert board["detectable_gain"] != compare("good", "weak")["detectable_gain"]
+    assert main(["compare", *RANKS]) == 0
+    assert (
+        f"Between good and near, 12 molecules can detect a gain of {board['detectable_gain']:.4f}"
+        in capsys.readouterr().out
+    )
+
+
+def test_saved_figures_have_titles_and_one_axis(tmp_path):
+    assert main(["compare", *RANKS, "--html", "p.html"]) == 0
+    saved = re.findall(
+        r'href="data:image/svg\+xml;charset=utf-8,([^"]+)"', (tmp_path / "p.html").read_text(encoding="utf-8")
+    )
+    texts = [ElementTree.fromstring(unquote(svg)).findall("{*}text") for svg in saved]
+    titles = [
+        "MRR of all molecules (n = 12)",
+        "MRR of class 1 (n = 4)",
+        "MRR of class 2 (n = 8)",
+        "Hit rate by cut-off (n = 12)",
+    ]
+    assert [own[0].text for own in texts] == titles
+    axes = {
+        tuple((text.get("x"), text.text) for text in own[1:] if text.get("text-anchor") == "middle")
+        for own in texts[:3]
+    }
+    assert len(axes) == 1
+
+
 def test_a_pair_agrees_with_its_diff_and_is_corrected(compare):
     pair, diff = compare(*RANKS)["pairs"][1], casmi_eval.diff("weak", "good").summary
     assert (pair["wins"], pair["ties"], pair["losses"]) == (diff["improved"], diff["unchanged"], diff["worsened"])

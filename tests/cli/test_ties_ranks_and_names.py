@@ -102,7 +102,7 @@ def test_published_ranks_stand_beside_other_runs(run):
     mrrs = {"plain.csv": 1, "paper: A Ranking": 10 / 12, "default": 0.5, "paper: B Ranking": 0}
     assert {each["name"]: each["mrr"] for each in board["runs"]} == pytest.approx(mrrs)
     assert board["runs"][1]["by_class"]["1"]["n"] == 6
-    failures = Path("board.html").read_text().split('<section id="failures">')[1].split("</section>")[0]
+    failures = Path("board.html").read_text().split('id="failures">')[1].split("</section>")[0]
     assert "plain.csv" in failures and "Ranking" not in failures
     assert pd.read_csv("board.csv")["top_tanimoto"].isna().tolist() == [False, True, False, True]
 

@@ -6,6 +6,7 @@ from made_up_results import SALICYLIC_ACID, molecules, result, run, varied_molec
 
 from casmi_eval.comparison.changes import format_changes, run_changes
 from casmi_eval.comparison.diff import correct_among, diff_results
+from casmi_eval.comparison.diff_text import concentration_sentence
 from casmi_eval.comparison.pairing import pair_up, shared_slices
 from casmi_eval.comparison.verdict import slice_p_values, verdict
 from casmi_eval.measures import significance
@@ -15,6 +16,25 @@ from casmi_eval.support.errors import InputError
 
 def diff(old_ranks, new_ranks, **columns):
     return diff_results(result(molecules(old_ranks, **columns), "old"), result(molecules(new_ranks, **columns), "new"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "sentence"),
+    [
+        ([2] * 40, [1] * 40, "No: without the 10 molecules with the largest gain, it is still 0.500 and significant."),
+        ([1] * 40, [None] + [1] * 39, "Yes: without the molecule with the largest loss, no loss is left."),
+        ([2] * 40, [1] * 13 + [2] * 27, "Yes: without the 10 molecules with the largest gain, it is 0.050 and no"),
+        ([2] * 14, [1] * 14, "Partly: without the 10 molecules with the largest gain, it is 0.500 and no longer"),
+        (
+            [2] * 40,
+            [1] * 14 + [3] * 10 + [None] * 3 + [2] * 13,
+            "Yes: without the 10 molecules with the largest gain, no gain",
+        ),
+        ([1, 2], [2, 1], "There is no net change"),
+    ],
+)
+def test_whether_it_rests_on_a_few_molecules_is_one_sentence(old, new, sentence):
+    assert concentration_sentence(diff(old, new).summary).startswith(sentence)
 
 
 def test_counts_and_the_split_into_recall_and_ranking():

@@ -2,11 +2,14 @@ import json
 import re
 
 import made_up_results as made_up
+import pandas as pd
 import pytest
 
+import casmi_eval
 from casmi_eval.assessment.summary import summarise
 from casmi_eval.report.comparisons import write_method_diffs
 from casmi_eval.report.drawing import depict
+from casmi_eval.report.headings import result_heading
 from casmi_eval.report.plots import BOTTOM, LEFT, RIGHT, TOP, Line, line_plot
 from casmi_eval.report.render import write_page
 from casmi_eval.report.result.page import write_report
@@ -26,11 +29,10 @@ def report(tmp_path):
 
 def test_sections_come_in_order_and_the_page_is_reproducible(report):
     page = report(made_up.varied_molecules(40), made_up.findings())
-    order = "top score failures slices tuning molecules panels leaks reliability skipped provenance measures"
+    order = "top molecules failures checks run"
     assert re.findall(r'<section id="(\w+)"', page) == order.split()
-    top = page[: page.index('class="headline"')]
-    assert "Leak: the score may be too high" in top
-    assert "One source: QTOF" in top
+    assert page.index("Leak: the score may be too high") < page.index('class="headline"')
+    assert page.index("One source: QTOF") < page.index('id="molecules"')
     for text in ("Routing gains nothing", "would cost 0.012", "too high</span>", "not checked", "1,234"):
         assert text in page
     assert page == report(made_up.varied_molecules(40), made_up.findings())
@@ -50,6 +52,48 @@ def test_the_top_says_what_the_score_is(report, run, notice):
     assert page.index(notice) < page.index('class="headline"')
 
 
+@pytest.mark.parametrize(
+    ("scored_on", "section"), [("panel", "top"), ("panel_estimate", "panel"), ("queries", "checks")]
+)
+def test_a_panels_warning_stands_with_its_figures_and_a_doubt_above_the_score(report, scored_on, section):
+    findings = {
+        "warnings": ["Untrusted. Memorised.", "One source."],
+        "panel_warnings": ["One source."],
+        "doubts": ["Memorised."],
+    }
+    page = report(made_up.molecules([1, 2]), findings, scored_on=scored_on)
+    assert page.count("One source.") == 1
+    assert re.findall(r'<section id="(\w+)"', page[: page.index("One source.")])[-1] == section
+    assert page.index("Memorised.") < page.index('class="headline"')
+
+
+@pytest.mark.parametrize(
+    ("scored_on", "paths", "title"),
+    [
+        ("queries", ["/data/lichens/test.parquet"], "7 molecules of lichens/test.parquet"),
+        ("panel_estimate", ["a.mgf", "b.mgf", "c.mgf"], "7 molecules of a.mgf and 2 more"),
+        ("panel", [], "7 molecules held out from train.parquet"),
+    ],
+)
+def test_the_title_names_the_data(scored_on, paths, title):
+    run = made_up.run(scored_on=scored_on)
+    run["inputs"]["queries"] = [{"path": path} for path in paths]
+    assert result_heading(run, 7).title == title
+
+
+def test_a_score_page_leaves_out_what_it_cannot_have(tmp_path):
+    solution = pd.DataFrame({"molecule_id": ["a", "b", "c"], "smiles": ["CCCO", "CCCN", "CCCS"]})
+    casmi_eval.evaluate(solution.assign(smiles="CC(C)O;CCCO;CCCN"), solution).write_report(tmp_path / "a.html")
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    shown = page[page.index("<body>") : page.index("<script")].lower()
+    assert "outranked by isomer" in shown
+    assert not [
+        word
+        for word in ("spectr", "control", "provenance", "leak", "skipped", "route")
+        if word in re.sub("<.*?>", "", shown)
+    ]
+
+
 def test_a_tiny_slice_is_not_called_the_worst(report):
     table = made_up.molecules([1] * 10 + [2] * 10 + [None], instrument=["good"] * 10 + ["poor"] * 10 + ["rare"])
     assert re.findall(r">(\w+)</a> <span[^>]*>worst", report(table)) == ["poor"]
@@ -57,7 +101,13 @@ def test_a_tiny_slice_is_not_called_the_worst(report):
 
 def test_a_run_without_any_score_still_shows_what_was_skipped(tmp_path):
     findings = {key: made_up.findings()[key] for key in ("warnings", "skipped")}
-    write_page(tmp_path / "report.html", "unscored.html", run=made_up.run(), findings=findings)
+    write_page(
+        tmp_path / "report.html",
+        "unscored.html",
+        heading=result_heading(made_up.run(), 1),
+        run=made_up.run(),
+        findings=findings,
+    )
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert all(text in page for text in ("No score", "One source: QTOF", "1,234", "train.parquet"))
 

@@ -84,6 +84,7 @@ class Findings(TypedDict, total=False):
 
     format_version: int
     warnings: list[str]
+    panel_warnings: list[str]  # those of the warnings that are about the panels, not about the queries
     doubts: list[str]  # why the submission's score cannot be trusted; they are among the warnings too
     fallbacks: dict[str, int]  # by cause
     errors: list[MoleculeError]

@@ -15,7 +15,6 @@ _MISSED_BY_GENERATION = ("no_seed_in_reach", "edit_not_made", "proposal_cut")
 # The categories that each kind of method cannot tell.
 UNKNOWABLE_WITH_FIXED_LISTS = ["not_in_database", "outside_mass_window"]
 UNKNOWABLE_OUTSIDE = [*UNKNOWABLE_WITH_FIXED_LISTS, "cut_from_pool", "misrouted_to_library", "misrouted_to_ranking"]
-UNKNOWABLE_WITHOUT_SPECTRA = ["no_usable_spectrum", *UNKNOWABLE_OUTSIDE]
 
 
 def categories(molecules: pd.DataFrame, *, given_pools: bool) -> Array:

@@ -22,6 +22,21 @@ _COLUMNS = {
     "pool size": "pool_size",
     "class 3": "has_known_neighbour",
 }
+_VARIABLES_IN_WORDS = {"adduct": "stated adduct", "mass": "neutral mass", "class 3": "reach of class 3"}
+_ROUTES_IN_WORDS = {"class1": "library matching", "class2": "candidate ranking", "outside": "outside model"}
+
+
+def variable_in_words(variable: str) -> str:
+    return _VARIABLES_IN_WORDS.get(variable, variable)
+
+
+def level_in_words(variable: str, level: str) -> str:
+    """A route is stored as `class1` or `class2`, which a reader would take for the molecule's class."""
+    return _ROUTES_IN_WORDS.get(level, level) if variable == "route" else level
+
+
+def slice_in_words(variable: str, level: str) -> str:
+    return f"{variable_in_words(variable)}: {level_in_words(variable, level)}"
 
 
 def _count_bins(*starts: int) -> dict[str, int]:

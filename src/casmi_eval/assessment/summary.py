@@ -14,7 +14,7 @@ from casmi_eval.assessment.answer_groups import (
 )
 from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.means import NearMisses, format_near_misses, summarise_near_misses
-from casmi_eval.assessment.slices import slice_levels
+from casmi_eval.assessment.slices import level_in_words, slice_levels
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.contest.ties import Ties, ties_in_words, ties_of
 from casmi_eval.measures.significance import bootstrap_interval
@@ -235,7 +235,7 @@ def format_summary(metrics: Metrics) -> str:
     for prefix, groups in (("true class", metrics["by_class"]), ("route", metrics["by_route"])):
         for level, scores in groups.items() if len(groups) > 1 else ():
             beside = "; ".join(filter(None, [sample_size(scores), _baselines(scores)]))
-            lines.append(f"{prefix} {level}: {scores['mrr']:.3f} ({beside})")
+            lines.append(f"{prefix} {level_in_words(prefix, level)}: {scores['mrr']:.3f} ({beside})")
     if costliest := metrics["lost_by_category"][:3]:
         lines.append("most MRR lost: " + ", ".join(f"{row['category']} {row['mrr_lost']:.3f}" for row in costliest))
     lines += format_near_misses(metrics.get("near_misses"))

@@ -66,6 +66,6 @@ def execute(arguments: argparse.Namespace) -> int:
             write_text(latex_table(board.summary), draft)
     if arguments.html:
         with delivering(arguments.html) as draft:
-            write_leaderboard_page(board, draft)
+            write_leaderboard_page(board, draft, arguments.threads)
     print(as_json(board.summary) if arguments.json else format_leaderboard(board.summary))
     return 0

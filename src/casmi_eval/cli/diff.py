@@ -61,6 +61,6 @@ def execute(arguments: argparse.Namespace) -> int:
             write_spreadsheet(diff.molecules, draft)
     if arguments.html:
         with delivering(arguments.html) as draft:
-            write_diff_page(draft, diff)
+            write_diff_page(draft, diff, arguments.threads)
     print(json.dumps(diff.summary, indent=2) if arguments.json else format_diff(diff.summary))
     return EXIT_REGRESSION if arguments.fail_on_regression and diff.summary["regression"] else 0

@@ -1,7 +1,7 @@
 """What changed between two results, and whether it is more than noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ _WINNER = {1: "new", 0: "tie", -1: "old"}
 class Diff:
     summary: dict[str, Any]  # diff.json
     molecules: pd.DataFrame  # diff.csv
+    results: tuple[Result, Result] = field(repr=False)  # old and new
+    pair: Pair = field(repr=False)
 
 
 def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 0) -> Diff:
@@ -65,7 +67,7 @@ def diff_results(old: Result, new: Result, *, common: bool = False, seed: int = 
         summary.update(reliable_moves(table), log_probability=log_probability_change(pair, seed, shared_fit))
         summary["reference_lexirecall"] = _reference_lexirecall(old, new, pair.new[leak_free([pair.old, pair.new])])
         _conclude(summary, summary["p_value"], 1)
-    return Diff(summary, table)
+    return Diff(summary, table, (old, new), pair)
 
 
 def correct_among(diffs: Sequence[Diff]) -> None:

@@ -4,9 +4,10 @@ from typing import Any
 
 from casmi_eval.assessment.answer_groups import distinct_answers
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
+from casmi_eval.assessment.slices import level_in_words, slice_in_words, variable_in_words
 from casmi_eval.comparison.changes import format_changes
 from casmi_eval.comparison.diff import tested_change
-from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE, UNTRUSTED, leak_clause, rests_on_ties
+from casmi_eval.comparison.verdict import NOT_DISTINGUISHABLE, UNTRUSTED, WORSE, leak_clause, rests_on_ties
 from casmi_eval.contest.ties import ties_in_words
 
 
@@ -25,7 +26,8 @@ def verdict_sentence(summary: dict[str, Any]) -> str:
         sentence = f"{new} is {summary['verdict']} {link} {old}{leaks}."
     if rests_on_ties(summary["verdict"], summary["tie_range"]):
         sentence += " The order of ties alone could reverse that."
-    if regressed := "; ".join(summary["regressed_slices"]):
+    worse = [row for row in summary["slices"] if row["verdict"] == WORSE]
+    if regressed := "; ".join(slice_in_words(row["variable"], row["level"]) for row in worse):
         return f"{sentence} Regressed in {regressed}."
     are_slices_judged = summary["slices"] and n_tested and all(row["verdict"] != UNTRUSTED for row in summary["slices"])
     return f"{sentence} No slice is significantly worse." if are_slices_judged else sentence
@@ -80,19 +82,49 @@ def leximin_sentence(leximin: dict[str, Any]) -> str:
     if leximin["decided_by"] is None:
         return f"a tie over {leximin['n_slices']} slices"
     pair = leximin["decided_by"]
+    old_slice, new_slice = (slice_in_words(*pair[side].split(": ", 1)) for side in ("old_slice", "new_slice"))
     return (
         f"favours the {leximin['winner']} run. Counting up from the worst of {leximin['n_slices']} slices, the first "
-        f"to differ are {pair['old_mrr']:.3f} (old, {pair['old_slice']}) and {pair['new_mrr']:.3f} "
-        f"(new, {pair['new_slice']})"
+        f"to differ are {pair['old_mrr']:.3f} (old, {old_slice}) and {pair['new_mrr']:.3f} "
+        f"(new, {new_slice})"
     )
+
+
+def concentration_sentence(summary: dict[str, Any]) -> str:
+    """The answer to "Does it rest on a few molecules?". Molecules that share an answer count as one."""
+    delta, rows = tested_change(summary), summary["concentration"]
+    if not rows:
+        return "There is no net change to divide among molecules."
+    change, unit = "gain" if delta > 0 else "loss", "molecule" if summary["n_answers"] == summary["n"] else "answer"
+    reversing = [row for row in rows if row["delta_without"] * delta <= 0]
+    failing = [row for row in rows if not row["survives"]]
+    row = next(iter(reversing or failing), rows[-1])
+    counted = unit if row["top"] == 1 else f"{row['top']} {unit}s"
+    without = f"without the {counted} with the largest {change}"
+    if reversing:
+        return f"Yes: {without}, no {change} is left."
+    if summary["verdict"] == NOT_DISTINGUISHABLE:
+        left = rows[-1]
+        return (
+            f"The {change} may be noise in any case, and {abs(left['delta_without']):.3f} of its {abs(delta):.3f} "
+            f"is left without the largest {left['top']}."
+        )
+    if not failing:
+        return f"No: {without}, it is still {abs(row['delta_without']):.3f} and significant."
+    answer = "Partly" if abs(row["delta_without"]) >= abs(delta) / 2 else "Yes"
+    return f"{answer}: {without}, it is {abs(row['delta_without']):.3f} and no longer significant."
+
+
+def _slice_line(row: dict[str, Any]) -> str:
+    name = f"{variable_in_words(row['variable'])} {level_in_words(row['variable'], row['level'])}"
+    scores = f"{row['old_mrr']:.3f} -> {row['new_mrr']:.3f}"
+    return f"{name}: {scores} ({row['delta']:+.3f}, {_sample_size(row)}), {row['verdict']}"
 
 
 def _details(summary: dict[str, Any]) -> list[str]:
     lines = ["from recall {delta_from_recall:+.3f}, from ranking {delta_from_ranking:+.3f}".format(**summary)]
     lines += [
-        "{variable} {level}: {old_mrr:.3f} -> {new_mrr:.3f} ({delta:+.3f}, {size}), {verdict}".format(
-            **row, size=_sample_size(row)
-        )
+        _slice_line(row)
         for row in summary["slices"]
         if row["variable"] == "class" or row["verdict"] != NOT_DISTINGUISHABLE
     ]

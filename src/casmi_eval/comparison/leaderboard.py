@@ -1,10 +1,9 @@
 """Any number of runs side by side: their order, whether it is more than noise, and what each adds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import combinations
-from statistics import median
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -92,7 +91,8 @@ class Summary(TypedDict):
     pairs: list[PairRecord]
     never_solved: list[str]
     best_choice: BestChoice
-    detectable_gain: float | None
+    verdict_pair: int | None  # its place in `pairs`: the first run, and the highest that it does not beat
+    detectable_gain: float | None  # of that pair
     detectable_gain_corrected: float | None
 
 
@@ -106,6 +106,7 @@ class Leaderboard:
     summary: Summary
     molecules: pd.DataFrame  # a row for each: its id, class and answer, and how many runs solve it
     tables: list[pd.DataFrame]  # each run's own rows for those molecules, in the order of the summary's runs
+    results: list[Result] = field(repr=False)  # in that order too
 
 
 def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 0) -> Leaderboard:
@@ -127,7 +128,8 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
     against_first = [None, *(_REVERSED.get(pair["verdict"], pair["verdict"]) for pair in pairs)]
     luck = resampled_luck([own.among(is_leak_free) for own in by_fit], seed)
     first_shares = first_place_shares(values[:, is_leak_free], seed=seed, groups=answer_groups[is_leak_free], luck=luck)
-    deciding = [test.among(is_leak_free) for test in tests]
+    verdict_pair = _verdict_pair(pairs[: len(entrants) - 1])
+    deciding = None if verdict_pair is None else tests[verdict_pair].among(is_leak_free)
     classes = _class_masks(molecules)
     runs: list[Standing] = []
     for run, (entrant, table) in enumerate(zip(entrants, tables, strict=True)):
@@ -163,10 +165,11 @@ def rank_runs(entrants: Sequence[Entrant], *, common: bool = False, seed: int = 
         "pairs": pairs,
         "never_solved": molecules.loc[molecules["n_runs_solved"] == 0, "molecule_id"].tolist(),
         "best_choice": _best_choice(values, seed, answer_groups),
-        "detectable_gain": _typical_detectable_gain(deciding, ALPHA),
-        "detectable_gain_corrected": _typical_detectable_gain(deciding, ALPHA / max(1, len(pairs))),
+        "verdict_pair": verdict_pair,
+        "detectable_gain": deciding.detectable_gain(ALPHA) if deciding else None,
+        "detectable_gain_corrected": deciding.detectable_gain(ALPHA / len(pairs)) if deciding else None,
     }
-    return Leaderboard(summary, molecules, tables)
+    return Leaderboard(summary, molecules, tables, [entrant.result for entrant in entrants])
 
 
 def _class_masks(molecules: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -224,9 +227,10 @@ def _best_choice(values: np.ndarray, seed: int, groups: Groups) -> BestChoice:
     return {"mrr": float(best.mean()), "mrr_interval": interval, "gain": gain.delta, "gain_interval": gain.interval}
 
 
-def _typical_detectable_gain(tests: list[PairedTest], alpha: float) -> float | None:
-    gains = [gain for test in tests if (gain := test.detectable_gain(alpha)) is not None]
-    return median(gains) if gains else None
+def _verdict_pair(of_the_first: list[PairRecord]) -> int | None:
+    """If the first run beats all others, the verdict turns on the runner-up."""
+    undecided = (place for place, pair in enumerate(of_the_first) if pair["verdict"] != BETTER)
+    return next(undecided, 0) if of_the_first else None
 
 
 def _cautions(n_pairs: int) -> list[str]:

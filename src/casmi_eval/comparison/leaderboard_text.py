@@ -87,8 +87,12 @@ def sensitivity_sentence(summary: Summary) -> str:
     gain, corrected = summary["detectable_gain"], summary["detectable_gain_corrected"]
     if has_too_few_groups(summary["n"], summary["n_answers"]) or not summary["n_without_leaks"]:
         return "There are too few answers to detect any gain, or to tell which run stays first."
+    if summary["verdict_pair"] is None:
+        return "One run cannot tell how small a gain could be detected."
+    pair = summary["pairs"][summary["verdict_pair"]]
+    names = f"{pair['first']} and {pair['second']}"
     if gain is None:
-        return "These runs do not vary enough to tell how small a gain could be detected."
+        return f"The differences between {names} do not vary enough to tell how small a gain could be detected."
     n_pairs = len(summary["pairs"])
     among = f", or {corrected:.4f} when corrected among {n_pairs} pairs" if n_pairs > 1 else ""
     if summary["n_without_leaks"] < summary["n"]:
@@ -96,7 +100,7 @@ def sensitivity_sentence(summary: Summary) -> str:
     else:
         answers = distinct_answers(summary["n"], summary["n_answers"])
         sample = f"{summary['n']} molecules{answers}{',' if answers else ''}"
-    return f"Between runs like these, {sample} can detect a gain of {gain:.4f}{among}."
+    return f"Between {names}, {sample} can detect a gain of {gain:.4f}{among}."
 
 
 def _aligned(rows: Sequence[Sequence[str]], n_text_columns: int = 1) -> str:

@@ -24,6 +24,7 @@ from casmi_eval.results.folders import Result
 from casmi_eval.support.errors import InputError
 
 IS_LEAKED = "is_leaked"  # a working column: whether the run's own audit found a leak in the molecule
+STORED_ID = "stored_id"  # a working column, only where ids were changed: the id in the run's own files
 _RESPELT = "ids_were_respelt"
 _OTHER_SPELLINGS = "The ids were stored in two spellings, so the query spectra could not be compared."
 _OTHER_IDENTITY = "The identity rules differ, so a rank can change although the guesses do not."
@@ -87,7 +88,10 @@ def _renamed(result: Result, names: Mapping[str, str | None]) -> Result:
     def renamed(stored: str) -> str:
         return names.get(stored) or stored
 
-    molecules = result.molecules.assign(molecule_id=result.molecules["molecule_id"].map(renamed))
+    ids = result.molecules["molecule_id"]
+    molecules = result.molecules.assign(
+        molecule_id=ids.map(renamed), **{STORED_ID: result.molecules.get(STORED_ID, ids)}
+    )
     references = result.reference_ranks
     if references is not None:
         references = {renamed(stored): ranks for stored, ranks in references.items()}

@@ -320,7 +320,8 @@ def _as_result(side: _Side, score: Score, rule: _Rule, options: Options) -> Resu
     maker = side.folder or _maker_of(side.source)
     if maker is None:
         return Result(name, molecules, run, notes=notes)
-    return Result(name, molecules, run, notes=notes, leaked_ids=maker.leaked_ids, doubts=maker.doubts)
+    folder = None if side.folder is None else side.folder.folder
+    return Result(name, molecules, run, notes=notes, leaked_ids=maker.leaked_ids, doubts=maker.doubts, folder=folder)
 
 
 def _maker_of(source: PathOrTable) -> Result | None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,18 +15,19 @@ from jinja2 import Environment, FileSystemLoader
 from casmi_eval.assessment.answer_groups import distinct_answers, shared_answers_note
 from casmi_eval.assessment.fit_spread import submitted_fit_sentence
 from casmi_eval.assessment.near_misses.means import MEASURES, bounds_in_words
+from casmi_eval.assessment.slices import level_in_words, slice_in_words, variable_in_words
 from casmi_eval.contest.ties import ties_in_words
 from casmi_eval.report.result.sentences import fusion_lines
 from casmi_eval.support.atomic import replacing
 
-_NESTED = ("slices",)
+_NESTED = re.compile(r"slices|run_\d+")
 
 
 def _columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for name in dict.fromkeys(name for row in rows for name in row):
         values = [row.get(name) for row in rows]
-        columns[name] = _columns([value or {} for value in values]) if name in _NESTED else values
+        columns[name] = _columns([value or {} for value in values]) if _NESTED.fullmatch(name) else values
     return columns
 
 
@@ -75,6 +77,9 @@ def _environment() -> Environment:
     environment.globals.update(near_miss_measures=MEASURES, bounds_in_words=bounds_in_words, fusion_lines=fusion_lines)
     environment.globals.update(distinct_answers=distinct_answers, shared_answers_note=shared_answers_note)
     environment.globals.update(ties_in_words=ties_in_words, submitted_fit_sentence=submitted_fit_sentence)
+    environment.globals.update(
+        variable_in_words=variable_in_words, level_in_words=level_in_words, slice_in_words=slice_in_words
+    )
     return environment
 
 

@@ -56,6 +56,7 @@ class Result:
     leaked_ids: frozenset[str] = frozenset()  # in their normal spelling
     doubts: list[str] = field(default_factory=list)  # why its score cannot be trusted
     fits: pd.DataFrame | None = None  # as `fits.parquet`, if there are several; `molecules` are of the first
+    folder: Path | None = None  # None for a file
 
     @property
     def has_answers(self) -> bool:
@@ -138,7 +139,8 @@ def load_result(folder: Path) -> Result:
         name += f" (version {version_number(folder)})"
     # Files of an earlier run with answers may still lie beside a run without.
     if run.get("scored_on") == "panel_estimate" or not (folder / layout.MOLECULES).exists():
-        return Result(name, _first_guesses(folder), run, doubts=_findings_if_any(folder).get("doubts", []))
+        doubts = _findings_if_any(folder).get("doubts", [])
+        return Result(name, _first_guesses(folder), run, doubts=doubts, folder=folder)
     metrics = _read_versioned(folder / layout.METRICS)
     molecules = _read_molecules(folder / layout.MOLECULES)
     if len(molecules) != metrics.get("n"):
@@ -152,7 +154,17 @@ def load_result(folder: Path) -> Result:
     if doubts is None:  # Earlier releases did not record them.
         doubts = doubts_of(molecules, run.get("config", {}), is_panel=run.get("scored_on") == "panel")
     fits = read_fits(folder, molecules["molecule_id"])
-    return Result(name, molecules, run, metrics, references, leaked_ids=leaked_ids(folder), doubts=doubts, fits=fits)
+    return Result(
+        name,
+        molecules,
+        run,
+        metrics,
+        references,
+        leaked_ids=leaked_ids(folder),
+        doubts=doubts,
+        fits=fits,
+        folder=folder,
+    )
 
 
 def ranking_file(source: Path) -> Path:

@@ -151,9 +151,10 @@ LEADERBOARD_LATEX = _starting(
     r"(?:(?!\\end\{table\}).)*\\end\{table\}\n\Z",
 )
 
-DIFF_PAGE = _page("a diff page", _IN_THE_BAR + 'href="#changes"')
+DIFF_PAGE = _page("a diff page", _IN_THE_BAR + '(?:data-page="diff"|href="#changes")')
 LEADERBOARD_PAGE = _page("a leaderboard's page", _IN_THE_BAR + 'href="#overlap"')
 LOG_PAGE = _page("a log's page", _IN_THE_BAR + 'href="#tries"')
 MOLECULE_PAGE = _page("a molecule's page", r'</div></nav>\s*<main>\s*<h1>[^<]*<small>.*<div id="molecule">')
-# A copy of a run's report has sections that need spectra.
-SCORE_PAGE = _page("a score's report", f'(?!{_IN_THE_BAR}href="#(?:top|tuning|panels)"){_IN_THE_BAR}href="#leaks"')
+# Earlier releases did not mark it. There, a copy of a run's report has sections that need spectra.
+_EARLIER_SCORE_BAR = f'(?!{_IN_THE_BAR}href="#(?:top|tuning|panels)"){_IN_THE_BAR}href="#leaks"'
+SCORE_PAGE = _page("a score's report", f'(?:{_IN_THE_BAR}data-page="score"|{_EARLIER_SCORE_BAR})')

@@ -259,6 +259,16 @@ def _read_at_used_threshold(findings: Findings, used: float) -> None:
         fit["routing_gains_nothing"] = fit["routing_gains_nothing"] or fit["routing_gain"] <= 0
 
 
+def _panel_warnings(facts: RunFacts, parts: ResultParts, warnings: list[str]) -> list[str]:
+    records = [
+        _json(parts.panel, "notes.json"),
+        _json(parts.estimate, layout.FINDINGS),
+        _audits(facts, parts).findings(),
+    ]
+    of_panels = [warning for record in records for warning in record.get("warnings", [])]
+    return [warning for warning in warnings if warning in (*of_panels, UNCHECKED_ON_PANEL, _FROZEN_ESTIMATE)]
+
+
 def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame) -> Findings:
     """`findings.json`, from each step's own part."""
     of_the_ranking, panel_notes = _json(parts.ranking, layout.FINDINGS), _json(parts.panel, "notes.json")
@@ -274,6 +284,7 @@ def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame
         _json(parts.assessment or parts.estimate, layout.FINDINGS),
         _audits(facts, parts).findings(),
     )
+    findings["panel_warnings"] = _panel_warnings(facts, parts, findings["warnings"])
     if counts := read_counts(parts.filtering):
         findings["filters"] = counts
         findings["warnings"] += filter_warnings(counts)

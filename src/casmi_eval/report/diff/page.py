@@ -2,31 +2,36 @@
 
 from pathlib import Path
 
+from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK, level_in_words, variable_in_words
+from casmi_eval.comparison import diff_text
 from casmi_eval.comparison.changes import KINDS_IN_WORDS
 from casmi_eval.comparison.diff import Diff
-from casmi_eval.comparison.diff_text import leximin_sentence, luck_sentence, tie_lines, verdict_sentence
-from casmi_eval.report.drawing import depictions
-from casmi_eval.report.render import plain, write_page
+from casmi_eval.comparison.pairing import Pair, shared_slices
+from casmi_eval.report.compared_rows import ComparedRun, compared_rows
+from casmi_eval.report.headings import compared_data
+from casmi_eval.report.molecule.rows import Row
+from casmi_eval.report.render import write_page
 
-_STRUCTURE_COLUMNS = ("answer_smiles", "old_top_smiles", "new_top_smiles")
+
+def _add_slices(rows: list[Row], pair: Pair) -> None:
+    by_id = {row["molecule_id"]: row for row in rows}
+    for (variable, level), is_member in shared_slices(pair).items():
+        for name in pair.new.loc[is_member, "molecule_id"]:
+            by_id[name].setdefault("slices", {})[variable_in_words(variable)] = level_in_words(variable, level)
 
 
-def write_diff_page(path: Path, diff: Diff) -> None:
-    rows = plain(diff.molecules.to_dict("records"))
-    structures = (row[column].split(",")[0] for row in rows for column in _STRUCTURE_COLUMNS if row.get(column))
+def write_diff_page(path: Path, diff: Diff, threads: int = 1) -> None:
+    old, new = diff.results
+    data = compared_rows(diff.molecules, [ComparedRun(old, diff.pair.old), ComparedRun(new, diff.pair.new)], threads)
+    if diff.summary["has_answers"]:
+        _add_slices(data["rows"], diff.pair)
     write_page(
         path,
         "diff.html",
         diff=diff.summary,
-        verdict_sentence=verdict_sentence,
-        leximin_sentence=leximin_sentence,
-        tie_lines=tie_lines,
+        subject=compared_data([new, old], diff.summary["n"]),
+        text=diff_text,
+        min_molecules=MIN_MOLECULES_TO_RANK,
         kinds_in_words=KINDS_IN_WORDS,
-        luck=luck_sentence(diff.summary),
-        data={
-            "rows": rows,
-            "drawings": depictions(structures),
-            "scored": diff.summary["has_answers"],
-            "csv_columns": list(diff.molecules),
-        },
+        data=data,
     )

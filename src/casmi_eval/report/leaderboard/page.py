@@ -1,19 +1,33 @@
 """A leaderboard as files: the page, the tables and the figures."""
 
+from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from casmi_eval.assessment.molecule_columns import column_or_empty
+from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.comparison import leaderboard_text
 from casmi_eval.comparison.leaderboard import Leaderboard, Standing, Summary
 from casmi_eval.comparison.leaderboard_text import near_miss_means
 from casmi_eval.comparison.names import shown_path
-from casmi_eval.report.drawing import depictions
+from casmi_eval.comparison.verdict import BETTER, UNTRUSTED, WORSE
+from casmi_eval.report.compared_rows import ComparedRun, compared_rows
+from casmi_eval.report.headings import compared_data
 from casmi_eval.report.leaderboard.figures import figures
-from casmi_eval.report.render import plain, write_page
+from casmi_eval.report.render import write_page
 
-_MAX_DRAWINGS = 5_000  # More would take longer than the comparison does.
+_MOST_RUNS_AS_A_LIST = 3
+_EQUAL_DIGITS = 9
+# By a pair's verdict, the colours of its first and of its second run.
+_TONES = {BETTER: ("good", "bad"), WORSE: ("bad", "good"), UNTRUSTED: ("doubted", "doubted")}
+
+
+class MatrixCell(NamedTuple):
+    pair: int  # its place among the summary's pairs
+    lead: float  # of the row's run
+    tone: str
 
 
 def _row(run: Standing) -> dict[str, object]:
@@ -49,26 +63,33 @@ def molecules_table(board: Leaderboard) -> pd.DataFrame:
     return pd.concat([board.molecules, pd.DataFrame(ranks)], axis="columns")
 
 
-def _by_molecule(board: Leaderboard, column: str) -> list[list[object]]:
-    """For each molecule, every run's value."""
-    cells = pd.concat([column_or_empty(table, column) for table in board.tables], axis="columns").astype(object)
-    return cells.where(cells.notna(), None).to_numpy().tolist()
+def _most_disputed_first(board: Leaderboard) -> pd.DataFrame:
+    spread = np.std([numbers(table, "reciprocal_rank") for table in board.tables], axis=0).round(_EQUAL_DIGITS)
+    return board.molecules.iloc[np.argsort(-spread, kind="stable")]
 
 
-def write_leaderboard_page(board: Leaderboard, path: Path) -> None:
-    rows = plain(board.molecules.to_dict("records"))
-    structures = {row["answer_smiles"].split(",")[0] for row in rows if row.get("answer_smiles")}
-    for row, ranks, guesses in zip(rows, _by_molecule(board, "rank"), _by_molecule(board, "top_smiles"), strict=True):
-        row.update(ranks=plain(ranks), guesses=guesses)
-        structures.update(filter(None, guesses))
-    drawings = depictions(structures) if len(structures) <= _MAX_DRAWINGS else []
-    names = [run["name"] for run in board.summary["runs"]]
-    has_guesses = [not run["is_ranks_alone"] for run in board.summary["runs"]]
+def _matrix(summary: Summary) -> list[list[MatrixCell | None]]:
+    """A row and a column for each run. The diagonal is empty."""
+    n_runs = len(summary["runs"])
+    cells: list[list[MatrixCell | None]] = [[None] * n_runs for _ in range(n_runs)]
+    for place, (first, second) in enumerate(combinations(range(n_runs), 2)):
+        pair = summary["pairs"][place]
+        own_tone, others_tone = _TONES.get(pair["verdict"], ("", ""))
+        cells[first][second] = MatrixCell(place, pair["delta"], own_tone)
+        cells[second][first] = MatrixCell(place, -pair["delta"], others_tone)
+    return cells
+
+
+def write_leaderboard_page(board: Leaderboard, path: Path, threads: int = 1) -> None:
+    summary, runs = board.summary, list(map(ComparedRun, board.results, board.tables))
+    data = compared_rows(_most_disputed_first(board), runs, threads)
     write_page(
         path,
         "compare.html",
-        board=board.summary,
+        board=summary,
+        subject=compared_data(board.results, summary["n"]),
+        matrix=_matrix(summary) if len(runs) > _MOST_RUNS_AS_A_LIST else None,
         figures=figures(board),
         text=leaderboard_text,
-        data={"rows": rows, "drawings": drawings, "names": names, "has_guesses": has_guesses, "k": board.summary["k"]},
+        data={**data, "has_guesses": [not run["is_ranks_alone"] for run in summary["runs"]], "k": summary["k"]},
     )

@@ -68,6 +68,14 @@ CATEGORIES = {
     ),
 }
 
+# For a file that was scored without a run, whose page has no evidence to point to.
+WITHOUT_SPECTRA = {
+    "outranked_by_isomer": (
+        CATEGORIES["outranked_by_isomer"][0],
+        "Add evidence that sees connectivity. Open these rows to see where the structures differ.",
+    ),
+}
+
 LEAKS = {
     "query_in_library": "A query spectrum, or a near copy, is in the library",
     "tautomer_twin": "A tautomer of a held-out answer is in the library",

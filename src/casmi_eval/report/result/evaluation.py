@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from casmi_eval.assessment.molecules import UNKNOWABLE_WITHOUT_SPECTRA
 from casmi_eval.assessment.near_misses.columns import Guessed, with_near_misses
 from casmi_eval.assessment.near_misses.mces import require_mces
 from casmi_eval.assessment.summary import Metrics, format_summary, summarise
@@ -39,6 +38,7 @@ class Evaluation:
     seed: int
     first_guesses: dict[str, list[str]]  # those that the page draws
     _inputs: tuple[Path, ...] = ()
+    _solution_name: str = ""
 
     @property
     def mrr(self) -> float:
@@ -85,8 +85,14 @@ class Evaluation:
             path,
             molecules=self.molecules,
             metrics=self.metrics,
-            run={"method": shown_path(self.name), "scored_on": "queries", "identity": self.identity, "seed": self.seed},
-            findings={"warnings": self.warnings, "unsupported_categories": UNKNOWABLE_WITHOUT_SPECTRA},
+            run={
+                "method": shown_path(self.name),
+                "solution": shown_path(self._solution_name),
+                "scored_on": "queries",
+                "identity": self.identity,
+                "seed": self.seed,
+            },
+            findings={"warnings": self.warnings},
             details=details,
             threads=threads,
         )
@@ -128,4 +134,5 @@ def evaluate_ranking(
         seed=seed,
         first_guesses={molecule_id: row[:_SHOWN_GUESSES] for molecule_id, row in run.guesses.items()},
         _inputs=tuple(Path(given).absolute() for given in (ranked, solution) if not isinstance(given, pd.DataFrame)),
+        _solution_name=source_name(solution, "solution"),
     )

@@ -41,8 +41,8 @@ def threshold_plots(curves: list[ThresholdCurve], threshold: float | None) -> Pl
 def _routing_plot(curve: ThresholdCurve, threshold: float | None) -> dict[str, Any] | None:
     ends = [min(curve["thresholds"], default=0), max(curve["thresholds"], default=1)]
     others = [
-        ("always class 1", curve.get("always_class1"), 2),
-        ("always class 2", curve.get("always_class2"), 3),
+        ("always library matching", curve.get("always_class1"), 2),
+        ("always candidate ranking", curve.get("always_class2"), 3),
         ("oracle", curve.get("oracle"), 0),
     ]
     lines = [Line(label, ends, [mrr, mrr], colour, dashed=True) for label, mrr, colour in others]
@@ -101,5 +101,7 @@ def router_plots(router: RouterJudgement | None) -> Plots:
     roc = [Line("library similarity", router["roc"]["fpr"], router["roc"]["tpr"], 1)]
     return [
         *_square_plot("Precision and recall", pr, "Recall of class 1", "Precision"),
-        *_square_plot("ROC", [*roc, Line("chance", *_DIAGONAL, dashed=True)], "False positive rate", "Recall"),
+        *_square_plot(
+            "ROC", [*roc, Line("chance", *_DIAGONAL, dashed=True)], "False positive rate", "Recall of class 1"
+        ),
     ]

@@ -11,10 +11,11 @@ from casmi_eval.assessment.slices import MIN_MOLECULES_TO_RANK
 from casmi_eval.assessment.summary import Metrics
 from casmi_eval.comparison.changes import flatten
 from casmi_eval.report.drawing import depictions
+from casmi_eval.report.headings import result_heading
 from casmi_eval.report.molecule.opened import Opened
 from casmi_eval.report.molecule.rows import annotated_rows, judged_rows
 from casmi_eval.report.render import plain, write_page
-from casmi_eval.report.result import advice, generation
+from casmi_eval.report.result import advice, first_screen, generation
 from casmi_eval.report.result import figures as curves
 from casmi_eval.report.result.run_summary import run_summary
 from casmi_eval.report.result.sentences import forecast_warnings
@@ -38,6 +39,7 @@ from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
 
 _PEAK_TOLERANCE_DA = 0.01  # For the mirror plots of a method that has no search of its own.
 _MOST_SHOWN_LABELS = 100
+_BASELINES = {"control_mrr": "Control", "chance_mrr": "Chance", "prior_mrr": "Prior"}
 
 
 def write_report(
@@ -58,17 +60,22 @@ def write_report(
     leaks = findings.get("leaks") or []
     is_estimate = run.get("scored_on") == "panel_estimate"
     shown_labels = [] if labels is None else plain(labels.head(_MOST_SHOWN_LABELS).to_dict("records"))
+    examples = {} if is_estimate else first_screen.failure_examples(molecules, metrics)
+    linked = {*examples.values(), *(label["molecule_id"] for label in shown_labels)}
     if isinstance(details, Details):
-        linked = {label["molecule_id"] for label in shown_labels}
         # An estimate's `molecules` are the panel's, and the table has the user's own.
         table = annotated_rows(details, None if is_estimate else molecules, leaks, threads, linked=linked)
     else:
-        table = judged_rows(molecules, details, leaks, threads)
+        table = judged_rows(molecules, details, leaks, threads, linked)
     of_labels = {label[name] for label in shown_labels for name in ("guess_smiles", "answer_smiles")}
     table["drawings"] += depictions(of_labels.difference(dict(table["drawings"])))
+    slices = _slices(metrics)
     write_page(
         path,
         "result.html",
+        heading=result_heading(run, len(table["rows"])),
+        warnings=first_screen.placed_warnings(run, findings),
+        examples=examples,
         labels=shown_labels,
         n_labels=0 if labels is None else len(labels),
         metrics=metrics,
@@ -76,12 +83,14 @@ def write_report(
         findings=findings,
         fit=fit or {},
         settings=settings,
-        slices=_slices(metrics),
+        slices=slices,
+        weakest_slice=_weakest(slices),
+        baselines=[(key, label) for key, label in _BASELINES.items() if metrics.get(key) is not None],
         generation=generation.gains(metrics),
         class3_outcomes=generation.class3_outcomes(molecules),
         min_molecules=MIN_MOLECULES_TO_RANK,
         leaks=_leaks(findings),
-        advice=advice.CATEGORIES,
+        advice=advice.CATEGORIES | (advice.WITHOUT_SPECTRA if "solution" in run else {}),
         threshold_plots=curves.threshold_plots(findings.get("threshold_curves") or [], threshold),
         pool_plots=curves.pool_plots(findings.get("pool_curves") or [], fit["pool_size"] if fit else None),
         tolerance_label=curves.tolerance_label,
@@ -100,7 +109,8 @@ def _write_unscored_report(
 ) -> None:
     """For a method that has neither answers nor a panel's estimate."""
     data = {**annotated_rows(details, None, [], threads), "tolerance_da": details.notes["tolerance_da"]}
-    write_page(path, "unscored.html", run=run, findings=findings, data=data)
+    heading = result_heading(run, len(details.annotations))
+    write_page(path, "unscored.html", heading=heading, run=run, findings=findings, data=data)
 
 
 def _slices(metrics: Metrics) -> list[dict[str, Any]]:
@@ -109,9 +119,15 @@ def _slices(metrics: Metrics) -> list[dict[str, Any]]:
     for variable, levels in variables.items():
         large = {level: scores["mrr"] for level, scores in levels.items() if scores["n"] >= MIN_MOLECULES_TO_RANK}
         worst = min(large, key=large.__getitem__) if len(set(large.values())) > 1 else None
-        if levels:
+        if len(levels) > 1:
             groups.append({"variable": variable, "levels": levels, "worst": worst})
     return groups
+
+
+def _weakest(slices: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """The group with the lowest slice. The first screen has the classes, so another variable says more."""
+    groups = [group for group in slices if group["worst"] and group["variable"] not in ("class", "class 3")]
+    return min(groups, key=lambda group: group["levels"][group["worst"]]["mrr"], default=None)
 
 
 def _leaks(findings: Findings) -> list[dict[str, Any]]:

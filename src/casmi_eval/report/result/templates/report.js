@@ -1,63 +1,69 @@
 const flags = (row) => [row.leaks && "leak", row.fallback && "fallback", row.tied && "tied"].filter(Boolean);
 const hasAnswers = data.rows.some((row) => row.category);
+const hasRoutes = data.rows.some((row) => row.route && row.route !== "outside");
 const onlyIf = (holds, ...columns) => (holds ? columns : []);
 
-// Without answers, the figures below are a panel's, whose molecules are not in the table.
-for (const link of hasAnswers ? [] : document.querySelectorAll("section:not(#top) [data-tag]")) {
-  link.replaceWith(link.textContent);
+// The panel's molecules are not in the table.
+for (const link of document.querySelectorAll("#panel [data-tag]")) link.replaceWith(link.textContent);
+const passRates = [...document.querySelectorAll('[data-tag^="q-value"]')].map((link) => link.dataset.tag);
+
+for (const link of document.querySelectorAll("[data-example]")) {
+  const row = data.rows.find((each) => each.molecule_id === link.dataset.example);
+  const [guess, answer] = [firstGuess(row), firstAnswer(row)];
+  fill(link, {}, [
+    guess && html("span", {}, thumbnail(guess, answer), "first guess"),
+    html("span", {}, thumbnail(answer), "answer"),
+  ]);
 }
-const passRates = [...document.querySelectorAll("#forecast [data-tag]")].map((link) => link.dataset.tag);
+for (const place of document.querySelectorAll("#labels [data-smiles]")) place.append(drawStructure(place.dataset.smiles));
+
+const flagTags = (row) => flags(row).map((flag) => [" ", tag(flag, flag === "leak" ? "bad" : "")]);
+const optionalNumber = (title, key, show, help) => ({ title, value: (row) => row[key], show, help, numeric: true, optional: true });
 
 moleculeTable({
   rows: data.rows,
-  rowsPerPage: data.is_annotated ? 20 : undefined,
   columns: [
-    { title: "Molecule", value: (row) => row.molecule_id },
-    ...onlyIf(!hasAnswers,
-      { title: "m/z", value: (row) => row.precursor_mz, show: fixed(4), numeric: true },
-      { title: "Time (s)", value: (row) => row.retention_time_s, show: fixed(1), numeric: true }),
+    { ...MZ_COLUMN, show: (mz, row) => withNote(fixed(4)(mz), row.adduct && `as ${row.adduct}`) },
+    { ...optionalNumber("Time (s)", "retention_time_s", fixed(1)), optional: hasAnswers },
+    guessColumn("First guess"),
     {
-      title: "First guess",
-      value: (row) => (row.no_guess_reason ? "no guess" : row.name ?? row.smiles),
-      show: (text, row) => [isProposal(row) && [tag("proposal", "proposal"), " "], text],
+      title: "Confidence",
+      help: "The chance that the first guess is right, and its q-value",
+      value: (row) => row.confidence,
+      show: (share, row) => withNote(chance(share), row.q_value != null && `q ${fixed(3)(row.q_value)}`),
+      numeric: true,
     },
-    ...onlyIf(!hasAnswers,
-      { title: "Formula", value: (row) => row.formula },
-      { title: "Origin", value: (row) => row.origin, filter: true }),
-    ...onlyIf(!data.is_annotated, { title: "Answer", value: (row) => row.answer?.name || row.answer?.formula || null }),
-    { title: "Confidence", value: (row) => row.confidence, show: chance, numeric: true },
-    { title: "q-value", value: (row) => row.q_value, show: fixed(3), numeric: true },
-    { title: "Rank", value: (row) => row.rank, numeric: true },
-    { title: "Pool", value: (row) => row.pool_size, numeric: true },
+    {
+      ...ANSWER_COLUMN,
+      show: (label, row) => (row.rank === 1 ? html("span", { class: "quiet" }, "the first guess") : ANSWER_COLUMN.show(label, row)),
+    },
+    { title: "Rank", help: "The answer's place in the pool", value: (row) => row.rank, numeric: true },
     {
       title: "Category",
       value: (row) => row.category && words(row.category),
-      show: (text, row) => (row.rank === 1 ? tag(text, "good") : text),
+      show: (text, row) => [row.rank === 1 ? tag(text, "good") : text, flagTags(row)],
       filter: true,
     },
-    { title: "Class", value: (row) => row.novelty_class, numeric: true, filter: true },
-    { title: "Route", value: (row) => row.route, filter: true },
-    { title: "Similarity", value: (row) => row.library_similarity, show: fixed(2), numeric: true },
-    { title: "Tanimoto", value: (row) => row.top_tanimoto, show: fixed(2), numeric: true },
-    { title: "Adduct", value: (row) => row.adduct, filter: true },
-    ...onlyIf(!data.is_annotated, { title: "Mass (Da)", value: (row) => row.neutral_mass_da, show: fixed(3), numeric: true }),
-    {
-      title: "Flags",
-      value: (row) => flags(row).join(" ") || null,
-      show: (_, row) => flags(row).map((flag) => tag(flag, flag === "leak" ? "bad" : "")),
-    },
+    CLASS_COLUMN,
+    { title: "Origin", value: (row) => row.origin && originInWords(row.origin), filter: true, optional: hasAnswers },
+    ...onlyIf(hasRoutes, { title: "Route", value: (row) => row.route && routeInWords(row.route), filter: true }),
+    { title: "Stated adduct", value: (row) => row.stated_adduct, filter: true, optional: true },
+    { title: "Guess's adduct", value: (row) => row.adduct, filter: !hasAnswers, optional: true },
+    ...onlyIf(!hasAnswers, { title: "Flags", value: (row) => flags(row).join(" ") || null, show: (_, row) => flagTags(row) }),
+    optionalNumber("q-value", "q_value", fixed(3)),
+    optionalNumber("Pool size", "pool_size", String),
+    optionalNumber("Best library match", "library_similarity", fixed(2), "Of any candidate in the pool"),
+    optionalNumber("Tanimoto", "top_tanimoto", fixed(2), "Between the first guess and the answer"),
+    optionalNumber("Neutral mass", "neutral_mass_da", fixed(4)),
   ],
   tags: (row) => [
-    ...(row.category ? [`category: ${row.category}`, `${words(row.category)}: ${row.isomer_kind ?? "different_skeleton"}`] : []),
-    ...Object.entries(row.slices ?? {}).map(([variable, level]) => `${variable}: ${level}`),
-    ...(row.leaks ?? []).map((leak) => `leak: ${leak.kind}`),
+    ...(row.category ? [`category: ${row.category}`, `${row.category}: ${row.isomer_kind ?? "different_skeleton"}`].map(words) : []),
+    ...sliceTags(row),
+    ...(row.leaks ?? []).map((leak) => `leak: ${words(leak.kind)}`),
     ...passRates.filter((label) => row.q_value <= Number(label.split(" ").at(-1))),
     ...(row.novelty_class === 3 ? [`class 3: ${data.class3_outcomes?.[row.category]}`] : []),
     ...flags(row),
   ],
-  searchText: (row) => [
-    row.molecule_id, row.feature_id, row.answer_smiles, row.instrument, row.inchikey14,
-    ...[row, row.answer, ...(row.guesses ?? [])].flatMap((item) => [item?.smiles, item?.name, item?.formula, item?.database_id]),
-  ],
+  searchText: searchedText,
   open: openMolecule,
 });
