@@ -13,7 +13,7 @@ import pandas as pd
 from made_up_structures import kekule_smiles, real_smiles
 
 from casmi_eval.chem.canonical import parents_and_causes
-from casmi_eval.chem.describe import weigh_with_formulas
+from casmi_eval.chem.describe import describe_parents
 from casmi_eval.chem.graphs.text_parents import main_parts
 from casmi_eval.chem.graphs.text_prints import text_prints
 from casmi_eval.chem.graphs.text_weights import weigh_texts
@@ -37,7 +37,8 @@ def compare(texts: list[str], totals: Counter) -> pd.DataFrame:
             print(f"{name}: {spelt[row]}")
 
     parents = np.array([parent for parent, _ in timed("RDKit's parents", parents_and_causes, texts)], object)
-    expected, formulas = weigh_with_formulas(parents.tolist())
+    expected, arrays = describe_parents(parents.tolist())
+    formulas = arrays["formulas"]
     parent_prints, parent_hashes = text_prints(parents)
     is_usable = np.isfinite(expected.mass_da)
     for name, spelt in (("as given", texts), ("Kekulé", [kekule_smiles(text) or text for text in texts])):

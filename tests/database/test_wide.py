@@ -8,12 +8,15 @@ import pandas as pd
 import pytest
 
 from casmi_eval.chem.describe import describe_batch
+from casmi_eval.chem.graphs.text_prints import text_prints
 from casmi_eval.database import wide, wide_building
-from casmi_eval.database.database import row_numbers
+from casmi_eval.database.building import read_priors
+from casmi_eval.database.database import Priors, row_numbers
 from casmi_eval.database.wide import WideDatabase
 from casmi_eval.database.wide_building import build_wide_database
 from casmi_eval.io.files import members
 from casmi_eval.library.masses import MassWindows
+from casmi_eval.library.structure_table import parents_of
 
 ENDS = ("O", "N", "C(=O)[O-].[Na+]", "[N+](C)(C)C.[Cl-]", "C1=CC=CC=C1", "[C@H](C)O", "[2H]", "[Se]C", "[CH2+]")
 SMILES = [f"{'C' * before}{link}{'C' * after}{end}" for end in ENDS for link in "NO" for before in range(1, 7)
@@ -108,3 +111,19 @@ def test_nothing_found_is_no_error(tmp_path, smiles):
     assert len(found) == len(found.structures()) == len(found.take(np.zeros(0, int)).smiles) == 0
     assert found.formulas.shape == (0, 13)
     assert database.count(np.array([499.0]), np.array([501.0])).tolist() == [0]
+
+
+def test_priors_are_found_by_the_rows_of_any_shard(tmp_path):
+    path, priors = tmp_path / "cited.csv", tmp_path / "priors"
+    counts = [np.nan if number % 3 == 0 else float(number) for number in range(len(SMILES))]
+    pd.DataFrame({"smiles": SMILES, "papers": counts}).to_csv(path, index=False)
+    priors.mkdir()
+    read_priors(priors, structures=[path], column="papers")
+    found = WideDatabase(built(tmp_path, [path], 3)).rows_within(ANY_MASS)
+    np.testing.assert_array_equal(Priors(priors).of_rows(found.row), counts)
+
+
+def test_a_text_that_only_rdkit_refuses_is_offered_for_the_pool_to_judge(tmp_path):
+    found = WideDatabase(built(tmp_path, [cid_smiles(tmp_path, ["CCO", "c1cccc1C"])])).rows_within(ANY_MASS)
+    assert len(set(text_prints(found.smiles)[1])) == 2
+    assert parents_of(found.structures().smiles, 1)["cause"].tolist() == ["", "unparseable SMILES"]

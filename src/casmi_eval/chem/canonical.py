@@ -16,7 +16,7 @@ _IDLE_STEPS = Chem.SANITIZE_SETCONJUGATION | Chem.SANITIZE_SETHYBRIDIZATION | Ch
 SANITISING_CHECKS = Chem.SANITIZE_ALL ^ _IDLE_STEPS
 
 
-def _of_a_usual_one(text: str) -> str | None:
+def _usual_mol(text: str) -> Chem.Mol | None:
     """A third quicker, since RDKit need not look for stereocentres."""
     if len(text) > limits.MAX_SMILES_CHARACTERS or _UNUSUAL.search(text):
         return None
@@ -27,13 +27,18 @@ def _of_a_usual_one(text: str) -> str | None:
         or Chem.SanitizeMol(mol, SANITISING_CHECKS, catchErrors=True)
     ):
         return None
-    return str(Chem.MolToSmiles(mol, isomericSmiles=False))
+    return mol
+
+
+def parent_mol(text: str) -> Chem.Mol:
+    """The molecule that `parent_smiles` would spell. It may lack its stereochemistry."""
+    return _usual_mol(text) or parse_parent(text)
 
 
 def parent_smiles(text: str) -> str:
     """The canonical SMILES of its parent, without stereochemistry."""
-    if smiles := _of_a_usual_one(text):
-        return smiles
+    if mol := _usual_mol(text):
+        return str(Chem.MolToSmiles(mol, isomericSmiles=False))
     mol = parse_parent(text)
     Chem.RemoveStereochemistry(mol)
     return str(Chem.MolToSmiles(mol))

@@ -92,18 +92,6 @@ def weigh_parents(parents: Sequence[str]) -> tuple[Weights, Array]:
     return weights, sketches_of(fingerprints_of(graphs, "morgan"))
 
 
-def weigh_with_formulas(parents: Sequence[str]) -> tuple[Weights, Array]:
-    """With their counts of `ELEMENTS`."""
-    drawn = list(map(without_zwitterion, parents))
-    graphs = read_graphs(drawn)
-    unusual = _unusual_mols(drawn, graphs)
-    formulas, _ = formulas_and_masses(graphs)
-    for row, mol in unusual.items():
-        atoms, _ = rdkit_graph(mol)
-        formulas[row] = _element_counts(np.array([0, len(atoms)]), atoms)[0, _ELEMENT_NUMBERS]
-    return _weights(graphs, unusual)[0], formulas
-
-
 def formulas_and_masses(graphs: Graphs) -> tuple[Array, Array]:
     """The counts of `ELEMENTS`, and the mass in Da."""
     counts = _element_counts(graphs.atom_starts, graphs.atoms)

@@ -6,12 +6,13 @@ They serve to cut a large pool before RDKit sees any of it.
 import numpy as np
 from rdkit import Chem
 
+from casmi_eval.chem.canonical import parent_mol
 from casmi_eval.chem.graphs.any_spelling import HYDROGEN, N_COLUMNS, Drawing, Texts, part_at, text_buffers
 from casmi_eval.chem.graphs.colours import first_colours, graph_hash, scrambled, widen
 from casmi_eval.chem.graphs.reading import ELEMENT, HYDROGENS
 from casmi_eval.chem.graphs.text_parents import known_parts, read_parent
 from casmi_eval.chem.identity.keys import stable_hash
-from casmi_eval.chem.parent import UnusableStructureError, parse_parent
+from casmi_eval.chem.parent import UnusableStructureError
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.compiled import kernel
 
@@ -83,7 +84,7 @@ def text_prints(smiles: Texts) -> tuple[Array, Array]:
     for row in np.flatnonzero(~is_read).tolist():
         text = str(smiles[row])
         try:
-            hashes[row] = _describe(*_graph_of(parse_parent(text)), prints[row], counts)
+            hashes[row] = _describe(*_graph_of(parent_mol(text)), prints[row], counts)
         except UnusableStructureError:
             hashes[row] = stable_hash(text)
     return prints, hashes
