@@ -10,6 +10,9 @@ library: train.parquet
 ## Candidate structures: CSV, TSV, SMI, SDF or Parquet. Without them the pools are unrealistically easy.
 # structures: coconut.csv.zip # example
 
+## A very large database, such as PubChem, which is searched beside `structures` without crowding those out.
+# wide_structures: CID-SMILES.gz # example
+
 ## The spectra to identify. Without them, the queries are a panel held out from the library.
 # queries: test.parquet # example
 
@@ -98,6 +101,10 @@ library: train.parquet
 #   products: 2500 # the most that are made for a molecule
 #   keep: 30 # the most that join its pool
 #   edits: my_edits.csv # example; name,from,to,sites
+
+## How a method searches `wide_structures`: true, false, or these settings.
+# wide: # example
+#   sizes: [10, 50, 150, 500] # how many of a molecule's structures get all evidence; tuning chooses one
 
 ## Favour candidates by a numeric column of the database. It flatters the score of well-known molecules.
 # prior: # example

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -88,6 +89,7 @@ def predict(
     bundle: str | Path | None = None,
     library: Spectra | None = None,
     structures: Files | None = None,
+    wide_structures: Files | None = None,
     model: str | Path | None = None,
     group_by: str | None = None,
     config: Mapping[str, Any] | None = None,
@@ -99,8 +101,10 @@ def predict(
     from casmi_eval.predictor.given_spectra import GivenSpectra
     from casmi_eval.predictor.predictor import Predictor
 
+    load = partial(
+        Predictor, bundle, structures=structures, wide_structures=wide_structures, model=model, config=config
+    )
     if library is None:
-        return Predictor(bundle, structures=structures, model=model, config=config).predict(queries, group_by=group_by)
+        return load().predict(queries, group_by=group_by)
     given = GivenSpectra(queries, "queries", group_by)  # Once, since it may be an iterator.
-    predictor = Predictor(bundle, library=library, structures=structures, model=model, config=config, _like=given)
-    return predictor.predict(given)
+    return load(library=library, _like=given).predict(given)

@@ -118,6 +118,15 @@ class Networks(Section):
         return {name: value for name, value in values.items() if value}
 
 
+class Wide(Section):
+    sizes: list[Annotated[int, Field(ge=1, le=20_000)]] = Field([10, 50, 150, 500], min_length=1)
+
+    @field_validator("sizes", mode="before")
+    @classmethod
+    def _allow_one(cls, value: object) -> object:
+        return value if isinstance(value, list | tuple) else [value]
+
+
 class Prior(Section):
     column: str
     weight: PositiveFloat = 0.5

@@ -43,6 +43,11 @@ OWN_QUERIES = ("read_queries", "filter_queries", "group_features")
 OWN_SETS = (*OWN_QUERIES, *OWN_PANELS)
 # Where there are answers, each molecule is also scored with another's spectra.
 SCORED_SETS = (*OWN_SETS, "control")
+# A wide database gives each molecule a second pool, in which its answer is looked for again.
+DATABASES = ("database", "wide_database", "priors")
+POOLS = ("pool", "wide_pool")
+ANSWERS = ("find_answers", "find_wide_answers")
+PANEL_ANSWERS = ("find_panel_answers", "find_wide_panel_answers")
 BUILT_IN_EVIDENCE = [f"{name}_evidence" for name in declarations().kinds]
 TRAINING = [f"train_{name}" for name, kind in declarations().kinds.items() if kind.trains]
 

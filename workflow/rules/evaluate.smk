@@ -28,6 +28,18 @@ use rule step as find_answers with:
         "ranking"
 
 
+use rule step as find_wide_answers with:
+    """Find the answers in the wide pools and database."""
+    input:
+        answers=made_by("find_answers"),
+        wide_pools=made_by("wide_pool"),
+        wide_database=made_by("wide_database"),
+    output:
+        folder("find_wide_answers"),
+    group:
+        "ranking"
+
+
 use rule step as audit with:
     """Look for leaks."""
     input:
@@ -49,7 +61,7 @@ use rule step as assess with:
     """Judge a built-in method."""
     input:
         queries=made_by(*OWN_QUERIES),
-        answers=made_by("find_answers"),
+        answers=made_by(*ANSWERS),
         scored=made_by("score"),
         submitted=made_by("rank"),
         policy=made_by("tune", "adapt_model", USER),
@@ -68,7 +80,7 @@ use rule step as assess_fit with:
     """Find each answer's rank under a further fit, or on the sealed keys."""
     input:
         queries=made_by(*OWN_SETS),
-        answers=made_by("find_answers", "find_panel_answers"),
+        answers=made_by(*ANSWERS, *PANEL_ANSWERS),
         scored=made_by("score"),
         submitted=made_by("rank"),
         policy=made_by("tune", "adapt_model", USER),
@@ -132,7 +144,7 @@ use rule step as report with:
         audit=made_by("audit", "audit_panel"),
         panel_audit=made_by("audit_panel"),
         hashes=made_by("hash_input"),
-        skipping=made_by(*OWN_SETS, "read_solution", "filter_library", "clean_library", "database", "priors", "pool"),
+        skipping=made_by(*OWN_SETS, "read_solution", "filter_library", "clean_library", *DATABASES, *POOLS),
         filtering=made_by("filter_library", "filter_queries", "group_features", "filter_panel"),
         further_fits=made_by("assess_fit"),
         scorer_files=made_by(USER),

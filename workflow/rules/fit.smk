@@ -68,6 +68,17 @@ use rule step as mine_edits with:
         "panels"
 
 
+use rule step as wide_masks with:
+    """Decide which panel molecules have their answer in the wide database."""
+    input:
+        panel=made_by("panels"),
+        wide_database=made_by("wide_database"),
+    output:
+        folder("wide_masks"),
+    group:
+        "panels"
+
+
 use rule step as train_formulas with:
     """Learn to rank a precursor's formulas."""
     input:
@@ -93,6 +104,19 @@ use rule step as find_panel_answers with:
         database=made_by("database"),
     output:
         folder("find_panel_answers"),
+    group:
+        "ranking"
+
+
+use rule step as find_wide_panel_answers with:
+    """Find the panels' answers in the wide pools, and stop on a leak."""
+    input:
+        answers=made_by("find_panel_answers"),
+        wide_pools=made_by("wide_pool"),
+        wide_database=made_by("wide_database"),
+        masks=made_by("wide_masks"),
+    output:
+        folder("find_wide_panel_answers"),
     group:
         "ranking"
 
@@ -167,7 +191,7 @@ use rule step as weigh_scorers with:
     input:
         panel=made_by(*OWN_PANELS),
         scored=made_by("score"),
-        answers=made_by("find_panel_answers"),
+        answers=made_by(*PANEL_ANSWERS),
         unseen=made_by("find_unseen"),
     output:
         folder("weigh_scorers"),
@@ -180,7 +204,7 @@ use rule step as tune with:
     input:
         panel=made_by(*OWN_PANELS),
         scored=made_by("score"),
-        answers=made_by("find_panel_answers"),
+        answers=made_by(*PANEL_ANSWERS),
         audit=made_by("audit_panel"),
         fused=made_by("weigh_scorers", "score", "tune"),
     output:
@@ -193,7 +217,7 @@ use rule step as assess_panel with:
     """Judge a built-in method on the reported panel."""
     input:
         queries=made_by(*OWN_PANELS),
-        answers=made_by("find_panel_answers"),
+        answers=made_by(*PANEL_ANSWERS),
         scored=made_by("score"),
         submitted=made_by("rank"),
         policy=made_by("tune"),
@@ -225,6 +249,7 @@ use rule step as freeze with:
         panel=made_by("panels"),
         catalog=made_by("catalog"),
         database=made_by("database"),
+        wide_database=made_by("wide_database"),
     output:
         folder("freeze"),
     group:

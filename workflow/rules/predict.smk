@@ -68,11 +68,28 @@ use rule step as pool with:
         "evidence"
 
 
+use rule step as wide_pool with:
+    """Cut the wide database's structures to a shortlist for each molecule of a shard."""
+    input:
+        queries=made_by(*OWN_SETS),
+        pool=made_by("pool"),
+        wide_database=made_by("wide_database"),
+        masks=made_by("wide_masks"),
+        catalog=made_by("catalog"),
+        index=made_by("index"),
+        formulas=made_by("rank_formulas"),
+    output:
+        folder("wide_pool"),
+    priority: 2
+    group:
+        "evidence"
+
+
 use rule step as library_evidence with:
     """Match each candidate's reference spectra."""
     input:
         queries=made_by(*SCORED_SETS),
-        pool=made_by("pool"),
+        pool=made_by(*POOLS),
         catalog=made_by("catalog"),
         index=made_by("index"),
     output:
@@ -85,7 +102,7 @@ use rule step as analog_evidence with:
     """Compare each candidate with the analogs' structures."""
     input:
         queries=made_by(*SCORED_SETS),
-        pool=made_by("pool"),
+        pool=made_by(*POOLS),
         catalog=made_by("catalog"),
         index=made_by("index"),
         hits=made_by("search"),
@@ -99,7 +116,7 @@ use rule step as fragments_evidence with:
     """Explain the peaks by one or two cuts."""
     input:
         queries=made_by(*SCORED_SETS),
-        pool=made_by("pool"),
+        pool=made_by(*POOLS),
         catalog=made_by("catalog"),
         index=made_by("index"),
     output:
@@ -112,7 +129,7 @@ use rule step as formula_evidence with:
     """Annotate the peaks under each candidate's formula."""
     input:
         queries=made_by(*SCORED_SETS),
-        pool=made_by("pool"),
+        pool=made_by(*POOLS),
         catalog=made_by("catalog"),
         index=made_by("index"),
     output:
@@ -126,7 +143,7 @@ use rule step as fingerprint_evidence with:
     """Compare each candidate with the predicted fingerprint."""
     input:
         queries=made_by(*SCORED_SETS),
-        pool=made_by("pool"),
+        pool=made_by(*POOLS),
         catalog=made_by("catalog"),
         index=made_by("index"),
         models=made_by("train_fingerprint", USER),
@@ -141,7 +158,7 @@ use rule step as cleavage_evidence with:
     """Score the peaks by learned cleavages."""
     input:
         queries=made_by(*SCORED_SETS),
-        pool=made_by("pool"),
+        pool=made_by(*POOLS),
         catalog=made_by("catalog"),
         index=made_by("index"),
         models=made_by("train_cleavage", USER),
@@ -156,7 +173,7 @@ use rule step as placement_evidence with:
     """Place the analogs' mass shifts on each candidate."""
     input:
         queries=made_by(*SCORED_SETS),
-        pool=made_by("pool"),
+        pool=made_by(*POOLS),
         catalog=made_by("catalog"),
         index=made_by("index"),
         hits=made_by("search"),
@@ -170,7 +187,7 @@ use rule step as outside_evidence with:
     """Call a method's `scorer` or `score_command`."""
     input:
         queries=made_by(*SCORED_SETS),
-        pool=made_by("pool"),
+        pool=made_by(*POOLS),
         catalog=made_by("catalog"),
         index=made_by("index"),
         files=made_by(USER),
@@ -191,6 +208,9 @@ use rule step as score with:
         ranker=made_by("train_ranker", USER),
         priors=made_by("priors"),
         outside_weights=made_by("weigh_scorers"),
+        wide_pools=made_by("wide_pool"),
+        wide_evidence=made_by(*BUILT_IN_EVIDENCE, "outside_evidence"),
+        wide_priors=made_by("priors"),
     output:
         folder("score"),
     group:
@@ -205,6 +225,7 @@ use rule step as rank with:
         scored=made_by("score"),
         policy=made_by("tune", "adapt_model", USER),
         database_of_frozen=made_by("database"),
+        wide_of_frozen=made_by("wide_database"),
     output:
         folder("rank"),
     priority: 1

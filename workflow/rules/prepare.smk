@@ -116,5 +116,6 @@ use rule step as priors with:
     """Read a prior's column."""
     input:
         structures=made_by(USER),
+        others=made_by(USER),
     output:
         folder("priors"),

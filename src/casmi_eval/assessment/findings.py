@@ -15,7 +15,7 @@ from casmi_eval.measures.significance import bootstrap_interval, difference_inte
 from casmi_eval.panels.tables import Leak, Mismatch
 from casmi_eval.ranking.confidence.forecast import Forecast
 from casmi_eval.ranking.fallbacks import MoleculeError
-from casmi_eval.ranking.policy import FitSummary, FusionSummary, PoolPoint
+from casmi_eval.ranking.policy import FitSummary, FusionSummary, PoolPoint, WideEffect
 from casmi_eval.ranking.threshold import ThresholdCurve
 
 
@@ -96,6 +96,7 @@ class Findings(TypedDict, total=False):
     fusion: FusionSummary
     pool_curves: list[PoolPoint]
     threshold_curves: list[ThresholdCurve]
+    wide: list[WideEffect]
     unsupported_categories: list[str]
     views: dict[str, object]  # by view, its table of measures
     router: RouterJudgement | None

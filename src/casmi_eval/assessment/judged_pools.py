@@ -1,5 +1,6 @@
 """A built-in method's pools for some molecules, judged against their answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,12 +15,13 @@ from casmi_eval.assessment.views import View
 from casmi_eval.database.database import Database
 from casmi_eval.fit.threshold import threshold_curve
 from casmi_eval.fit.trials import Trials, pool_curves, pool_trials, routed
+from casmi_eval.fit.wide import WideTrials
 from casmi_eval.library.library import Library
 from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.failures import read_failures
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import load_scored
-from casmi_eval.ranking.policy import Policy, Tuning
+from casmi_eval.ranking.policy import Policy, Tuning, WideEffect
 from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.threshold import NEVER
@@ -69,6 +71,16 @@ class Judged:
         blind = with_judgements(load_scored(inputs.scored, queries, blind=True), inputs.answers)
         trials = Trials(blind, self.molecules.index, inputs.k)
         return routed(trials.under(self.policy.pool_size, self.policy.tolerance_ppm), self.policy.threshold)
+
+    def wide_effect(
+        self, queries: QuerySet, inputs: JudgingInputs, sizes: Sequence[int], mix: Mix | None, of: str
+    ) -> tuple[pd.Series, WideEffect]:
+        """Return each answer's rank without the wide database, and what that gains and costs at each size."""
+        facts, size = QueryFacts.load(inputs.scored, queries, inputs.peaks), self.policy.wide_pool_size or max(sizes)
+        trials = WideTrials(self.ranked, facts, self.molecules, inputs.k)
+        ranks = {other: trials.ranks(inputs.tuning, other, mix) for other in {0, *sizes} - {size}}
+        ranks[size] = self.molecules["rank"]
+        return ranks[0], trials.effect(ranks, size, pd.Series(1.0, self.molecules.index), of)
 
     def curves(self, pool: Pool, k: int, *, fixed_lists: bool) -> Findings:
         """How these queries would have scored with other pool sizes, tolerances and thresholds."""

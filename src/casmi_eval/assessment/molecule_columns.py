@@ -31,6 +31,8 @@ COLUMNS = (
     BEST_RANK,
     WORST_RANK,
     ANSWER_PROBABILITY,
+    "is_only_wide",
+    "rank_without_wide",
 )
 # Only some methods have these.
 _OPTIONAL = {
@@ -44,6 +46,8 @@ _OPTIONAL = {
     BEST_RANK,
     WORST_RANK,
     ANSWER_PROBABILITY,
+    "is_only_wide",
+    "rank_without_wide",
 }
 
 

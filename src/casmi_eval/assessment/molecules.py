@@ -6,6 +6,7 @@ import pandas as pd
 from casmi_eval.assessment.molecule_columns import ANSWER_PROBABILITY, numbers
 from casmi_eval.contest.judged_guesses import LEFT_OUT, UNPARSEABLE, is_isomer, with_faults_of_the_file, with_outcomes
 from casmi_eval.contest.submission import split_answers
+from casmi_eval.panels.tables import WideStage
 from casmi_eval.ranking.fallbacks import NO_CANDIDATE, NO_SPECTRUM
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.table import Groups, answer_ranks, column, reciprocal
@@ -24,15 +25,22 @@ def categories(molecules: pd.DataFrame, *, given_pools: bool) -> Array:
     """
     rank = molecules["rank"].to_numpy(float, na_value=np.inf)
     missed = np.isinf(rank)
+    is_only_wide = numbers(molecules, "is_only_wide") == 1
+    wide_stage = np.where(is_only_wide, molecules.get("wide_stage", 0), WideStage.OUTSIDE_WINDOW)
+    is_wide_first = molecules["top_origin"].isin(["wide"])
     rules = {
         "correct": rank == 1,
         "no_usable_spectrum": molecules["fallback"].fillna("") == NO_SPECTRUM,
         **{name: molecules["category"] == name for name in (LEFT_OUT, UNPARSEABLE)},
         "not_in_pool": missed & ~molecules["retrieved"] & given_pools,
         **{name: missed & molecules["if_missed"].isin([name]) for name in _MISSED_BY_GENERATION},
+        "cut_by_formula": missed & (wide_stage == WideStage.CUT_BY_FORMULA),
+        "cut_from_wide_pool": missed & (wide_stage > WideStage.CUT_BY_FORMULA),
         "not_in_database": missed & ~molecules["in_source"],
         "outside_mass_window": missed & ~molecules["retrieved"],
         "cut_from_pool": missed,
+        "displaced_by_wide": (numbers(molecules, "rank_without_wide") == 1) & is_wide_first,
+        "wide_answer_held_back": is_only_wide & ~is_wide_first,
         "misrouted_to_library": numbers(molecules, "class2_rank") < rank,
         "misrouted_to_ranking": numbers(molecules, "class1_rank") < rank,
     }

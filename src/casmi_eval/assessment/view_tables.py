@@ -35,6 +35,7 @@ def structure_views(
     views = {"structures": View(answers, run, n_structures)}
     if uncut is not None:
         alike = uncut[~uncut["right"] & (uncut["grade"] > 0) & uncut["molecule"].isin(molecules.index)]
+        alike = alike.drop_duplicates(["molecule", "smiles"])  # One may be both generated and in the wide database.
         graded = _table(alike["molecule"].map(ids), alike["smiles"], grade=alike["grade"].astype(int))
         views["analogs"] = View(
             pd.concat([answers.assign(grade=_ANSWER_GRADE), graded], ignore_index=True), run, n_structures

@@ -28,7 +28,16 @@ from casmi_eval.support.errors import InputError
 from casmi_eval.support.formats import MANIFEST, MODEL_FILE
 
 NOTEBOOK_FILE = "submission.ipynb"
-_OWN_NAMES = (layout.CATALOG, layout.INDEX, layout.DATABASE, layout.PRIORS, layout.MODEL, layout.WHEELS)
+_OWN_NAMES = (
+    layout.CATALOG,
+    layout.INDEX,
+    layout.DATABASE,
+    layout.PRIORS,
+    layout.WIDE_DATABASE,
+    layout.WIDE_PRIORS,
+    layout.MODEL,
+    layout.WHEELS,
+)
 _YOURS = "yours"
 _INTRODUCTION = (
     "# Write `submission.csv`\n\n"
@@ -138,6 +147,10 @@ def write_bundle(
     }
     if priors := plan.prepared.priors(chosen.method):
         parts[layout.PRIORS] = priors
+    wide_shards = plan.prepared.wide_database(chosen.method)
+    parts |= {f"{layout.WIDE_DATABASE}/{number}": shard for number, shard in enumerate(wide_shards)}
+    if wide_priors := plan.prepared.wide_priors(chosen.method):
+        parts[layout.WIDE_PRIORS] = wide_priors
     out = out or plan.outdir / chosen.name / "bundle"
     inputs = [*plan.input_paths(), *(part for part in parts.values() if isinstance(part, Path))]
     _check_target(out.resolve(), [path_of(part) for part in parts.values()], inputs, force=force)
@@ -169,6 +182,7 @@ def write_bundle(
             "k": config.k,
             "mix": config.panel.mix,
             "database_shards": len(sources.database),
+            "wide_database_shards": len(wide_shards),
             "user_code": user_code_of(draft),
             "simulated": plan.prepared.simulated or model["simulated"],
         }

@@ -23,7 +23,7 @@ from casmi_eval.support.row_groups import any_in_group, group_numbers
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 _NO_ORIGIN = len(ORIGINS)  # of a row that does not join the pool
 _GENERATED, _NO_PROPOSAL = ORIGINS.index("generated"), -1
-_FOUND_BY_NUMBER = [ORIGINS.index("library"), ORIGINS.index("database")]
+_FOUND_BY_NUMBER = [ORIGINS.index(origin) for origin in ("library", "database", "wide")]
 # Of the rows of one key, a candidate has the first row's value, the greatest or the least.
 _FIRST = (*STRUCTURE_COLUMNS, "proposal")
 _GREATEST = ("structure", "prior", "outside_score")

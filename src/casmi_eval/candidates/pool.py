@@ -80,6 +80,13 @@ class MadePools(NamedTuple):
     hypotheses: pd.DataFrame | None  # None for a method that weighs no adducts
     failures: list[Failure]
 
+    def save(self, folder: Path) -> None:
+        """Write the tables. The descriptors are there already."""
+        self.table.to_parquet(folder / POOL_FILE)
+        self.database_rows.to_parquet(folder / DATABASE_ROWS_FILE, index=False)
+        if self.hypotheses is not None:
+            self.hypotheses.to_parquet(folder / HYPOTHESES_FILE, index=False)
+
 
 class PoolMaker:
     """Asks the sources that apply to a request for each molecule's candidates, and merges what they offer."""
@@ -108,42 +115,53 @@ class PoolMaker:
         batches = [batch for part in parts for batch in part.batches]
         return Offered(batches, [failure for part in parts for failure in part.failures])
 
-    def _hypotheses(self, queries: QuerySet, cleaned: CleanedQueries) -> tuple[Hypotheses | None, list[Failure]]:
-        if not cleaned.has_formulas:
-            return None, []
-
-        def weigh(query: Query) -> Weighed:
-            spectra = cleaned.of(query)
-            return Weighed(spectra, hypotheses_of(spectra, self._request.pool))
-
-        found, failures = attempt_each("adducts", queries, weigh, 1, "Listing adducts")
-        return Hypotheses(found), failures
-
     def make(self, queries: QuerySet, cleaned: CleanedQueries, threads: int, folder: Path | None = None) -> MadePools:
-        """Make each molecule's pool. The candidates' descriptors are kept in `folder`, or else in memory."""
-        request, offered = self._request, self.gather_offers(queries, cleaned, threads)
-        offers, descriptors = _described(offered, request.on_unusable, folder, threads)
-        hypotheses, of_hypotheses = self._hypotheses(queries, cleaned)
-        if hypotheses:
-            masses = hypotheses.masses()
-        else:
-            masses = neutral_masses(queries.conditions, request.pool.adducts).assign(hypothesis=0, is_borrowed=False)
+        offered = self.gather_offers(queries, cleaned, threads)
+        return pools_of(offered, queries, cleaned, self._library, self._request, threads, folder)
 
-        def merged(some: Sequence[Query]) -> tuple[pd.DataFrame, pd.DataFrame]:
-            own = offers[offers["molecule"].isin([query.molecule for query in some])]
-            pool, rows = one_per_key(with_library_links(own, some, self._library), request, threads)
-            return with_mass_agreement(pool, masses, max(request.pool.tolerances_ppm)), rows
 
-        outcomes = attempt_together("pool", list(queries), merged)
-        failures = of_hypotheses + [outcome for outcome in outcomes if isinstance(outcome, Failure)]
-        parts = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
-        table, rows = (pd.concat(tables) for tables in zip(*parts or [merged([])], strict=True))
-        table = in_order(table, "molecule", "hypothesis", "tiebreak")
-        table = hypotheses.described(table) if hypotheses else table.assign(adduct_log_prior=np.float32(0))
-        table = with_proposals(table, offered.batches, are_asked_for=request.edits is not None)
-        return MadePools(
-            table, rows, descriptors, hypotheses.table() if hypotheses else None, offered.failures + failures
-        )
+def _hypotheses(queries: QuerySet, cleaned: CleanedQueries, pool: Pool) -> tuple[Hypotheses | None, list[Failure]]:
+    if not cleaned.has_formulas:
+        return None, []
+
+    def weigh(query: Query) -> Weighed:
+        spectra = cleaned.of(query)
+        return Weighed(spectra, hypotheses_of(spectra, pool))
+
+    found, failures = attempt_each("adducts", queries, weigh, 1, "Listing adducts")
+    return Hypotheses(found), failures
+
+
+def pools_of(
+    offered: Offered,
+    queries: QuerySet,
+    cleaned: CleanedQueries,
+    library: Library,
+    request: Request,
+    threads: int,
+    folder: Path | None,
+) -> MadePools:
+    """Merge the offers into each molecule's pool. The descriptors are kept in `folder`, or else in memory."""
+    offers, descriptors = _described(offered, request.on_unusable, folder, threads)
+    hypotheses, of_hypotheses = _hypotheses(queries, cleaned, request.pool)
+    if hypotheses:
+        masses = hypotheses.masses()
+    else:
+        masses = neutral_masses(queries.conditions, request.pool.adducts).assign(hypothesis=0, is_borrowed=False)
+
+    def merged(some: Sequence[Query]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        own = offers[offers["molecule"].isin([query.molecule for query in some])]
+        pool, rows = one_per_key(with_library_links(own, some, library), request, threads)
+        return with_mass_agreement(pool, masses, max(request.pool.tolerances_ppm)), rows
+
+    outcomes = attempt_together("pool", list(queries), merged)
+    failures = of_hypotheses + [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+    parts = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
+    table, rows = (pd.concat(tables) for tables in zip(*parts or [merged([])], strict=True))
+    table = in_order(table, "molecule", "hypothesis", "tiebreak")
+    table = hypotheses.described(table) if hypotheses else table.assign(adduct_log_prior=np.float32(0))
+    table = with_proposals(table, offered.batches, are_asked_for=request.edits is not None)
+    return MadePools(table, rows, descriptors, hypotheses.table() if hypotheses else None, offered.failures + failures)
 
 
 class GivenCandidates(Record):
@@ -204,10 +222,7 @@ def build_pools(
             threads,
             out / DESCRIPTORS_FOLDER,
         )
-    made.table.to_parquet(out / POOL_FILE)
-    made.database_rows.to_parquet(out / DATABASE_ROWS_FILE, index=False)
-    if made.hypotheses is not None:
-        made.hypotheses.to_parquet(out / HYPOTHESES_FILE, index=False)
+    made.save(out)
     own = set(molecules.numbers.tolist())
     of_formulas = [failure for failure in read_failures(formulas) if failure.molecule in own] if formulas else []
     write_failures(out, of_formulas + made.failures)

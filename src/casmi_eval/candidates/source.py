@@ -16,7 +16,7 @@ from casmi_eval.settings import Generate, Pool
 from casmi_eval.support.arrays import Array
 
 # A structure that several sources offer has the first of these that applies.
-Origin = Literal["listed", "library", "database", "outside", "generated"]
+Origin = Literal["listed", "library", "database", "outside", "wide", "generated"]
 
 
 @dataclass(frozen=True)

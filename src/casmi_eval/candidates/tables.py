@@ -21,6 +21,11 @@ _ION_COLUMNS = ("hypothesis", "adduct_log_prior")
 # Facts of a candidate that no ranker sees, since some tell how a panel was made.
 POOL_COLUMNS = ("molecule", *STRUCTURE_COLUMNS, *_SOURCE_COLUMNS, *_ION_COLUMNS, "prior", "outside_score")
 
+# Only a pool from the wide database has these: a candidate's place in the cascade's shortlist, how many structures it
+# was chosen from, and the `tiebreak` of the generated candidate that is the same structure.
+WIDE_PLACE, WIDE_COUNT, GENERATED_TWIN = WIDE_COLUMNS = ("wide_place", "wide_count", "generated_twin")
+WIDE_FORMULAS_FILE = "wide_formulas.parquet"
+
 
 def read_hypotheses(folders: Sequence[Path]) -> pd.DataFrame | None:
     """Of all shards. None for a method that weighs no adducts."""

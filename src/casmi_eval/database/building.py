@@ -15,7 +15,7 @@ from casmi_eval.database.batches import Batch, map_smiles, read_batches
 from casmi_eval.database.database import COMPUTED, row_numbers
 from casmi_eval.io.files.share import Share
 from casmi_eval.io.schema import STRUCTURES, OnSkip
-from casmi_eval.io.structures.reading import read_structures
+from casmi_eval.io.structures.reading import files_with_prior, read_structures
 from casmi_eval.library.skipped import skip_log
 from casmi_eval.settings import WHOLE, Shard
 from casmi_eval.support.arrays import Array, save_arrays
@@ -91,12 +91,13 @@ def build_database(
 
 
 @step("priors", Resources(minutes=240))
-def read_priors(out: Path, *, structures: list[Path], column: str) -> None:
+def read_priors(out: Path, *, structures: list[Path], column: str, others: list[Path]) -> None:
+    """`others` are the files of the run's other database."""
     with skip_log(out, "structures") as on_skip:
 
         def batches() -> Iterator[dict[str, Array]]:
             yield {"rows": np.zeros(0, np.int64), "values": np.zeros(0)}
-            for file, path in enumerate(structures):
+            for file, path in enumerate(files_with_prior(structures, others, column)):
                 for table in read_structures(path, on_skip=on_skip, numeric_columns=[column]):
                     yield {"rows": row_numbers(file, table["place"].to_numpy()), "values": table[column].to_numpy()}
 

@@ -152,6 +152,8 @@ class Priors:
 
     def of_rows(self, rows: Array) -> Array:
         """NaN where a row has no number."""
+        if not len(self._rows):  # Only the run's other database has the column.
+            return np.full(len(rows), np.nan)
         return self._values[self._rows.searchsorted(rows)]
 
     def of_pools(self, pools: pd.DataFrame, database_rows: pd.DataFrame) -> pd.DataFrame:

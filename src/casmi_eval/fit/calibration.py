@@ -28,7 +28,7 @@ from casmi_eval.support.arrays import Array
 MIN_EACH_OUTCOME = 5
 _INVERSE_RIDGE, _CHOICE_RIDGE = 0.1, 0.5
 _COVERED_SHARE = 0.99
-_NO_LESSON, _SAME_MASS_DA = -1, 1.5  # A permanent ion is a hydrogen off; adducts lie further apart.
+NO_LESSON, _SAME_MASS_DA = -1, 1.5  # A permanent ion is a hydrogen off; adducts lie further apart.
 _FOREIGN_SHARE = 0.02  # of a batch of which nothing else is known, and the least of any
 _LEAST_OPEN_ADDUCTS, _LEAST_FOR_TREES = 30, 1000
 _TREE_ROUNDS = 250
@@ -128,7 +128,7 @@ def _formula_logits(merger: Merger, formulas: pd.Series) -> Logits:
     return Logits(both.intercepts[1:], {name: slopes[1:] for name, slopes in both.slopes.items()})
 
 
-def _true_hypotheses(merger: Merger, molecules: pd.DataFrame) -> Array:
+def true_hypotheses(merger: Merger, molecules: pd.DataFrame) -> Array:
     """Whether each has the mass of its molecule's answer. A lone one is all that there is to learn from."""
     hypotheses = merger.hypotheses
     answer_da = molecules["neutral_da"].to_numpy(float)[hypotheses["owner"]]
@@ -137,8 +137,8 @@ def _true_hypotheses(merger: Merger, molecules: pd.DataFrame) -> Array:
     return has_the_mass | (is_lone & hypotheses["neutral_da"].isna().to_numpy())
 
 
-def _outcomes(merger: Merger, judged: pd.DataFrame, molecules: pd.DataFrame, is_true: Array) -> Array:
-    """For each hypothesis, or `_NO_LESSON`. A stated adduct that is wrong leaves a spectrum foreign to its mass."""
+def outcomes_of(merger: Merger, judged: pd.DataFrame, molecules: pd.DataFrame, is_true: Array) -> Array:
+    """For each hypothesis, or `NO_LESSON`. A stated adduct that is wrong leaves a spectrum foreign to its mass."""
     hypotheses, size = merger.hypotheses, len(merger.hypotheses)
     own = molecules.iloc[hypotheses["owner"]]
     was_generated = np.bincount(merger.under[judged["right"].to_numpy(bool) & merger.is_generated], minlength=size) > 0
@@ -147,7 +147,7 @@ def _outcomes(merger: Merger, judged: pd.DataFrame, molecules: pd.DataFrame, is_
     is_first = ~hypotheses["molecule"].duplicated().to_numpy()
     is_foreign = own["is_foreign"].to_numpy(bool) | (hypotheses["is_stated"].to_numpy(bool) & ~is_true)
     conditions = {
-        _NO_LESSON: ~merger.facts.has_peaks.to_numpy(bool)[hypotheses["owner"]] | ~(is_true | (is_foreign & is_first)),
+        NO_LESSON: ~merger.facts.has_peaks.to_numpy(bool)[hypotheses["owner"]] | ~(is_true | (is_foreign & is_first)),
         FOREIGN: is_foreign,
         CLASS1: own["novelty_class"].to_numpy(int) == 1,
         CLASS2: own["novelty_class"].to_numpy(int) == 2,
@@ -183,9 +183,9 @@ def fit_probabilities(
     merger: Merger, judged: pd.DataFrame, molecules: pd.DataFrame, mix: Mix, curves: RouteCurves | None
 ) -> ProbabilityModel | None:
     """Fit on `molecules`, which have a `novelty_class`, `formula`, `neutral_da` and `is_foreign`. None if too few."""
-    is_true = _true_hypotheses(merger, molecules)
-    outcome = _outcomes(merger, judged, molecules, is_true)
-    counts = np.bincount(outcome[outcome != _NO_LESSON], minlength=N_OUTCOMES)
+    is_true = true_hypotheses(merger, molecules)
+    outcome = outcomes_of(merger, judged, molecules, is_true)
+    counts = np.bincount(outcome[outcome != NO_LESSON], minlength=N_OUTCOMES)
     is_possible = counts >= MIN_EACH_OUTCOME
     if not is_possible[[CLASS1, CLASS2]].any():
         return None
@@ -196,7 +196,7 @@ def fit_probabilities(
         names = ["score"] if own == GENERATED else list(choice_features(found))
         choices.append(fit_choice(found, names) if len(found) else {})
         recalls.append(found["molecule"].nunique() / (rows["molecule"].nunique() + 0.5))
-    used = (outcome != _NO_LESSON) & is_possible[outcome]
+    used = (outcome != NO_LESSON) & is_possible[outcome]
     features = merger.features[used]
     model = ProbabilityModel(
         fit_logits(features, outcome[used], N_OUTCOMES, balanced=True),

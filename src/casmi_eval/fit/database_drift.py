@@ -7,6 +7,7 @@ from typing import TypedDict
 import numpy as np
 
 from casmi_eval.database.database import Database
+from casmi_eval.database.wide import WideDatabase
 from casmi_eval.stored.version1.database import drift_of_pools
 from casmi_eval.support.formats import MODEL_FILE
 
@@ -15,6 +16,11 @@ _MOST_RATIO, _LEAST_SHARED = 3.0, 0.5
 _CONSEQUENCE = (
     "Its calibration holds only for the database that it was fitted with, so there is no forecast, confidence or "
     "q-value. Fit it again with this one."
+)
+_NOT_FITTED = (
+    "The model was fitted without `wide_structures`. It can search them and rank them among each other, and lists them "
+    "after the preferred structures. It cannot tell when one is likelier than those, so they get no probability, and "
+    "the forecast counts none as right. Fit it again with them."
 )
 
 
@@ -44,3 +50,17 @@ def database_warnings(model: Path, database: Database) -> list[str]:
     fitted = json.loads((model / MODEL_FILE).read_bytes()).get("database")
     difference = _from_record(fitted, database) if fitted else drift_of_pools(model, database, _MOST_RATIO)
     return [f"The structure database is much unlike the model's: {difference}. {_CONSEQUENCE}"] if difference else []
+
+
+def wide_differences(model: Path, wide: WideDatabase | None) -> list[str]:
+    """As `database_warnings`, for a wide database of much another size than the model's own."""
+    fitted = json.loads((model / MODEL_FILE).read_bytes()).get("n_wide_structures")
+    if not (wide and fitted) or 1 / _MOST_RATIO <= wide.n_structures / fitted <= _MOST_RATIO:
+        return []
+    difference = f"it has {wide.n_structures:,} structures, against {fitted:,}"
+    return [f"The wide database is much unlike the model's: {difference}. {_CONSEQUENCE}"]
+
+
+def wide_warnings(model: Path, wide: WideDatabase | None) -> list[str]:
+    """Say what a model that never met a wide database does with one."""
+    return [_NOT_FITTED] if wide and "n_wide_structures" not in json.loads((model / MODEL_FILE).read_bytes()) else []

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.database.database import Database
+from casmi_eval.database.wide import WideDatabase
 from casmi_eval.evidence.training import model_folder, size_of
 from casmi_eval.fit.database_drift import describe_database
 from casmi_eval.library.skipped import SKIPPED_FILE
@@ -65,6 +66,7 @@ def freeze_model(
     panel: Path,
     catalog: Path,
     database: list[Path],
+    wide_database: list[Path],
 ) -> None:
     shutil.copyfile(fitted.policy / POLICY_FILE, out / POLICY_FILE)
     if fitted.ranker:
@@ -100,6 +102,8 @@ def freeze_model(
         "simulated": description.simulated,
         "outside": _frozen_outside(out, outside),
     }
+    if wide_database:
+        record["n_wide_structures"] = WideDatabase(wide_database).n_structures
     (out / MODEL_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")
 
 

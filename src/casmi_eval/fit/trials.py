@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.ranking.policy import PoolPoint
-from casmi_eval.ranking.routing import Router, is_generated
+from casmi_eval.ranking.routing import Router, is_preferred
 from casmi_eval.ranking.table import answer_ranks, reciprocal
 from casmi_eval.ranking.threshold import goes_to_library
 from casmi_eval.settings import Pool
@@ -17,7 +17,7 @@ class Trials:
     """The outcome of each molecule of a judged set under any policy, among the known structures alone."""
 
     def __init__(self, judged: pd.DataFrame, molecules: pd.Index, k: int) -> None:
-        judged = judged[~is_generated(judged)]
+        judged = judged[is_preferred(judged)]
         self.router, self.molecules, self._k = Router(judged), molecules, k
         self._molecule, self._right = judged["molecule"].to_numpy(), judged["right"].to_numpy(bool)
 

@@ -11,6 +11,7 @@ from casmi_eval.chem.identity.keys import quick_formula
 from casmi_eval.fit.calibration import fit_probabilities
 from casmi_eval.fit.threshold import TuningPanel, choose_policy, judge_routing, route_curves, untuned_policy
 from casmi_eval.fit.trials import Trials
+from casmi_eval.fit.wide import WideTrials, tune_wide, without_wide
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.panels.profiles import describe_molecules
 from casmi_eval.panels.tables import read_answers, with_judgements
@@ -25,7 +26,7 @@ from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.table import answer_ranks, reciprocal
 from casmi_eval.ranking.threshold import NEVER, RouteCurves
-from casmi_eval.settings import Mix, Peaks, Pool
+from casmi_eval.settings import Mix, Peaks, Pool, Wide
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.steps import Record, Resources, step
 
@@ -42,6 +43,7 @@ class TuningSettings(Record):
     tune: bool
     k: int
     seed: int
+    wide: Wide | None = None
 
     @property
     def fixed_threshold(self) -> float | None:
@@ -66,13 +68,29 @@ class _ScoredPanels:
         trials = Trials(self._judged(queries), profile.index, self.settings.k)
         return TuningPanel(trials, answers["novelty_class"], profile["instrument"], answers["smiles"])
 
-    def calibrate(
-        self, queries: QuerySet, tuning: Tuning, curves: RouteCurves | None, *, holds_for_queries: bool
-    ) -> ProbabilityModel | None:
+    def _answers(self, queries: QuerySet) -> pd.DataFrame:
         molecules = read_answers(self.answers).loc[queries.numbers]
         molecules["formula"] = molecules["smiles"].map(quick_formula)
         molecules["neutral_da"] = describe_batch(molecules["smiles"].tolist())[0].mass_da
-        judged = self._judged(queries)
+        return molecules
+
+    def with_wide(self, queries: QuerySet, tuning: Tuning) -> Tuning:
+        """Add what is learned of a wide database, if there is one."""
+        settings = self.settings
+        if not settings.wide:
+            return tuning
+        answers, judged = self._answers(queries), self._judged(queries)
+        everyone = WideTrials(judged, QueryFacts.load(self.scored, queries, settings.peaks), answers, settings.k)
+        answers = answers[answers["is_searched"]]
+        facts = QueryFacts.load(self.scored, queries.among(answers.index), settings.peaks)
+        judged = judged[judged["molecule"].isin(answers.index)].reset_index(drop=True)
+        searched = WideTrials(judged, facts, answers, settings.k)
+        return tune_wide(everyone, searched, tuning, settings.wide.sizes, settings.mix)
+
+    def calibrate(
+        self, queries: QuerySet, tuning: Tuning, curves: RouteCurves | None, *, holds_for_queries: bool
+    ) -> ProbabilityModel | None:
+        molecules, judged = self._answers(queries), without_wide(self._judged(queries))
         merger = Merger(judged, QueryFacts.load(self.scored, queries, self.settings.peaks), tuning)
         model = fit_probabilities(merger, judged, molecules, self.settings.mix, curves)
         return model and replace(model, holds_for_queries=holds_for_queries)
@@ -174,12 +192,13 @@ def tune_policy(
         curves = route_curves(matched, tuning.policy) if settings.fixed_threshold is None else None
         holds = not settings.outside or len(unseen) > 0
         probabilities = panels.calibrate(calibrating, tuning, curves, holds_for_queries=holds)
-        tuning = replace(tuning, probabilities=probabilities)
+        tuning = panels.with_wide(calibrating, replace(tuning, probabilities=probabilities))
     else:
         tuning = _untuned(panels, queries, matched)
         if len(unseen) and not settings.tune:
             calibrating = unseen.for_purpose("tune", "calibrate")
             tuning = replace(tuning, probabilities=panels.calibrate(calibrating, tuning, None, holds_for_queries=True))
+            tuning = panels.with_wide(calibrating, tuning)
     if fused and weighed:
         if "policy" in fused:
             tuning.findings["fusion"] = _fusion_summary(panels, unseen.for_purpose("report"), tuning, fused, weighed)

@@ -14,7 +14,7 @@ from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import load_scored
 from casmi_eval.ranking.fusion import OutsideWeights, outside_scores, spread_of
-from casmi_eval.ranking.routing import is_generated
+from casmi_eval.ranking.routing import is_preferred
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
@@ -100,7 +100,7 @@ def weigh_scorers(
 
     def known(queries: QuerySet, *, blind: bool = False) -> pd.DataFrame:
         rows = with_judgements(load_scored(scored, queries, blind=blind), answers)
-        return rows[~is_generated(rows)]
+        return rows[is_preferred(rows)]
 
     is_enough, warnings = len(tuning) >= _LEAST_MOLECULES, []
     if not is_enough and fuse == "auto":

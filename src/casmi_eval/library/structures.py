@@ -40,5 +40,8 @@ class Structures:
         parts = [cls.of([]), *parts]
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
+    def take(self, places: Array) -> "Structures":
+        return Structures(*(getattr(self, field.name)[places] for field in fields(self)))
+
     def __len__(self) -> int:
         return len(self.smiles)

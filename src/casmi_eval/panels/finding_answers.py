@@ -27,7 +27,8 @@ from casmi_eval.support.arrays import Array
 from casmi_eval.support.parallel import chunks, map_processes, progress
 from casmi_eval.support.steps import Resources, step
 
-_GRADE_TANIMOTO = [0.3, 0.5, 0.7]  # Grades 1 to 3 of the analog view; the answer itself has 4.
+_GRADE_TANIMOTO = [0.3, 0.5, 0.7]  # Grades 1 to 3 of the analog view.
+_ANSWER_GRADE = 4
 _ONLY_COMPARED = "unmatched"  # The panel that shows what matching changes.
 
 
@@ -86,6 +87,17 @@ def _grades(pool: pd.DataFrame, folder: Path, accepted: pd.DataFrame) -> pd.Seri
     return pd.Series(np.digitize(similarity, _GRADE_TANIMOTO), pool.index)
 
 
+def judge_pool(folder: Path, accepted: pd.DataFrame, identity: Identity, threads: int) -> pd.DataFrame:
+    """Return each candidate's molecule, tiebreak and origin, whether it is `right`, and its `grade`."""
+    pool = pd.read_parquet(
+        folder / "pool.parquet", columns=["molecule", "smiles", "skeleton", "tiebreak", "descriptor", "origin"]
+    )
+    found = matching(pool.reset_index().merge(accepted, on=["molecule", "skeleton"]), identity, threads)
+    right = pool.index.isin(found["index"])
+    grades = _grades(pool, folder, accepted).mask(right, _ANSWER_GRADE)
+    return pool[["molecule", "tiebreak", "origin"]].assign(right=right, grade=grades)
+
+
 def _derived_classes(
     accepted: pd.DataFrame, known: pd.DataFrame, library: Library, database: Database, identity: Identity, threads: int
 ) -> pd.Series:
@@ -122,19 +134,9 @@ def find_answers(
     """
     table = pd.read_parquet(answers / ANSWERS_FILE)
     accepted = accepted_answers(table)
-    judged, in_source = [], set()
-    for folder in pools:
-        pool = pd.read_parquet(
-            folder / "pool.parquet", columns=["molecule", "smiles", "skeleton", "tiebreak", "descriptor", "origin"]
-        )
-        found = matching(pool.reset_index().merge(accepted, on=["molecule", "skeleton"]), identity, threads)
-        right = pool.index.isin(found["index"])
-        in_source |= set(found.loc[found["origin"] != "generated", "molecule"])
-        judged.append(
-            pool[["molecule", "tiebreak"]].assign(right=right, grade=_grades(pool, folder, accepted).mask(right, 4))
-        )
-    judgements = pd.concat(judged, ignore_index=True)
-    judgements.to_parquet(out / JUDGED_FILE)
+    judged = pd.concat([judge_pool(folder, accepted, identity, threads) for folder in pools], ignore_index=True)
+    judged.drop(columns="origin").to_parquet(out / JUDGED_FILE)
+    in_source = set(judged.loc[judged["right"] & (judged["origin"] != "generated"), "molecule"])
 
     library, masks = Library(catalog, index), {query.molecule: query for query in QuerySet.load(queries)}
     reported = accepted[~accepted["purpose"].isin(FITTED_PURPOSES)]

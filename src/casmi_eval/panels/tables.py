@@ -1,5 +1,6 @@
 """What the panels, the search for answers and the audit write for later steps."""
 
+from enum import IntEnum
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
@@ -39,6 +40,15 @@ class Leak(TypedDict):
     kind: str
     molecule_id: str
     detail: str
+
+
+class WideStage(IntEnum):
+    """How far an answer came in the search of the wide database."""
+
+    OUTSIDE_WINDOW = 0
+    CUT_BY_FORMULA = 1
+    CUT_FROM_SHORTLIST = 2
+    SHORTLISTED = 3
 
 
 ANSWERS_FILE = "answers.parquet"

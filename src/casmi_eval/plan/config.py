@@ -34,6 +34,7 @@ from casmi_eval.settings import (
     Section,
     Seed,
     Share,
+    Wide,
 )
 from casmi_eval.support.errors import InputError
 
@@ -74,6 +75,7 @@ class Shared(Section):
     threshold: Share | None = None
     prior: Prior | None = None
     generate: Generate | bool | None = None
+    wide: Wide | bool = True
     filters: Filters = []
     model: str | None = None
 
@@ -202,6 +204,7 @@ class Method(Shared):
 class Config(Shared):
     library: Paths = Field(min_length=1)
     structures: Paths = []
+    wide_structures: Paths = []
     queries: Paths = []
     solution: str | None = None
     candidates: Paths = []
@@ -238,6 +241,8 @@ class Config(Shared):
         for key in ("solution", "candidates"):
             if getattr(self, key) and not self.queries:
                 raise ValueError(f"{key} needs queries; give them, or remove it to evaluate on a panel")
+        if self.wide_structures and self.candidates:
+            raise ValueError("candidates are the queries' whole pools, so none is searched for; remove wide_structures")
         for name, method in self.methods.items():
             if not _NAME.fullmatch(name) or name.lower() in _RESERVED_NAMES:
                 raise ValueError(
@@ -248,7 +253,7 @@ class Config(Shared):
                 raise ValueError("model needs queries: it was trained on the molecules that a panel would hold out")
             if method.generate and self.candidates:
                 raise ValueError("candidates are the queries' whole pools, so nothing is generated; remove generate")
-            if method.prior and not (self.structures or self.candidates):
+            if method.prior and not (self.structures or self.wide_structures or self.candidates):
                 raise ValueError("prior needs a structure database with that column; give `structures`")
         if len({name.lower() for name in self.methods}) < len(self.methods):
             raise ValueError("two method names differ only in case; rename one")

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from casmi_eval.plan.sweeps import Points, points_of, with_values
-from casmi_eval.settings import Generate, Networks, OutsideResources, Panel, Peaks, Pool, Prior, Search
+from casmi_eval.settings import Generate, Networks, OutsideResources, Panel, Peaks, Pool, Prior, Search, Wide
 from casmi_eval.support.errors import InputError
 
 _SECTIONS: dict[object, type[BaseModel]] = {
@@ -18,10 +18,11 @@ _SECTIONS: dict[object, type[BaseModel]] = {
     "networks": Networks,
     "prior": Prior,
     "generate": Generate,
+    "wide": Wide,
     "resources": OutsideResources,
 }
 _UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
-_UNION_MEMBERS = ("Generate", "bool", "str", "list[str]")  # Pydantic names them in the place of an error.
+_UNION_MEMBERS = ("Generate", "Wide", "bool", "str", "list[str]")  # Pydantic names them in the place of an error.
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

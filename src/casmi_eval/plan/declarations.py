@@ -25,7 +25,12 @@ from casmi_eval.support.steps import DECLARED, Declaration, Record, path_of_func
 
 _DECLARES_A_STEP = re.compile(r"^@step\(", re.MULTILINE)
 # On a panel these run under rules of their own. So the rule graph shows that no fit depends on the solution.
-_RULE_ON_A_PANEL = {"find_answers": "find_panel_answers", "audit": "audit_panel", "assess": "assess_panel"}
+_RULE_ON_A_PANEL = {
+    "find_answers": "find_panel_answers",
+    "find_wide_answers": "find_wide_panel_answers",
+    "audit": "audit_panel",
+    "assess": "assess_panel",
+}
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,7 @@ class Evaluation:
                 search=method.search,
                 mix=config.panel.given_mix,
                 generate=generation and generation.settings,
+                wide=prediction.wide and prediction.wide.settings,
                 controlled=bool(prediction.controls),
                 fixed_lists=on_queries and bool(config.candidates),
                 k=config.k,
@@ -95,6 +96,10 @@ class Evaluation:
         settings = {key: getattr(method, key) for key in Shared.model_fields if key != "model"}
         if not method.filters:
             del settings["filters"]
+        if wide := self.prepared.wide(method):
+            settings["wide"] = wide
+        else:
+            del settings["wide"]
         settings["generate"] = generation.settings if generation else False
         return self.prepared.step(
             "freeze",
@@ -117,6 +122,7 @@ class Evaluation:
             panel=self.prepared.panel,
             catalog=steps.sources.catalog,
             database=steps.sources.database,
+            wide_database=self.prepared.wide_database(method),
         )
 
     def _own_hashes(self) -> Step:
@@ -201,6 +207,8 @@ class Evaluation:
         settings |= self.method.model_dump(mode="json")
         if not self.method.filters:
             del settings["filters"]
+        if not self.config.wide_structures:
+            del settings["wide"], settings["wide_structures"]
         if not self.further_fits:
             del settings["repeats"]
         return settings
@@ -216,6 +224,8 @@ class Evaluation:
             *self.steps.sources.database,
             *self.steps.sets.submitted.pools,
         ]
+        if wide := self.steps.sets.submitted.wide:
+            skipping += [*wide.database, *wide.pools, *filter(None, [wide.priors])]
         frozen = self.steps.frozen
         has_panel = parts["panel"] is not None and not frozen
         seen: set[Path] = set()

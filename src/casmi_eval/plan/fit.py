@@ -45,7 +45,7 @@ class Fit:
             "train_ranker",
             pools=panel.pools,
             evidence=panel.evidence(Fitted(self._models)),
-            answers=self.judge.answers(panel),
+            answers=self.judge.first_answers(panel),
             audit=self.judge.audit(panel, self._models),
             catalog=self.prepared.catalog,
             seed=self.prepared.training_seed,
@@ -103,6 +103,7 @@ class Fit:
                 outside=outside,
                 tune=not method.is_scorer_alone,
                 k=config.k,
+                wide=panel.wide and panel.wide.settings,
                 seed=self.prepared.training_seed,
             ),
         )

@@ -80,6 +80,8 @@ def _differences(method: Method, own: Shared) -> dict[str, Any]:
         if isinstance(stated, Section) and isinstance(fitted, Section):
             names = [name for name in sorted(stated.model_fields_set) if getattr(stated, name) != getattr(fitted, name)]
             differences |= {f"{key}.{name}": getattr(stated, name) for name in names}
+        elif key == "wide" and isinstance(stated, bool):  # Any model can do without one.
+            continue
         elif stated != fitted and not (key == "generate" and (stated is None or (stated is True and fitted))):
             differences[key] = stated
     return differences
@@ -102,6 +104,8 @@ def _check_change(key: str, value: Any, own: Shared, folder: Path) -> None:
 def _with_its_settings(method: Method, own: Shared, folder: Path) -> tuple[Method, tuple[str, ...]]:
     """The method as it is used, and the keys in which that differs from the model."""
     changes, settings = _differences(method, own), {key: getattr(own, key) for key in own.model_fields_set}
+    if method.wide is False:
+        settings["wide"] = False
     for key, value in changes.items():
         _check_change(key, value, own, folder)
         section, _, name = key.partition(".")

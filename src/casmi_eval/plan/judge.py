@@ -17,6 +17,20 @@ class Judge:
     method: Method
 
     def answers(self, prediction: Prediction) -> Step:
+        answers, wide = self.first_answers(prediction), prediction.wide
+        if wide is None:
+            return answers
+        return self.prepared.step(
+            "find_wide_panel_answers" if wide.masks else "find_wide_answers",
+            answers=answers,
+            wide_pools=wide.pools,
+            wide_database=wide.database,
+            masks=wide.masks,
+            identity=self.prepared.config.identity,
+        )
+
+    def first_answers(self, prediction: Prediction) -> Step:
+        """As they are without a wide database."""
         prepared = self.prepared
         on_panel = prediction.queries is not prepared.queries
         return prepared.step(
@@ -50,7 +64,7 @@ class Judge:
         return prepared.step(
             "audit_panel" if on_panel else "audit",
             queries=prediction.queries if on_panel else prediction.filtered,
-            answers=self.answers(prediction),
+            answers=self.first_answers(prediction),
             pools=prediction.pools,
             sources=prepared.sources(settings).of_library,
             trained=Fields(

@@ -10,6 +10,7 @@ _SUBJECT_BY_RULE = {
     "download": "input",
     "hash_input": "inputs",
     "database": "structures",
+    "wide_database": "structures",
     "priors": "structures",
     "read_queries": "queries",
     "read_solution": "solution",

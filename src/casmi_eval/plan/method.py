@@ -23,7 +23,7 @@ def _frozen_model(prepared: Prepared, method: Method) -> FrozenModel | None:
         raise InputError("config: `model` must be a folder on this machine, such as results/default/model.")
     frozen = open_model(folder, method)
     prior = frozen.method.prior
-    if prior and not (prepared.structures or prepared.candidates):
+    if prior and not (prepared.structures or prepared.wide_structures or prepared.candidates):
         raise InputError(
             f"config: the model {folder} uses the prior `{prior.column}`. Give `structures` with that column."
         )
@@ -84,6 +84,7 @@ class MethodSteps:
             scored=scored,
             policy=self.fit.policy,
             database_of_frozen=self.sources.database if self.frozen else [],
+            wide_of_frozen=prepared.wide_database(method) if self.frozen else [],
             settings=Fields(
                 peaks=method.peaks,
                 mix=config.panel.given_mix,

@@ -63,7 +63,7 @@ class Plan:
         """On the queries if they have answers, else on the panel. Nothing is fitted, so only the search differs."""
         config, prepared = self.config, self.prepared
         shared = {key: getattr(config, key) for key in ("filters", "peaks", "pool")}
-        base = Method(**shared, ranker="untrained", evidence=["library", "analog"])
+        base = Method(**shared, ranker="untrained", evidence=["library", "analog"], wide=False)
         methods = {
             name: MethodSteps(prepared.for_method("searches"), base.model_copy(update={"search": search}))
             for name, search in config.compared_searches.items()

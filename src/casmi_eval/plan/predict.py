@@ -8,7 +8,7 @@ from typing import Any
 from casmi_eval.engine.store import Fields, Part, Step, Store
 from casmi_eval.plan.config import UNTRAINED_EVIDENCE, Method
 from casmi_eval.plan.declarations import declarations
-from casmi_eval.settings import Generate, OutsideResources, Pool, Search
+from casmi_eval.settings import Generate, OutsideResources, Pool, Search, Wide
 
 Folder = Step | Part | Path
 
@@ -51,6 +51,17 @@ class Outside:
 class Generation:
     settings: Generate
     edits: Folder
+
+
+@dataclass(frozen=True)
+class WideSearch:
+    """The second pools of a query set. A panel has `masks`."""
+
+    settings: Wide
+    database: list[Step]
+    pools: list[Step]
+    masks: Step | None
+    priors: Step | None
 
 
 def with_resources(step: Step, asked: OutsideResources) -> Step:
@@ -118,6 +129,7 @@ class Prediction:
     controls: Step | None = None  # `filtered` again, with their blind twins
     # A further fit has no control. It still shares the first's steps that nothing trained enters, twins and all.
     controls_the_fit: bool = True
+    wide: WideSearch | None = None
 
     def _queries(self, *, of_the_fit: bool) -> Folder:
         return self.filtered if of_the_fit and not self.controls_the_fit else self.controls or self.filtered
@@ -134,8 +146,8 @@ class Prediction:
         shard, queries = (number, len(self.pools)), self._queries(of_the_fit=bool(arguments.get("models")))
         return self.store.step(rule, queries=queries, shard=shard, **arguments)
 
-    def evidence(self, fitted: Fitted) -> dict[str, list[Step]]:
-        steps, hits = {}, self.hits()
+    def evidence(self, fitted: Fitted, hits: list[Step] | None = None) -> dict[str, list[Step]]:
+        steps, hits = {}, hits or self.hits()
         for name in usable_kinds(self.method, fitted):
             kind = declarations().kinds[name]
             steps[name] = [
@@ -171,6 +183,18 @@ class Prediction:
             calls[outside_name(number)] = steps
         return calls
 
+    def _wide_candidates(self, fitted: Fitted) -> Fields | None:
+        """They have no controls, since each molecule's own spectra chose them."""
+        if self.wide is None:
+            return None
+        second = replace(self, pools=self.wide.pools, controls=None)
+        return Fields(
+            wide_pools=self.wide.pools,
+            wide_evidence=second.evidence(fitted, self.hits()) | second.calls(),
+            wide_priors=self.wide.priors,
+            settings=self.wide.settings,
+        )
+
     def scored(self, fitted: Fitted) -> Step:
         method, evidence = self.method, self.evidence(fitted) | self.calls()
         return self.store.step(
@@ -180,6 +204,7 @@ class Prediction:
             evidence=evidence,
             ranker=fitted.ranker,
             formulas=self.formulas,
+            wide=self._wide_candidates(fitted),
             adjustments=Fields(
                 priors=self.priors,
                 prior_weight=method.prior.weight if method.prior else None,

@@ -8,7 +8,7 @@ from casmi_eval.plan.plan import Plan
 from casmi_eval.results import layout
 from casmi_eval.support.errors import InputError
 
-_CHECKED_RULES = ("catalog", "read_queries", "database", "priors", "read_solution")
+_CHECKED_RULES = ("catalog", "read_queries", "database", "wide_database", "priors", "read_solution")
 
 
 def _check(step: Step) -> None:
@@ -16,18 +16,20 @@ def _check(step: Step) -> None:
     from casmi_eval.io.labelled_solution import read_any_solution
     from casmi_eval.io.queries import read_queries
     from casmi_eval.io.spectra.reading import check_spectra_file
-    from casmi_eval.io.structures.reading import check_structures_file
+    from casmi_eval.io.structures.reading import check_structures_file, files_with_prior
 
     files: list[Path] = step.files
     if step.rule == "read_queries" and not step.before:
         read_queries(files, step.arguments["group_by"])
+    if step.rule == "priors" and not step.before:
+        column = step.arguments["column"]
+        for path in files_with_prior(step.arguments["structures"], step.arguments["others"], column):
+            check_structures_file(path, [column])
     for path in files:
         if step.rule == "catalog":
             check_spectra_file(path, "library")
-        elif step.rule == "database" and step.arguments["shard"][0] == 0:
+        elif step.rule in ("database", "wide_database") and step.arguments["shard"][0] == 0:
             check_structures_file(path, [])
-        elif step.rule == "priors":
-            check_structures_file(path, [step.arguments["column"]])
         elif step.rule == "read_solution":
             read_any_solution(path, step.arguments["group_by"])
 

@@ -13,9 +13,11 @@ from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.inputs import EXAMPLE, Inputs, Source
 from casmi_eval.plan.labels import label_of
 from casmi_eval.plan.predict import Generation, Sources, widest
+from casmi_eval.settings import Wide
 from casmi_eval.support.errors import InputError
 
-_INPUT_ROLES = ("library", "structures", "queries", "candidates", "tune_like")
+_INPUT_ROLES = ("library", "structures", "wide_structures", "queries", "candidates", "tune_like")
+_LEAST_SEARCHED = 500  # panel molecules that calibrate a wide database
 
 
 def open_store(folder: Path) -> Store:
@@ -38,7 +40,7 @@ class Prepared:
         self.store = open_store(_output_folder(work_dir, "work_dir"))
         self.inputs = Inputs(config.data_dir, self.store)
         self.library, self.structures = self._files("library"), self._files("structures")
-        self.candidates = self._files("candidates")
+        self.wide_structures, self.candidates = self._files("wide_structures"), self._files("candidates")
         self.catalog = self.step("catalog", library=self.library, identity=config.identity)
         self.queries = self._read_queries("queries")
         self.tune_like = self._read_queries("tune_like") or self.queries
@@ -132,7 +134,37 @@ class Prepared:
     def priors(self, settings: Shared) -> Step | None:
         if not (settings.prior and self.structures):
             return None
-        return self.step("priors", structures=self.structures, column=settings.prior.column)
+        others = self.wide_structures
+        return self.step("priors", structures=self.structures, column=settings.prior.column, others=others)
+
+    def wide_priors(self, settings: Shared) -> Step | None:
+        if not (settings.prior and self.wide(settings)):
+            return None
+        others = self.structures
+        return self.step("priors", structures=self.wide_structures, column=settings.prior.column, others=others)
+
+    def wide(self, settings: Shared) -> Wide | None:
+        """None for a method that searches no wide database."""
+        if not (self.wide_structures and settings.wide):
+            return None
+        return settings.wide if isinstance(settings.wide, Wide) else Wide()
+
+    def wide_database(self, settings: Shared) -> list[Step]:
+        return self.shards("wide_database", structures=self.wide_structures) if self.wide(settings) else []
+
+    def wide_masks(self, settings: Shared) -> Step:
+        config = self.config
+        return self.step(
+            "wide_masks",
+            panel=self.panel,
+            wide_database=self.wide_database(settings),
+            settings=Fields(
+                tolerance_ppm=max(config.pool.tolerances_ppm),
+                identity=config.identity,
+                n_fitted=max(config.panel.fit_size // 3, min(config.panel.fit_size, _LEAST_SEARCHED)),
+                seed=config.panel_seed,
+            ),
+        )
 
     @cached_property
     def folds(self) -> Step:

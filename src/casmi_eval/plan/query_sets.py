@@ -7,7 +7,7 @@ from casmi_eval.engine.store import Fields, Step
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.inputs import Source
 from casmi_eval.plan.outside_model import OutsideModel
-from casmi_eval.plan.predict import Folder, Generation, Prediction, widest
+from casmi_eval.plan.predict import Folder, Generation, Prediction, WideSearch, widest
 from casmi_eval.plan.prepare import Prepared
 
 
@@ -62,6 +62,30 @@ class QuerySets:
             formulas=self._formulas(queries),
         )
 
+    def _wide(self, queries: Step, pools: list[Step], *, is_panel: bool) -> WideSearch | None:
+        prepared, method = self.prepared, self.method
+        settings = None if method.is_file else prepared.wide(method)
+        if settings is None:
+            return None
+        database, masks = prepared.wide_database(method), prepared.wide_masks(method) if is_panel else None
+        asked = Fields(
+            pool=widest(method.pool), peaks=method.peaks, identity=prepared.config.identity, size=max(settings.sizes)
+        )
+        wide_pools = [
+            prepared.step(
+                "wide_pool",
+                queries=queries,
+                pool=pool,
+                source=Fields(wide_database=database, masks=masks),
+                sources=prepared.sources(method).of_library,
+                settings=asked,
+                formulas=self._formulas(queries),
+                shard=(number, len(pools)),
+            )
+            for number, pool in enumerate(pools)
+        ]
+        return WideSearch(settings, database, wide_pools, masks, prepared.wide_priors(method))
+
     def _prediction(self, queries: Step, *, is_submitted: bool) -> Prediction:
         prepared, method, config = self.prepared, self.method, self.prepared.config
         outside = self.outside_model.called(for_panels=queries is not prepared.queries)
@@ -85,6 +109,7 @@ class QuerySets:
             priors,
             self.generation,
             self._formulas(filtered),
+            wide=self._wide(filtered, pools, is_panel=queries is not prepared.queries),
         )
         has_answers = queries is not prepared.queries or config.solution
         is_a_table = outside.scores or method.is_file  # which cannot be made blind

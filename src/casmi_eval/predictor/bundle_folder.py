@@ -5,19 +5,21 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from casmi_eval.database.database import Database
+from casmi_eval.database.wide import WideDatabase
 from casmi_eval.engine.manifest import read_record
 from casmi_eval.library.library import Library
 from casmi_eval.plan.config import Method
 from casmi_eval.plan.declarations import declarations
 from casmi_eval.plan.frozen_model import open_model
-from casmi_eval.predictor.loaded_method import LoadedMethod
+from casmi_eval.predictor.loaded_method import Databases, LoadedMethod
 from casmi_eval.settings import Mix, Panel
 from casmi_eval.stored.formats import EARLIER_DATABASES
 from casmi_eval.support.code_hashes import code_hash
 
 BUNDLE_FILE = "bundle.json"
-BUNDLE_FORMAT_VERSION = 2
+BUNDLE_FORMAT_VERSION = 3
 CATALOG, INDEX, DATABASE, PRIORS, MODEL, WHEELS = "catalog", "index", "database", "priors", "model", "wheels"
+WIDE_DATABASE, WIDE_PRIORS = "wide_database", "wide_priors"
 SIMULATED = "The library or the model is the simulated example's. It cannot identify real spectra."
 
 
@@ -51,8 +53,11 @@ def open_bundle(folder: Path) -> Opened:
     warnings += frozen.warnings
     earlier = EARLIER_DATABASES.get(record["format_version"])
     database = resolve_name(earlier)(shards) if earlier else Database(shards)
-    library, priors = Library(folder / CATALOG, folder / INDEX), folder / PRIORS if (folder / PRIORS).exists() else None
-    method = LoadedMethod(frozen, library, database, priors, record["identity"], record["k"])
+    priors, wide_priors = (folder / name if (folder / name).exists() else None for name in (PRIORS, WIDE_PRIORS))
+    wide_shards = [folder / WIDE_DATABASE / str(number) for number in range(record.get("wide_database_shards", 0))]
+    databases = Databases(database, priors, WideDatabase(wide_shards) if wide_shards else None, wide_priors)
+    library = Library(folder / CATALOG, folder / INDEX)
+    method = LoadedMethod(frozen, library, databases, record["identity"], record["k"])
     warnings += method.database_warnings
     mix = Panel(mix=record.get("mix", "auto")).given_mix
     return Opened(method, record["group_by"], warnings, mix, link_features=record.get("link_features", True))

@@ -95,7 +95,7 @@ def _sets_only_the_mix(config: Mapping[str, Any]) -> bool:
 
 
 class Predictor:
-    """Ranks candidates with a `bundle`, or with a `library` and any of `structures`, `model` and `config`.
+    """Ranks candidates with a `bundle`, or with a `library` and any of the other arguments.
 
     Without a `model`, one is fitted as `casmi-eval run` would fit it, for spectra like the config's `tune_like`.
     With `work_dir` in the config, later predictors reuse the index and the fit. Threads and forks may share one.
@@ -107,10 +107,13 @@ class Predictor:
         *,
         library: Spectra | None = None,
         structures: Files | None = None,
+        wide_structures: Files | None = None,
         model: str | Path | None = None,
         config: Mapping[str, Any] | None = None,
         _like: GivenSpectra | None = None,
     ) -> None:
+        if wide_structures is not None:
+            config = {**(config or {}), "wide_structures": wide_structures}
         has_no_parts = all(given is None for given in (library, structures, model))
         if bundle is not None and has_no_parts and _sets_only_the_mix(config or {}):
             with _TURN:
@@ -123,7 +126,7 @@ class Predictor:
         else:
             raise InputError(
                 "Give either `bundle`, with at most `panel.mix` in `config`, "
-                "or `library` with any of `structures`, `model` and `config`."
+                "or `library` with any of `structures`, `wide_structures`, `model` and `config`."
             )
         self._config = config or {}
         for message in self._opened.warnings:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from casmi_eval.database.database import Database
+from casmi_eval.database.wide import WideDatabase
 from casmi_eval.engine.local import finished
 from casmi_eval.engine.store import path_of
 from casmi_eval.io.schema import Skipped
@@ -21,7 +22,7 @@ from casmi_eval.plan.plan import Plan
 from casmi_eval.plan.preflight import check_inputs
 from casmi_eval.predictor.bundle_folder import SIMULATED, Opened
 from casmi_eval.predictor.given_spectra import GivenSpectra
-from casmi_eval.predictor.loaded_method import LoadedMethod
+from casmi_eval.predictor.loaded_method import Databases, LoadedMethod
 from casmi_eval.support.errors import InputError
 
 _ARGUMENTS = ("queries", "library", "structures", "model", "group_by")
@@ -39,12 +40,18 @@ def _losses(method: Evaluation, skipped: list[Skipped]) -> list[str]:
     """What a run would list in skipped.csv."""
     causes = Counter(f"library: {record.cause}" for record in skipped)
     library = (*method.prepared.filtered_library(method.method), *method.prepared.cleaned(method.method))
-    for step in (*library, *method.steps.sources.database):
+    for step in (*library, *method.steps.sources.database, *method.prepared.wide_database(method.method)):
         if (path := path_of(step) / SKIPPED_FILE).exists():
             rows = pd.read_csv(path, usecols=["role", "cause"], dtype=str)
             causes.update(rows["role"] + ": " + rows["cause"])
     counts = "; ".join(f"{count:,} of the {cause}" for cause, count in causes.most_common())
     return [f"Records skipped: {counts}"] if causes else []
+
+
+def _paths(files: Any) -> list[str]:
+    if files is None:
+        return []
+    return [fspath(files)] if isinstance(files, str | PathLike) else list(map(fspath, files))
 
 
 def session_config(
@@ -56,11 +63,11 @@ def session_config(
     work_dir: Path,
 ) -> Config:
     """A fit resembles `like`, unless the config has a `tune_like`."""
-    databases = [] if structures is None else [structures] if isinstance(structures, str | PathLike) else structures
     raw = {key: fspath(value) if isinstance(value, PathLike) else value for key, value in config.items()}
     raw |= {
         "library": library.as_files(work_dir / "spectra"),
-        "structures": [fspath(path) for path in databases],
+        "structures": _paths(structures),
+        "wide_structures": _paths(config.get("wide_structures")),
         "model": model and fspath(model),
         "work_dir": str(work_dir),
     }
@@ -81,10 +88,14 @@ def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened
     frozen = open_model(finished(model, threads), Method())
     indexed = Library(finished(sources.catalog, threads), finished(sources.index, threads))
     database = Database([finished(shard, threads) for shard in sources.database])
-    priors_step = plan.prepared.priors(frozen.method)
-    priors = finished(priors_step, threads) if priors_step else None
+    prepared, used = plan.prepared, method.method
+    priors, wide_priors = (
+        step and finished(step, threads) for step in (prepared.priors(used), prepared.wide_priors(used))
+    )
+    wide_shards = [finished(shard, threads) for shard in prepared.wide_database(used)]
+    databases = Databases(database, priors, WideDatabase(wide_shards) if wide_shards else None, wide_priors)
     plan.store.input_hashes.save()
-    loaded = LoadedMethod(frozen, indexed, database, priors, config.identity, config.k)
+    loaded = LoadedMethod(frozen, indexed, databases, config.identity, config.k)
     warnings = [SIMULATED] if plan.prepared.simulated or frozen.simulated else []
     warnings += [*_losses(method, library.skipped), *loaded.tuning.findings["warnings"]]
     warnings += [*idle_settings(config, method.steps.frozen), *frozen.warnings, *loaded.database_warnings]

@@ -82,6 +82,7 @@ def join_evidence(
     return Joined(joined.table, joined.roles, sorted([*read_failures(*pools), *joined.failures]))
 
 
+SCORES = ("class1_score", "class2_score", "first_stage_score")
 SCORED_FILE, RANKER_NOTE_FILE = "scored.parquet", "ranker.json"
 
 

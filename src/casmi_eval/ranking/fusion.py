@@ -1,5 +1,6 @@
 """Scores made of evidence without training, and the adjustments that follow any ranker."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,6 +67,26 @@ def spread_of(score: Array, groups: Groups) -> Array:
 def fused(score: Array, other: Array, weight: float, groups: Groups) -> Array:
     """Add z-scores, at `weight` times the spread that `score` has in each pool. NaN stays NaN."""
     return score + weight * other * spread_of(score, groups)
+
+
+@dataclass(frozen=True)
+class Adjustments:
+    """What is added to the ranker's scores, or stands in for them."""
+
+    prior_weight: float | None = None
+    outside_weights: Sequence[float] = ()  # of each scorer, or of the table
+    outside_only: bool = False
+
+
+def adjusted(table: pd.DataFrame, class1: Array, class2: Array, adjustments: Adjustments) -> tuple[Array, Array]:
+    groups, added = Groups(table["molecule"].to_numpy()), []
+    if adjustments.prior_weight:
+        added.append((prior_score(table, groups), adjustments.prior_weight))
+    if any(weights := adjustments.outside_weights):
+        added.append((outside_scores(table, len(weights), groups) @ np.array(weights), 1.0))
+    for other, weight in added:
+        class1, class2 = (fused(score, other, weight, groups) for score in (class1, class2))
+    return class1, class2
 
 
 _FILE = "outside_weights.json"

@@ -1,21 +1,24 @@
 """Order each molecule's candidates: the known ones by their route, and all others among them by probability.
 
-The others are the generated ones, and those under another hypothesis of the molecule's mass.
+The others are the generated ones, the wide database's, and those under another hypothesis of the molecule's mass.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from casmi_eval.candidates.tables import WIDE_PLACE
 from casmi_eval.ranking.confidence.adducts import hypotheses_in_play
 from casmi_eval.ranking.confidence.beliefs import BatchShares, Beliefs
 from casmi_eval.ranking.confidence.outcomes import mix_of, outcome_features
 from casmi_eval.ranking.confidence.probability import given_each_outcome, never_rising
-from casmi_eval.ranking.policy import Policy, Tuning
+from casmi_eval.ranking.confidence.wide import are_twins_of_wide, given_only_wide, has_generated_twin, wide_features
+from casmi_eval.ranking.policy import Policy, ProbabilityModel, Tuning
 from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.routing import ROUTES, Router
-from casmi_eval.ranking.table import hypothesis_keys, with_columns
+from casmi_eval.ranking.table import column, hypothesis_keys, with_columns
 from casmi_eval.ranking.threshold import curve_under, goes_to_library
 from casmi_eval.settings import Mix
 from casmi_eval.support.arrays import Array
@@ -45,9 +48,28 @@ class Merger:
         self.hypotheses = hypotheses_in_play(facts, scored)
         self.under = self.hypotheses.index.get_indexer(pd.Index(hypothesis_keys(scored)))
         self.features = outcome_features(scored, self.is_known, self.is_generated, self.hypotheses)
-        if model := tuning.probabilities:
-            self.beliefs = Beliefs(self.hypotheses, self.features, facts, model)
-            self.given_outcome = given_each_outcome(scored, self.is_known, self.is_generated, model)
+        self.has_wide, model = WIDE_PLACE in scored, tuning.probabilities
+        self.is_wide = router.is_wide & self._within & (column(scored, WIDE_PLACE) <= (policy.wide_pool_size or np.inf))
+        self.weighs_wide = bool(self.has_wide and model and model.wide)
+        self._is_ranked_wide = self.is_wide
+        if self.has_wide and not self.weighs_wide:  # Its generated twin has a probability, and so stays in its place.
+            self._is_ranked_wide = self.is_wide & ~has_generated_twin(scored)
+        if model:
+            self._weigh(scored, model)
+
+    def wide_features(self, choice: Mapping[str, float]) -> pd.DataFrame:
+        return wide_features(self._router.scored, self.is_known, self.is_wide, self.hypotheses.index, choice)
+
+    def _weigh(self, scored: pd.DataFrame, model: ProbabilityModel) -> None:
+        self.given_outcome = given_each_outcome(scored, self.is_known, self.is_generated, model)
+        of_wide = None
+        if self.has_wide and model.wide:
+            # What the wide database has is not of class 3, though it was generated.
+            self.is_generated = self.is_generated & ~are_twins_of_wide(scored, self.is_wide)
+            of_wide = self.wide_features(model.wide.choice)
+            only_wide = given_only_wide(scored, self.is_wide, of_wide, model.wide)
+            self.given_outcome = np.column_stack([self.given_outcome, only_wide])
+        self.beliefs = Beliefs(self.hypotheses, self.features, self.facts, model, of_wide)
 
     def batch_policy(self, mix: Mix | None) -> BatchPolicy:
         """Choose the threshold under the given mix, or else under the one that these molecules' evidence points to."""
@@ -63,13 +85,17 @@ class Merger:
         """Each row's rank, and its probability as far as the route's order allows."""
         router, levelled = self._router, np.zeros(len(probability))
         place, order = np.zeros(len(probability), np.int64), router.orders[route]
-        for side in (self.is_known, self.is_generated):
+        for side in (self.is_known, self.is_generated, self.is_wide):
             rows = order[side[order]]
             place[rows] = np.arange(len(rows))
             rows = rows[np.argsort(self.under[rows], kind="stable")]
             levelled[rows] = never_rising(probability[rows], self.under[rows])
-        merged = router.groups.order(levelled, self.is_known.astype(int), -place)
-        return router.groups.ranks(merged, self.is_known | self.is_generated), levelled
+        priority = levelled
+        if self.has_wide and not self.weighs_wide:  # They have no probability, and follow the last preferred one.
+            least = -router.groups.max(np.where(self.is_known, -levelled, -np.inf))
+            priority = np.where(self.is_wide, least, levelled)
+        merged = router.groups.order(priority, 2 * self.is_known + self.is_wide, -place)
+        return router.groups.ranks(merged, self.is_known | self.is_generated | self._is_ranked_wide), levelled
 
     def rank(self, batch: BatchPolicy) -> pd.DataFrame:
         """The table with `route`, `rank` (0 if cut), `score`, `probability`, and what evaluation asks of the routes."""
@@ -92,6 +118,9 @@ class Merger:
             "score": np.where(by_library, router.scores["class1"], router.scores["class2"]),
             "probability": np.where(by_library, probability1, probability2),
         }
+        if self.has_wide:
+            by_rank = router.groups.order(-columns["rank"])
+            columns["known_rank"] = router.groups.ranks(by_rank, self.is_known | self._is_ranked_wide)
         if not batch.shares:
             columns["probability"] = np.full(len(self.owner), np.nan)
         return with_columns(router.scored, columns)

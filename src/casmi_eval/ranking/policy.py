@@ -19,6 +19,7 @@ class Policy:
     threshold: float
     pool_size: int
     tolerance_ppm: float
+    wide_pool_size: int | None = None  # None if the whole shortlist is ranked
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,22 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class WideModel:
+    """Whether the answer is one of the wide candidates, and which."""
+
+    only_wide: dict[str, float]  # the weights of the log odds that only the wide database has it, against class 3
+    choice: dict[str, float]  # the weights of a softmax over the wide candidates
+    recall: Logits  # whether such an answer is among them
+
+
+@dataclass(frozen=True)
 class ProbabilityModel:
     """What turns scores into probabilities, under any mix.
 
     A molecule has one of six outcomes. It is of class 1, or of class 2. Or it is of class 3, and its answer was
     generated, or only an isomer of it is known, or not even its formula is. Or its spectrum is foreign: not that of any
     structure of its mass. Models of format 2 know only the first four, of which the fourth stands for the fifth too.
+    With `wide`, a seventh splits off class 2: only the wide database has the answer.
     """
 
     outcomes: Logits  # as if all were equally common
@@ -58,6 +69,7 @@ class ProbabilityModel:
     holds_for_queries: bool  # False with an outside model, whose scores the panel lacked
     adducts: dict[str, float] | None = None  # the weights of a softmax over a molecule's hypotheses of its mass
     trees: str | None = None  # a second opinion on the outcomes, as LightGBM writes it; None from a small panel
+    wide: WideModel | None = None
 
     @property
     def knows_foreign(self) -> bool:
@@ -97,12 +109,32 @@ class FusionSummary(TypedDict):
     gain_interval: NotRequired[list[float]]
 
 
+class WidePoint(TypedDict):
+    pool_size: int  # 0 without the wide database
+    recall: float
+    conditional_mrr: float | None
+    mrr: float
+
+
+class WideEffect(TypedDict):
+    """What the wide database gains and costs on one set of molecules."""
+
+    set: str
+    n: int
+    n_only_wide: int  # the answers that no preferred source has, and the wide database does
+    stage_recalls: dict[str, float]  # of those, the share that is left after each stage of the cascade
+    median_structures: float  # of a molecule's mass in the wide database, among those that have any
+    pool_size: int
+    curve: list[WidePoint]
+
+
 class TuningFindings(TypedDict):
     warnings: list[str]
     fit: FitSummary
     fusion: NotRequired[FusionSummary]
     pool_curves: NotRequired[list[PoolPoint]]
     threshold_curves: NotRequired[list[ThresholdCurve]]
+    wide: NotRequired[list[WideEffect]]
 
 
 @dataclass(frozen=True)

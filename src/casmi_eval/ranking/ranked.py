@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
-from casmi_eval.candidates.tables import POOL_COLUMNS
+from casmi_eval.candidates.tables import POOL_COLUMNS, WIDE_COLUMNS
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.queries.failures import Failure
 from casmi_eval.queries.query_set import QuerySet
@@ -24,6 +24,7 @@ from casmi_eval.ranking.confidence.forecast import Forecast, forecast_of
 from casmi_eval.ranking.confidence.formulas import FORMULA_CLAIMS
 from casmi_eval.ranking.confidence.isomers import N_INSEPARABLE, shared_probabilities
 from casmi_eval.ranking.confidence.outcomes import mix_of
+from casmi_eval.ranking.confidence.wide import JOINT_SCORE
 from casmi_eval.ranking.fallbacks import PLACEHOLDER_SMILES, fallback_causes
 from casmi_eval.ranking.merging import BatchPolicy, Merger
 from casmi_eval.ranking.policy import Tuning
@@ -150,7 +151,16 @@ LEADING_COLUMNS = [
     *FORMULA_CLAIMS,
     N_INSEPARABLE,
 ]
-_INTERNAL = {*POOL_COLUMNS, "best_similarity", "within_tolerance", "class1_rank", "class2_rank", "known_rank"}
+_INTERNAL = {
+    *POOL_COLUMNS,
+    *WIDE_COLUMNS,
+    JOINT_SCORE,
+    "best_similarity",
+    "within_tolerance",
+    "class1_rank",
+    "class2_rank",
+    "known_rank",
+}
 
 
 def evidence_columns(ranking: pd.DataFrame) -> list[str]:

@@ -100,18 +100,25 @@ class Ranker:
         features = features_of(table, proposal_readings({name: roles[name] for name in self._record["evidence"]}))
         return self._mean("generated", features[0].to_numpy(), folds, threads)
 
-    def scores(self, table: pd.DataFrame, roles: ColumnRoles, folds: Array, threads: int) -> tuple[Array, Array]:
-        """Score known structures under the routes of classes 1 and 2. Class 1 puts those for which it gives NaN last.
-
-        `folds` is NaN for a molecule that no ranker was fitted on.
-        """
+    def _features(self, table: pd.DataFrame, roles: ColumnRoles) -> Array:
         names = self._record["evidence"]
         if missing := [name for name in names if name not in roles]:
             raise InputError(
                 f"the model {self._folder} was trained on {', '.join(missing)}, which none of its kinds of evidence "
                 "gives. Copy the model again, whole, or fit it again."
             )
-        features = features_of(table, {name: roles[name] for name in names})[0].to_numpy()
+        return features_of(table, {name: roles[name] for name in names})[0].to_numpy()
+
+    def candidate_scores(self, table: pd.DataFrame, roles: ColumnRoles, folds: Array, threads: int) -> Array:
+        """Score known structures under the route of class 2 alone."""
+        return self._mean("class2", self._features(table, roles), folds, threads)
+
+    def scores(self, table: pd.DataFrame, roles: ColumnRoles, folds: Array, threads: int) -> tuple[Array, Array]:
+        """Score known structures under the routes of classes 1 and 2. Class 1 puts those for which it gives NaN last.
+
+        `folds` is NaN for a molecule that no ranker was fitted on.
+        """
+        features = self._features(table, roles)
         class2 = self._mean("class2", features, folds, threads)
         if share := self.class1_share:
             class1, rows = class2.copy(), fusion.pool_has_library_match(table)

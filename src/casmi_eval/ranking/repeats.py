@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.library.structure_table import find_twins
-from casmi_eval.ranking.routing import is_generated
+from casmi_eval.ranking.routing import is_generated, is_wide
 from casmi_eval.support.atomic import write_at_once
 from casmi_eval.support.row_groups import group_numbers
 
@@ -25,10 +25,10 @@ def _name_of(smiles: Iterable[str]) -> str:
 
 
 def _look_alikes(ranked: pd.DataFrame, k: int) -> list[dict[int, str]]:
-    """The sets of a molecule's guesses that may be one, as SMILES by row. The known come first, in order of rank."""
+    """The sets of a molecule's guesses that may be one, as SMILES by row. The preferred come first, by rank."""
     rank = ranked["rank"].to_numpy()
     rows = np.flatnonzero((rank >= 1) & (rank <= k))
-    rows = rows[np.lexsort([rank[rows], is_generated(ranked)[rows]])]
+    rows = rows[np.lexsort([rank[rows], is_wide(ranked)[rows], is_generated(ranked)[rows]])]
     numbers = group_numbers(*(ranked[name].to_numpy()[rows] for name in _LOOK_ALIKES))
     groups: defaultdict[int, dict[int, str]] = defaultdict(dict)
     texts = ranked["smiles"].array.take(rows).tolist()

@@ -9,16 +9,30 @@ from casmi_eval.support.arrays import Array
 ROUTES = ("class1", "class2")
 
 
+def _is_from(origin: str, table: pd.DataFrame) -> Array:
+    return np.asarray(table["origin"].array == origin, bool) if "origin" in table else np.zeros(len(table), bool)
+
+
 def is_generated(table: pd.DataFrame) -> Array:
-    return np.asarray(table["origin"].array == "generated", bool) if "origin" in table else np.zeros(len(table), bool)
+    return _is_from("generated", table)
+
+
+def is_wide(table: pd.DataFrame) -> Array:
+    return _is_from("wide", table)
+
+
+def is_preferred(table: pd.DataFrame) -> Array:
+    """The others were made or chosen to fit the molecule's spectra, and are merged in by probability."""
+    return ~is_generated(table) & ~is_wide(table)
 
 
 class Router:
-    """For a scored table. It sorts once, so that trying many policies is quick. It ranks only known structures."""
+    """For a scored table. It sorts once, so that trying many policies is quick. It ranks only preferred structures."""
 
     def __init__(self, scored: pd.DataFrame) -> None:
         self.scored, self.groups = scored, Groups(scored["molecule"].to_numpy())
-        self.is_generated = is_generated(scored)
+        self.is_generated, self.is_wide = is_generated(scored), is_wide(scored)
+        self._is_preferred = ~self.is_generated & ~self.is_wide
         self._similarity = column(scored, "library_similarity")
         self._error_ppm = np.abs(column(scored, "mass_error_ppm")) * scored["by_mass"].to_numpy(bool)
         class1, class2 = column(scored, "class1_score", -np.inf), column(scored, "class2_score")
@@ -35,13 +49,13 @@ class Router:
     def within_tolerance(self, tolerance_ppm: float) -> Array:
         """A molecule that the tolerance would leave with no known structure keeps them all; likewise the generated."""
         near, within = self._error_ppm <= tolerance_ppm, np.zeros(len(self.scored), bool)
-        for side in (~self.is_generated, self.is_generated):
+        for side in (self._is_preferred, self.is_generated):
             within |= side & (near | (self.groups.sum((near & side).astype(int)) == 0))
-        return within
+        return within | (self.is_wide & near)
 
     def kept(self, pool_size: int, tolerance_ppm: float) -> Array:
         """The known structures within the cut."""
-        within = self.within_tolerance(tolerance_ppm) & ~self.is_generated
+        within = self.within_tolerance(tolerance_ppm) & self._is_preferred
         first_stage = self.groups.ranks(self.orders["first_stage"], within)
         return (first_stage > 0) & (first_stage <= pool_size)
 

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,33 +14,13 @@ from casmi_eval.queries.failures import stop_if_many, write_failures
 from casmi_eval.queries.found_formulas import FORMULAS_FILE
 from casmi_eval.queries.query_set import BLIND, QuerySet
 from casmi_eval.ranking import fusion
-from casmi_eval.ranking.candidate_table import RANKER_NOTE_FILE, SCORED_FILE, Joined, join_evidence
-from casmi_eval.ranking.fusion import OutsideWeights
+from casmi_eval.ranking.candidate_table import RANKER_NOTE_FILE, SCORED_FILE, SCORES, Joined, join_evidence
+from casmi_eval.ranking.fusion import Adjustments, OutsideWeights, adjusted
 from casmi_eval.ranking.ranker import Ranker
 from casmi_eval.ranking.routing import is_generated
 from casmi_eval.ranking.table import Groups, column, hypothesis_keys, with_columns
-from casmi_eval.support.arrays import Array
+from casmi_eval.ranking.wide_scoring import WideCandidates, WideScorer
 from casmi_eval.support.steps import Record, Resources, step
-
-
-@dataclass(frozen=True)
-class Adjustments:
-    """What is added to the ranker's scores, or stands in for them."""
-
-    prior_weight: float | None = None
-    outside_weights: Sequence[float] = ()  # of each scorer, or of the table
-    outside_only: bool = False
-
-
-def _adjusted(table: pd.DataFrame, class1: Array, class2: Array, adjustments: Adjustments) -> tuple[Array, Array]:
-    groups, added = Groups(table["molecule"].to_numpy()), []
-    if adjustments.prior_weight:
-        added.append((fusion.prior_score(table, groups), adjustments.prior_weight))
-    if any(weights := adjustments.outside_weights):
-        added.append((fusion.outside_scores(table, len(weights), groups) @ np.array(weights), 1.0))
-    for other, weight in added:
-        class1, class2 = (fusion.fused(score, other, weight, groups) for score in (class1, class2))
-    return class1, class2
 
 
 def scored_table(
@@ -59,16 +39,15 @@ def scored_table(
         class1 = np.where(fusion.has_library_match(known), fusion.untrained_library_score(known), np.nan)
         class2 = fusion.untrained_score(known, Groups(hypothesis_keys(known)))
     scores = np.zeros((2, len(joined.table)))
-    scores[:, ~are_generated] = _adjusted(known, class1, class2, adjustments)
+    scores[:, ~are_generated] = adjusted(known, class1, class2, adjustments)
     if are_generated.any():
         generated = joined.table[are_generated]
         folds = queries.fitted_folds(generated["molecule"])
         learned = ranker.proposal_scores(generated, joined.roles, folds, threads) if ranker else None
         own = column(generated, "proposal_score") if learned is None else learned
-        scores[:, are_generated] = _adjusted(generated, np.full(len(own), np.nan), own, adjustments)
+        scores[:, are_generated] = adjusted(generated, np.full(len(own), np.nan), own, adjustments)
     first_stage = fusion.first_stage_score(joined.table)
-    columns = {"class1_score": scores[0], "class2_score": scores[1], "first_stage_score": first_stage}
-    return with_columns(joined.table, columns)
+    return with_columns(joined.table, dict(zip(SCORES, (*scores, first_stage), strict=True)))
 
 
 class GivenAdjustments(Record):
@@ -96,6 +75,7 @@ def score_candidates(
     formulas: Path | None,
     ranker: Path | None = None,
     adjustments: GivenAdjustments,
+    wide: WideCandidates | None = None,
     threads: int = 1,
 ) -> None:
     molecules = QuerySet.load(queries)
@@ -105,11 +85,19 @@ def score_candidates(
     joined = replace(joined, table=joined.table[~joined.table["molecule"].isin(only_trained_on)].reset_index(drop=True))
     stop_if_many(joined.failures, molecules.n_real, is_panel=molecules.is_panel)
     learned = Ranker(ranker) if ranker else None
-    scored_table(joined, molecules, learned, adjustments.opened(), threads).to_parquet(out / SCORED_FILE)
+    scored, failures = scored_table(joined, molecules, learned, adjustments.opened(), threads), joined.failures
+    if wide:
+        scorer = WideScorer(scored, molecules, learned, adjustments.opened(), wide.settings)
+        for shard in wide.shards():
+            scorer.add(shard, threads)
+            failures = sorted({*failures, *shard.failures})
+        stop_if_many(failures, molecules.n_real, is_panel=molecules.is_panel)
+        scored = scorer.table()
+    scored.to_parquet(out / SCORED_FILE)
     if formulas and (hypotheses := read_hypotheses(pools)) is not None:
         hypotheses.to_parquet(out / HYPOTHESES_FILE, index=False)
         shutil.copyfile(formulas / FORMULAS_FILE, out / FORMULAS_FILE)
-    write_failures(out, joined.failures)
+    write_failures(out, failures)
     note = {
         "ranker": "learned" if learned and learned.trained else "untrained",
         "warnings": learned.warnings if learned else [],

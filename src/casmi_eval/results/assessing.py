@@ -33,7 +33,7 @@ from casmi_eval.results.details import SHOWN_GUESSES
 from casmi_eval.results.fits import fit_outcomes
 from casmi_eval.results.submitting import UNKNOWN_IDS_FILE
 from casmi_eval.search.masked import SourceFolders
-from casmi_eval.settings import Generate, Mix, Peaks, Pool, Search
+from casmi_eval.settings import Generate, Mix, Peaks, Pool, Search, Wide
 from casmi_eval.support.steps import Record, Resources, step
 
 MOLECULES_FILE, UNMATCHED_FILE = "molecules.parquet", "unmatched.parquet"
@@ -92,6 +92,7 @@ class AssessmentSettings(Record):
 
     mix: Mix | None
     generate: Generate | None
+    wide: Wide | None
     controlled: bool
     pool: Pool
     peaks: Peaks
@@ -131,6 +132,10 @@ def assess_method(
         molecules = molecules.assign(control_reciprocal_rank=judged.control_reciprocal_ranks(own, inputs))
 
     findings: Findings = {}
+    if settings.wide:
+        of = "queries" if purpose == "queries" else "reported panel"
+        ranks, effect = judged.wide_effect(own, inputs, settings.wide.sizes, settings.mix, of)
+        molecules, findings["wide"] = molecules.assign(rank_without_wide=ranks), [effect]
     if settings.fixed_lists:
         findings["unsupported_categories"] = molecule_table.UNKNOWABLE_WITH_FIXED_LISTS
     if purpose == "queries":

@@ -12,7 +12,7 @@ import pandas as pd
 from casmi_eval.evidence.columns import ColumnRoles
 from casmi_eval.ranking import fusion
 from casmi_eval.ranking.ranker import Ranker, features_of, proposal_readings
-from casmi_eval.ranking.routing import is_generated
+from casmi_eval.ranking.routing import is_generated, is_preferred, is_wide
 from casmi_eval.ranking.table import Groups, column, hypothesis_keys
 from casmi_eval.support.arrays import Array
 
@@ -38,7 +38,7 @@ def _terms(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _inputs(scored: pd.DataFrame, ranker: Ranker | None, roles: ColumnRoles) -> Iterator[_Inputs]:
-    known, generated = scored[~is_generated(scored)], scored[is_generated(scored)]
+    known, generated = scored[is_preferred(scored)], scored[is_generated(scored)]
     own = {name: roles[name] for name in ranker.evidence} if ranker else {}
     if len(known):
         is_routed = (known["route"] == "class1").to_numpy(bool)
@@ -55,6 +55,10 @@ def _inputs(scored: pd.DataFrame, ranker: Ranker | None, roles: ColumnRoles) -> 
             similarity = pd.DataFrame({"library_similarity": fusion.untrained_library_score(known)})
             yield _Inputs("fixed", known[~is_match], _terms(known)[~is_match])
             yield _Inputs(FIXED_MATCH, known[is_match], similarity[is_match])
+    if is_wide(scored).any():  # They were scored in one pool with the preferred ones.
+        both = scored[~is_generated(scored)]
+        values = features_of(both, own)[0] if ranker else _terms(both)
+        yield _Inputs("learned" if ranker else "fixed", both[is_wide(both)], values[is_wide(both)])
     if len(generated) and ranker and "generated" in ranker.names:
         yield _Inputs("learned proposal", generated, features_of(generated, proposal_readings(own))[0])
     elif len(generated):
@@ -67,7 +71,7 @@ def with_inputs(
     shown: pd.DataFrame, scored: pd.DataFrame, ranker: Ranker | None, roles: ColumnRoles
 ) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """Add each candidate's `scorer` and `inputs`; and give the inputs' names by scorer."""
-    keys = ["molecule", "smiles"]
+    keys = ["molecule", "smiles", "origin"]
     scored = scored.assign(
         route=scored["molecule"].map(shown.groupby("molecule")["route"].first()),
         shown_row=scored[keys].merge(shown[keys].assign(row=range(len(shown))), how="left")["row"].to_numpy(),

@@ -11,7 +11,8 @@ from casmi_eval.chem.identity.keys import Identity
 from casmi_eval.contest.ranked_guesses import by_falling_score, read_entry
 from casmi_eval.contest.submission import some_of
 from casmi_eval.database.database import Database
-from casmi_eval.fit.database_drift import database_warnings
+from casmi_eval.database.wide import WideDatabase
+from casmi_eval.fit.database_drift import database_warnings, wide_differences, wide_warnings
 from casmi_eval.io.contest import write_submission
 from casmi_eval.io.rankings.candidates import read_scores
 from casmi_eval.queries.failures import read_failures
@@ -80,6 +81,7 @@ def rank_candidates(
     scored: Path,
     policy: Path,
     database_of_frozen: list[Path],
+    wide_of_frozen: list[Path],
     settings: RankingSettings,
     memo: Path,
     threads: int = 1,
@@ -91,7 +93,9 @@ def rank_candidates(
             "some tens of structures. Give `queries` to predict with it all the same."
         )
     tuning, failures = Tuning.load(policy), read_failures(scored)
+    wide = WideDatabase(wide_of_frozen) if wide_of_frozen else None
     differences = _differences_from_panels(policy, database_of_frozen, settings)
+    differences += wide_differences(policy, wide) if wide else []
     candidates, facts = load_scored(scored, molecules), QueryFacts.load(scored, molecules, settings.peaks)
     ranked = Ranked(candidates, facts, tuning, settings.mix, has_pools_like_panels=not differences)
     compared = recall_compared(memo, settings.identity)
@@ -103,7 +107,9 @@ def rank_candidates(
         "threshold": ranked.batch_policy.policy.threshold,
     }
     if differences:
-        findings["warnings"], findings["has_pools_like_panels"] = differences, False
+        findings["has_pools_like_panels"] = False
+    if warnings := differences + wide_warnings(policy, wide):
+        findings["warnings"] = warnings
     if forecast := ranked.forecast(settings.k):
         findings["forecast"] = forecast
     if curve := ranked.inferred_curve():

@@ -53,6 +53,22 @@ def check_structures_file(path: Path, numeric_columns: Sequence[str] = ()) -> No
         raise InputError(f"{path} holds no usable structure ({first}).")
 
 
+def _has_column(path: Path, column: str) -> bool:
+    try:
+        check_structures_file(path, [column])
+    except InputError:
+        return False
+    return True
+
+
+def files_with_prior(own: Sequence[Path], others: Sequence[Path], column: str) -> Sequence[Path]:
+    """Return `own`, or no file if the column is only in `others`. One of two databases may lack it, but not both."""
+    is_only_in_others = any(_has_column(path, column) for path in others) and not any(
+        _has_column(path, column) for path in own
+    )
+    return [] if is_only_in_others else own
+
+
 def read_structure_tables(
     path: Path, on_skip: OnSkip, numeric_columns: Sequence[str], *, by_molecule: bool, shard: Shard = WHOLE
 ) -> Iterator[pa.Table]:

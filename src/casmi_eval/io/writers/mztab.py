@@ -26,6 +26,7 @@ _DATABASES = {
     "database": ("db", "structure database"),
     "library": ("lib", "spectral library"),
     "listed": ("list", "candidate lists"),
+    "wide": ("wide", "wide structure database"),
     "generated": ("gen", "de novo"),
     "outside": ("out", "outside model"),
 }

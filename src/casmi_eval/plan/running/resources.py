@@ -22,6 +22,7 @@ class Sizing:
     def __init__(self, prepared: Prepared) -> None:
         self._store = prepared.store
         self._library, self._database = prepared.library, [*prepared.structures, *prepared.candidates]
+        self._wide = prepared.wide_structures  # No step's memory grows with it.
 
     def _size_mb(self, sources: Sequence[Source]) -> float:
         """A download counts once it is there."""
@@ -38,7 +39,7 @@ class Sizing:
         if isinstance(resources.threads, int):
             return resources.threads
         downloads = any(step.rule == "download" for step in self._store.steps.values())
-        is_small = not downloads and self._size_mb([*self._library, *self._database]) <= _SMALL_INPUT_MB
+        is_small = not downloads and self._size_mb([*self._library, *self._database, *self._wide]) <= _SMALL_INPUT_MB
         if is_small or resources.threads == "one":
             return 1
         return min(_MOST_THREADS, max(1, cores // _CORES_PER_THREAD[resources.threads]))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from casmi_eval.fragments.ions import metal_shift_da
 from casmi_eval.queries.hypotheses import usual_share
-from casmi_eval.ranking.confidence.outcomes import CLASS1, UNREACHED
+from casmi_eval.ranking.confidence.outcomes import CLASS1, UNREACHED, WIDE
 from casmi_eval.ranking.confidence.probability import softmax
 from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.table import Groups, hypothesis_keys
@@ -70,7 +70,7 @@ class AdductChoice:
 
         shared = {
             "formulas": -self._formula_lags(),
-            "candidates": log_odds_against(joint[:, UNREACHED:].sum(1)),
+            "candidates": log_odds_against(joint[:, UNREACHED:WIDE].sum(1)),
             "references": log_odds_against(total - joint[:, CLASS1]),
             **{name: of_outcomes[name].to_numpy() for name in _OF_THE_CANDIDATES},
         }

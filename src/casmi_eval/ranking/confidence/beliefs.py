@@ -6,8 +6,17 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.ranking.confidence.adducts import AdductChoice
-from casmi_eval.ranking.confidence.outcomes import CLASS1, CLASS2, FOREIGN, inferred_shares, posteriors, shares_of_mix
+from casmi_eval.ranking.confidence.outcomes import (
+    CLASS1,
+    FOREIGN,
+    by_class,
+    inferred_shares,
+    posteriors,
+    shares_of_mix,
+    with_wide_share,
+)
 from casmi_eval.ranking.confidence.probability import likelihoods_of
+from casmi_eval.ranking.confidence.wide import with_wide_outcome
 from casmi_eval.ranking.policy import ProbabilityModel
 from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.settings import Mix
@@ -35,21 +44,28 @@ def _doubting_the_mass(posterior: Array, likelihoods: Array, shares: Array) -> A
 
     A spectrum that speaks no more for a molecule than against one, as a blank one does, is foreign by half or more.
     """
-    real_shares = shares[:, :FOREIGN] / shares[:, :FOREIGN].sum(1, keepdims=True)
-    if_real, if_foreign = (likelihoods[:, :FOREIGN] * real_shares).sum(1), likelihoods[:, FOREIGN]
+    real = np.delete(np.arange(shares.shape[1]), FOREIGN)
+    real_shares = shares[:, real] / shares[:, real].sum(1, keepdims=True)
+    if_real, if_foreign = (likelihoods[:, real] * real_shares).sum(1), likelihoods[:, FOREIGN]
     odds = (if_foreign / if_real.clip(1e-30)).clip(max=1e30)
     if_against = np.maximum(DOUBTED, odds / (odds + _ODDS_AGAINST_FOREIGN))
     if_for = DOUBTED * odds.clip(max=1) ** _FADING
     foreign = np.maximum(posterior[:, FOREIGN], np.where(odds > 1, if_against, if_for))
-    real = posterior[:, :FOREIGN] * ((1 - foreign) / (1 - posterior[:, FOREIGN]).clip(1e-12))[:, None]
-    return np.column_stack([real, foreign])
+    doubted = posterior * ((1 - foreign) / (1 - posterior[:, FOREIGN]).clip(1e-12))[:, None]
+    doubted[:, FOREIGN] = foreign
+    return doubted
 
 
 class Beliefs:
     """Arrays have a row for each of `hypotheses`, unless they say otherwise."""
 
     def __init__(
-        self, hypotheses: pd.DataFrame, features: pd.DataFrame, facts: QueryFacts, model: ProbabilityModel
+        self,
+        hypotheses: pd.DataFrame,
+        features: pd.DataFrame,
+        facts: QueryFacts,
+        model: ProbabilityModel,
+        wide_features: pd.DataFrame | None = None,
     ) -> None:
         self._features, self._facts, self._model = features, facts, model
         self.owner, self._n_molecules = hypotheses["owner"].to_numpy(), len(facts.has_peaks)
@@ -59,6 +75,11 @@ class Beliefs:
             # The panels were too small to learn it, but noise is still told by its masses.
             is_noise = features["noise_share"].to_numpy() >= _MOSTLY_NOISE
             self.likelihoods[is_noise, FOREIGN] = self.likelihoods[is_noise].max(1)
+        self.usual = np.array(model.shares)
+        if wide_features is not None:
+            self.likelihoods = with_wide_outcome(self.likelihoods, wide_features, model)
+            self.likelihoods[~self._has_peaks[self.owner]] = 1.0
+            self.usual = with_wide_share(self.usual)
         self.choice = AdductChoice(hypotheses)
         self._is_good_match = self.choice.groups.max(features["library_similarity"].to_numpy()) >= _GOOD_MATCH
 
@@ -104,13 +125,13 @@ class Beliefs:
 
     def _of_good_matches(self, outcomes: Array) -> list[float]:
         """The rarer class 1 is in the batch, the more these molecules are judged as if they had come alone."""
-        usual = np.array(self._model.shares)
+        usual = self.usual
         of_the_batch = min(1.0, outcomes[CLASS1] / max(usual[CLASS1], 1e-9))
         return list((of_the_batch * outcomes + (1 - of_the_batch) * usual).tolist())
 
     def batch_shares(self, mix: Mix | None) -> BatchShares:
         """Under a given mix nothing is inferred, so that no molecule's result depends on another."""
-        usual = np.array(self._model.shares)
+        usual = self.usual
         if mix:
             return BatchShares(shares_of_mix(mix, usual).tolist())
         batch, weights = BatchShares(usual.tolist()), self.weights()
@@ -118,7 +139,7 @@ class Beliefs:
         for _ in range(2 if self.choice.has_rivals.any() else 1):
             if self._model.adducts is not None:
                 # Only a known structure tells an ion that has lost water from the protonated one of the same formula.
-                is_known = posteriors(self.likelihoods, self._shares(batch))[:, [CLASS1, CLASS2]].sum(1)
+                is_known = by_class(posteriors(self.likelihoods, self._shares(batch)))[:, :2].sum(1)
                 adducts = self.choice.inferred_shares(self._adduct_logits(batch), weights[self.owner] * is_known)
                 batch = replace(batch, adducts=adducts)
             likelihoods, counts = self.telling(batch, weights)

@@ -6,7 +6,7 @@ import pandas as pd
 from casmi_eval.ranking.confidence.adducts import AdductChoice
 from casmi_eval.ranking.confidence.beliefs import DOUBTED, BatchShares
 from casmi_eval.ranking.confidence.formulas import FORMULA_CLAIMS, formula_probabilities, likeliest_formulas
-from casmi_eval.ranking.confidence.outcomes import FOREIGN, by_class, logits_of, mix_of
+from casmi_eval.ranking.confidence.outcomes import FOREIGN, WIDE, by_class, logits_of, mix_of
 from casmi_eval.ranking.merging import Merger
 from casmi_eval.ranking.policy import ProbabilityModel
 from casmi_eval.support.arrays import Array
@@ -28,7 +28,7 @@ def _formulas(merger: Merger, ranked: pd.DataFrame, joint: Array) -> pd.DataFram
         return None
     is_kept = ranked["rank"].to_numpy() > 0
     of_candidates = np.bincount(merger.under[is_kept], ranked["probability"].to_numpy()[is_kept], len(joint))
-    if_no_candidate = (joint[:, :FOREIGN].sum(1) - of_candidates).clip(0)
+    if_no_candidate = (joint[:, :FOREIGN].sum(1) + joint[:, WIDE:].sum(1) - of_candidates).clip(0)
     return formula_probabilities(ranked[is_kept], merger.facts.formulas, merger.hypotheses, if_no_candidate)
 
 
@@ -69,7 +69,7 @@ def claims_of(merger: Merger, ranked: pd.DataFrame, shares: BatchShares, model: 
         q_value[is_supported] = q_values(confidence[is_supported])
     formula_confidence = _formula_confidence(merger, ranked, formulas, model)
     # A foreign spectrum tells nothing of its molecule's class, and so leaves it the batch's shares.
-    classes = by_class(outcomes) + outcomes[:, FOREIGN:].sum(1, keepdims=True) * mix_of(shares.outcomes)
+    classes = by_class(outcomes) + outcomes[:, FOREIGN:WIDE].sum(1, keepdims=True) * mix_of(shares.outcomes)
     values = [confidence, q_value, formula_confidence, total((rank > 0) & (rank <= 5)), *classes.T]
     claims = pd.DataFrame(np.column_stack(values), has_peaks.index, list(CLAIMS))
     if model.knows_foreign:

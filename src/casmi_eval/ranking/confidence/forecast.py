@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.ranking.confidence.beliefs import BatchShares
-from casmi_eval.ranking.confidence.outcomes import FOREIGN, PRIOR_MOLECULES, inferred_shares, mix_of
+from casmi_eval.ranking.confidence.outcomes import FOREIGN, PRIOR_MOLECULES, WIDE, inferred_shares, mix_of
 from casmi_eval.ranking.merging import BatchPolicy, Merger
 from casmi_eval.ranking.policy import Coverage, ProbabilityModel
 from casmi_eval.settings import FALSE_DISCOVERY_RATES
@@ -31,6 +31,7 @@ class Forecast(TypedDict):
     outside_share: float  # of the molecules, whose evidence is unlike any panel molecule's
     is_outside: bool
     no_candidate_share: NotRequired[float]  # of the spectra, which are not those of any structure of their mass
+    only_wide_share: NotRequired[float]  # of the molecules, whose answer only the wide database has
 
 
 def distances(features: pd.DataFrame, coverage: Coverage) -> Array:
@@ -76,7 +77,7 @@ def forecast_of(
     is_outside = _are_outside(merger, joint, model.coverage)
     variance = (squared - expected**2).sum() / size**2 + (_PANELS_MISFIT + _OUTSIDE_MISFIT * is_outside.mean()) ** 2
     if batch.is_inferred:
-        variance += _mix_variance(merger, batch.shares, if_outcome(worth), np.array(model.shares))
+        variance += _mix_variance(merger, batch.shares, if_outcome(worth), merger.beliefs.usual)
     mrr, reach = float(expected.mean()), NormalDist().inv_cdf(0.975) * float(np.sqrt(variance))
     forecast: Forecast = {
         "mrr": mrr,
@@ -91,4 +92,6 @@ def forecast_of(
     }
     if model.knows_foreign:
         forecast["no_candidate_share"] = float(joint[:, FOREIGN].sum() / size)
+    if merger.weighs_wide:
+        forecast["only_wide_share"] = float(joint[:, WIDE].sum() / size)
     return forecast

@@ -11,7 +11,7 @@ import pandas as pd
 from casmi_eval.chem.graphs.blocks import NO_KEY, block_keys
 from casmi_eval.evidence.columns import Comparability
 from casmi_eval.ranking.confidence.probability import never_rising
-from casmi_eval.ranking.routing import is_generated
+from casmi_eval.ranking.routing import is_generated, is_wide
 from casmi_eval.ranking.table import column
 from casmi_eval.support.arrays import Array
 
@@ -74,7 +74,10 @@ def shared_probabilities(ranked: pd.DataFrame) -> pd.DataFrame:
     pairs = inseparable_pairs(compared)
     # A proposal is counted, but gets no share. On panels, those that mirror a known structure are almost never right.
     is_known = ~is_generated(compared)
-    sharing = pairs[is_known[pairs["one"]] & is_known[pairs["other"]]]
+    # Which database has a structure is evidence too, so only those of one database share.
+    from_wide = is_wide(compared)
+    has_one_source = from_wide[pairs["one"]] == from_wide[pairs["other"]]
+    sharing = pairs[is_known[pairs["one"]] & is_known[pairs["other"]] & has_one_source]
 
     probability = ranked["probability"].to_numpy(float, copy=True)
     # Panels cannot say how much sn isomers should share: a library draws them by custom, which the ranker learns.

@@ -13,6 +13,7 @@ from casmi_eval.settings import Mix
 from casmi_eval.support.arrays import Array
 
 CLASS1, CLASS2, GENERATED, UNREACHED, UNLISTED, FOREIGN = range(N_OUTCOMES)
+WIDE = N_OUTCOMES  # Only a model that was fitted with a wide database has it, and only where it meets one.
 _AMPLE_EVIDENCE = 5.0
 _KNEES = (0.5, 0.75)  # library similarities
 _OF_THE_BEST = (
@@ -35,8 +36,8 @@ _OF_THE_LIBRARY = (
 )
 
 
-class _Side:
-    """The known or the generated candidates. Each method gives a value for each hypothesis, 0 if it has none."""
+class Side:
+    """The candidates of one kind of origin. Each method gives a value for each hypothesis, 0 if it has none."""
 
     def __init__(self, table: pd.DataFrame, rows: Array, keys: pd.Index) -> None:
         self._table, self._rows, self._size = table, rows, len(keys)
@@ -63,6 +64,12 @@ class _Side:
     def greatest(self, name: str) -> Array:
         return self._spread(self._groups.max(self.values(name))[self._groups.starts])
 
+    def log_total(self, name: str, weight: float) -> Array:
+        """The logarithm of the sum of the exponentials of a column, times `weight`."""
+        values, groups = weight * self.values(name), self._groups
+        greatest = groups.max(values)
+        return self._spread((greatest + np.log(groups.sum(np.exp(values - greatest))))[groups.starts])
+
     def formula_probability(self) -> Array:
         """The probability that any of their formulas is right, as those were found without structures."""
         fits = column(self._table, "formula_fit", -np.inf)[self._rows]
@@ -78,7 +85,7 @@ class _Side:
         return self._spread((groups.max(values) - groups.max(others))[groups.starts])
 
 
-def _formula_features(known: _Side, generated: _Side, hypotheses: pd.DataFrame) -> dict[str, Array]:
+def _formula_features(known: Side, generated: Side, hypotheses: pd.DataFrame) -> dict[str, Array]:
     """How the candidates' formulas compare with the best that were found without any structure."""
     evidence = hypotheses["formula_evidence"].to_numpy(float)
     has_formulas, listed = ~np.isnan(evidence), known.formula_probability()
@@ -95,7 +102,7 @@ def _formula_features(known: _Side, generated: _Side, hypotheses: pd.DataFrame) 
     }
 
 
-def _match_features(known: _Side) -> dict[str, Array]:
+def _match_features(known: Side) -> dict[str, Array]:
     """What makes the best library match worth more or less than its similarity."""
     similarity, best_score = known.greatest("library_similarity"), known.greatest("class2_score")
     return {
@@ -112,7 +119,7 @@ def outcome_features(
     table: pd.DataFrame, is_known: Array, is_generated: Array, hypotheses: pd.DataFrame
 ) -> pd.DataFrame:
     """Describe each hypothesis by the rows that the two masks keep. No feature depends on the threshold or the mix."""
-    known, generated = (_Side(table, np.flatnonzero(rows), hypotheses.index) for rows in (is_known, is_generated))
+    known, generated = (Side(table, np.flatnonzero(rows), hypotheses.index) for rows in (is_known, is_generated))
     has_both = (known.size > 0) & (generated.size > 0)
     comparability = known.of_best("library_comparability")
     features = {
@@ -158,6 +165,7 @@ def logits_of(features: pd.DataFrame, logits: Logits) -> Array:
 # The model's own shares count as this many molecules. Each query tells far less than a labelled one would, so more
 # flatters a batch that is mostly of class 3. Chosen with benchmarks/forecast.py.
 PRIOR_MOLECULES = 2.0
+USUAL_WIDE_SHARE = 0.25  # of class 2, where nothing else is known
 _MOST_ROUNDS, _SETTLED = 300, 1e-5
 
 
@@ -181,17 +189,26 @@ def inferred_shares(likelihoods: Array, prior: Array, counts: Array) -> Array:
 
 def shares_of_mix(mix: Mix, usual: Array) -> Array:
     """Turn a mix of the three classes into shares of the outcomes. Class 3 is split, and foreign is, as in `usual`."""
-    class3, foreign = usual[GENERATED:FOREIGN], usual[FOREIGN:]
+    class3, foreign = usual[GENERATED:FOREIGN], usual[FOREIGN:WIDE]
     split = class3 / class3.sum() if class3.sum() else np.arange(GENERATED, GENERATED + len(class3)) == UNREACHED
     of_classes = np.array([mix[0], mix[1], *(mix[2] * split)]) / sum(mix)
-    return np.concatenate([of_classes * (1 - foreign.sum()), foreign])
+    shares = np.concatenate([of_classes * (1 - foreign.sum()), foreign])
+    return with_wide_share(shares) if len(usual) > WIDE else shares
+
+
+def with_wide_share(shares: Array) -> Array:
+    """Split the usual share of the outcome `WIDE` off class 2."""
+    widened = np.append(shares, USUAL_WIDE_SHARE * shares[CLASS2])
+    widened[CLASS2] -= widened[WIDE]
+    return widened
 
 
 def by_class(shares: Array) -> Array:
     """The last axis, of the outcomes, as the three classes. A foreign spectrum has none."""
-    return np.stack([shares[..., 0], shares[..., 1], shares[..., GENERATED:FOREIGN].sum(-1)], -1)
+    class2 = shares[..., CLASS2] + shares[..., WIDE:].sum(-1)
+    return np.stack([shares[..., CLASS1], class2, shares[..., GENERATED:FOREIGN].sum(-1)], -1)
 
 
 def mix_of(shares: Sequence[float]) -> Array:
     """The classes' shares among the spectra that are not foreign."""
-    return by_class(np.array(shares)) / (1 - sum(shares[FOREIGN:]))
+    return by_class(np.array(shares)) / (1 - sum(shares[FOREIGN:WIDE]))
