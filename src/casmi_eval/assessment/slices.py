@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 UNKNOWN = "unknown"
+PREFERRED, ONLY_WIDE = "in a preferred source", "only in the wide database"
 # A smaller slice is too noisy to be called the worst.
 MIN_MOLECULES_TO_RANK = 10
 # These follow from the method as well as from the molecule.
-METHOD_DEPENDENT = ("route", "pool size", "class 3")
+METHOD_DEPENDENT = ("route", "pool size", "class 2", "class 3")
 
 _COLUMNS = {
     "class": "novelty_class",
@@ -20,9 +21,15 @@ _COLUMNS = {
     "mass": "neutral_mass_da",
     "spectra": "n_spectra",
     "pool size": "pool_size",
+    "class 2": "is_only_wide",
     "class 3": "has_known_neighbour",
 }
-_VARIABLES_IN_WORDS = {"adduct": "stated adduct", "mass": "neutral mass", "class 3": "reach of class 3"}
+_VARIABLES_IN_WORDS = {
+    "adduct": "stated adduct",
+    "mass": "neutral mass",
+    "class 2": "source of class 2",
+    "class 3": "reach of class 3",
+}
 _ROUTES_IN_WORDS = {"class1": "library matching", "class2": "candidate ranking", "outside": "outside model"}
 
 
@@ -53,6 +60,12 @@ _BINS = {
 }
 
 
+def _sources(molecules: pd.DataFrame) -> pd.Series:
+    """An answer that only the wide database has counts here, whichever class a solution states."""
+    labels = pd.Series("other classes", molecules.index).mask(molecules["novelty_class"].isin([2]), PREFERRED)
+    return labels.mask(molecules["is_only_wide"].isin([True]), ONLY_WIDE)
+
+
 def slice_levels(molecules: pd.DataFrame) -> dict[str, pd.Series]:
     """For each variable that is known at all, every molecule's level, as a categorical in display order."""
     levels = {}
@@ -66,6 +79,8 @@ def slice_levels(molecules: pd.DataFrame) -> dict[str, pd.Series]:
             order = list(bins)
         else:
             labels = values.astype("Int64") if variable == "class" else values
+            if variable == "class 2":
+                labels = _sources(molecules)
             if variable == "class 3":
                 labels = values.astype("boolean").map(_NEIGHBOURS, na_action="ignore").fillna("classes 1 and 2")
             order = sorted(set(labels.dropna().astype(str)) - {UNKNOWN})

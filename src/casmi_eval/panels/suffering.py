@@ -13,7 +13,7 @@ from casmi_eval.chem.identity.keys import stable_hash
 from casmi_eval.library.library import Library
 from casmi_eval.library.peaks import Spectra
 from casmi_eval.queries.noise import UNIT_RESOLUTION, noise_of
-from casmi_eval.queries.query_set import FITTED_PURPOSES, Query, QuerySet
+from casmi_eval.queries.query_set import Query, QuerySet
 from casmi_eval.search.copies import find_copies
 from casmi_eval.settings import Peaks
 from casmi_eval.support.arrays import Array
@@ -136,8 +136,8 @@ def with_suffering(
 ) -> tuple[QuerySet, set[int]]:
     """Return the panel as it suffers, and the molecules that were changed."""
     harmed = panel.among([molecule for molecule, own in sufferings.items() if own != UNHARMED])
-    # Only spectra that no reported molecule has lend their fragments.
-    background_mz = np.sort(panel.for_purpose(*FITTED_PURPOSES).cleaned(peaks).mz)
+    # Only spectra that no reported molecule has lend their fragments, and only those that every run draws.
+    background_mz = np.sort(panel.for_purpose("tune", "calibrate").cleaned(peaks).mz)
     rows = [
         _suffered(row, sufferings[row["molecule"]], background_mz, generator_of(row["spectrum_id"], draws))
         for row in harmed.spectra.to_pylist()

@@ -66,7 +66,7 @@ class LoadedMethod:
         self._library, self._priors = library, Priors(priors) if priors else None
         request = Request(widest(method.pool), identity, frozen.format.twin_finder)
         self._wide = method.wide if isinstance(method.wide, Wide) else Wide()
-        self._wide_maker = wide and WidePoolMaker(library, wide, Request(request.pool, identity), max(self._wide.sizes))
+        self._wide_maker = WidePoolMaker(library, wide, request, max(self._wide.sizes)) if wide else None
         self._wide_priors = Priors(wide_priors) if wide_priors else None
         if frozen.generation:
             request = replace(request, generate=frozen.generation.settings, edits=frozen.folder / EDITS_FOLDER)
@@ -122,7 +122,8 @@ class LoadedMethod:
         """Add the best candidates of the wide database, which is searched for some molecules at a time."""
         if self._wide_maker is None:
             return scored, []
-        scorer, failures = WideScorer(scored, first.queries, self._ranker, self._adjustments, self._wide), []
+        scorer = WideScorer(scored, first.queries, self._ranker, self._adjustments, self._wide)
+        failures: list[Failure] = []
         for numbers in chunks(first.queries.numbers.tolist(), _WIDE_MOLECULES_AT_ONCE):
             queries = first.queries.among(numbers)
             cleaned = CleanedQueries(queries, self._method.peaks, formulas)

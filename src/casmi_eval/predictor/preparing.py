@@ -90,7 +90,7 @@ def open_prepared(config: Config, library: GivenSpectra, threads: int) -> Opened
     database = Database([finished(shard, threads) for shard in sources.database])
     prepared, used = plan.prepared, method.method
     priors, wide_priors = (
-        step and finished(step, threads) for step in (prepared.priors(used), prepared.wide_priors(used))
+        finished(step, threads) if step else None for step in (prepared.priors(used), prepared.wide_priors(used))
     )
     wide_shards = [finished(shard, threads) for shard in prepared.wide_database(used)]
     databases = Databases(database, priors, WideDatabase(wide_shards) if wide_shards else None, wide_priors)

@@ -49,5 +49,7 @@ def noise_shares(queries: QuerySet, peaks: Peaks) -> pd.Series:
     spectra, conditions = queries.cleaned(peaks), queries.conditions
     is_telling = (np.diff(spectra.offsets) > 0) & ~queries.is_borrowed & (conditions["instrument"] != UNIT_RESOLUTION)
     rows = np.flatnonzero(is_telling)
-    shares = pd.Series([noise_of(*spectra.peaks_of(row)).share for row in rows], queries.molecule_of[rows], float)
+    shares = pd.Series(
+        [noise_of(*spectra.peaks_of(row)).share for row in rows.tolist()], queries.molecule_of[rows], float
+    )
     return shares.groupby(level=0).mean().clip(0, 1).reindex(queries.numbers, fill_value=0.0)

@@ -4,6 +4,7 @@ It is a table of its own, so adding a wide database changes no other pool, evide
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,7 +84,8 @@ def _only_wide(wide: pd.DataFrame, others: pd.DataFrame, identity: Identity, thr
 
 class WidePoolMaker:
     def __init__(self, library: Library, database: WideDatabase, request: Request, size: int) -> None:
-        self._library, self._database, self._request, self._size = library, database, request, size
+        self._library, self._database, self._size = library, database, size
+        self._request = replace(request, twin_finder=None)
 
     def make(
         self,

@@ -32,6 +32,22 @@ CATEGORIES = {
         "The answer was retrieved, and lost to the limit on pool size.",
         "Allow larger pools, if the pool-size curves show that MRR gains from them.",
     ),
+    "cut_by_formula": (
+        "Only the wide database has the answer, and its formula was cut as too unlikely.",
+        "Check the precursor's mass and adduct. More peaks, or an isotope pattern, make the formula surer.",
+    ),
+    "cut_from_wide_pool": (
+        "Only the wide database has the answer, and too many of its structures looked likelier.",
+        "Add library spectra of related molecules, or allow a longer shortlist in `wide.sizes`.",
+    ),
+    "displaced_by_wide": (
+        "The answer would be first without the wide database, but one of its structures is.",
+        "Weigh this loss against the recall that the wide database gains. Set `wide: false` to do without it.",
+    ),
+    "wide_answer_held_back": (
+        "Only the wide database has the answer, and a preferred or generated structure is first.",
+        "Add the compounds that you expect to `structures`. With a frozen model, fit it with the wide database.",
+    ),
     "misrouted_to_library": (
         "Library matching was chosen, but candidate ranking places the answer higher.",
         "Try a higher threshold, or one ranker without routing. A strong library hit is often an isomer.",

@@ -13,6 +13,8 @@ _OUTRANKED = (
     "beyond_cutoff",
     "outranked_by_isomer",
     "outranked_by_other",
+    "displaced_by_wide",
+    "wide_answer_held_back",
 )
 # By category, what became of an answer of class 3.
 OUTCOMES = {
@@ -25,7 +27,7 @@ OUTCOMES = {
         ("no_usable_spectrum", "not_in_database", "outside_mass_window", "cut_from_pool", "not_in_pool"),
         "lost otherwise",
     ),
-    **dict.fromkeys((LEFT_OUT, UNPARSEABLE), "lost otherwise"),
+    **dict.fromkeys(("cut_by_formula", "cut_from_wide_pool", LEFT_OUT, UNPARSEABLE), "lost otherwise"),
 }
 
 

@@ -15,7 +15,7 @@ from casmi_eval.report.headings import result_heading
 from casmi_eval.report.molecule.opened import Opened
 from casmi_eval.report.molecule.rows import annotated_rows, judged_rows
 from casmi_eval.report.render import plain, write_page
-from casmi_eval.report.result import advice, first_screen, generation
+from casmi_eval.report.result import advice, first_screen, generation, wide
 from casmi_eval.report.result import figures as curves
 from casmi_eval.report.result.run_summary import run_summary
 from casmi_eval.report.result.sentences import forecast_warnings
@@ -69,7 +69,7 @@ def write_report(
         table = judged_rows(molecules, details, leaks, threads, linked)
     of_labels = {label[name] for label in shown_labels for name in ("guess_smiles", "answer_smiles")}
     table["drawings"] += depictions(of_labels.difference(dict(table["drawings"])))
-    slices = _slices(metrics)
+    slices, bought = _slices(metrics), wide.bought(findings.get("wide", []))
     write_page(
         path,
         "result.html",
@@ -88,6 +88,9 @@ def write_report(
         baselines=[(key, label) for key, label in _BASELINES.items() if metrics.get(key) is not None],
         generation=generation.gains(metrics),
         class3_outcomes=generation.class3_outcomes(molecules),
+        wide=bought,
+        wide_plots=wide.wide_plots([own.effect for own in bought]),
+        wide_stages=wide.STAGES,
         min_molecules=MIN_MOLECULES_TO_RANK,
         leaks=_leaks(findings),
         advice=advice.CATEGORIES | (advice.WITHOUT_SPECTRA if "solution" in run else {}),
@@ -126,7 +129,7 @@ def _slices(metrics: Metrics) -> list[dict[str, Any]]:
 
 def _weakest(slices: list[dict[str, Any]]) -> dict[str, Any] | None:
     """The group with the lowest slice. The first screen has the classes, so another variable says more."""
-    groups = [group for group in slices if group["worst"] and group["variable"] not in ("class", "class 3")]
+    groups = [group for group in slices if group["worst"] and group["variable"] not in ("class", "class 2", "class 3")]
     return min(groups, key=lambda group: group["levels"][group["worst"]]["mrr"], default=None)
 
 
