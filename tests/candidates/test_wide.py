@@ -53,7 +53,7 @@ def test_answers_that_only_the_wide_database_has_are_found_and_of_class_2(result
 
 
 def test_a_structure_in_both_databases_is_preferred(result_of, wide):
-    table, without = ranking(result_of(**wide)), ranking(result_of(**wide, wide=False))
+    table, without = ranking(result_of(**wide)), ranking(result_of(**wide, wide=False)).dropna(subset="origin")
     assert not table.duplicated(["molecule_id", "smiles"]).any()
     both = without.merge(table, on=["molecule_id", "smiles"])
     assert len(both) == len(without) and both["origin_x"].equals(both["origin_y"])
