@@ -20,7 +20,7 @@ _EVIDENCE = {
     "placement": "where its groups sit, by the analogs' shifted peaks",
     "formula": "the peaks that its formula explains",
     "mass": "the precursor's mass",
-    "proposal": "its parent and edit",
+    "proposal": "its seed and edit",
     "untrained": "the fixed blend of analogs, fragments and mass",
 }
 _ADDED = "the prior or outside score"

@@ -22,7 +22,7 @@ function shownCandidates(row) {
 // A seed that has a card of its own is not drawn again.
 function seedOf(label, smiles, name, proposal, shown) {
   const drawn = shown.find(({ candidate }) => candidate.smiles === smiles);
-  const identity = [name, drawn && `which is ${drawn.mention}`].filter(Boolean).join(", ") || "a known structure without a name";
+  const identity = [name, drawn && `which is ${drawn.mention}`].filter(Boolean).join(", ") || "a known structure";
   return [
     html("div", {}, html("span", { class: "quiet" }, `${label} `), identity),
     !drawn && [drawStructure(smiles, alignedGraph(smiles, proposal.graph)), html("code", {}, smiles)],
