@@ -183,3 +183,11 @@ def test_a_missing_table_is_named(details, tmp_path):
     shutil.copytree(details.folder, tmp_path / layout.DETAILS, ignore=shutil.ignore_patterns(layout.DETAIL_REFERENCES))
     with pytest.raises(InputError, match=layout.DETAIL_REFERENCES):
         open_molecules(Details.of_result(tmp_path), ["007"], set(), {})
+
+
+def test_a_panels_molecules_open_to_their_spectra_too(result_of):
+    details = Details.of_result(result_of(queries=None, solution=None))
+    ids = details.annotations["molecule_id"].tolist()
+    spectra = [each for own in open_molecules(details, ids, set(), {}).values() for each in own["spectra"]]
+    assert len(spectra) >= len(ids) > 0
+    assert all("spectrum_id" in each for each in spectra)
