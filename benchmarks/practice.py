@@ -34,14 +34,15 @@ ABLATIONS = {
     "known_only": {},
     "one_ranker": {"routing": False},
     **UNTRAINED,
-    **{
-        f"no_{kind}": {"evidence": [other for other in DEFAULT_KINDS if other != kind]}
-        for kind in ("analog", "formula", "fingerprint", "cleavage")
-    },
-    "with_placement": {"evidence": [*DEFAULT_KINDS, "placement"]},
+    **{f"no_{kind}": {"evidence": [own for own in DEFAULT_KINDS if own != kind]} for kind in ("analog", "cleavage")},
+    **{f"with_{kind}": {"evidence": [*DEFAULT_KINDS, kind]} for kind in ("formula", "fingerprint", "placement")},
 }
 REPEATS = 3
-REPEATED = {"default": {}, **{name: ABLATIONS[name] for name in ("no_fingerprint", "no_formula")}}
+REPEATED = {
+    "default": {},
+    **{name: ABLATIONS[name] for name in ("with_formula", "with_fingerprint")},
+    "with_both": {"evidence": [*DEFAULT_KINDS, "formula", "fingerprint"]},
+}
 PARTS = (
     *("default", "untrained", "threshold", "ablation", "noise", "prior", "casmi2016", "searches"),
     *("other_labs", "repeats"),

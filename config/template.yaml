@@ -82,7 +82,7 @@ library: train.parquet
 #   try_other_adducts: if_empty # than the stated one: never, if_empty or always
 
 # ranker: learned # or untrained, which is quicker
-# evidence: [library, analog, fragments, formula, fingerprint, cleavage]
+# evidence: [library, analog, fragments, cleavage]
 # routing: true # trust library matches more where the best passes the threshold
 # threshold: 0.75 # example; by default it is tuned on a panel
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bundles import without_wheels
 from runs import SAME_PANELS, molecules, new_rules, record, saved, submission, warned
 
 import casmi_eval
@@ -94,7 +95,9 @@ def test_a_panel_molecule_has_its_answer_in_the_wide_pool_only_if_it_is_meant_to
 def test_a_small_shortlist_loses_answers_under_a_category_of_its_own(result_of, wide):
     table = molecules(result_of(**wide, wide={"sizes": 1}))
     missed = table[table["is_only_wide"] & table["rank"].isna()]
-    assert len(missed) and set(missed["category"]) <= {"cut_from_wide_pool", "cut_by_formula"}
+    causes = missed["category"].value_counts()
+    assert causes["cut_from_wide_pool"] > 5
+    assert set(causes.index) <= {"cut_from_wide_pool", "cut_by_formula", "outside_mass_window"}
 
 
 def test_adding_a_wide_database_rebuilds_no_other_pool_or_panel(method_of, wide, learned):
@@ -153,6 +156,29 @@ def test_a_model_claims_nothing_with_a_wide_database_of_much_another_size(method
     smaller = saved(pd.read_csv(wide["wide_structures"])[::5], tmp_path / "wide.csv")
     folder = make(method_of(**wide | {"model": make(method_of(**wide).model), "wide_structures": smaller}).ranking)
     assert warned(folder, "wide database is much unlike") and "forecast" not in record(folder, "findings")
+
+
+def test_a_bundle_holds_the_wide_database(plan_of, method_of, wide, example, tmp_path):
+    predictions = casmi_eval.predict(example / "test.parquet", bundle=without_wheels(plan_of(**wide), tmp_path))
+    assert predictions.ranking["smiles"].tolist() == ranking(make(method_of(**wide).ranking))["smiles"].tolist()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fuse", [None, 0.5])
+def test_an_outside_model_scores_the_wide_candidates_too(result_of, wide, tmp_path, fuse):
+    (tmp_path / "model.py").write_text("def score(spectra, candidates):\n    return candidates.smiles.str.len()\n")
+    table = ranking(result_of(**wide, methods={"own": {"scorer": f"{tmp_path}/model.py:score", "fuse": fuse}}))
+    rows = table[table["origin"] == "wide"]
+    assert len(rows) and (rows["outside_score"] == rows["smiles"].str.len()).all()
+
+
+@pytest.mark.slow
+def test_a_learned_method_lists_once_what_was_generated_and_is_in_the_wide_database(result_of, wide, learned):
+    result = result_of(**wide | learned | {"queries": None, "solution": None})
+    table, found = ranking(result), molecules(result)
+    assert {"wide", "generated"} <= set(table["origin"]) and not table.duplicated(["molecule_id", "smiles"]).any()
+    assert set(found.loc[found["is_only_wide"], "novelty_class"]) == {2} and 3 in set(found["novelty_class"])
+    assert "generated" not in set(found.loc[found["is_only_wide"] & (found["rank"] == 1), "top_origin"])
 
 
 def test_fixed_lists_and_a_wide_database_do_not_go_together(plan_of, wide):

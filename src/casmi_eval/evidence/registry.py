@@ -9,5 +9,5 @@ KINDS = {
     "cleavage": "casmi_eval.evidence.kinds.cleavage.kind:Cleavage",
     "placement": "casmi_eval.evidence.kinds.placement:Placement",
 }
-# On panels, `placement` adds nothing to the others.
-DEFAULT_KINDS = [name for name in KINDS if name != "placement"]
+# Beside these, the others gain nothing that three fits can show.
+DEFAULT_KINDS = ["library", "analog", "fragments", "cleavage"]

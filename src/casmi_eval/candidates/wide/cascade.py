@@ -49,7 +49,7 @@ class Shortlist:
 
 
 def _searches(query: QuerySpectra, database: WideDatabase, mask: WideMask, pool: Pool) -> Iterator[_Search]:
-    """A stated adduct is taken at its word: so large a database has structures of every mass."""
+    """A stated adduct is doubted only on request: so large a database has structures of every mass."""
     tolerance_ppm = max(pool.tolerances_ppm)
     if query.formulas is None:
         for rows in mask.rows_within(database, MassWindows.around(masses_to_search(query, pool)[0], tolerance_ppm)):
@@ -62,7 +62,7 @@ def _searches(query: QuerySpectra, database: WideDatabase, mask: WideMask, pool:
             neutral_da, formula_of = np.unique(rows.mass_da - rows.charge * HYDROGEN_DA, return_inverse=True)
             log_weights = hypothesis.log_prior + formulas.log_evidence + formulas.log_probabilities(neutral_da)
             yield _Search(number, rows, log_weights[formula_of])
-        if hypothesis.is_stated:
+        if hypothesis.is_stated and pool.try_other_adducts != "always":
             return
 
 
