@@ -21,7 +21,7 @@ def test_the_usual_size_grows_with_the_library_and_a_stated_one_does_not(kind, s
 
 @pytest.mark.parametrize(("kind", "layer"), [("cleavage", "modes"), ("fingerprint", "middle")])
 def test_a_network_has_the_stated_size_and_a_fold_its_share_of_the_examples(method_of, kind, layer):
-    method = method_of(ranker="learned", networks={f"{kind}_examples": 1000, f"{kind}_width": 64})
+    method = method_of(ranker="learned", evidence=[kind], networks={f"{kind}_examples": 1000, f"{kind}_width": 64})
     models = load_models(make(method.steps.fit._models[kind]))
     assert size_of(models[FULL_MODEL]) == Size(1000, 64)
     assert 500 < size_of(models[0]).examples < 1000
@@ -30,7 +30,8 @@ def test_a_network_has_the_stated_size_and_a_fold_its_share_of_the_examples(meth
 
 def test_one_networks_size_does_not_train_the_other_again(method_of):
     usual, wider = (
-        method_of(ranker="learned", networks=own).steps.fit._models for own in (None, {"cleavage_width": 64})
+        method_of(ranker="learned", evidence=["fingerprint", "cleavage"], networks=own).steps.fit._models
+        for own in (None, {"cleavage_width": 64})
     )
     assert usual["fingerprint"].key == wider["fingerprint"].key
     assert usual["cleavage"].key != wider["cleavage"].key

@@ -118,8 +118,10 @@ def test_one_structure_changes_at_most_a_third_as_many_first_guesses_as_a_seed(m
 
 @pytest.mark.slow
 def test_a_new_seed_trains_everything_anew_on_the_same_panels(method_of, learned):
-    usual = method_of(**learned)
-    other = method_of(**learned | {"seed": 1, "panel": learned["panel"] | {"seed": 0}})
+    usual = method_of(**learned, evidence=["fingerprint", "cleavage"])
+    other = method_of(
+        **learned | {"seed": 1, "panel": learned["panel"] | {"seed": 0}}, evidence=["fingerprint", "cleavage"]
+    )
     assert usual.prepared.panel.folder == other.prepared.panel.folder
     assert set(usual.steps.fit.fitted.models) == {"fingerprint", "cleavage"}
     for kind, layer in (("fingerprint", "middle"), ("cleavage", "atom")):

@@ -51,7 +51,7 @@ def test_a_learned_model_brings_its_own_settings(method_of, example_config, lear
 @pytest.mark.slow
 def test_a_model_keeps_the_sizes_of_its_networks(method_of, example_config, learned):
     networks = {"cleavage_examples": 1000, "cleavage_width": 64, "fingerprint_examples": 1500, "fingerprint_width": 20}
-    fitted = method_of(**learned, networks=networks)
+    fitted = method_of(**learned, evidence=["library", "analog", "fingerprint", "cleavage"], networks=networks)
     assert record(make(fitted.model), "model")["network_sizes"] == {
         "cleavage": {"examples": 1000, "width": 64},
         "fingerprint": {"examples": 1500, "width": 20},

@@ -76,7 +76,7 @@ def test_a_molecule_without_a_library_match_has_one_order_under_both_routes(tmp_
 
 @pytest.mark.parametrize(("share", "scorer"), [(0.25, "learned blend"), (None, "learned match")])
 def test_the_class_1_routes_contributions_add_up_to_its_score(tmp_path, share, scorer):
-    table = two_routes(tmp_path, share)[0].assign(smiles=range(1500), route="class1")
+    table = two_routes(tmp_path, share)[0].assign(smiles=range(1500), route="class1", origin="database")
     ranker = Ranker(tmp_path)
     table["score"] = ranker.scores(table, READINGS, np.zeros(1500), 1)[0]
     shown = with_inputs(table, table, ranker, READINGS)[0].dropna(subset="score")

@@ -13,6 +13,7 @@ from casmi_eval.plan.declarations import declarations
 # Between them, these methods need every rule that a run makes by default.
 METHODS = """
 repeats: 2
+wide_structures: theirs.csv
 methods:
   default: {prior: citations, evidence: [library, analog, fragments, formula, fingerprint, cleavage, placement]}
   swept: {sweep: {threshold: [0.2, 0.4]}}
@@ -71,7 +72,7 @@ def test_the_rule_graph_has_no_path_from_the_solution_to_a_fit_a_ranking_or_a_su
     assert reached(edges, "read_solution") | reached(edges, "hash_input") == {
         *("read_solution", "hash_input", "find_answers", "audit", "assess", "assess_outside", "annotate", "report"),
         *("draw_sweep", "diff", "compare_searches", "publish", "export_diffs", "export_search_comparison", "all"),
-        *("assess_fit", "confirm"),
+        *("assess_fit", "confirm", "find_wide_answers"),
     }
 
 
