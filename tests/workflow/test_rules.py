@@ -13,7 +13,7 @@ from casmi_eval.plan.declarations import declarations
 # Between them, these methods need every rule that a run makes by default.
 METHODS = """
 repeats: 2
-wide_structures: theirs.csv
+wide_structures: example:structures.csv.gz
 methods:
   default: {prior: citations, evidence: [library, analog, fragments, formula, fingerprint, cleavage, placement]}
   swept: {sweep: {threshold: [0.2, 0.4]}}
