@@ -293,7 +293,7 @@ def _scored(sides: list[_Side], rule: _Rule, folders: list[Result], options: Opt
     scores = score_runs(runs, answers, k=rule.k, identity=rule.identity, threads=options.threads)
     results = [_as_result(side, score, rule, options) for side, score in zip(sides, scores, strict=True)]
     return [
-        _Opened(result, Guessed(result.molecules, run.guesses, rule.k))
+        _Opened(replace(result, guesses=run.guesses), Guessed(result.molecules, run.guesses, rule.k))
         for result, run in zip(results, runs, strict=True)
     ]
 

@@ -1,12 +1,22 @@
 """The table of molecules on a page of several runs: what each run made of each molecule."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from casmi_eval.comparison.pairing import STORED_ID
-from casmi_eval.report.molecule.rows import Row, add_details, annotated_table, as_rows, drawings_of, judged_table
+from casmi_eval.io.contest import read_submission
+from casmi_eval.report.molecule.rows import (
+    Row,
+    add_details,
+    annotated_table,
+    as_rows,
+    drawings_of,
+    judged_table,
+    opened_guesses,
+)
+from casmi_eval.report.molecule.view import view_fields
 from casmi_eval.results import layout
 from casmi_eval.results.details import Details
 from casmi_eval.results.folders import Result
@@ -35,6 +45,14 @@ def _details(result: Result, notes: list[str]) -> Details | None:
         return None
 
 
+def _guesses(result: Result) -> Mapping[str, list[str]]:
+    """Published ranks have none."""
+    if result.guesses is not None or result.folder is None or not (result.folder / layout.SUBMISSION).exists():
+        return result.guesses or {}
+    submission = read_submission(result.folder / layout.SUBMISSION)
+    return dict(zip(submission["molecule_id"], submission["smiles"].fillna("").str.split(";"), strict=True))
+
+
 def _own_table(molecules: pd.DataFrame, details: Details | None) -> pd.DataFrame:
     """In the order of `molecules`, with the ids that the run's own files have."""
     own = molecules.assign(molecule_id=molecules.get(STORED_ID, molecules["molecule_id"]))
@@ -52,11 +70,14 @@ def _add_run(rows: list[Row], key: str, run: ComparedRun, details: Details | Non
     for row, own in zip(rows, listed, strict=True):
         row.update({name: own[name] for name in _OF_THE_MOLECULE if name in own and name not in row})
         row[key] = {name: own[name] for name in (*_OF_THE_GUESS, *_OF_THE_OUTCOME) if name in own}
-    if details is None:
-        return
     whole = as_rows(table.head(MOST_DETAILED // n_runs))
     own_ids = [row["molecule_id"] for row in whole]
-    add_details(details, whole, set(own_ids), set(own_ids[: MOST_EXPLAINED // n_runs]))
+    if details is not None:
+        add_details(details, whole, set(own_ids), set(own_ids[: MOST_EXPLAINED // n_runs]))
+    else:
+        guesses = _guesses(run.result)
+        for own in whole:
+            own.update(view_fields(opened_guesses(guesses.get(own["molecule_id"], [])), own))
     for row, evidence in zip(rows, whole, strict=False):
         row[key]["evidence"] = evidence
 
@@ -74,13 +95,14 @@ def compared_rows(molecules: pd.DataFrame, runs: Sequence[ComparedRun], threads:
     details = [_details(run.result, notes) for run in runs]
     with_details = [own for own in details if own is not None]
     for key, run, own in zip(keys, runs, details, strict=True):
-        _add_run(rows, key, run, own, len(with_details))
+        _add_run(rows, key, run, own, len(runs))
     return {
         "rows": rows,
         "drawings": drawings_of(_drawn_rows(rows, keys), threads),
         "csv_columns": list(molecules),
         "names": [run.result.name for run in runs],
         "notes": notes,
-        "n_detailed": min(len(rows), MOST_DETAILED // len(with_details)) if with_details else 0,
+        "n_detailed": min(len(rows), MOST_DETAILED // len(runs)),
+        "has_details": bool(with_details),
         "tolerance_da": max((own.notes["tolerance_da"] for own in with_details), default=None),
     }

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -57,6 +57,7 @@ class Result:
     doubts: list[str] = field(default_factory=list)  # why its score cannot be trusted
     fits: pd.DataFrame | None = None  # as `fits.parquet`, if there are several; `molecules` are of the first
     folder: Path | None = None  # None for a file
+    guesses: Mapping[str, list[str]] | None = None  # a file's, by its own ids
 
     @property
     def has_answers(self) -> bool:

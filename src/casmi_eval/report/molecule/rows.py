@@ -1,6 +1,6 @@
 """The data behind a page's table of molecules."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
 import pandas as pd
@@ -11,14 +11,14 @@ from casmi_eval.chem.identity.keys import quick_formula
 from casmi_eval.contest.submission import ANSWER_SEPARATOR
 from casmi_eval.panels.tables import Leak
 from casmi_eval.report.drawing import depictions
-from casmi_eval.report.molecule.opened import Opened, open_molecules
+from casmi_eval.report.molecule.opened import Candidate, Opened, open_molecules
 from casmi_eval.report.molecule.view import drawn_structures, shell_id, view_fields
 from casmi_eval.report.render import plain
 from casmi_eval.results import layout
-from casmi_eval.results.details import Details
+from casmi_eval.results.details import SHOWN_GUESSES, Details
 
 # These bound a page's size, and the time to write it. To explain a molecule costs several times more than to draw it.
-MOST_DRAWN_STRUCTURES, MOST_DETAILED, MOST_EXPLAINED = 12_000, 1000, 150
+MOST_DRAWN_STRUCTURES, MOST_DETAILED, MOST_EXPLAINED = 30_000, 1000, 150
 # In the annotations these names are of the first guess, and in the table of molecules of the spectra as they came.
 _STATED = {"adduct": "stated_adduct", "polarity": "stated_polarity"}
 Row = dict[str, Any]
@@ -94,6 +94,12 @@ def add_details(details: Details, rows: list[Row], detailed: Collection[str], ex
     for row in rows:
         if row["molecule_id"] not in explained:
             row["shell_id"] = shell_id(row["molecule_id"])
+
+
+def opened_guesses(guesses: Sequence[str]) -> Opened:
+    """All that a file tells of a molecule."""
+    shown = [Candidate(smiles=smiles, rank=rank) for rank, smiles in enumerate(guesses[:SHOWN_GUESSES], 1) if smiles]
+    return Opened(guesses=shown) if shown else Opened()
 
 
 def _listed_structures(row: Row) -> Iterator[str | None]:

@@ -15,14 +15,13 @@ from casmi_eval.contest.scorer import load_answers, score_runs
 from casmi_eval.contest.submission import PathOrTable, some_of, source_name
 from casmi_eval.contest.ties import Ties
 from casmi_eval.measures.significance import check_seed
-from casmi_eval.report.molecule.opened import Opened
+from casmi_eval.report.molecule.rows import opened_guesses
 from casmi_eval.report.render import rendered
 from casmi_eval.report.result.page import write_report
+from casmi_eval.results.details import SHOWN_GUESSES
 from casmi_eval.results.overwriting import check_path
 from casmi_eval.support.atomic import delivering
 from casmi_eval.support.errors import InputError
-
-_SHOWN_GUESSES = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,10 +76,7 @@ class Evaluation:
             self._write_page(draft, threads)
 
     def _write_page(self, path: Path, threads: int) -> None:
-        details: dict[str, Opened] = {
-            molecule_id: {"guesses": [{"smiles": smiles, "rank": rank} for rank, smiles in enumerate(guesses, 1)]}
-            for molecule_id, guesses in self.first_guesses.items()
-        }
+        details = {molecule_id: opened_guesses(guesses) for molecule_id, guesses in self.first_guesses.items()}
         write_report(
             path,
             molecules=self.molecules,
@@ -132,7 +128,7 @@ def evaluate_ranking(
         warnings=score.warnings,
         identity=identity,
         seed=seed,
-        first_guesses={molecule_id: row[:_SHOWN_GUESSES] for molecule_id, row in run.guesses.items()},
+        first_guesses={molecule_id: row[:SHOWN_GUESSES] for molecule_id, row in run.guesses.items()},
         _inputs=tuple(Path(given).absolute() for given in (ranked, solution) if not isinstance(given, pd.DataFrame)),
         _solution_name=source_name(solution, "solution"),
     )
