@@ -41,7 +41,7 @@ const guessOf = (row) => ({
   answer: row.rank === 1 ? undefined : firstAnswer(row),
   tags: [isProposal(row) && tag("proposal", "proposal"), row.origin === "wide" && tag("wide database")],
 });
-const answerOf = (row) => ({ smiles: firstAnswer(row), name: row.answer_name, formula: row.answer_formula });
+const answerOf = (row) => ({ smiles: firstAnswer(row), name: row.answer_name ?? row.answer?.database_id, formula: row.answer_formula });
 const labelOf = ({ smiles, name, formula }) => smiles && (name ?? formula ?? smiles);
 
 // On a page of several runs: what one of them made of a row's molecule.
