@@ -24,6 +24,7 @@ MARKUP = "</script>" + HOSTILE[1]
 def hostile_molecules(seed=0):
     table = made_up.varied_molecules(120, seed)
     table.loc[: len(HOSTILE) - 1, "molecule_id"] = HOSTILE
+    table.loc[110:, "answer_smiles"] = table.at[110, "answer_smiles"]  # Shared answers widen the tables.
     table.loc[0, ["instrument", "adduct", "fallback"]] = MARKUP
     return table
 

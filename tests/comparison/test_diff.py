@@ -30,6 +30,7 @@ def diff(old_ranks, new_ranks, **columns):
             [1] * 14 + [3] * 10 + [None] * 3 + [2] * 13,
             "Yes: without the 10 molecules with the largest gain, no gain",
         ),
+        ([2] * 4, [1] * 4, "The gain is not significant even with all of them, and without the molecule with the"),
         ([1, 2], [2, 1], "There is no net change"),
     ],
 )

@@ -122,6 +122,16 @@ def test_method_diffs(tmp_path):
     assert (summary["delta"], summary["p_value"], summary["p_value_corrected"]) == (0.5, 2 / 64, 4 / 64)
 
 
+def test_a_diffs_page_puts_moved_ranks_before_moved_probabilities(tmp_path):
+    tables = {
+        "old": made_up.molecules([1, 2, 4], answer_probability=[0.1, 0.4, 0.0]),
+        "new": made_up.molecules([1, 1, 2], answer_probability=[0.9, 0.5, 0.5]),
+    }
+    write_method_diffs({name: made_up.write_folder(tmp_path / name, table) for name, table in tables.items()}, tmp_path)
+    page = (tmp_path / "old-vs-new/diff.html").read_text(encoding="utf-8")
+    assert json.loads(page.split('id="data">')[1].split("</script>")[0])["rows"]["molecule_id"] == ["m2", "m1", "m0"]
+
+
 def test_method_diffs_without_answers(tmp_path):
     tables = {"a": made_up.molecules([1, 1]), "b": made_up.molecules([1, 2], route=["class2", "class1"])}
     folders = {name: made_up.write_folder(tmp_path / name, table, answers=False) for name, table in tables.items()}

@@ -98,21 +98,19 @@ def concentration_sentence(summary: dict[str, Any]) -> str:
     change, unit = "gain" if delta > 0 else "loss", "molecule" if summary["n_answers"] == summary["n"] else "answer"
     reversing = [row for row in rows if row["delta_without"] * delta <= 0]
     failing = [row for row in rows if not row["survives"]]
-    row = next(iter(reversing or failing), rows[-1])
+    is_noise = summary["verdict"] == NOT_DISTINGUISHABLE
+    row = next(iter(reversing or ([] if is_noise else failing)), rows[-1])
     counted = unit if row["top"] == 1 else f"{row['top']} {unit}s"
     without = f"without the {counted} with the largest {change}"
+    left = abs(row["delta_without"])
     if reversing:
         return f"Yes: {without}, no {change} is left."
-    if summary["verdict"] == NOT_DISTINGUISHABLE:
-        left = rows[-1]
-        return (
-            f"The {change} may be noise in any case, and {abs(left['delta_without']):.3f} of its {abs(delta):.3f} "
-            f"is left without the largest {left['top']}."
-        )
+    if is_noise:
+        return f"The {change} is not significant even with all of them, and {without} it is {left:.3f}."
     if not failing:
-        return f"No: {without}, it is still {abs(row['delta_without']):.3f} and significant."
-    answer = "Partly" if abs(row["delta_without"]) >= abs(delta) / 2 else "Yes"
-    return f"{answer}: {without}, it is {abs(row['delta_without']):.3f} and no longer significant."
+        return f"No: {without}, it is still {left:.3f} and significant."
+    answer = "Partly" if left >= abs(delta) / 2 else "Yes"
+    return f"{answer}: {without}, it is {left:.3f} and no longer significant."
 
 
 def _slice_line(row: dict[str, Any]) -> str:

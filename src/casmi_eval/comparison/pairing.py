@@ -1,7 +1,7 @@
 """Line up results molecule by molecule, or refuse to."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from casmi_eval.assessment.answer_groups import ANSWER_GROUP, answer_groups, count_answers, shared_answers_note
-from casmi_eval.assessment.fit_spread import spread_in_words
+from casmi_eval.assessment.fit_spread import FitSpread, spread_in_words
 from casmi_eval.assessment.molecule_columns import column_or_empty, numbers
 from casmi_eval.assessment.near_misses.columns import with_right_guesses_exact
 from casmi_eval.assessment.near_misses.means import N_BEST
@@ -222,6 +222,12 @@ def _notes_on_fits(results: Sequence[Result], fits: Sequence[Fits]) -> list[str]
             f"With one fit, {', '.join(lone)} is taken to vary as much as a repeated run that it is held against."
         )
     return [*notes, OVER_FITS]
+
+
+def notes_about_fits(notes: Sequence[str], spreads: Iterable[FitSpread | None]) -> list[str]:
+    """Those of a comparison's notes that only describe the fits, and warn of nothing."""
+    endings = (OVER_FITS, *(f": {spread_in_words(spread)}." for spread in spreads if spread))
+    return [note for note in notes if note.endswith(endings)]
 
 
 def _cautions(results: Sequence[Result]) -> list[str]:

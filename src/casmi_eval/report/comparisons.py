@@ -20,7 +20,7 @@ from casmi_eval.support.formats import MANIFEST
 from casmi_eval.support.steps import SUMMARY_FILE, Resources, step
 
 
-def write_method_diffs(results: Mapping[str, Path], out: Path, *, seed: int = 0) -> str:
+def write_method_diffs(results: Mapping[str, Path], out: Path, *, seed: int = 0, threads: int = 1) -> str:
     """Diff each later method against the first, into `out/<old>-vs-<new>/`. Returns lines for the terminal."""
     first, *later = (replace(load_result(folder), name=name) for name, folder in results.items())
     # Methods that build their panels differently may share only some molecules; the diff's notes then say so.
@@ -31,12 +31,12 @@ def write_method_diffs(results: Mapping[str, Path], out: Path, *, seed: int = 0)
         folder = Path(out) / f"{first.name}-vs-{diff.summary['new']}"
         write_spreadsheet(diff.molecules, folder / "diff.csv")
         write_text(as_json(diff.summary) + "\n", folder / "diff.json")
-        write_diff_page(folder / "diff.html", diff)
+        write_diff_page(folder / "diff.html", diff, threads)
         lines.append(format_diff(diff.summary, brief=True))
     return "\n".join(lines)
 
 
-def write_method_leaderboard(results: Mapping[str, Path], out: Path, *, seed: int = 0) -> str:
+def write_method_leaderboard(results: Mapping[str, Path], out: Path, *, seed: int = 0, threads: int = 1) -> str:
     """Compare a run's methods, into `out/compare.*`. Returns lines for the terminal; none without answers."""
     entrants = [Entrant(name, replace(load_result(folder), name=name)) for name, folder in results.items()]
     if not all(entrant.result.has_answers for entrant in entrants):
@@ -48,13 +48,16 @@ def write_method_leaderboard(results: Mapping[str, Path], out: Path, *, seed: in
     write_text(latex_table(board.summary), out / "compare.tex")
     write_spreadsheet(runs_table(board.summary), out / "compare.csv")
     write_spreadsheet(molecules_table(board), out / "compare_molecules.csv")
-    write_leaderboard_page(board, out / "compare.html")
+    write_leaderboard_page(board, out / "compare.html", threads)
     return leaderboard_text.format_leaderboard(board.summary, brief=True)
 
 
-@step("diff", Resources())
-def diff_methods(out: Path, *, results: dict[str, Path], sweeps: dict[str, Path], seed: int) -> None:
-    parts = [write_method_diffs(results, out, seed=seed), write_method_leaderboard(results, out, seed=seed)]
+@step("diff", Resources(1500, threads="all"))
+def diff_methods(out: Path, *, results: dict[str, Path], sweeps: dict[str, Path], seed: int, threads: int = 1) -> None:
+    parts = [
+        write_method_diffs(results, out, seed=seed, threads=threads),
+        write_method_leaderboard(results, out, seed=seed, threads=threads),
+    ]
     for folder in sweeps.values():
         shutil.copytree(folder, out, ignore=shutil.ignore_patterns(MANIFEST, SUMMARY_FILE), dirs_exist_ok=True)
         parts.append((folder / SUMMARY_FILE).read_text(encoding="utf-8"))

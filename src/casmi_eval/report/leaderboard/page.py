@@ -12,6 +12,7 @@ from casmi_eval.comparison import leaderboard_text
 from casmi_eval.comparison.leaderboard import Leaderboard, Standing, Summary
 from casmi_eval.comparison.leaderboard_text import near_miss_means
 from casmi_eval.comparison.names import shown_path
+from casmi_eval.comparison.pairing import notes_about_fits
 from casmi_eval.comparison.verdict import BETTER, UNTRUSTED, WORSE
 from casmi_eval.report.compared_rows import ComparedRun, compared_rows
 from casmi_eval.report.headings import compared_data
@@ -89,6 +90,7 @@ def write_leaderboard_page(board: Leaderboard, path: Path, threads: int = 1) -> 
         board=summary,
         subject=compared_data(board.results, summary["n"]),
         matrix=_matrix(summary) if len(runs) > _MOST_RUNS_AS_A_LIST else None,
+        about_fits=notes_about_fits(summary["notes"], (run["fits"] for run in summary["runs"])),
         figures=figures(board),
         text=leaderboard_text,
         data={**data, "has_guesses": [not run["is_ranks_alone"] for run in summary["runs"]], "k": summary["k"]},

@@ -109,12 +109,12 @@ def _listed_structures(row: Row) -> Iterator[str | None]:
 
 def drawings_of(rows: Iterable[Row], threads: int = 1) -> Drawings:
     """The structures of as many rows from the top as a page can hold."""
-    structures: set[str | None] = set()
+    structures: set[str] = set()
     for row in rows:
         if len(structures) >= MOST_DRAWN_STRUCTURES:
             break
-        structures.update(_listed_structures(row), drawn_structures(row))
-    return depictions(filter(None, structures), threads)
+        structures.update(filter(None, [*_listed_structures(row), *drawn_structures(row)]))
+    return depictions(structures, threads)
 
 
 def _linked_first(rows: list[Row], linked: Collection[str]) -> list[Row]:

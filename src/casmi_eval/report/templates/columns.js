@@ -1,5 +1,5 @@
 // The cells and columns that the tables of all pages share.
-const THUMBNAIL = { marginX: 17, marginY: 8, leastWidth: 110, leastHeight: 62 };
+const THUMBNAIL = { marginX: 17, marginY: 10, leastWidth: 110, leastHeight: 62 };
 
 // Digits after an element are counts, and are lowered. Those after a sign are a charge.
 const formulaNodes = (formula) =>
@@ -8,9 +8,9 @@ const withNote = (content, note) => [content, note && html("small", {}, note)];
 const firstAnswer = (row) => row.answer_smiles?.split(",")[0];
 const firstGuess = (row) => (row.no_guess_reason ? null : row.smiles ?? row.top_smiles);
 
-// It lies like the `answer`, from which its shaded atoms differ. Unlike a card, it has no room for a wide frame.
-function thumbnail(smiles, answer) {
-  const graph = alignedGraph(smiles, graphOf(answer));
+// It lies like the `model`, from which its shaded atoms differ. Unlike a card, it has no room for a wide frame.
+function thumbnail(smiles, model) {
+  const graph = alignedGraph(smiles, graphOf(model));
   if (!graph) return html("span", { class: "thumbnail quiet" }, "not drawn");
   const extent = (axis, margin, least) => {
     const values = graph.atoms.map((atom) => atom[axis]);
@@ -25,9 +25,9 @@ function thumbnail(smiles, answer) {
 }
 
 // Text that is no structure has neither drawing nor formula, and is shown as it is.
-function compoundCell({ smiles, name, formula, answer, tags = [] }) {
+function compoundCell({ smiles, name, formula, model, tags = [] }) {
   return html("div", { class: "compound" },
-    thumbnail(smiles, answer),
+    thumbnail(smiles, model),
     html("div", {},
       html("div", { class: "name", title: name ?? smiles }, name ?? (formula ? null : smiles)),
       formula && html("div", { class: name ? "quiet" : "" }, formulaNodes(formula)),
@@ -38,7 +38,7 @@ const guessOf = (row) => ({
   smiles: firstGuess(row),
   name: row.name ?? row.database_id,
   formula: row.formula,
-  answer: row.rank === 1 ? undefined : firstAnswer(row),
+  model: row.model ?? (row.rank === 1 ? undefined : firstAnswer(row)),
   tags: [isProposal(row) && tag("proposal", "proposal"), row.origin === "wide" && tag("wide database")],
 });
 const answerOf = (row) => ({ smiles: firstAnswer(row), name: row.answer_name ?? row.answer?.database_id, formula: row.answer_formula });

@@ -15,7 +15,7 @@ const rankColumn = (side) => ({
   numeric: true,
   isKeptEmpty: hasAnswers,
 });
-const newGuess = guessColumn("New first guess", (row) => runOf(row, NEW));
+const newGuess = guessColumn("New first guess", (row) => ({ ...runOf(row, NEW), model: hasAnswers ? null : row.old_top_smiles }));
 
 // A structure is drawn once in a row.
 function answerCell(label, row) {
