@@ -122,7 +122,8 @@ def test_the_diff_page(visit, tmp_path, answers):
     page.get_by_label("Search").fill("<script>")
     assert column(page, "Molecule") == HOSTILE[:1]
     page.locator(".row").click()
-    assert page.locator(".opened svg").count() == 2 + answers
+    assert page.locator(".opened .card").count() == 2 + answers
+    assert page.locator(".opened svg.structure").get_attribute("aria-label") == made_up.CAFFEINE  # It is drawn once.
     page.get_by_role("link", name="First places lost" if answers else "First guesses changed").click()
     show_all(page)
     was_first, is_first = old["reciprocal_rank"] == 1, new["reciprocal_rank"] == 1
@@ -148,7 +149,8 @@ def test_the_leaderboard_narrows_its_molecules_and_saves_a_figure(visit, tmp_pat
     show_all(page)
     assert column(page, "Molecule") == never_solved
     page.click("#table .row")
-    assert page.locator(".opened svg.structure").count() == 4
+    assert page.locator(".opened .card").count() == 4
+    assert page.locator(".opened svg.structure").count() == 2  # the answer, and the guess that all runs share
     with page.expect_download() as download:
         page.click("text=Save as SVG")
     assert "second" in "".join(ElementTree.parse(download.value.path()).getroot().itertext())
@@ -252,8 +254,6 @@ def test_without_answers_the_table_has_the_queries_and_show_writes_one(visit, re
     assert "depend on its batch" in page.text_content("#top .explanation")
     assert "An estimate, not your queries' score" in page.inner_text("#panel")
     assert page.locator("#panel a[data-tag]").count() == 0
-    warnings = json.loads((folder / "findings.json").read_text())["panel_warnings"]
-    assert all(text in page.inner_text("#panel") and text not in page.inner_text("#top") for text in warnings)
     passing = page.locator("#trusted a").last
     passing.press("Enter")
     assert n_found(page) == int(passing.text_content().split()[0]) == (queries["q_value"] <= 0.2).sum()

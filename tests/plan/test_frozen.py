@@ -34,7 +34,9 @@ def test_a_frozen_model_gives_the_same_submission_and_fits_nothing(method_of, mo
 def test_a_stored_estimate_says_what_it_is_for(result_of, model):
     folder = result_of(model=model, solution=None, k=3)
     assert warned(folder, "stored with the frozen model")
-    assert "MRR@25" in (folder / "report.html").read_text(encoding="utf-8")
+    top, panel = (folder / "report.html").read_text(encoding="utf-8").split('<section id="panel">')
+    assert "Estimated MRR@25" in panel
+    assert "stored with the frozen model" in panel and "stored with the frozen model" not in top
 
 
 @pytest.mark.slow
