@@ -15,7 +15,7 @@ from casmi_eval.support.errors import InputError
 def test_the_usual_size_grows_with_the_library_and_a_stated_one_does_not(kind, size):
     opened = kind(Search())
     assert opened.size_for(8000, None, None) == size
-    assert opened.size_for(240_000, None, None).examples == 30 * size.examples
+    assert opened.size_for(240_000, None, None) == Size(30 * size.examples, 2 * size.width)
     assert opened.size_for(240_000, 5000, 24) == Size(5000, 24)
 
 

@@ -52,7 +52,7 @@ class Cleavage(LearningKind):
     feature_version = 2
     training_resources = Resources(1500, per_library_mb=0.4, threads="half", minutes=240)
     epochs, spectra_an_example = 4, 3
-    widths: ClassVar[Mapping[int, int]] = {0: 32}
+    widths: ClassVar[Mapping[int, int]] = {0: 32, 16_000: 64}  # See benchmarks/learning_curve.py.
 
     def example(self, structure: Descriptors, spectra: Spectra, conditions: Conditions) -> list[Structure]:
         """The structure once for each type of ion."""

@@ -39,7 +39,7 @@ class Fingerprint(LearningKind):
     }
     resources = Resources(1500, per_library_mb=0.3, threads="quarter")
     epochs = 10
-    widths: ClassVar[Mapping[int, int]] = {0: 256}
+    widths: ClassVar[Mapping[int, int]] = {0: 256, 16_000: 512}  # See benchmarks/learning_curve.py.
 
     def most_spectra(self, size: Size) -> int:
         return max(_AFFORDABLE_SPECTRA, size.examples // _EXAMPLES_A_SPECTRUM)
