@@ -1,23 +1,27 @@
-"""Time this checkout and release 8929eec in turn, on an otherwise idle machine.
+"""Time this checkout and release 0f01df9 in turn, on an otherwise idle machine.
 
-python benchmarks/against_release.py FOLDER OUTDIR [PART ...] [--library FULL_SIZE.parquet]
+python benchmarks/against_release.py FOLDER OUTDIR [PART ...] [--release CLONE] [--library FULL_SIZE.parquet]
 
-FOLDER holds practice/. The release is installed in OUTDIR/release. Each side has its kernels compiled first, and a
-store of its own. `frozen`, `rerun` and `predictor` need `cold` to have run.
+FOLDER holds practice/. The release is installed in OUTDIR/release, unless a clone of it is given, which then runs with
+this Python's libraries. Each side has its kernels compiled first, and a store of its own. `frozen`, `rerun` and
+`predictor` need `cold` to have run.
 """
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 from timed_run import Cost, run_config, timed
 
-RELEASE, CHECKOUT = "8929eec", Path(__file__).resolve().parents[1]
+RELEASE, CHECKOUT = "0f01df9", Path(__file__).resolve().parents[1]
 PARTS = ("example", "cold", "frozen", "rerun", "predictor", "test")
 QUIET = ("--quiet", "all")
 
@@ -26,19 +30,21 @@ QUIET = ("--quiet", "all")
 class Side:
     name: str
     root: Path
-    settings: dict
+    python: Path = Path(sys.executable)
 
-    @property
-    def python(self) -> Path:
-        return Path(sys.executable) if self.root == CHECKOUT else self.root / ".venv/bin/python"
+    def run(self, part: Callable[["Side"], Cost]) -> Cost:
+        """With this side's code first on the path, whichever is installed."""
+        with patch.dict(os.environ, PYTHONPATH=str(self.root / "src")):
+            return part(self)
 
 
-def install_release(folder: Path) -> None:
+def installed_release(folder: Path) -> Side:
     if not folder.exists():
         folder.mkdir(parents=True)
         archive = subprocess.run(["git", "archive", RELEASE], cwd=CHECKOUT, capture_output=True, check=True).stdout
         subprocess.run(["tar", "-x"], cwd=folder, input=archive, check=True)
     subprocess.run(["make", "--silent", ".venv/.dev"], cwd=folder, check=True)
+    return Side("old", folder, folder / ".venv/bin/python")
 
 
 def emptied(folder: Path) -> Path:
@@ -54,11 +60,10 @@ class Bench:
     def config(self, side: Side, store: str = "cold") -> dict:
         files = {"library": "train.parquet", "structures": "structures.csv.gz", "queries": "test.parquet"}
         config = {key: str(self.practice / name) for key, name in files.items()}
-        return config | side.settings | {"outdir": str(self.outdir / side.name / store)}
+        return config | {"outdir": str(self.outdir / side.name / store)}
 
     def example(self, side: Side) -> Cost:
-        settings = [f"{key}={value}" for key, value in side.settings.items()]
-        command = [side.python, "-m", "casmi_eval", "run", *QUIET, *(["--config", *settings] if settings else [])]
+        command = [side.python, "-m", "casmi_eval", "run", *QUIET]
         return timed(command, emptied(self.outdir / side.name / "example"))
 
     def cold(self, side: Side) -> Cost:
@@ -81,9 +86,8 @@ class Bench:
         config["work_dir"] = self.config(side)["outdir"] + "/_work"
         cost = run_config(config, *QUIET, python=side.python)
         print(f"{side.name}: nothing to do, {run_config(config, python=side.python).seconds:.1f} s")
-        if side.root == CHECKOUT:
-            for change in ({"prior": "plant_species"}, {"evidence": ["library", "analog", "fragments", "cleavage"]}):
-                print(f"{side.name}: {change}, {run_config(config | change, *QUIET)}")
+        for change in ({"prior": "plant_species"}, {"evidence": ["library", "analog", "fragments", "cleavage"]}):
+            print(f"{side.name}: {change}, {run_config(config | change, *QUIET, python=side.python)}")
         return cost
 
     def predictor(self, side: Side) -> Cost:
@@ -110,33 +114,31 @@ class Bench:
         return cost
 
 
+def cell_of(cost: Cost) -> str:
+    on_all_cores = f" ({cost.processor_seconds:.3g} s of processor time)" if cost.processor_seconds else ""
+    return f"{cost.seconds:.3g} s{on_all_cores}, {cost.peak_gb:.2f} GB"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("outdir", type=Path)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}, by default; or full_size")
+    parser.add_argument("--release", type=Path, help=f"a clone of {RELEASE}")
     parser.add_argument("--library", type=Path, help="for full_size")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - {*PARTS, *(["full_size"] if arguments.library else [])}:
         parser.error(f"unknown part {unknown.pop()}; full_size needs --library")
     outdir = arguments.outdir.resolve()
-    install_release(outdir / "release")
-    release = Side("old", outdir / "release", {})
-    same_work, generating = Side("new", CHECKOUT, {"generate": False}), Side("generating", CHECKOUT, {})
+    release = Side("old", arguments.release.resolve()) if arguments.release else installed_release(outdir / "release")
+    checkout = Side("new", CHECKOUT)
     bench = Bench(arguments.folder.resolve() / "practice", outdir, arguments.library and arguments.library.resolve())
-    for side in (release, generating):
+    for side in (release, checkout):
         if not (outdir / side.name / "example").exists():
-            bench.example(side)  # It compiles the kernels.
+            side.run(bench.example)  # It compiles the kernels.
     for part in arguments.parts or PARTS:
-        sides = [same_work] if part in ("rerun", "test", "full_size") else [same_work, generating]
-        old = getattr(bench, part)(release)
-        for side in sides:
-            new = getattr(bench, part)(side)
-            print(
-                f"| {part}, {side.name} | {old.seconds:.3g} s, {old.peak_gb:.2f} GB | "
-                f"{new.seconds:.3g} s, {new.peak_gb:.2f} GB | {old.seconds / new.seconds:.2f} |",
-                flush=True,
-            )
+        old, new = (side.run(getattr(bench, part)) for side in (release, checkout))
+        print(f"| {part} | {cell_of(old)} | {cell_of(new)} | {old.seconds / new.seconds:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
