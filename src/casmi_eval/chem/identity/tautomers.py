@@ -23,6 +23,7 @@ class HydrogenMap(NamedTuple):
 
     hydrogens: Counter[int]
     systems: list[set[int]]
+    on_carbon: int  # a hash of where the carbons' hydrogens lie
 
 
 def _grow(anchor: int, flexible: set[int], neighbours: list[list[int]], can_enolise: list[bool]) -> set[int]:
@@ -84,7 +85,8 @@ def hydrogen_map(smiles: str) -> HydrogenMap | None:
     hydrogens: Counter[int] = Counter()
     for colour, count, charge in zip(colours, counts, charges, strict=True):
         hydrogens[colour] += count - charge
-    return HydrogenMap(hydrogens, [{colours[atom] for atom in system} for system in systems])
+    on_carbon = sum(colours[atom] * counts[atom] for atom, element in enumerate(elements) if element == 6)
+    return HydrogenMap(hydrogens, [{colours[atom] for atom in system} for system in systems], on_carbon)
 
 
 Systems = frozenset[frozenset[int]]

@@ -57,15 +57,23 @@ def _charge(smiles: str) -> int | None:
     return None if mol is None else int(Chem.GetFormalCharge(mol))
 
 
+def _are_surely_apart(first: str, second: str) -> bool:
+    """Spaces tell nothing of two structures whose carbons have the same hydrogens, so theirs are not followed."""
+    ours, theirs = hydrogen_map(first), hydrogen_map(second)
+    if ours and theirs and ours.on_carbon == theirs.on_carbon:
+        return False
+    return spaces_are_apart(first, second, TAUTOMER_LIMIT)
+
+
 def _are_twins(first: str, second: str, identity: Identity, if_open: IfOpen) -> bool:
+    if identity == "inchikey14":
+        return share_a_key(first, second, identity)
+    if if_open != "together" and _are_surely_apart(first, second):
+        return False
     if share_a_key(first, second, "inchikey14"):
         return True
-    if identity == "inchikey14":
-        return False
     if if_open in ("search", "apart") and _charge(first) != _charge(second):
         return False  # No search leads from an ion to its neutral form.
-    if if_open != "together" and spaces_are_apart(first, second, TAUTOMER_LIMIT):
-        return False
     meet = _meet(first, second, _SHORT_SEARCH)
     if meet:
         return True
