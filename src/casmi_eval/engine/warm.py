@@ -19,6 +19,11 @@ from tempfile import TemporaryDirectory
 from typing import NoReturn
 
 SOCKET_VARIABLE = "CASMI_EVAL_WARM_SOCKET"
+# For glibc's allocator, which reads them as a process starts. RDKit frees and takes again thousands of small blocks for
+# each structure, and NumPy large ones that would each be mapped anew.
+_ALLOCATOR_VARIABLE = "GLIBC_TUNABLES"
+_ALLOCATOR_SETTINGS = {"tcache_count": 512, "mxfast": 0, "mmap_threshold": 32 * 2**20, "trim_threshold": 64 * 2**20}
+_TUNABLES = ":".join(f"glibc.malloc.{name}={value}" for name, value in _ALLOCATOR_SETTINGS.items())
 
 
 class WarmProcess:
@@ -33,7 +38,10 @@ class WarmProcess:
             command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), *modules]
             # It inherits the mask, so that an early Ctrl-C waits until it can be ignored.
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+            environment = {_ALLOCATOR_VARIABLE: _TUNABLES, **os.environ}
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], env=environment
+            )
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         os.environ[SOCKET_VARIABLE] = address
 
@@ -72,6 +80,8 @@ def _serve(listener: socket.socket, modules: list[str]) -> None:
     from casmi_eval.engine import runner
     from casmi_eval.support.parallel import end_with_parent
 
+    if os.environ.get(_ALLOCATOR_VARIABLE) == _TUNABLES:
+        del os.environ[_ALLOCATOR_VARIABLE]  # A program of the user's, which a step starts, is left as it is.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Ended jobs need no waiting for.
