@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from casmi_eval.candidates.generation.proposing import Attempt, Proposer
+from casmi_eval.candidates.generation.proposing import Products, Proposer
 from casmi_eval.candidates.generation.seeds import Analogs
 from casmi_eval.chem.describe import describe_batch
-from casmi_eval.chem.graphs.reading import DOUBLE, HYDROGENS, Graphs, graph_at, read_graphs
-from casmi_eval.chem.graphs.surgery import BOND, ROUNDS, SIZE, STAYS, bridges, colours, hash_of, part_of
+from casmi_eval.chem.graphs.reading import DOUBLE, ELEMENT, HYDROGENS, IN_RING, Graph, Graphs, graph_at, read_graphs
+from casmi_eval.chem.graphs.surgery import BOND, ROUNDS, SIZE, STAYS, bridges, colours, hash_of, part_of, stir
+from casmi_eval.chem.graphs.walking import depth_first
 from casmi_eval.chem.tanimoto import tanimoto
 from casmi_eval.database.database import Database
 from casmi_eval.library.library import Library
@@ -22,37 +23,71 @@ from casmi_eval.support.compiled import kernel, wide
 
 _LARGEST_GROUP = 14  # atoms, as in mining
 _MOST_ALIKE = 200
+_NO_CORE = 0  # as a core's sum: the group is too large, or the bond is not double
 
 
 @kernel
-def _cores(graphs: Graphs, row: int) -> Array:
-    """The hashes of the structure itself, and of what is left when it loses one group or one double bond."""
-    graph = graph_at(graphs, row)
+def _core_sums(graph: Graph, cuts: Array) -> Array:
+    """For each of `_core_hash`'s cores, a sum over its atoms. Equal cores have equal sums, which are far cheaper."""
     atoms, bonds, _ = graph
-    cuts = bridges(graph)
-    found = np.full(1 + len(cuts) + len(bonds), hash_of(colours(graph, wide(ROUNDS))))
-    for number in range(len(cuts)):
-        if cuts[number, SIZE] <= min(_LARGEST_GROUP, len(atoms) // 2):
-            found[1 + number] = hash_of(
-                colours(part_of(graph, cuts[number, BOND], cuts[number, STAYS])[0], wide(ROUNDS))
-            )
+    (place, below), before = depth_first(len(atoms), bonds), np.zeros(len(atoms) + 1, np.int64)
+    for atom in range(len(atoms)):
+        before[place[atom] + 1] = stir(wide(atoms[atom, ELEMENT]), wide(atoms[atom, IN_RING])) + atoms[atom, HYDROGENS]
+    for atom in range(len(atoms)):
+        before[atom + 1] += before[atom]
+    whole, sums = before[-1], np.full(1 + len(cuts) + len(bonds), _NO_CORE)
+    sums[0] = whole
+    for cut in range(len(cuts)):
+        if cuts[cut, SIZE] <= min(_LARGEST_GROUP, len(atoms) // 2):
+            start, stop = below[cuts[cut, BOND], 0], below[cuts[cut, BOND], 1]
+            under = before[stop] - before[start]
+            sums[1 + cut] = 1 + (under if place[cuts[cut, STAYS]] == start else whole - under)
     for bond in range(len(bonds)):
         if bonds[bond, 2] == DOUBLE:
-            saturated = atoms.copy()
-            saturated[bonds[bond, 0], HYDROGENS] += 1
-            saturated[bonds[bond, 1], HYDROGENS] += 1
-            found[1 + len(cuts) + bond] = hash_of(colours((saturated, bonds, graph[2]), wide(ROUNDS)))
-    return found
+            sums[1 + len(cuts) + bond] = whole + 2
+    return sums
+
+
+@kernel
+def _core_hash(graph: Graph, cuts: Array, core: int) -> int:
+    """The cores are the structure itself, what is left by each of its `bridges`, and it with each bond saturated."""
+    if core > len(cuts):
+        saturated, bond = graph[0].copy(), core - 1 - len(cuts)
+        for side in range(2):
+            saturated[graph[1][bond, side], HYDROGENS] += 1
+        graph = (saturated, graph[1], graph[2])
+    elif core:
+        graph = part_of(graph, cuts[core - 1, BOND], cuts[core - 1, STAYS])[0]
+    return hash_of(colours(graph, wide(ROUNDS)))
+
+
+@kernel
+def _any_shares_a_core(graphs: Graphs) -> bool:
+    """Whether any of the other structures does so with the first."""
+    first = graph_at(graphs, wide(0))
+    first_cuts = bridges(first)
+    first_sums = _core_sums(first, first_cuts)
+    first_hashes = np.zeros(len(first_sums), np.int64)
+    for core in range(len(first_sums)):
+        if first_sums[core] != _NO_CORE:
+            first_hashes[core] = _core_hash(first, first_cuts, core)
+    for row in range(1, len(graphs.atom_starts) - 1):
+        graph = graph_at(graphs, row)
+        if not len(graph[0]):
+            continue
+        cuts = bridges(graph)
+        sums = _core_sums(graph, cuts)
+        for core in range(len(sums)):
+            may_be_shared = sums[core] != _NO_CORE and sums[core] in first_sums
+            if may_be_shared and _core_hash(graph, cuts, core) in first_hashes:
+                return True
+    return False
 
 
 def is_one_edit_away(answer: str, others: Array) -> bool:
     """Whether any of the others differs by one group or double bond that is added, removed, replaced or moved."""
     graphs = read_graphs([answer, *others])
-    rows = np.flatnonzero(np.diff(graphs.atom_starts)).tolist()
-    if rows[:1] != [0]:
-        return False
-    own = set(_cores(graphs, 0).tolist())
-    return any(not own.isdisjoint(_cores(graphs, row).tolist()) for row in rows[1:])
+    return bool(graphs.atom_starts[1]) and _any_shares_a_core(graphs)
 
 
 def _most_alike(proposer: Proposer, view: MaskedView, smiles: str, morgan: Array, mass_da: Array) -> Array:
@@ -78,10 +113,10 @@ def judge_reach(
             continue
         facts, arrays = describe_batch([answers[query.molecule].split(",")[0]])
         smiles, view = facts.smiles[0], MaskedView.of(library, database, query)
-        outcome = attempt("generated source", query, partial(proposer.attempt, cleaned.of(query), view))
-        tried = outcome if isinstance(outcome, Attempt) else None
+        outcome = attempt("generated source", query, partial(proposer.products, cleaned.of(query), view))
+        tried = outcome if isinstance(outcome, Products) else None
         has_a_seed = bool(tried and is_one_edit_away(smiles, tried.seeds.smiles))
-        if tried and proposer.hashes_of([smiles])[0] in tried.hashes:
+        if tried and proposer.has_made(tried, smiles):
             category = "proposal_cut"
         else:
             category = "edit_not_made" if has_a_seed else "no_seed_in_reach"

@@ -16,6 +16,7 @@ from casmi_eval.chem.identity.keys import stable_hash
 from casmi_eval.chem.identity.skeletons import colours_of_graphs, skeleton_of, sums_by_structure
 from casmi_eval.chem.parent import atoms_mass_da, without_zwitterion
 from casmi_eval.support.arrays import Array, expand_ranges, offsets_of
+from casmi_eval.support.compiled import kernel
 
 _GENERATORS = {
     "morgan": rdFingerprintGenerator.GetMorganGenerator(
@@ -50,13 +51,14 @@ class Facts(NamedTuple):
     tiebreak: Array
 
 
+@kernel
 def _element_counts(atom_starts: Array, atoms: Array) -> Array:
     """By structure and atomic number."""
-    n_structures = len(atom_starts) - 1
-    owner = np.arange(n_structures).repeat(np.diff(atom_starts))
-    counts = np.bincount(owner * _N_ELEMENTS + atoms[:, ELEMENT], minlength=n_structures * _N_ELEMENTS)
-    counts = counts.reshape(n_structures, _N_ELEMENTS)
-    counts[:, 1] += np.bincount(owner, atoms[:, HYDROGENS], n_structures).astype(np.int64)
+    counts = np.zeros((len(atom_starts) - 1, _N_ELEMENTS), np.int16)
+    for row in range(len(counts)):
+        for atom in range(atom_starts[row], atom_starts[row + 1]):
+            counts[row, atoms[atom, ELEMENT]] += 1
+            counts[row, 1] += atoms[atom, HYDROGENS]
     return counts
 
 

@@ -24,10 +24,12 @@ from casmi_eval.chem.graphs.surgery import (
     stir,
 )
 from casmi_eval.support.arrays import Array
+from casmi_eval.support.borrowing import borrowed
 from casmi_eval.support.compiled import kernel, wide
 
 CONTEXTS = 3  # A site's context is its surroundings out to 0, 1 and 2 bonds.
 _LARGEST_GROWTH = 40  # atoms
+_NOT_YET = 0  # in `_Sites`, as a group's hash
 
 
 class Products(NamedTuple):
@@ -89,22 +91,84 @@ def is_first_of_its_colour(own: Array, atom: int) -> bool:
     return True
 
 
+class _Sites(NamedTuple):
+    """Where the seeds can be edited. A seed takes several edits, so each part is found once, when first needed."""
+
+    has_hydrogens: Array  # by seed: whether the next two are filled
+    hydrogen_bits: Array  # by atom: its `site_bit`, if it has a hydrogen and is the first of its colour
+    hydrogen_contexts: Array
+    has_cuts: Array  # by seed: whether the next two are filled
+    cuts: Array  # two rows for each bond, which start with the seed's `bridges`
+    cut_bits: Array  # by row of `cuts`: the `site_bit` of the atom that stays, and 0 past the bridges
+    group_hashes: Array  # by row of `cuts`
+
+
+def _no_sites_yet(seeds: Graphs) -> _Sites:
+    n_seeds, n_atoms, n_cuts = len(seeds.atom_starts) - 1, len(seeds.atoms), 2 * len(seeds.bonds)
+    return _Sites(
+        has_hydrogens=np.zeros(n_seeds, bool),
+        hydrogen_bits=np.zeros(n_atoms, np.uint8),
+        hydrogen_contexts=np.empty((n_atoms, CONTEXTS), np.int64),
+        has_cuts=np.zeros(n_seeds, bool),
+        cuts=np.empty((n_cuts, SIZE + 1), np.int16),
+        cut_bits=np.zeros(n_cuts, np.uint8),
+        group_hashes=np.full(n_cuts, _NOT_YET, np.int64),
+    )
+
+
 @kernel
-def _replace(seed: Graph, book: Compiled, edit: int, out: Products, row: int) -> int:
-    is_aromatic = aromatic_atoms(seed)
-    if book.old_hash[edit] == HYDROGEN_HASH:
-        own = colours(seed, wide(ROUNDS))
-        for atom in range(len(seed[0])):
-            may_bear_it = site_bit(seed, atom, is_aromatic[atom]) & book.sites[edit]
-            if seed[0][atom, HYDROGENS] and may_bear_it and is_first_of_its_colour(own, atom):
-                row = _put_group(seed, atom, own[:CONTEXTS, atom].copy(), book, edit, out, row)
-        return row
-    for cut in bridges(seed):
-        if cut[SIZE] == book.old_size[edit] and site_bit(seed, cut[STAYS], is_aromatic[cut[STAYS]]) & book.sites[edit]:
-            group, root = part_of(seed, cut[BOND], cut[LEAVES])
-            if rooted_hash(group, root) == book.old_hash[edit]:
-                core, site = part_of(seed, cut[BOND], cut[STAYS])
-                row = _put_group(core, site, colours(core, wide(CONTEXTS - 1))[:, site].copy(), book, edit, out, row)
+def _find_hydrogens(seed: Graph, first: int, sites: _Sites) -> None:
+    """`first` is the place of the seed's first atom in `sites`."""
+    own, is_aromatic = colours(seed, wide(ROUNDS)), aromatic_atoms(seed)
+    for atom in range(len(is_aromatic)):
+        if seed[0][atom, HYDROGENS] and is_first_of_its_colour(own, atom):
+            sites.hydrogen_bits[first + atom] = site_bit(seed, atom, is_aromatic[atom])
+            for radius in range(CONTEXTS):
+                sites.hydrogen_contexts[first + atom, radius] = own[radius, atom]
+
+
+@kernel
+def _find_cuts(seed: Graph, first: int, sites: _Sites) -> None:
+    """`first` is the place of the seed's first cut in `sites`."""
+    cuts, is_aromatic = bridges(seed), aromatic_atoms(seed)
+    for cut in range(len(cuts)):
+        sites.cut_bits[first + cut] = site_bit(seed, cuts[cut, STAYS], is_aromatic[cuts[cut, STAYS]])
+        for column in range(SIZE + 1):
+            sites.cuts[first + cut, column] = cuts[cut, column]
+
+
+@kernel
+def _replace_hydrogen(
+    seeds: Graphs, number: int, sites: _Sites, book: Compiled, edit: int, out: Products, row: int
+) -> int:
+    seed, first = graph_at(seeds, number), seeds.atom_starts[number]
+    if not sites.has_hydrogens[number]:
+        _find_hydrogens(seed, first, sites)
+        sites.has_hydrogens[number] = True
+    for atom in range(len(seed[0])):
+        if sites.hydrogen_bits[first + atom] & book.sites[edit]:
+            row = _put_group(seed, atom, sites.hydrogen_contexts[first + atom], book, edit, out, row)
+    return row
+
+
+@kernel
+def _replace_group(
+    seeds: Graphs, number: int, sites: _Sites, book: Compiled, edit: int, out: Products, row: int
+) -> int:
+    seed, first = graph_at(seeds, number), 2 * seeds.bond_starts[number]
+    if not sites.has_cuts[number]:
+        _find_cuts(seed, first, sites)
+        sites.has_cuts[number] = True
+    for cut in range(first, first + 2 * len(seed[1])):
+        if not sites.cut_bits[cut] & book.sites[edit] or sites.cuts[cut, SIZE] != book.old_size[edit]:
+            continue
+        bond = wide(sites.cuts[cut, BOND])
+        if sites.group_hashes[cut] == _NOT_YET:
+            group, root = part_of(seed, bond, wide(sites.cuts[cut, LEAVES]))
+            sites.group_hashes[cut] = rooted_hash(group, root)
+        if sites.group_hashes[cut] == book.old_hash[edit]:
+            core, site = part_of(seed, bond, wide(sites.cuts[cut, STAYS]))
+            row = _put_group(core, site, colours(core, wide(CONTEXTS - 1))[:, site].copy(), book, edit, out, row)
     return row
 
 
@@ -134,16 +198,19 @@ def _change_orders(seed: Graph, book: Compiled, edit: int, out: Products, row: i
 
 
 @kernel
-def _apply(seeds: Graphs, rows: Array, edits: Array, book: Compiled, out: Products) -> int:
+def _apply(seeds: Graphs, rows: Array, edits: Array, sites: _Sites, book: Compiled, out: Products) -> int:
+    seeds, sites, book, out = borrowed(seeds), borrowed(sites), borrowed(book), borrowed(out)
     row = wide(0)
     for job in range(len(rows)):
         seed, first = graph_at(seeds, rows[job]), row
         if len(seed[0]) == 0 or row == len(out.job):
             continue
-        if book.action[edits[job]] == REPLACE:
-            row = _replace(seed, book, edits[job], out, row)
-        else:
+        if book.action[edits[job]] != REPLACE:
             row = _change_orders(seed, book, edits[job], out, row)
+        elif book.old_hash[edits[job]] == HYDROGEN_HASH:
+            row = _replace_hydrogen(seeds, rows[job], sites, book, edits[job], out, row)
+        else:
+            row = _replace_group(seeds, rows[job], sites, book, edits[job], out, row)
         for made in range(first, row):
             out.job[made] = job
     return row
@@ -153,19 +220,21 @@ def apply_edits(seeds: Graphs, rows: Array, edits: Array, book: Compiled, most: 
     """Job by job, each a row of `seeds` and an edit, until there are `most` products."""
     largest = np.diff(seeds.atom_starts)[rows].max(initial=0) + _LARGEST_GROWTH
     out = Products(room_for(most, most * largest), np.zeros(most, np.int64), np.zeros(most))
-    count = _apply(seeds, np.ascontiguousarray(rows, np.int64), np.ascontiguousarray(edits, np.int64), book, out)
+    rows, edits = np.ascontiguousarray(rows, np.int64), np.ascontiguousarray(edits, np.int64)
+    count = _apply(seeds, rows, edits, _no_sites_yet(seeds), book, out)
     return Products(out.graphs.first(count), out.job[:count], out.log_rate[:count])
 
 
 @kernel
 def _survey(graphs: Graphs, surroundings: Array, hashes: Array, familiarity: Array) -> None:
+    graphs = borrowed(graphs)
     for row in range(len(hashes)):
         own = colours(graph_at(graphs, row), wide(ROUNDS))
         hashes[row] = hash_of(own)
         for radius in range(1, CONTEXTS):
             least, rarity = np.inf, 0.0
-            for colour in own[radius]:
-                count = surroundings[(colour >> 16) % len(surroundings)]
+            for atom in range(own.shape[1]):
+                count = surroundings[(own[radius, atom] >> 16) % len(surroundings)]
                 least, rarity = min(least, count), rarity + 1 / np.sqrt(1 + count)
             familiarity[row, 2 * radius - 2], familiarity[row, 2 * radius - 1] = np.log1p(least), -rarity
 

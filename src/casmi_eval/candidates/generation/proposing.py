@@ -5,6 +5,7 @@ Every stage is bounded by a count, so a large molecule takes little longer than 
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,13 +47,22 @@ _SECOND_WEIGHTS = {
 }
 
 
+class Products(NamedTuple):
+    """All that was made for a molecule, and from what."""
+
+    query: QuerySpectra  # as its likeliest ions
+    analogs: Analogs
+    mass_da: Array
+    seeds: Seeds
+    made: Made
+
+
 @dataclass(frozen=True)
 class Attempt:
     """All that was tried for a molecule. `rows` are the kept products' among `made`, best first."""
 
     seeds: Seeds
     made: Made
-    hashes: Array  # of `made`
     rows: Array
     features: dict[str, Array]  # of the kept ones
 
@@ -88,12 +98,11 @@ def _formula_shares(graphs: Graphs, query: QuerySpectra) -> Array:
     return (is_explained * query.spectra.weight).sum(1)[formula_of] / len(query.usable)
 
 
-def _formula_fits(graphs: Graphs, query: QuerySpectra) -> Array:
-    """How likely each product's formula is, as it was found without any structure. It is 0 if none was found."""
-    masses_da = formulas_and_masses(graphs)[1]
+def _formula_fits(graphs: Graphs, rows: Array, query: QuerySpectra) -> Array:
+    """How likely the formula of each of `rows` is, as it was found without any structure. It is 0 if none was found."""
     if query.formulas is None or not len(query.formulas.score):
-        return np.zeros(len(masses_da))
-    distinct_da, distinct_of = np.unique(masses_da, return_inverse=True)
+        return np.zeros(len(rows))
+    distinct_da, distinct_of = np.unique(formulas_and_masses(graphs)[1][rows], return_inverse=True)
     return query.formulas.log_probabilities(distinct_da)[distinct_of]
 
 
@@ -164,17 +173,26 @@ class Proposer:
         number, hypothesis = chosen
         return replace(hypothesis.applied_to(query), formulas=query.formulas.under(number))
 
-    def attempt(self, query: QuerySpectra, view: MaskedView) -> Attempt | None:
-        """None if no spectrum of the library is at all like the molecule's."""
+    def products(self, query: QuerySpectra, view: MaskedView) -> Products | None:
+        """Make all products. None if no spectrum of the library is at all like the molecule's."""
         query = self._as_its_likeliest_ions(query)
         analogs, mass_da = Analogs.of(query.spectra, view.library), self._masses_da(query)
         if not len(analogs.smiles) or not len(mass_da):
             return None
         seeds = self.seeds(analogs, view, mass_da, self._settings.seeds)
-        made = self._make(seeds, len(analogs.smiles), mass_da)
+        return Products(query, analogs, mass_da, seeds, self._make(seeds, len(analogs.smiles), mass_da))
+
+    def has_made(self, products: Products, smiles: str) -> bool:
+        return bool(self.hashes_of([smiles])[0] in survey(products.made.graphs, self._book.compiled.counts)[0])
+
+    def attempt(self, query: QuerySpectra, view: MaskedView) -> Attempt | None:
+        """Keep the best of `products`."""
+        if (products := self.products(query, view)) is None:
+            return None
+        query, analogs, mass_da, seeds, made = products
         hashes, familiarity = survey(made.graphs, self._book.compiled.counts)
         if not len(hashes):
-            return Attempt(seeds, made, hashes, hashes, {})
+            return Attempt(seeds, made, hashes, {})
         rows, features = _distinct(made, seeds, hashes)
         features |= {"rarest_near": familiarity[rows, 0], "familiarity_near": familiarity[rows, 1]}
         features |= {"rarest": familiarity[rows, 2], "familiarity": familiarity[rows, 3]}
@@ -182,7 +200,7 @@ class Proposer:
         def keep(chosen: Array) -> tuple[Array, dict[str, Array]]:
             return rows[chosen], {name: values[chosen] for name, values in features.items()}
 
-        features["formula_fit"] = _formula_fits(made.graphs.take(rows), query)
+        features["formula_fit"] = _formula_fits(made.graphs, rows, query)
         features["is_known"] = np.isin(hashes[rows], self._known_hashes(seeds, view, mass_da))
         if self._book.n_mined >= _ENOUGH_TO_RULE_OUT:
             is_plausible = features["rarest_near"] > 0
@@ -191,7 +209,7 @@ class Proposer:
             is_plausible[~is_plausible] = is_as_odd[seed_of]
             rows, features = keep(is_plausible)
         if features["is_known"].all():
-            return Attempt(seeds, made, hashes, rows[:0], {})
+            return Attempt(seeds, made, rows[:0], {})
         rows, features = keep(_best(features, _FIRST_WEIGHTS, _CHECKED_PER_KEPT * self._settings.keep)[0])
         features |= _spectral_features(made.graphs.take(rows), query, analogs)
         rows, features = keep(features["formula"] >= _LEAST_FORMULA_SHARE * features["formula"].max())
@@ -199,7 +217,7 @@ class Proposer:
         # Where the seeds lead best to a known structure, the answer is seldom a new one.
         best_known = features["score"][features["is_known"]].max(initial=-np.inf)
         features["lead"] = (features["score"] - best_known).clip(-_LONGEST_LEAD, _LONGEST_LEAD)
-        return Attempt(seeds, made, hashes, *keep(order[~features["is_known"][order]][: self._settings.keep]))
+        return Attempt(seeds, made, *keep(order[~features["is_known"][order]][: self._settings.keep]))
 
     def described(self, attempt: Attempt) -> tuple[list[str], Array, list[str]]:
         """The kept products' SMILES, their parents' and their edits."""

@@ -21,6 +21,7 @@ from casmi_eval.chem.graphs.surgery import (
     room_for,
 )
 from casmi_eval.support.arrays import Array, expand_ranges
+from casmi_eval.support.borrowing import borrowed
 from casmi_eval.support.compiled import kernel, wide
 
 _SMALLEST_PART, _MOST_PARTS = 4, 1200
@@ -35,7 +36,7 @@ class Joined(NamedTuple):
 
 @kernel
 def _cut_up(seeds: Graphs, rows: Array, parts: Graphs, facts: Array) -> int:
-    count = wide(0)
+    seeds, parts, count = borrowed(seeds), borrowed(parts), wide(0)
     for row in rows:
         seed = graph_at(seeds, row)
         if not len(seed[0]):
@@ -53,6 +54,7 @@ def _cut_up(seeds: Graphs, rows: Array, parts: Graphs, facts: Array) -> int:
 
 @kernel
 def _join(parts: Graphs, roots: Array, firsts: Array, seconds: Array, out: Graphs) -> None:
+    parts, out = borrowed(parts), borrowed(out)
     for row in range(len(firsts)):
         first, second = firsts[row], seconds[row]
         add_joined(out, row, graph_at(parts, first), roots[first], graph_at(parts, second), roots[second])
