@@ -41,7 +41,7 @@ def without_answers(folder: Path, share: float, target: Path) -> str:
     answers = sorted(set(pd.read_csv(folder / "casmi2016/solution.csv")["smiles"]), key=stable_hash)
     removed = set(written_skeletons(answers[: round(share * len(answers))]).values())
     table = pd.read_csv(folder / "practice/structures.csv.gz", dtype=str, keep_default_na=False)
-    components = table["smiles"].str.split(".").explode()
+    components = table["canonical_smiles"].str.split(".").explode()
     skeletons = written_skeletons(components)
     is_removed = pd.Series([skeletons.get(text) in removed for text in components], components.index)
     table[~is_removed.groupby(level=0).any()].to_csv(target, index=False)

@@ -77,7 +77,8 @@ def test_the_result_tells_what_the_wide_database_bought(result_of, wide):
     assert curve[effects["queries"]["pool_size"]]["mrr"] == pytest.approx(metrics["mrr"])
     assert curve[0]["mrr"] == pytest.approx(record(result_of(**wide, wide=False), "metrics")["mrr"])
     assert metrics["by_slice"]["class 2"]["only in the wide database"]["n"] == effects["queries"]["n_only_wide"]
-    assert "Wide database" in (result / "report.html").read_text(encoding="utf-8")
+    assert 'id="wide"' in (result / "report.html").read_text(encoding="utf-8")
+    assert 'id="wide"' not in (result_of(**wide, wide=False) / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_panel_molecule_has_its_answer_in_the_wide_pool_only_if_it_is_meant_to(method_of, wide):

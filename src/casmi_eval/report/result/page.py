@@ -69,7 +69,10 @@ def write_report(
         table = judged_rows(molecules, details, leaks, threads, linked)
     of_labels = {label[name] for label in shown_labels for name in ("guess_smiles", "answer_smiles")}
     table["drawings"] += depictions(of_labels.difference(dict(table["drawings"])))
-    slices, bought = _slices(metrics), wide.bought(findings.get("wide", []))
+    slices = _slices(metrics)
+    # A frozen model tells of the wide database that it was fitted with, even where it now runs without one.
+    uses_wide = "wide_structures" in settings and settings.get("wide") != "false"
+    bought = wide.bought(findings.get("wide", []) if uses_wide else [])
     write_page(
         path,
         "result.html",
