@@ -364,6 +364,7 @@ def test_a_row_shows_its_compound_and_search_finds_it(visit, result_of):
     assert all(
         text in row.text_content() for text in (wanted["name"], wanted["formula"], f"{wanted['precursor_mz']:.4f}")
     )
+    row.scroll_into_view_if_needed()
     assert row.locator("svg.structure").first.get_attribute("aria-label") == wanted["smiles"]
     page.get_by_label("Class", exact=True).select_option("3")
     page.get_by_role("button", name="Clear filters").click()

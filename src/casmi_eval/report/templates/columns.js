@@ -10,8 +10,11 @@ const firstGuess = (row) => (row.no_guess_reason ? null : row.smiles ?? row.top_
 
 // It lies like the `model`, from which its shaded atoms differ. Unlike a card, it has no room for a wide frame.
 function thumbnail(smiles, model) {
-  const graph = alignedGraph(smiles, graphOf(model));
-  if (!graph) return html("span", { class: "thumbnail quiet" }, "not drawn");
+  const aligned = alignedGraph(smiles, graphOf(model));
+  if (!aligned) return html("span", { class: "thumbnail quiet" }, "not drawn");
+  // With little in common, to turn it would only make it smaller.
+  const isUnlike = aligned.marked.size > aligned.atoms.length / 2;
+  const graph = isUnlike ? { ...graphOf(smiles), marked: aligned.marked } : aligned;
   const extent = (axis, margin, least) => {
     const values = graph.atoms.map((atom) => atom[axis]);
     const [low, high] = [Math.min(...values), Math.max(...values)];
@@ -24,10 +27,28 @@ function thumbnail(smiles, model) {
   return html("span", { class: "thumbnail" }, drawing);
 }
 
+// Aligning takes time, so a row's structures are drawn only as it nears the screen, or for printing.
+const awaitedThumbnails = new WeakMap();
+function drawAwaited(place) {
+  nearTheScreen.unobserve(place);
+  place.replaceWith(awaitedThumbnails.get(place)());
+}
+const nearTheScreen = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => drawAwaited(entry.target)),
+  { rootMargin: "800px" });
+addEventListener("beforeprint", () => document.querySelectorAll(".thumbnail:empty").forEach(drawAwaited));
+
+function awaitedThumbnail(smiles, model) {
+  const place = html("span", { class: "thumbnail" });
+  awaitedThumbnails.set(place, () => thumbnail(smiles, model));
+  nearTheScreen.observe(place);
+  return place;
+}
+
 // Text that is no structure has neither drawing nor formula, and is shown as it is.
 function compoundCell({ smiles, name, formula, model, tags = [] }) {
   return html("div", { class: "compound" },
-    thumbnail(smiles, model),
+    awaitedThumbnail(smiles, model),
     html("div", {},
       html("div", { class: "name", title: name ?? smiles }, name ?? (formula ? null : smiles)),
       formula && html("div", { class: name ? "quiet" : "" }, formulaNodes(formula)),

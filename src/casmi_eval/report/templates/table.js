@@ -151,6 +151,8 @@ function moleculeTable({ rows, columns: wanted, tags, searchText, open, download
     const found = filtered();
     head.replaceChildren(...shownColumns().map((column) => headings.get(column)));
     body.replaceChildren();
+    body.classList.toggle("crowded", addedColumn.value !== "");
+    nearTheScreen.disconnect();
     appendRows(found);
     const direction = state.descending ? "descending" : "ascending";
     headings.forEach((heading, column) => heading.setAttribute("aria-sort", column === state.sortBy ? direction : "none"));
