@@ -6,7 +6,7 @@ other, by them all.
 """
 
 import json
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -15,6 +15,7 @@ import pandas as pd
 
 from casmi_eval.evidence.columns import OF_A_PROPOSAL, ColumnRoles
 from casmi_eval.ranking import fusion
+from casmi_eval.ranking.forest import Forest
 from casmi_eval.ranking.table import Groups, column, hypothesis_keys
 from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
@@ -78,13 +79,19 @@ class Ranker:
 
         return in_new_thread(load)
 
+    @cached_property
+    def _forests(self) -> dict[str, list[tuple[int, Forest]]]:
+        return {
+            route: [(ranker["left_out"], Forest.read(ranker["model"])) for ranker in rankers]
+            for route, rankers in self._record["rankers"].items()
+        }
+
     def _mean(self, route: str, features: Array, folds: Array, threads: int) -> Array:
         total, count = np.zeros(len(features)), np.zeros(len(features))
-        for left_out, booster in self._boosters[route]:
+        for left_out, forest in self._forests[route]:
             rows = np.isnan(folds) | (folds == left_out)
             if rows.any():
-                predict = partial(booster.predict, features[rows], num_threads=threads)
-                total[rows] += predict() if threads == 1 else in_new_thread(predict)
+                total[rows] += forest.predict(features[rows], threads)
                 count[rows] += 1
         return total / count
 
@@ -95,7 +102,7 @@ class Ranker:
 
     def proposal_scores(self, table: pd.DataFrame, roles: ColumnRoles, folds: Array, threads: int) -> Array | None:
         """Score generated structures among each other. None if too few answers were generated to train on."""
-        if "generated" not in self._boosters:
+        if "generated" not in self.names:
             return None
         features = features_of(table, proposal_readings({name: roles[name] for name in self._record["evidence"]}))
         return self._mean("generated", features[0].to_numpy(), folds, threads)
@@ -127,6 +134,6 @@ class Ranker:
             return class1, class2
         matched = fusion.has_library_match(table)
         class1 = np.where(matched, class2, np.nan)
-        if "class1" in self._boosters:
+        if "class1" in self.names:
             class1[matched] = (class2[matched] + self._mean("class1", features[matched], folds[matched], threads)) / 2
         return class1, class2
