@@ -102,7 +102,7 @@ def test_each_fold_hides_a_key_from_one_model_and_each_of_its_sources_from_anoth
 def test_trained_models_record_their_keys_and_the_ranker_sees_only_evidence(method_of, learned):
     method = method_of(**learned)
     record = json.loads((make(method.steps.fit.fitted.ranker) / RANKER_FILE).read_text())
-    assert {"cleavage_score", "fingerprint_score"} <= set(record["evidence"])
+    assert {"cleavage_score", "fragment_score"} <= set(record["evidence"])
     assert set(record["evidence"]).isdisjoint(POOL_COLUMNS)
     key_fold = load_arrays(method.prepared.folds.folder)["key_fold"]
     for step in method.steps.fit.fitted.models.values():
