@@ -1,5 +1,8 @@
 """Cut a structure into the pieces that up to three cuts set free, each told by its cut bonds alone.
 
+Three cuts are tried only across two fused rings, or through a ring and at a heteroatom that links a side group, as when
+a glycoside loses its sugar. A structure that would get over `_MAX_THIRD_CUTS` such pieces gets none.
+
 An end is a cut bond with the atom that stays: 2 x bond + which of its atoms that is. With the atoms in depth-first
 order, each end has a range of atoms under its bond, and a sign. A sum over a piece is the signed sum over its ends'
 ranges, plus that over the molecule if the piece holds the first atom.

@@ -1,4 +1,7 @@
-"""From peaks to the neutral pieces that could have made them."""
+"""From peaks to the neutral pieces that could have made them.
+
+An ion is a piece in one of 64 modes. A mode moves up to six hydrogens, and may lose a small molecule or radical too.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -148,7 +151,10 @@ def merged_peaks(spectra: Spectra, rows: Array, adducts: Array, tolerance_da: fl
 
 
 def telling_weights(peaks: PooledPeaks) -> Array:
-    """Weak peaks and heavy ones tell isomers apart better than their intensity says."""
+    """Weak peaks and heavy ones tell isomers apart better than their intensity says.
+
+    So a peak weighs the square root of its intensity, times its m/z. The sum of the weights stays as it was.
+    """
     telling = np.sqrt(peaks.weight) * peaks.mz
     return telling * (peaks.weight.sum() / telling.sum())
 

@@ -1,5 +1,12 @@
 """What the network is told of each atom, end and piece, as links to hashed rows of its three tables.
 
+- An atom has its element, its rings, its neighbours, and each heteroatom within five bonds.
+- An end has its bond's two atoms, their surroundings out to two bonds, its ring's size, and which side stays.
+- A piece has its cut bonds, its atoms and the molecule's, its formula and the one that was lost, and which side has the
+  likely charge sites.
+
+Each also has the polarity, and whether the adduct has an alkali metal.
+
 A change here changes what stored weights mean, and so needs a new feature version.
 """
 

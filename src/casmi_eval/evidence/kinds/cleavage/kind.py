@@ -32,7 +32,9 @@ def _explained(peaks: PooledPeaks, formulas: Array, tolerance_da: float) -> Arra
 def credible_weights(peaks: PooledPeaks, formulas: Array, tolerance_da: float) -> tuple[Array, Array]:
     """By formula, the weight of each merged peak, and the number of peaks that this amounts to.
 
-    Some noise has a formula by chance. So a peak counts by the share of the peaks as strong as it that have one.
+    A peak counts only if a part of the formula has its mass. Some noise has such a part by chance. So take all peaks
+    that are at least as strong as this one, and the share of them that is explained. The peak counts by that share
+    squared, times its `telling_weights`. The weights then sum to the root of the explained intensity.
     """
     is_explained = _explained(peaks, formulas, tolerance_da)
     strongest_first = np.argsort(-peaks.weight, kind="stable")
@@ -78,6 +80,6 @@ class Cleavage(LearningKind):
             weights, n_credible = credible_weights(peaks, formulas, tolerance_da)
             own = fit_scores(case.model, descriptors.graphs, needs, weights[formula_of])
             shares += own
-            # A good fit to many peaks says more than one to few.
+            # A good fit to many peaks says more than one to few, so the total grows with the log of their number.
             totals += own[:, SCORES.index("cleavage_score")] * np.log1p(n_credible[formula_of])
         return dict(zip(SCORES, shares.T, strict=True)) | {"cleavage_total": totals}
