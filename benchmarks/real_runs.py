@@ -6,10 +6,12 @@ FOLDER holds practice/, other_labs/ and runs/. MODEL is the practice contest's. 
 """
 
 import argparse
+import shutil
 import warnings
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -97,8 +99,12 @@ class Bench:
 
     def lichen_run(self) -> None:
         run = self.folder / "runs" / "lichen_standards"
-        ions, predictions = pd.read_csv(run / "ions.csv"), self.predict([run / "positive.mgf", run / "negative.mgf"])
-        ions["molecule_id"] = ions["polarity"] + ":" + ions["feature_id"].astype(str)
+        with TemporaryDirectory() as folder:  # A folder keeps apart the features that the two files number alike.
+            for path in run.glob("*.mgf"):
+                shutil.copy(path, folder)
+            predictions = self.predict(folder)
+        ions, ids = pd.read_csv(run / "ions.csv"), predictions.annotations.set_index("feature_id")["molecule_id"]
+        ions["molecule_id"] = ids[ions["polarity"] + ":" + ions["feature_id"].astype(str)].to_numpy()
         table, forecast = judged(predictions, ions[["molecule_id", "smiles"]]), predictions.forecast
         print(f"Of {len(table)} ions:", table[["has_the_formula", "is_first", "is_kept"]].sum().to_dict())
         print(f"The run: mix {np.round(forecast['mix'], 2)}, {forecast.get('no_candidate_share')} foreign, ", end="")
