@@ -2,10 +2,15 @@
 
 import re
 import runpy
+import shlex
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
+
+from casmi_eval.cli.main import _parse
+from casmi_eval.plan.config import load_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -84,3 +89,22 @@ def test_the_pages_that_the_code_names_exist():
     named = set(re.findall(r"\bdocs/[\w/-]+\.md", "\n".join(texts)))
     assert named
     assert {name for name in named if not (ROOT / name).exists()} == set()
+
+
+def examples_of_the_guide(language):
+    guide = "".join(page for path, page in PAGES.items() if path.parent in (ROOT, ROOT / "docs"))
+    return re.findall(rf"```{language}\n(.*?)```", guide, re.DOTALL)
+
+
+def test_the_guides_configs_are_valid():
+    configs = [yaml.safe_load(text) for text in examples_of_the_guide("yaml")]
+    assert configs
+    for config in configs:
+        assert set(config) <= load_config({"library": "library.msp", **config}).model_fields_set
+
+
+def test_the_guides_commands_are_valid():
+    lines = re.findall(r"^casmi-eval (.+)", "".join(examples_of_the_guide("sh")), re.MULTILINE)
+    assert lines
+    for line in lines:
+        assert _parse(shlex.split(line, comments=True)).command == line.split()[0]
