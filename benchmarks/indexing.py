@@ -31,8 +31,8 @@ OF_THE_RELEASE = "casmi_eval.retrieval.database_build:build_database"
 _BUILDER = """
 import pkgutil, sys, time
 from pathlib import Path
-from casmi_eval.support.parallel import allow_forking
-allow_forking()
+if int(sys.argv[2]) > 1:
+    pkgutil.resolve_name("casmi_eval.support.parallel:allow_forking")()
 build = pkgutil.resolve_name(sys.argv[1])
 for file, out in zip(sys.argv[3::2], sys.argv[4::2]):
     Path(out).mkdir()

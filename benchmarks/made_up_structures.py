@@ -49,7 +49,7 @@ def real_smiles(paths: list[Path]) -> list[str]:
 def kekule_smiles(smiles: str) -> str | None:
     """As PubChem spells rings. None if RDKit cannot."""
     mol = Chem.MolFromSmiles(smiles, sanitize=False)
-    steps = Chem.SANITIZE_CLEANUP | Chem.SANITIZE_PROPERTIES | Chem.SANITIZE_KEKULIZE
+    steps = Chem.SANITIZE_CLEANUP | Chem.SANITIZE_PROPERTIES | Chem.SANITIZE_KEKULIZE | Chem.SANITIZE_FINDRADICALS
     if mol is None or Chem.SanitizeMol(mol, steps, catchErrors=True):
         return None
     return Chem.MolToSmiles(mol, canonical=False)
