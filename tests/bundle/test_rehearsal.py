@@ -40,4 +40,4 @@ def test_the_notebook_offline_equals_the_dag_with_the_same_model(example, exampl
     (tmp_path / "casmi-eval.yaml").write_text(yaml.safe_dump(frozen))
     call(*CASMI_EVAL, "run", cwd=tmp_path)
     assert submissions == {(tmp_path / "results" / "default" / "submission.csv").read_bytes()}
-    assert "fingerprint_score" in pd.read_parquet(tmp_path / "results" / "default" / "ranking.parquet")
+    assert "cleavage_score" in pd.read_parquet(tmp_path / "results" / "default" / "ranking.parquet")
