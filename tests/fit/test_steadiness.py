@@ -108,12 +108,15 @@ def test_reordering_changes_no_ranker_and_no_first_guess(method_of, learned, reo
 
 
 @pytest.mark.slow
-def test_one_structure_changes_at_most_a_third_as_many_first_guesses_as_a_seed(method_of, learned, one_removed):
-    usual = first_guesses(method_of(**learned))
-    by_removal, by_seed = (
-        (first_guesses(method_of(**learned, **changes)) != usual).sum() for changes in (one_removed, {"seed": 1})
-    )
-    assert by_removal <= by_seed / 3 and by_seed > 0
+def test_one_structure_moves_the_scores_at_most_a_third_as_far_as_a_seed(method_of, learned, one_removed):
+    """The example has too few molecules to count first guesses. `benchmarks/refits.py steady` does that."""
+
+    def scores(**changes):
+        ranking = pd.read_parquet(make(method_of(**learned, **changes).ranking) / "ranking.parquet")
+        return ranking.set_index(["molecule_id", "smiles"])["class2_score"]
+
+    by_removal, by_seed = ((scores(**changes) - scores()).abs().mean() for changes in (one_removed, {"seed": 1}))
+    assert 0 < by_removal <= by_seed / 3
 
 
 @pytest.mark.slow

@@ -72,7 +72,7 @@ use rule step as wide_pool with:
     """Cut the wide database's structures to a shortlist for each molecule of a shard."""
     input:
         queries=made_by(*OWN_SETS),
-        pool=made_by("pool"),
+        first_pool=made_by("pool"),
         wide_database=made_by("wide_database"),
         masks=made_by("wide_masks"),
         catalog=made_by("catalog"),

@@ -105,6 +105,8 @@ class Rules:
             unknown = set(function.makers) - {USER, *self._store.declarations}
             faults += [f"takes `{name}` from {maker}, which is no rule" for maker in unknown]
         for step in (step for step in self._store.steps.values() if step.rule == rule):
+            named = [source for name in step.fields for source in step.inputs(name)]
+            faults += [f"has two inputs of one name, which hides {own.rule}" for own in step.before if own not in named]
             for name in step.fields:
                 unstated = set(map(maker_of, step.inputs(name))) - set(makers_by_name.get(name, ()))
                 faults += [f"does not say that it reads `{name}` from {maker}" for maker in unstated]

@@ -44,7 +44,8 @@ def _mixed_molecule_warnings(skipped: Iterable[Skipped]) -> list[str]:
     mixed = [record for record in skipped if record.cause == MIXED_MOLECULE]
     if not mixed:
         return []
+    n_ids = len({record.molecule_id for record in mixed})
+    ids = "1 query id" if n_ids == 1 else f"{n_ids} query ids"
     return [
-        f"The spectra of {len({record.molecule_id for record in mixed})} query ids cannot be one molecule's, but were "
-        f"ranked together as given. First: {mixed[0].detail}."
+        f"The spectra of {ids} cannot be one molecule's, but were ranked together as given. First: {mixed[0].detail}."
     ]

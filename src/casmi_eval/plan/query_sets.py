@@ -75,7 +75,7 @@ class QuerySets:
             prepared.step(
                 "wide_pool",
                 queries=queries,
-                pool=pool,
+                first_pool=pool,
                 source=Fields(wide_database=database, masks=masks),
                 sources=prepared.sources(method).of_library,
                 settings=asked,

@@ -138,7 +138,7 @@ def build_wide_pools(
     out: Path,
     *,
     queries: Path,
-    pool: Path,
+    first_pool: Path,
     source: WideSource,
     sources: LibraryFolders,
     settings: WideSettings,
@@ -146,12 +146,12 @@ def build_wide_pools(
     shard: Shard = WHOLE,
     threads: int = 1,
 ) -> None:
-    """`pool` is the same shard's first pool."""
+    """`first_pool` is of the same shard."""
     molecules, masks = QuerySet.load(queries, shard), read_masks(source.masks) if source.masks else {}
     if source.masks:
         molecules = molecules.among(list(masks))
     cleaned = CleanedQueries(molecules, settings.peaks, read_formulas(formulas))
-    others = pd.read_parquet(pool / POOL_FILE, columns=COMPARED_COLUMNS)
+    others = pd.read_parquet(first_pool / POOL_FILE, columns=COMPARED_COLUMNS)
     with skip_log(out, "wide_structures") as on_skip:
         request = Request(settings.pool, settings.identity, on_unusable=on_skip)
         maker = WidePoolMaker(sources.open_library(), WideDatabase(source.wide_database), request, settings.size)
