@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -18,7 +17,7 @@ def blocks(language):
 
 
 @pytest.mark.slow
-def test_the_tutorial_runs(tmp_path, monkeypatch, example_config):
+def test_the_tutorial_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(DOCS / "tutorial", tmp_path / "tutorial"))
     printed = ""
     for line in "".join(blocks("sh")).splitlines():
@@ -27,10 +26,6 @@ def test_the_tutorial_runs(tmp_path, monkeypatch, example_config):
         done = subprocess.run([sys.executable, "-m", "casmi_eval", *words], capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         printed += done.stdout
-        if words[0] == "init":  # So that it meets the panels that other tests have made.
-            quick = {key: example_config[key] for key in ("panel", "ranker", "work_dir")}
-            with Path("casmi-eval.yaml").open("a") as config:
-                yaml.safe_dump(quick | {"tune_like": "example:test.parquet"}, config)
     Path("join.py").write_text("".join(blocks("python")))
     runpy.run_path("join.py")
 
