@@ -111,8 +111,10 @@ def weigh_scorers(
             "other molecules to the library, raise `panel.size`, or give fuse a number."
         )
     # To know an answer of class 1 from the library is no fault: so does a model that meets the real queries.
-    held_out = molecules.among(read_answers(answers).query("novelty_class > 1").index)
-    sighted = known(held_out.for_purpose("tune", "calibrate"))
+    table = read_answers(answers)
+    held_out = molecules.among(table.index[table["novelty_class"] > 1])
+    # A model that looks spectra up fails on those with added peaks, which would hide what it does.
+    sighted = known(held_out.for_purpose("tune", "calibrate").among(table.index[~table["has_added_peaks"]]))
     blind = known(held_out.for_purpose("report"), blind=True)
     signs = [sign_of_memorising(sighted, blind, outside_column(number), seed) for number in range(len(scorers))]
     outcome = "Its weight is 0." if fuse == "auto" else "The panel cannot judge this method."

@@ -30,7 +30,15 @@ from casmi_eval.panels.drawing import (
 from casmi_eval.panels.holding_out import MIN_SHARED_STRUCTURES
 from casmi_eval.panels.profiles import Profile, describe_molecules, mismatch
 from casmi_eval.panels.resemblance import targets_like
-from casmi_eval.panels.suffering import DEFAULT_ADDUCTS, Label, Suffering, for_calibrating, generator_of, with_suffering
+from casmi_eval.panels.suffering import (
+    DEFAULT_ADDUCTS,
+    UNHARMED,
+    Label,
+    Suffering,
+    for_calibrating,
+    generator_of,
+    with_suffering,
+)
 from casmi_eval.panels.tables import ANSWERS_FILE, NOTES_FILE, PanelNotes
 from casmi_eval.queries.query_files import write_digest
 from casmi_eval.queries.query_set import QuerySet
@@ -212,8 +220,10 @@ def build_panels(
     queries = _with_neighbours_withheld(queries, members, withholding, draws.about("withholding"))
     queries.save(out)
     write_digest(out, queries.for_purpose("report"))
-    is_foreign = [molecule in changed and own.is_foreign for molecule, own in sufferings.items()]
-    _answers(members).assign(is_foreign=np.array(is_foreign, bool)).to_parquet(out / ANSWERS_FILE)
+    suffered = [own if molecule in changed else UNHARMED for molecule, own in sufferings.items()]
+    is_foreign = np.array([own.is_foreign for own in suffered], bool)
+    has_added_peaks = is_foreign | np.array([own.n_noise_peaks > 0 for own in suffered], bool)
+    _answers(members).assign(is_foreign=is_foreign, has_added_peaks=has_added_peaks).to_parquet(out / ANSWERS_FILE)
 
     one_source = drawer.hold_out.one_source
     warnings = _warnings(drawn["report"], settings.panel, one_source=one_source)
