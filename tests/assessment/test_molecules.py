@@ -21,6 +21,7 @@ SECOND = {
     "winner_is_isomer": False,
     "class1_rank": 2,
     "class2_rank": 2,
+    "top_origin": "database",
 }
 
 
@@ -40,6 +41,11 @@ SECOND = {
         ({"rank": 26, "class1_rank": 26, "class2_rank": 26, "winner_is_isomer": True}, "beyond_cutoff"),
         ({"rank": 25, "class1_rank": 25, "class2_rank": 25, "winner_is_isomer": True}, "outranked_by_isomer"),
         ({}, "outranked_by_other"),
+        ({"rank": None, "retrieved": False, "is_only_wide": True, "wide_stage": 0}, "outside_mass_window"),
+        ({"rank": None, "retrieved": False, "is_only_wide": True, "wide_stage": 1}, "cut_by_formula"),
+        ({"rank": None, "retrieved": False, "is_only_wide": True, "wide_stage": 2}, "cut_from_wide_pool"),
+        ({"is_only_wide": True, "wide_stage": 3}, "wide_answer_held_back"),
+        ({"rank_without_wide": 1, "top_origin": "wide"}, "displaced_by_wide"),
     ],
 )
 def test_the_first_category_that_applies(changes, category):
@@ -78,7 +84,7 @@ def test_details_and_views_agree_with_the_molecules(result_of):
         assert [guess["smiles"] for guess in shown["guesses"][:1]] == ([row["top_smiles"]] if "smiles" in shown else [])
         assert shown["answer"].get("rank", 0) == np.nan_to_num(row["rank"])
         assert any("above the answer" in question for question, _ in shown["reasons"]) == (row["rank"] > 1)
-        assert any("answer missing" in question for question, _ in shown["reasons"]) == np.isnan(row["rank"])
+        assert ("why_missing" in shown) == np.isnan(row["rank"])
     views = result_of() / "views"
     run, qrels = (
         pd.read_csv(views / name, sep=r"\s+", header=None, dtype={0: str}, keep_default_na=False)

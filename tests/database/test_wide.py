@@ -118,7 +118,7 @@ def test_priors_are_found_by_the_rows_of_any_shard(tmp_path):
     counts = [np.nan if number % 3 == 0 else float(number) for number in range(len(SMILES))]
     pd.DataFrame({"smiles": SMILES, "papers": counts}).to_csv(path, index=False)
     priors.mkdir()
-    read_priors(priors, structures=[path], column="papers")
+    read_priors(priors, structures=[path], column="papers", others=[])
     found = WideDatabase(built(tmp_path, [path], 3)).rows_within(ANY_MASS)
     np.testing.assert_array_equal(Priors(priors).of_rows(found.row), counts)
 

@@ -13,7 +13,7 @@ from casmi_eval.outside.calling import UNSEEN_FILE
 from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import load_scored
-from casmi_eval.ranking.fusion import OutsideWeights, outside_scores, spread_of
+from casmi_eval.ranking.fusion import PANEL_CANNOT_JUDGE, OutsideWeights, outside_scores, spread_of
 from casmi_eval.ranking.routing import is_preferred
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.support.arrays import Array
@@ -117,7 +117,7 @@ def weigh_scorers(
     sighted = known(held_out.for_purpose("tune", "calibrate").among(table.index[~table["has_added_peaks"]]))
     blind = known(held_out.for_purpose("report"), blind=True)
     signs = [sign_of_memorising(sighted, blind, outside_column(number), seed) for number in range(len(scorers))]
-    outcome = "Its weight is 0." if fuse == "auto" else "The panel cannot judge this method."
+    outcome = "Its weight is 0." if fuse == "auto" else PANEL_CANNOT_JUDGE
     for scorer, sign in zip(scorers, signs, strict=True):
         if sign:
             warnings.append(

@@ -25,6 +25,7 @@ from casmi_eval.library.skipped import input_warnings
 from casmi_eval.outside.freezing import keep_small_files
 from casmi_eval.panels.audit_coverage import Audits
 from casmi_eval.ranking.fallbacks import MoleculeError
+from casmi_eval.ranking.fusion import PANEL_CANNOT_JUDGE
 from casmi_eval.ranking.policy import POLICY_FILE
 from casmi_eval.ranking.ranker import RANKER_FILE
 from casmi_eval.results import layout
@@ -272,7 +273,10 @@ def _panel_warnings(facts: RunFacts, parts: ResultParts, warnings: list[str]) ->
 def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame) -> Findings:
     """`findings.json`, from each step's own part."""
     of_the_ranking, panel_notes = _json(parts.ranking, layout.FINDINGS), _json(parts.panel, "notes.json")
-    doubts = _doubts(facts, parts)
+    doubts, of_the_fit = _doubts(facts, parts), _json(parts.policy, "policy.json").get("findings", {})
+    if facts.purpose != "queries" and not doubts:  # The fit has more molecules to show memorising than are reported.
+        doubts = [warning for warning in of_the_fit.get("warnings", []) if warning.endswith(PANEL_CANNOT_JUDGE)]
+        of_the_fit["warnings"] = [warning for warning in of_the_fit.get("warnings", []) if warning not in doubts]
     warnings = [f"{_UNTRUSTED} {doubt}" for doubt in doubts]
     warnings += _error_warnings(of_the_ranking["errors"]) + _warnings(facts, parts, skipped)
     findings = joined(
@@ -280,7 +284,7 @@ def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame
         of_the_ranking,
         {"skipped": skipped.groupby(["role", "cause"]).size().reset_index(name="count").to_dict("records")},
         {key: panel_notes[key] for key in ("warnings", "mismatch") if key in panel_notes},
-        _json(parts.policy, "policy.json").get("findings", {}),
+        of_the_fit,
         _json(parts.assessment or parts.estimate, layout.FINDINGS),
         _audits(facts, parts).findings(),
     )
