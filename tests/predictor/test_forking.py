@@ -17,7 +17,7 @@ import json, os, pathlib
 import lightgbm, numpy as np
 from casmi_eval.ranking.ranker import RANKER_FILE, Ranker
 
-features = np.random.default_rng(0).random((500, 3))
+features = np.random.default_rng(0).random((500, 3), np.float32)
 # The user's own model starts OpenMP's threads, which a child lacks.
 own = lightgbm.train({"num_threads": 2, "verbose": -1}, lightgbm.Dataset(features, features[:, 0]), 5)
 rankers = {"class2": [{"left_out": 0, "model": own.model_to_string()}]}
