@@ -182,6 +182,11 @@ def test_a_learned_method_lists_once_what_was_generated_and_is_in_the_wide_datab
     assert "generated" not in set(found.loc[found["is_only_wide"] & (found["rank"] == 1), "top_origin"])
 
 
+@pytest.mark.slow
+def test_a_wide_database_that_is_not_searched_does_not_stand_in_for_structures(result_of, wide):
+    assert warned(result_of(**wide | {"structures": None}, wide=False), "No structure database was given")
+
+
 def test_fixed_lists_and_a_wide_database_do_not_go_together(plan_of, wide):
     with pytest.raises(InputError, match="remove wide_structures"):
         plan_of(**wide, candidates=wide["structures"])

@@ -179,8 +179,9 @@ def _flattery_warnings(facts: RunFacts, parts: ResultParts) -> list[str]:
     config = facts.config
     is_scored_on_queries = parts.assessment and facts.purpose == "queries"
     is_scored_on_panel = parts.estimate and not is_scored_on_queries
+    searches_wide = config.get("wide_structures") and config["wide"]
     applies = {
-        _NO_DATABASE: parts.panel and not config["structures"] and not config.get("wide_structures"),
+        _NO_DATABASE: parts.panel and not config["structures"] and not searches_wide,
         _PRIOR: config["prior"],
         # With answers, it is among the doubts.
         UNCHECKED_ON_PANEL: is_scored_on_panel and not parts.assessment and is_unchecked_on_a_panel(config),
