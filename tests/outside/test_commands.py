@@ -10,6 +10,7 @@ import pandas as pd
 import psutil
 import pytest
 from outside_models import MEMORISING, USEFUL, commands
+from processes import is_gone, wait_until
 from runs import molecules, new_rules, record, warned
 
 from casmi_eval.engine.local import make
@@ -136,10 +137,7 @@ def test_a_command_ends_with_a_job_that_is_killed(tmp_path):
             time.sleep(0.02)
         sleeper = psutil.Process(int((tmp_path / "pid").read_text()))
         job.kill()
-    deadline = time.monotonic() + 30
-    while sleeper.is_running() and sleeper.status() != psutil.STATUS_ZOMBIE:
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    wait_until(lambda: is_gone(sleeper))
 
 
 @pytest.mark.slow

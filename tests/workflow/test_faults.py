@@ -6,11 +6,11 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
+from processes import is_gone, wait_until
 
 from casmi_eval.engine import published_files
 from casmi_eval.engine.jobs import Job, run_job
@@ -19,20 +19,6 @@ from casmi_eval.engine.manifest import damaged_file
 from casmi_eval.plan.preflight import check_outputs
 from casmi_eval.support.atomic import remove, replacing
 from casmi_eval.support.errors import InputError
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def kill_and_see_its_children_end(process):
