@@ -11,6 +11,7 @@ import inspect
 import json
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args, get_origin
@@ -32,6 +33,7 @@ from casmi_eval.io.benchmarks import folder as imported_benchmark
 from casmi_eval.measures import catalogue
 from casmi_eval.plan.config import Config, Method, Shared
 from casmi_eval.predictor.bundle_folder import BUNDLE_FORMAT_VERSION
+from casmi_eval.ranking.confidence.claims import CLAIMS, FORMULA_CLAIMS, RUN_CLAIMS
 from casmi_eval.ranking.ranked import LEADING_COLUMNS
 from casmi_eval.report.result.advice import CATEGORIES
 from casmi_eval.report.sweep import page as sweep
@@ -44,6 +46,7 @@ REFERENCE = ROOT / "docs" / "reference"
 BLOCK = re.compile(r"(?<=<!-- generated: )(\S+) -->\n(.*?)(?=<!-- end -->)", re.DOTALL)
 MEANING = "Meaning"
 _WIDTH = 116
+_LEAST_COMMANDS_TO_SHARE = 3
 _RULE = re.compile(r'^(?:use rule \w+ as (\w+) with|rule (\w+)):\n    """(.*?)"""', re.MULTILINE | re.DOTALL)
 _RULE_FILES = ("prepare", "fit", "predict", "evaluate", "publish")
 
@@ -112,10 +115,12 @@ def _config_tables() -> dict[str, Table]:
     return {name: Table(("Key", "Default", MEANING), list(_keys(fields))) for name, fields in groups.items()}
 
 
-def _command_table(command: str) -> Table:
+def _arguments(command: str) -> tuple[str, list[tuple[str, ...]]]:
+    """Return a command's line of usage, and each of its arguments with its help."""
     parser = argparse.ArgumentParser(prog=f"casmi-eval {command}", add_help=False)
     importlib.import_module(f"casmi_eval.cli.{command.replace('-', '_')}").add_arguments(parser)
-    rows, needed = [], []
+    rows: list[tuple[str, ...]] = []
+    needed = []
     for action in parser._actions:
         value = action.metavar or ("{" + ",".join(action.choices) + "}" if action.choices else action.dest.upper())
         value = {0: "", "+": f"{value} ...", "*": f"[{value} ...]", "?": f"[{value}]"}.get(action.nargs, value)
@@ -125,8 +130,29 @@ def _command_table(command: str) -> Table:
             rows.append((f"`{spelt}`", explanation))
         if action.required or not action.option_strings:
             needed.append(spelt)
-    usage = " ".join([parser.prog, *needed, "[OPTIONS]"])
-    return Table(("Argument", "What it is or does"), rows, f"```sh\n{usage}\n```\n\n")
+    return " ".join([parser.prog, *needed, "[OPTIONS]"]), rows
+
+
+def _command_tables() -> dict[str, Table]:
+    """An option that several commands share is explained once. Each of them only names it."""
+    commands = {name: _arguments(name) for name in COMMANDS}
+    counts = Counter(row for _, rows in commands.values() for row in rows)
+    shared = [row for row, count in counts.items() if count >= _LEAST_COMMANDS_TO_SHARE]
+    tables = {"command.shared": Table(("Option", "What it does"), shared)}
+    for name, (usage, rows) in commands.items():
+        own = [row for row in rows if row not in shared]
+        if flags := [row[0].strip("`").split()[0] for row in rows if row in shared]:
+            own.append((_code(flags), "see [shared options](#shared-options)"))
+        tables[f"command.{name}"] = Table(("Argument", "What it is or does"), own, f"```sh\n{usage}\n```\n\n")
+    return tables
+
+
+def _ranking_table() -> Table:
+    """The columns that describe the whole molecule are explained with `annotations.csv`, and share one row."""
+    claims = {*CLAIMS, *RUN_CLAIMS, *FORMULA_CLAIMS, "route", "fallback"}
+    of_the_molecule = [name for name in LEADING_COLUMNS if name in claims]
+    of_the_candidate = [(f"`{name}`",) for name in LEADING_COLUMNS if name not in claims]
+    return Table(("Column", MEANING), [*of_the_candidate, (_code(of_the_molecule),)])
 
 
 def _column_tables() -> dict[str, Table]:
@@ -135,7 +161,6 @@ def _column_tables() -> dict[str, Table]:
     of_a_side = {f"{side}_{name}" for side in ("guess", "answer") for name in of_each_side}
     columns = {
         "annotations": annotations.COLUMNS,
-        "ranking": LEADING_COLUMNS,
         "molecules": molecule_columns.COLUMNS,
         "labels": [name for name in labels if name not in of_a_side],
         "label_sides": of_each_side,
@@ -146,6 +171,7 @@ def _column_tables() -> dict[str, Table]:
     categories = [(f"`{name}`", *sentences) for name, sentences in CATEGORIES.items()]
     return {
         **{f"columns.{name}": _explained("Column", names) for name, names in columns.items()},
+        "columns.ranking": _ranking_table(),
         "columns.evidence": Table(("Kind", "Feature version", "Columns"), evidence),
         "categories": Table(("Category", "What happened", "What to try"), categories),
     }
@@ -207,7 +233,7 @@ def _signatures() -> str:
 def declared_blocks() -> dict[str, Table | str]:
     return {
         **_config_tables(),
-        **{f"command.{name}": _command_table(name) for name in COMMANDS},
+        **_command_tables(),
         **_column_tables(),
         **_format_tables(),
         "measures": _measure_table(),
