@@ -66,10 +66,10 @@ def written_skeletons(smiles: Iterable[str]) -> dict[str, int]:
     texts = list(dict.fromkeys(smiles))
     skeletons: dict[str, int] = {}
     if len(texts) > _FEW_TEXTS:
-        from casmi_eval.chem.identity.plain_smiles import plain_skeletons
+        from casmi_eval.chem.identity.text_skeletons import text_skeletons
 
         for batch in chunks(texts, _READ_AT_ONCE):
-            found = zip(batch, plain_skeletons(batch), strict=True)
+            found = zip(batch, text_skeletons(batch), strict=True)
             skeletons |= {text: skeleton for text, skeleton in found if skeleton is not None}
     for batch in chunks([text for text in texts if text not in skeletons], _PARSED_AT_ONCE):
         parsed = {text: Chem.MolFromSmiles(text, sanitize=False) for text in batch}
@@ -103,9 +103,9 @@ def is_plain(smiles: str) -> bool:
 
 def scaffold_hash(smiles: str) -> int:
     """Blind to bond orders and exocyclic atoms, so that tautomers agree. An acyclic structure is its own scaffold."""
-    from casmi_eval.chem.identity.plain_smiles import plain_skeletons
+    from casmi_eval.chem.identity.text_skeletons import text_skeletons
 
-    if is_plain(smiles) and (scaffold := plain_skeletons([smiles], rings_only=True)[0]) is not None:
+    if is_plain(smiles) and (scaffold := text_skeletons([smiles], rings_only=True)[0]) is not None:
         return scaffold
     mol = core = Chem.MolFromSmiles(smiles)
     while core.HasSubstructMatch(_TERMINAL):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rdkit import Chem
 
-from casmi_eval.chem.identity.plain_smiles import plain_skeletons
 from casmi_eval.chem.identity.skeletons import scaffold_hash, skeleton_of, written_skeletons
+from casmi_eval.chem.identity.text_skeletons import text_skeletons
 
 STRUCTURES = [
     "C",
@@ -28,16 +28,16 @@ def test_every_spelling_has_rdkits_skeleton_and_scaffold(smiles):
     mol = Chem.MolFromSmiles(smiles)
     spellings = [smiles, *Chem.MolToRandomSmilesVect(mol, 20, randomSeed=1)]
     assert set(written_skeletons(spellings).values()) == {skeleton_of(mol)}
-    assert set(plain_skeletons(spellings)) == {None if "[2H]" in smiles else skeleton_of(mol)}
+    assert set(text_skeletons(spellings)) == {skeleton_of(mol)}
     # With a name after it, a SMILES is left to RDKit.
-    assert plain_skeletons([f"{smiles} name"]) == [None]
+    assert text_skeletons([f"{smiles} name"]) == [None]
     assert set(map(scaffold_hash, spellings)) == {scaffold_hash(f"{smiles} name")}
 
 
 @given(st.lists(st.lists(st.sampled_from(TOKENS), min_size=1, max_size=9).map("".join), min_size=30, max_size=30))
 def test_any_text_that_rdkit_reads_gets_its_skeleton(texts):
     skeletons = written_skeletons(texts)
-    for text, plain in zip(texts, plain_skeletons(texts), strict=True):
+    for text, plain in zip(texts, text_skeletons(texts), strict=True):
         if (mol := Chem.MolFromSmiles(text, sanitize=False)) is not None:
             assert skeletons[text] == skeleton_of(mol)
             assert plain in (None, skeletons[text])
@@ -60,7 +60,7 @@ def test_broken_and_oversized_texts_are_left_to_rdkit():
         "C" + "(" * 999,
         "C" + "11" * 1001,
     ]
-    assert plain_skeletons([*texts, "CO"]) == [None] * len(texts) + [skeleton_of(Chem.MolFromSmiles("OC"))]
+    assert text_skeletons([*texts, "CO"]) == [None] * len(texts) + [skeleton_of(Chem.MolFromSmiles("OC"))]
 
 
 def test_many_texts_get_the_skeletons_that_few_do():
