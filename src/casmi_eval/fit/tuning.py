@@ -21,7 +21,7 @@ from casmi_eval.ranking.candidate_table import RANKER_NOTE_FILE, load_scored
 from casmi_eval.ranking.fallbacks import errors_of
 from casmi_eval.ranking.fusion import OutsideWeights
 from casmi_eval.ranking.merging import Merger
-from casmi_eval.ranking.policy import FitSummary, FusionSummary, Policy, ProbabilityModel, Tuning, TuningFindings
+from casmi_eval.ranking.policy import FitSummary, FusionSummary, Policy, Tuning, TuningFindings
 from casmi_eval.ranking.query_facts import QueryFacts
 from casmi_eval.ranking.ranked import Ranked
 from casmi_eval.ranking.table import answer_ranks, reciprocal
@@ -74,26 +74,25 @@ class _ScoredPanels:
         molecules["neutral_da"] = describe_batch(molecules["smiles"].tolist())[0].mass_da
         return molecules
 
-    def with_wide(self, queries: QuerySet, tuning: Tuning) -> Tuning:
-        """Add what is learned of a wide database, if there is one."""
-        settings = self.settings
+    def _searched(self, everyone: WideTrials, queries: QuerySet) -> WideTrials:
+        """Those of `everyone` that were searched in the wide database."""
+        answers, judged = everyone.answers[everyone.answers["is_searched"]], everyone.judged
+        facts = QueryFacts.load(self.scored, queries.among(answers.index), self.settings.peaks)
+        judged = judged[judged["molecule"].isin(answers.index)].reset_index(drop=True)
+        return WideTrials(judged, facts, answers, everyone.k)
+
+    def calibrated(
+        self, queries: QuerySet, tuning: Tuning, curves: RouteCurves | None, *, holds_for_queries: bool
+    ) -> Tuning:
+        """Add the model of probabilities, and what is learned of a wide database if there is one."""
+        settings, answers, judged = self.settings, self._answers(queries), self._judged(queries)
+        facts, preferred = QueryFacts.load(self.scored, queries, settings.peaks), without_wide(judged)
+        model = fit_probabilities(Merger(preferred, facts, tuning), preferred, answers, settings.mix, curves)
+        tuning = replace(tuning, probabilities=model and replace(model, holds_for_queries=holds_for_queries))
         if not settings.wide:
             return tuning
-        answers, judged = self._answers(queries), self._judged(queries)
-        everyone = WideTrials(judged, QueryFacts.load(self.scored, queries, settings.peaks), answers, settings.k)
-        answers = answers[answers["is_searched"]]
-        facts = QueryFacts.load(self.scored, queries.among(answers.index), settings.peaks)
-        judged = judged[judged["molecule"].isin(answers.index)].reset_index(drop=True)
-        searched = WideTrials(judged, facts, answers, settings.k)
-        return tune_wide(everyone, searched, tuning, settings.wide.sizes, settings.mix)
-
-    def calibrate(
-        self, queries: QuerySet, tuning: Tuning, curves: RouteCurves | None, *, holds_for_queries: bool
-    ) -> ProbabilityModel | None:
-        molecules, judged = self._answers(queries), without_wide(self._judged(queries))
-        merger = Merger(judged, QueryFacts.load(self.scored, queries, self.settings.peaks), tuning)
-        model = fit_probabilities(merger, judged, molecules, self.settings.mix, curves)
-        return model and replace(model, holds_for_queries=holds_for_queries)
+        everyone = WideTrials(judged, facts, answers, settings.k)
+        return tune_wide(everyone, self._searched(everyone, queries), tuning, settings.wide.sizes, settings.mix)
 
     def reciprocal_ranks(self, queries: QuerySet, tuning: Tuning) -> Array:
         facts = QueryFacts.load(self.scored, queries, self.settings.peaks)
@@ -191,14 +190,12 @@ def tune_policy(
         calibrating = (unseen if has_fused_scores else queries).for_purpose("tune", "calibrate")
         curves = route_curves(matched, tuning.policy) if settings.fixed_threshold is None else None
         holds = not settings.outside or len(unseen) > 0
-        probabilities = panels.calibrate(calibrating, tuning, curves, holds_for_queries=holds)
-        tuning = panels.with_wide(calibrating, replace(tuning, probabilities=probabilities))
+        tuning = panels.calibrated(calibrating, tuning, curves, holds_for_queries=holds)
     else:
         tuning = _untuned(panels, queries, matched)
         if len(unseen) and not settings.tune:
             calibrating = unseen.for_purpose("tune", "calibrate")
-            tuning = replace(tuning, probabilities=panels.calibrate(calibrating, tuning, None, holds_for_queries=True))
-            tuning = panels.with_wide(calibrating, tuning)
+            tuning = panels.calibrated(calibrating, tuning, None, holds_for_queries=True)
     if fused and weighed:
         if "policy" in fused:
             tuning.findings["fusion"] = _fusion_summary(panels, unseen.for_purpose("report"), tuning, fused, weighed)
