@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from casmi_eval.chem.adducts import parse_adduct
 
@@ -17,6 +17,17 @@ MzOffsets = dict[str, float | dict[Literal["positive", "negative"], float]]
 # (number, count): this job's part of the work.
 Shard = tuple[int, int]
 WHOLE: Shard = (0, 1)
+
+
+def _listed(value: object) -> object:
+    if value is None:
+        return []
+    return value if isinstance(value, list | tuple) else [value]
+
+
+ONE_OR_MORE = BeforeValidator(_listed)  # A list of one may be written without its brackets.
+_TolerancePpm = Annotated[float, Field(gt=0, le=5000)]
+_ShortlistSize = Annotated[int, Field(ge=1, le=20_000)]
 
 
 class Section(BaseModel):
@@ -46,17 +57,12 @@ class Search(Section):
 
 
 class Pool(Section):
-    tolerances_ppm: list[Annotated[float, Field(gt=0, le=5000)]] = Field([5.0, 10.0, 15.0], min_length=1)
-    sizes: list[PositiveInt] = Field([10, 25, 50, 100, 250, 1000, 10000], min_length=1)
-    adducts: list[str] = Field(
+    tolerances_ppm: Annotated[list[_TolerancePpm], ONE_OR_MORE] = Field([5.0, 10.0, 15.0], min_length=1)
+    sizes: Annotated[list[PositiveInt], ONE_OR_MORE] = Field([10, 25, 50, 100, 250, 1000, 10000], min_length=1)
+    adducts: Annotated[list[str], ONE_OR_MORE] = Field(
         ["[M+H]+", "[M+Na]+", "[M+NH4]+", "[M-H2O+H]+", "[M+K]+", "[M-H]-", "[M+CH2O2-H]-", "[M+Cl]-"], min_length=1
     )
     try_other_adducts: Literal["never", "if_empty", "always"] = "if_empty"
-
-    @field_validator("tolerances_ppm", "sizes", mode="before")
-    @classmethod
-    def _allow_one(cls, value: object) -> object:
-        return value if isinstance(value, list | tuple) else [value]
 
     @field_validator("adducts")
     @classmethod
@@ -93,12 +99,7 @@ class Generate(Section):
     seeds: int = Field(600, ge=1, le=5000)
     products: int = Field(2500, ge=10, le=100_000)
     keep: int = Field(30, ge=1, le=5000)
-    edits: list[str] = []
-
-    @field_validator("edits", mode="before")
-    @classmethod
-    def _allow_one(cls, value: object) -> object:
-        return value if isinstance(value, list | tuple) else [value]
+    edits: Annotated[list[str], ONE_OR_MORE] = []
 
 
 _Examples = Annotated[int, Field(ge=1000, le=10**9)]
@@ -119,12 +120,7 @@ class Networks(Section):
 
 
 class Wide(Section):
-    sizes: list[Annotated[int, Field(ge=1, le=20_000)]] = Field([10, 50, 150, 500], min_length=1)
-
-    @field_validator("sizes", mode="before")
-    @classmethod
-    def _allow_one(cls, value: object) -> object:
-        return value if isinstance(value, list | tuple) else [value]
+    sizes: Annotated[list[_ShortlistSize], ONE_OR_MORE] = Field([10, 50, 150, 500], min_length=1)
 
 
 class Prior(Section):

@@ -42,6 +42,7 @@ def test_one_networks_size_does_not_train_the_other_again(method_of):
     [
         ({"cleavage_width": 48}, "is 48. Input should be a multiple of 32"),
         ({"cleavage_widht": 8}, "mean `cleavage_width`"),
+        ({"fingerprint_width": 64}, "add fingerprint to evidence"),
     ],
 )
 def test_a_bad_size_is_refused(plan_of, networks, message):

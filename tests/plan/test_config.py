@@ -116,3 +116,10 @@ def test_an_empty_section_means_its_defaults():
 def test_inputs_are_found_before_anything_runs(method_of, changes, message):
     with pytest.raises(InputError, match=re.escape(message)):
         method_of(**changes).result.lineage()
+
+
+def test_a_list_of_one_needs_no_brackets():
+    pool = {"adducts": "[M+H]+", "sizes": 5, "tolerances_ppm": 10}
+    config = load_config({"library": "library.msp", "pool": pool, "wide": {"sizes": 50}})
+    assert (config.pool.adducts, config.pool.sizes, config.pool.tolerances_ppm) == (["[M+H]+"], [5], [10])
+    assert config.wide.sizes == [50]

@@ -13,7 +13,7 @@ _NULL = {"type": "null"}
 def _with_short_forms(name: str, field: dict[str, Any]) -> dict[str, Any]:
     """What the config accepts beyond the model's own types."""
     forms: list[dict[str, Any]] = []
-    if name in ("adducts", "mix"):
+    if name == "mix":
         return field
     if name == "filters":
         return {"type": ["array", "object", "string", "null"]}

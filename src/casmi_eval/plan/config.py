@@ -21,6 +21,7 @@ from casmi_eval.outside.program import COMMAND_NAME, SCORING_PLACEHOLDERS, TRAIN
 from casmi_eval.plan.config_loading import explain, method_blocks, spelt_out
 from casmi_eval.plan.sweeps import Points
 from casmi_eval.settings import (
+    ONE_OR_MORE,
     Filter,
     Generate,
     MzOffsets,
@@ -38,8 +39,7 @@ from casmi_eval.settings import (
 )
 from casmi_eval.support.errors import InputError
 
-_ONE_OR_MORE = BeforeValidator(lambda value: [] if value is None else value if isinstance(value, list) else [value])
-Paths = Annotated[list[Annotated[str, Field(min_length=1)]], _ONE_OR_MORE]
+Paths = Annotated[list[Annotated[str, Field(min_length=1)]], ONE_OR_MORE]
 Sweep = dict[str, list[Any]]
 Filters = Annotated[list[Filter], BeforeValidator(lambda given: list(map(checked_filter, listed_filters(given))))]
 EvidenceKind = Literal[*KINDS]  # type: ignore[valid-type]
@@ -69,7 +69,7 @@ class Shared(Section):
     search: Search = Search()
     pool: Pool = Pool()
     ranker: Literal["learned", "untrained"] = "learned"
-    evidence: Annotated[list[EvidenceKind], _ONE_OR_MORE] = Field(DEFAULT_KINDS, min_length=1)
+    evidence: Annotated[list[EvidenceKind], ONE_OR_MORE] = Field(DEFAULT_KINDS, min_length=1)
     networks: Networks = Networks()
     routing: bool = True
     threshold: Share | None = None
@@ -257,6 +257,15 @@ class Config(Shared):
                 raise ValueError("prior needs a structure database with that column; give `structures`")
         if len({name.lower() for name in self.methods}) < len(self.methods):
             raise ValueError("two method names differ only in case; rename one")
+        return self
+
+    @model_validator(mode="after")
+    def _sizes_a_network_in_use(self) -> Self:
+        methods = self.methods.values()
+        for kind in KINDS:
+            is_sized = any(method.networks.stated_for(kind) for method in methods)
+            if is_sized and not any(method.model or kind in method.evidence for method in methods):
+                raise ValueError(f"networks sizes the {kind} network, which no method uses; add {kind} to evidence")
         return self
 
 
