@@ -7,7 +7,7 @@ is fitted with the stand-in added to `structures`. The parts are:
 
 fit          the practice contest with and without the stand-in, and the cascade's recall on panels
 casmi2016    with and without it
-removed      the same with half, and with all, of the answers taken out of `structures`
+removed      the same with half, and with all, of the answers taken out of `structures`, and a model fitted without them
 merged       CASMI 2016 with one merged database, which has every answer either way
 other_labs   pooled, with and without it
 """
@@ -76,9 +76,13 @@ def main() -> None:
     configs = {"fit": fitted, "casmi2016": frozen | casmi, "merged": merged | casmi}
     for part in parts:
         if part == "removed":
-            for name, share in (("half", 0.5), ("all", 1.0)):
-                structures = without_answers(folder, share, outdir / f"without_{name}.csv")
-                run(name, frozen | casmi | {"structures": structures, "outdir": str(outdir / name)})
+            # Generation learns from `structures`, so the model of the other parts has seen the answers.
+            without_all = without_answers(folder, 1.0, outdir / "without_all.csv")
+            without_half = without_answers(folder, 0.5, outdir / "without_half.csv")
+            refitted = {"structures": without_all, "tune_like": practice["queries"], "outdir": str(outdir / "all")}
+            run("all", fitted | casmi | refitted)
+            model = str(outdir / "all/default/model")
+            run("half", fitted | casmi | {"structures": without_half, "model": model, "outdir": str(outdir / "half")})
         else:
             config = frozen | pooled_laboratories(folder, outdir / "pooled") if part == "other_labs" else configs[part]
             run(part, config | {"outdir": str(outdir / part)})
