@@ -21,10 +21,9 @@ from casmi_eval.report.result.run_summary import run_summary
 from casmi_eval.report.result.sentences import forecast_warnings
 from casmi_eval.results import layout
 from casmi_eval.results.details import Details
+from casmi_eval.results.gathering import gathered_findings
+from casmi_eval.results.parts import ResultParts, RunFacts
 from casmi_eval.results.writing import (
-    ResultParts,
-    RunFacts,
-    gathered_findings,
     run_record,
     skipped_table,
     write_further_fits,
