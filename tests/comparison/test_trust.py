@@ -82,6 +82,14 @@ def test_which_scores_are_doubted(table, config, is_panel, words):
     assert [words in doubt for doubt in doubts] == ([True] if words else [])
 
 
+def test_added_peaks_do_not_hide_a_scorer_that_looks_spectra_up():
+    columns = {"chance_reciprocal_rank": 0.1, "control_reciprocal_rank": 0.1, "novelty_class": 2}
+    table = molecules([1] * 20 + [5] * 10, **columns)
+    (doubt,) = doubts_of(table.assign(has_added_peaks=table["rank"] > 1), SCORER, is_panel=True)
+    assert "20 of 20 answers first" in doubt
+    assert doubts_of(table.assign(has_added_peaks=table.index < 10), SCORER, is_panel=True) == []
+
+
 def test_a_doubted_run_can_lose_but_not_win(folder, tmp_path):
     runs = {
         "weak": folder("weak", controlled(4, 0.1, 1)),

@@ -267,3 +267,10 @@ def test_a_fused_scorer_is_not_doubted_for_what_the_built_in_ranker_knows(result
     (tmp_path / "model.py").write_text("def score(spectra, candidates):\n    return [0.0] * len(candidates)\n")
     folder = result_of(methods={"theirs": {"scorer": f"{tmp_path / 'model.py'}:score", "fuse": 1}})
     assert record(folder, "findings")["doubts"] == []
+
+
+def test_a_panel_tells_the_check_of_memorising_where_peaks_were_added(method_of, result_of):
+    changes = {"queries": None, "solution": None}
+    judged = pd.read_parquet(make(method_of(**changes)._reported()["assessment"]) / "molecules.parquet")
+    assert judged["has_added_peaks"].dtype == bool
+    assert "has_added_peaks" not in molecules(result_of(**changes))

@@ -100,6 +100,14 @@ def test_a_random_scorer_changes_nothing(result_of, fusing):
 
 
 @pytest.mark.slow
+def test_what_only_the_fit_sees_of_memorising_is_a_doubt_of_the_panels_score(result_of, fusing):
+    findings = record(result_of(**fusing("knows_the_spectra", fuse=1.0), queries=None, solution=None), "findings")
+    (doubt,) = findings["doubts"]
+    assert "knows_the_spectra seems to have memorised" in doubt
+    assert [each for each in findings["warnings"] if doubt in each] == [f"This score cannot be trusted. {doubt}"]
+
+
+@pytest.mark.slow
 def test_a_scorer_that_saw_the_whole_library_is_refused(method_of, result_of, fusing, example_tables, tmp_path):
     seen = saved(pd.DataFrame({"smiles": example_tables.library["normalized_smiles"].unique()}), tmp_path / "all.csv")
     with pytest.raises(InputError, match="tuning molecules that the scorers never saw"):

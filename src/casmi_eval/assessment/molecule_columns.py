@@ -8,6 +8,7 @@ from casmi_eval.contest.ties import BEST_RANK, WORST_RANK
 from casmi_eval.support.arrays import Array
 
 ANSWER_PROBABILITY = "answer_probability"
+HAS_ADDED_PEAKS = "has_added_peaks"  # Only a panel has it, for the check of memorising. No result publishes it.
 COLUMNS = (
     *CONTEST_COLUMNS,
     "confidence",

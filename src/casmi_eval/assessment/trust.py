@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from casmi_eval.assessment.answer_groups import count_answers, groups_of, with_answer_groups
-from casmi_eval.assessment.molecule_columns import numbers
+from casmi_eval.assessment.molecule_columns import HAS_ADDED_PEAKS, numbers
 from casmi_eval.measures.significance import PairedTest
 
 UNCHECKED_ON_PANEL = (
@@ -61,6 +61,11 @@ def _too_often_first(molecules: pd.DataFrame) -> str | None:
     return f"it puts {is_first.sum()} of {len(is_first)} answers first in pools of several candidates"
 
 
+def _without_added_peaks(molecules: pd.DataFrame) -> pd.DataFrame:
+    """A model that looks spectra up fails on those with added peaks, which would hide what it does."""
+    return molecules[~molecules[HAS_ADDED_PEAKS]] if HAS_ADDED_PEAKS in molecules else molecules
+
+
 def signs_of_memorising(molecules: pd.DataFrame, config: Mapping[str, Any], *, is_panel: bool) -> list[str]:
     """At most one sentence on why a method's scorer or prior seems to know these molecules' answers."""
     if not (_is_called(config) or config.get("prior")) or "control_reciprocal_rank" not in molecules:
@@ -80,7 +85,7 @@ def signs_of_memorising(molecules: pd.DataFrame, config: Mapping[str, Any], *, i
     if is_panel:
         sign = sign or _blind_sign(others, seed, are_in_library=True)
     if is_panel and is_alone:
-        sign = sign or _too_often_first(others)
+        sign = sign or _too_often_first(_without_added_peaks(others)) or _too_often_first(others)
     whose = "molecules of the library"
     if not (sign or is_panel):
         sign, whose = _blind_sign(others, seed, are_in_library=False), "the query molecules"

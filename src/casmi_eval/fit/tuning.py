@@ -1,6 +1,7 @@
 """Choose the threshold, the pool's size and tolerance, and the calibration, all on the tuning panel."""
 
 import json
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from casmi_eval.chem.identity.keys import quick_formula
 from casmi_eval.fit.calibration import fit_probabilities
 from casmi_eval.fit.threshold import TuningPanel, choose_policy, judge_routing, route_curves, untuned_policy
 from casmi_eval.fit.trials import Trials
+from casmi_eval.fit.weighing import DOUBTS_FILE
 from casmi_eval.fit.wide import WideTrials, tune_wide, without_wide
 from casmi_eval.measures.significance import bootstrap_interval
 from casmi_eval.panels.profiles import describe_molecules
@@ -200,4 +202,5 @@ def tune_policy(
         if "policy" in fused:
             tuning.findings["fusion"] = _fusion_summary(panels, unseen.for_purpose("report"), tuning, fused, weighed)
         tuning.findings["warnings"] += weighed.warnings
+        shutil.copyfile(fused["weights"] / DOUBTS_FILE, out / DOUBTS_FILE)
     tuning.save(out)

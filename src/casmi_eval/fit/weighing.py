@@ -1,5 +1,6 @@
 """Choose the weights of a method's scorers on tuning molecules that they never saw, and look for memorisation."""
 
+import json
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,7 @@ from casmi_eval.support.arrays import Array
 from casmi_eval.support.errors import InputError
 from casmi_eval.support.steps import Resources, step
 
+DOUBTS_FILE = "doubts.json"  # Its `doubts` are those of the warnings that void a score on the panel.
 _LEAST_FOR_A_SIGN = 15
 _LEAST_CONTESTED_POOL = 3
 _TOO_OFTEN_FIRST = 0.95  # Published models put under half of such answers first.
@@ -102,7 +104,7 @@ def weigh_scorers(
         rows = with_judgements(load_scored(scored, queries, blind=blind), answers)
         return rows[is_preferred(rows)]
 
-    is_enough, warnings = len(tuning) >= _LEAST_MOLECULES, []
+    is_enough = len(tuning) >= _LEAST_MOLECULES
     if not is_enough and fuse == "auto":
         n_all = len(everyone.for_purpose("tune", "calibrate"))
         raise InputError(
@@ -118,12 +120,13 @@ def weigh_scorers(
     blind = known(held_out.for_purpose("report"), blind=True)
     signs = [sign_of_memorising(sighted, blind, outside_column(number), seed) for number in range(len(scorers))]
     outcome = "Its weight is 0." if fuse == "auto" else PANEL_CANNOT_JUDGE
-    for scorer, sign in zip(scorers, signs, strict=True):
-        if sign:
-            warnings.append(
-                f"{scorer} seems to have memorised library molecules that `training_structures` leaves out: {sign}. "
-                f"{outcome}"
-            )
+    warnings = [
+        f"{scorer} seems to have memorised library molecules that `training_structures` leaves out: {sign}. {outcome}"
+        for scorer, sign in zip(scorers, signs, strict=True)
+        if sign
+    ]
+    doubts = [] if fuse == "auto" else warnings
+    (out / DOUBTS_FILE).write_text(json.dumps({"doubts": doubts}), encoding="utf-8")
     if fuse == "auto":
         weights = best_weights(known(tuning), [sign is None for sign in signs]).tolist()
     else:

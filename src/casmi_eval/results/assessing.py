@@ -11,7 +11,7 @@ from casmi_eval.assessment import molecules as molecule_table
 from casmi_eval.assessment.findings import Findings, judge_router
 from casmi_eval.assessment.judged_pools import Judged, JudgingInputs
 from casmi_eval.assessment.labels_to_check import LabelChecker, labels_to_check
-from casmi_eval.assessment.molecule_columns import public_columns
+from casmi_eval.assessment.molecule_columns import HAS_ADDED_PEAKS, public_columns
 from casmi_eval.assessment.reach import judge_reach
 from casmi_eval.assessment.view_tables import structure_views
 from casmi_eval.assessment.views import REFERENCE_VIEW, View, relevant_ranks, summarise_views, write_views
@@ -64,7 +64,8 @@ def _write(
     categories = molecule_table.categories(molecules, given_pools="unsupported_categories" in findings)
     conditions = describe_molecules(queries, pool).drop(columns=["molecule_id", "purpose"])
     molecules = molecules.assign(category=categories).join(conditions)
-    public_columns(molecules).to_parquet(out / MOLECULES_FILE, index=False)
+    kept = public_columns(molecules).join(molecules.filter([HAS_ADDED_PEAKS]))
+    kept.to_parquet(out / MOLECULES_FILE, index=False)
 
     write_views(views, out / layout.VIEWS)
     if REFERENCE_VIEW in views:

@@ -9,11 +9,12 @@ from casmi_eval.assessment.molecule_columns import numbers
 from casmi_eval.assessment.trust import UNCHECKED_ON_PANEL, doubts_of, is_unchecked_on_a_panel, signs_of_memorising
 from casmi_eval.contest.submission import some_of
 from casmi_eval.filters.counts import filter_warnings, read_counts
+from casmi_eval.fit.weighing import DOUBTS_FILE
 from casmi_eval.io.schema import MIXED_MOLECULE, OF_A_FILE
 from casmi_eval.library.skipped import input_warnings
 from casmi_eval.panels.audit_coverage import Audits
 from casmi_eval.ranking.fallbacks import MoleculeError
-from casmi_eval.ranking.fusion import PANEL_CANNOT_JUDGE
+from casmi_eval.ranking.policy import POLICY_FILE
 from casmi_eval.results import layout
 from casmi_eval.results.annotations import as_records
 from casmi_eval.results.assessing import MOLECULES_FILE, UNMATCHED_FILE
@@ -144,9 +145,9 @@ def _panel_warnings(facts: RunFacts, parts: ResultParts, warnings: list[str]) ->
 def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame) -> Findings:
     """`findings.json`, from each step's own part."""
     of_the_ranking, panel_notes = json_if_any(parts.ranking, layout.FINDINGS), json_if_any(parts.panel, "notes.json")
-    doubts, of_the_fit = _doubts(facts, parts), json_if_any(parts.policy, "policy.json").get("findings", {})
+    doubts, of_the_fit = _doubts(facts, parts), json_if_any(parts.policy, POLICY_FILE).get("findings", {})
     if facts.purpose != "queries" and not doubts:  # The fit has more molecules to show memorising than are reported.
-        doubts = [warning for warning in of_the_fit.get("warnings", []) if warning.endswith(PANEL_CANNOT_JUDGE)]
+        doubts = json_if_any(parts.policy, DOUBTS_FILE).get("doubts", [])
         of_the_fit["warnings"] = [warning for warning in of_the_fit.get("warnings", []) if warning not in doubts]
     warnings = [f"{_UNTRUSTED} {doubt}" for doubt in doubts]
     warnings += _error_warnings(of_the_ranking["errors"]) + _warnings(facts, parts, skipped)

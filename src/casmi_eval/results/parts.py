@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from casmi_eval.assessment.molecule_columns import HAS_ADDED_PEAKS
 from casmi_eval.results import layout
 from casmi_eval.results.assessing import MOLECULES_FILE
 from casmi_eval.support.formats import MODEL_FILE
@@ -62,7 +63,8 @@ class ResultParts(Record):
 
     def shown_molecules(self) -> pd.DataFrame | None:
         """The submitted molecules if they have answers, or else the panel's, if there is one."""
-        return table_if_any(self.assessment or self.estimate, MOLECULES_FILE)
+        molecules = table_if_any(self.assessment or self.estimate, MOLECULES_FILE)
+        return None if molecules is None else molecules.drop(columns=HAS_ADDED_PEAKS, errors="ignore")
 
 
 def json_if_any(folder: Path | None, name: str) -> dict[str, Any]:
