@@ -84,7 +84,7 @@ def test_details_and_views_agree_with_the_molecules(result_of):
         assert [guess["smiles"] for guess in shown["guesses"][:1]] == ([row["top_smiles"]] if "smiles" in shown else [])
         assert shown["answer"].get("rank", 0) == np.nan_to_num(row["rank"])
         assert any("above the answer" in question for question, _ in shown["reasons"]) == (row["rank"] > 1)
-        assert ("why_missing" in shown) == np.isnan(row["rank"])
+        assert ("why_failed" in shown) == (row["rank"] != 1)
     views = result_of() / "views"
     run, qrels = (
         pd.read_csv(views / name, sep=r"\s+", header=None, dtype={0: str}, keep_default_na=False)

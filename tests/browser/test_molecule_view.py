@@ -101,6 +101,30 @@ def test_only_a_right_first_guess_is_green_and_the_answer_is_drawn_once(view, ra
     assert "spectr" not in page.inner_text(".molecule")
 
 
+def test_a_match_of_two_peaks_may_be_chance_however_similar(view):
+    peaks = [[83.06, 0.1], [110.071, 0.2], [138.066, 1.0]]
+    shifted = [[mz - 14.0157, intensity] for mz, intensity in peaks]
+    analogs = [reference(THEOBROMINE, 0.9, "analog", peaks=own, precursor_mz=181.072) for own in (shifted[1:], shifted)]
+    page = view({"guesses": guesses(CAFFEINE), "spectra": [spectrum("s1", analogs, peaks=peaks)]})
+    assert page.inner_text(".weak") == "This match rests on 2 peaks, so it may be chance."
+    page.get_by_label("Reference spectrum").select_option(index=1)
+    assert page.locator(".weak").count() == 0
+
+
+def test_a_wrong_first_guess_is_shaded_where_it_differs_from_the_answer(view):
+    columns = {"answer_smiles": THEOBROMINE, "answer_formula": "C7H8N4O2", "category": "not_in_database"}
+    page = view({"guesses": guesses(CAFFEINE, SALICYLIC_ACID)}, **columns)
+    assert page.locator(".card").first.locator(".marked").count() == 1  # its further methyl
+    assert "C7H8N4O2" in page.text_content(".card.answer")
+
+
+def test_a_card_raises_a_charge_and_gives_zero_no_sign(view):
+    cation = {"smiles": "C[N+](C)(C)C", "rank": 1, "formula": "C4H12N+", "evidence": {"mass_error_ppm": -0.01}}
+    page = view({"guesses": [cation]})
+    assert (page.locator(".card sub").all_text_contents(), page.inner_text(".card sup")) == (["4", "12"], "+")
+    assert page.inner_text(".evidence .n") == "0.0"
+
+
 def test_a_proposal_names_its_edit_and_seed(view):
     made = {"origin": "generated", "edit": "add methyl", "parent_smiles": THEOBROMINE, "parent_name": "theobromine"}
     proposal, known = guesses(CAFFEINE, SALICYLIC_ACID)
@@ -141,6 +165,21 @@ def test_runs_side_by_side_draw_each_structure_once_and_unfold_their_evidence(vi
     assert "Correct" in new and "library matching" in new
     page.click("text=The evidence in New")
     assert page.inner_text(".caption").startswith("Spectrum s1")
+
+
+def test_a_run_without_answers_is_not_said_to_have_missed(view):
+    page = view({"guesses": guesses(CAFFEINE)})
+    runs = [
+        {"title": "Old", "row": {"top_smiles": CAFFEINE, "rank": 2}},
+        {"title": "New", "row": {"top_smiles": CAFFEINE}},
+    ]
+    page.evaluate("runs => document.getElementById('molecule').replaceChildren(openRuns(runs))", runs)
+    assert ["The answer" in card for card in page.locator(".card").all_inner_texts()] == [True, False]
+
+
+def test_some_of_the_spectra_do_not_pass_for_all_that_were_measured(view):
+    page = view({"guesses": guesses(CAFFEINE), "spectra": [spectrum("s1")], "n_spectra_left_out": 1}, adduct="[M+Na]+")
+    assert "Shown here as [M+H]+" in page.inner_text(".facts")
 
 
 def test_show_has_all_that_the_row_has(visit, result_of, tmp_path):

@@ -12,6 +12,7 @@ from casmi_eval.assessment.labels_to_check import COLUMNS as LABEL_COLUMNS
 from casmi_eval.assessment.summary import summarise
 from casmi_eval.cli.main import main
 from casmi_eval.io.files.spreadsheet import read_spreadsheet
+from casmi_eval.report import compared_rows
 from casmi_eval.report.comparisons import write_method_diffs, write_method_leaderboard
 from casmi_eval.report.result.page import write_report
 from casmi_eval.report.searches.page import write_search_comparison
@@ -166,6 +167,7 @@ def test_an_evaluation_narrows_to_its_positional_isomers(visit, tmp_path):
     assert column(page, "Molecule") == HOSTILE[:1]
     page.click("#table .row")
     assert "Tanimoto@10 1.00" in page.inner_text(".opened")
+    assert "MCES" not in page.text_content("main")
 
 
 @pytest.fixture(scope="module")
@@ -393,6 +395,7 @@ def test_a_filter_and_a_link_give_as_many_rows_as_their_slice(visit, result_of, 
 def test_a_costly_failure_is_drawn_and_opens(visit, report):
     page, table = visit(report), hostile_molecules()
     wrong = table[table["category"] == summarise(table, k=25, threshold=None)["lost_by_category"][0]["category"]]
+    assert page.locator("#costliest .failure > div").first.get_attribute("title").startswith("The ")
     example = page.locator("#costliest .example").first
     assert example.locator("svg.structure").count() == 2
     example.click()
@@ -407,6 +410,33 @@ def test_a_diffs_slices_open(visit, diff_page):
     for row in rows:
         row.locator("a").dispatch_event("click")
         assert n_found(page) == int(row.locator("td").nth(1).text_content().split()[0])
+        assert ("too few" in row.text_content()) == (n_found(page) < 10)
+
+
+def test_a_row_past_the_limit_says_how_to_get_its_evidence(visit, result_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(compared_rows, "MOST_DETAILED", 2)
+    write_method_diffs({"a": result_of(), "b": result_of()}, tmp_path)
+    page = visit(tmp_path / "a-vs-b/diff.html")
+    for place in (0, 1):
+        page.locator(".row").nth(place).click()
+    whole, cut = page.locator(".opened").all_inner_texts()
+    assert "The evidence in Old" in whole and "To stay small" not in whole
+    assert cut.strip().endswith(f"casmi-eval show RESULT {column(page, 'Molecule')[1]}")
+    assert page.locator(".card.answer sub").count() > 1
+
+
+@pytest.mark.parametrize("kind", ["report", "diff"])
+def test_search_finds_the_mz_of_a_molecules_other_ion(visit, result_of, tmp_path, kind):
+    spectra = pd.read_parquet(result_of() / "details/peaks.parquet")
+    shown = spectra["molecule_id"].map(
+        Details.of_result(result_of()).annotations.set_index("molecule_id")["precursor_mz"]
+    )
+    other = spectra[(spectra["precursor_mz"] - shown).abs() > 1].iloc[0]
+    if kind == "diff":
+        write_method_diffs({"a": result_of(), "b": result_of()}, tmp_path)
+    page = visit(tmp_path / "a-vs-b/diff.html" if kind == "diff" else result_of() / "report.html")
+    page.get_by_label("Search").fill(f"{other['precursor_mz']:.3f}")
+    assert other["molecule_id"] in column(page, "Molecule")
 
 
 def test_ten_runs_get_a_matrix_and_their_download_has_the_structures(visit, ten_runs):

@@ -42,9 +42,9 @@ def shown(spectra, references):
 @pytest.mark.parametrize(
     ("references", "order"),
     [
-        ([], [2, 1, 0, 3]),
-        ([reference(0, 0.9, rank=7), reference(1, 0.9, kind="analog")], [2, 1, 0, 3]),
-        ([reference(0, 0.1, rank=1)], [2, 1, 0, 3]),
+        ([], [2, 0, 1, 3]),
+        ([reference(0, 0.9, rank=7), reference(1, 0.9, kind="analog")], [2, 0, 1, 3]),
+        ([reference(0, 0.1, rank=1)], [2, 0, 1, 3]),
         ([reference(0, 0.8, rank=1), reference(1, 0.6, rank=1)], [0, 1, 2, 3]),
     ],
     ids=["no match", "matches of other compounds", "a chance match of the guess", "telling matches of the guess"],
@@ -57,6 +57,16 @@ def test_the_spectrum_that_best_supports_the_guess_leads(references, order):
         spectrum(3, []),
     ]
     assert [each["spectrum_id"] for each in shown(spectra, references)] == order
+
+
+@pytest.mark.parametrize(
+    "better",
+    [spectrum(1, [77.0386, 105.0335, 145.0260], SODIATED_MZ, "[M+Na]+"), spectrum(1, [105.0335])],
+    ids=["of another ion", "with fewer explained peaks"],
+)
+def test_a_spectrum_that_is_mostly_unexplained_does_not_lead(better):
+    noisy = spectrum(0, [50.5, 55.5, 60.5, 70.5, 77.0386, 105.0335])
+    assert [each["spectrum_id"] for each in shown([noisy, better], [])] == [1, 0]
 
 
 def test_a_good_analog_is_preferred_to_a_poor_match_but_not_to_the_guesss_own():
@@ -102,6 +112,7 @@ def test_a_proposal_and_a_known_structure_are_compared_by_the_evidence_that_both
     known = Scored(2, "learned", False, 1.0, 0.2, {}, {"fragments": 0.5, "fingerprint": 0.3, "mass": 1.0})
     expected = "For it: fragments (0.80 against 0.50). For the other: fingerprint (0.30 against \N{MINUS SIGN}0.10)."
     assert expected in reason(proposal, known)
+    assert "set the order: 0.4 against 0.2." in reason(proposal, known)
 
 
 def test_the_spectra_of_a_page_are_limited_where_molecules_have_most():

@@ -11,7 +11,7 @@ from casmi_eval.report.comparisons import write_method_diffs
 from casmi_eval.report.drawing import depict
 from casmi_eval.report.headings import result_heading
 from casmi_eval.report.plots import BOTTOM, LEFT, RIGHT, TOP, Line, line_plot
-from casmi_eval.report.render import write_page
+from casmi_eval.report.render import merged_notes, write_page
 from casmi_eval.report.result.page import write_report
 from casmi_eval.report.searches.page import write_search_comparison
 
@@ -164,3 +164,21 @@ def test_plot_geometry():
     assert [point[:2] for point in plot["lines"][0][1]] == [(LEFT, BOTTOM), (middle, (TOP + BOTTOM) / 2), (RIGHT, TOP)]
     assert plot["mark"] == ("used", middle)
     assert line_plot("t", [Line("a", [1], [None]), Line("b", [], [])], **labels) is None
+
+
+def test_what_is_noted_alike_of_many_runs_is_said_once():
+    notes = ["a: It leaks.", "b: It leaks.", "b: It is odd.", "c: d: It leaks.", "Pools differ."]
+    assert merged_notes(notes, ["a", "b", "c: d"]) == [
+        "b: It is odd.",
+        "Pools differ.",
+        "Each of a, b, c: d: It leaks.",
+    ]
+
+
+def test_the_checks_read_as_sentences_and_reuse_no_columns_name(report):
+    table = made_up.molecules([1, 2], confidence=0.99, q_value=0.01)
+    forecast = {"mrr": 0.7, "interval": [0.5, 0.9], "n": 2, "mix": [0.2, 0.7, 0.1], "passing": {"0.2": 2}}
+    mismatch = [{"variable": "pool size", "matched": 0.1, "unmatched": 0.2, "levels": []}]
+    page = report(table, {"forecast": forecast, "mismatch": mismatch})
+    assert re.search(r"within its interval\.\s+At a false discovery rate of 20%", page)
+    assert "<th>Known structures of its mass" in page

@@ -10,13 +10,14 @@ from casmi_eval.io.contest import read_submission
 from casmi_eval.report.molecule.rows import (
     Row,
     add_details,
+    add_other_mzs,
     annotated_table,
     as_rows,
     drawings_of,
     judged_table,
     opened_guesses,
 )
-from casmi_eval.report.molecule.view import view_fields
+from casmi_eval.report.molecule.view import shell_id, view_fields
 from casmi_eval.results import layout
 from casmi_eval.results.details import Details
 from casmi_eval.results.folders import Result
@@ -24,7 +25,7 @@ from casmi_eval.support.errors import InputError
 
 # Over all runs of a page. They bound its size, and the time to write it.
 MOST_DETAILED, MOST_EXPLAINED = 600, 100
-_OF_THE_MOLECULE = ("precursor_mz", "feature_id", "answer_name", "answer_formula")
+_OF_THE_MOLECULE = ("precursor_mz", "other_mzs", "feature_id", "answer_name", "answer_formula")
 _OF_THE_GUESS = ("top_smiles", "name", "database_id", "formula", "origin", "confidence", "no_guess_reason")
 _OF_THE_OUTCOME = ("rank", "route", "category")
 
@@ -66,7 +67,9 @@ def _own_table(molecules: pd.DataFrame, details: Details | None) -> pd.DataFrame
 def _add_run(rows: list[Row], key: str, run: ComparedRun, details: Details | None, n_runs: int) -> None:
     ids = [row["molecule_id"] for row in rows]
     table = _own_table(run.molecules.set_index("molecule_id").loc[ids].reset_index(), details)
-    listed = as_rows(table.filter([*_OF_THE_MOLECULE, *_OF_THE_GUESS, *_OF_THE_OUTCOME]).assign(molecule_id=ids))
+    listed = as_rows(table.filter([*_OF_THE_MOLECULE, *_OF_THE_GUESS, *_OF_THE_OUTCOME, "molecule_id"]))
+    if details is not None:
+        add_other_mzs(details, listed)
     for row, own in zip(rows, listed, strict=True):
         row.update({name: own[name] for name in _OF_THE_MOLECULE if name in own and name not in row})
         row[key] = {name: own[name] for name in (*_OF_THE_GUESS, *_OF_THE_OUTCOME) if name in own}
@@ -80,6 +83,10 @@ def _add_run(rows: list[Row], key: str, run: ComparedRun, details: Details | Non
             own.update(view_fields(opened_guesses(guesses.get(own["molecule_id"], [])), own))
     for row, evidence in zip(rows, whole, strict=False):
         row[key]["evidence"] = evidence
+    for row, own in zip(rows[len(whole) :], listed[len(whole) :], strict=True):
+        row[key]["is_left_out"] = True
+        if details is not None:
+            row[key]["shell_id"] = shell_id(own["molecule_id"])
 
 
 def _drawn_rows(rows: list[Row], keys: list[str]) -> Iterator[Row]:

@@ -20,6 +20,7 @@ from casmi_eval.contest.ties import ties_in_words
 from casmi_eval.report.result.sentences import fusion_lines
 from casmi_eval.support.atomic import replacing
 
+_LEAST_NOTES_TO_MERGE = 3
 _NESTED = re.compile(r"slices|run_\d+")
 
 
@@ -60,6 +61,17 @@ def _number(value: Any, layout: str = ".3f") -> str:
     return text.replace("-", "\N{MINUS SIGN}") if text.strip("+-0.%") else text.lstrip("+-")
 
 
+def merged_notes(notes: Sequence[str], names: Sequence[str]) -> list[str]:
+    """What is noted alike of many runs, as "name: text", is said once."""
+    merged = list(notes)
+    for text in dict.fromkeys(note.removeprefix(f"{name}: ") for note in notes for name in names):
+        alike = {f"{name}: {text}": name for name in names if f"{name}: {text}" in notes}
+        if len(alike) >= _LEAST_NOTES_TO_MERGE:
+            merged = [note for note in merged if note not in alike]
+            merged.append(f"Each of {', '.join(alike.values())}: {text}")
+    return merged
+
+
 @cache
 def _environment() -> Environment:
     folders = sorted(Path(__file__).parent.rglob("templates"))
@@ -67,6 +79,7 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(
         packed=packed,
+        merged_notes=merged_notes,
         number=_number,
         signed=lambda value: _number(value, "+.3f"),
         count=lambda value: _number(value, ",.0f"),

@@ -110,8 +110,8 @@ def _across_kinds(upper: Scored, lower: Scored) -> str:
         order = "Each kind has its own ranker, and this run gives no probabilities to compare them by."
     else:
         order = (
-            "Their probabilities set the order, and also weigh how likely the molecule is to be in no database: "
-            f"{_probability(upper)} against {_probability(lower)}."
+            f"Their probabilities set the order: {_probability(upper)} against {_probability(lower)}. "
+            "These also weigh how likely the molecule is to be in no database."
         )
     return f"It is {kinds[0]} and the other {kinds[1]}. {evidence} {order}"
 

@@ -21,6 +21,7 @@ from casmi_eval.results.details import SHOWN_GUESSES, Details
 MOST_DRAWN_STRUCTURES, MOST_DETAILED, MOST_EXPLAINED = 30_000, 1000, 150
 # In the annotations these names are of the first guess, and in the table of molecules of the spectra as they came.
 _STATED = {"adduct": "stated_adduct", "polarity": "stated_polarity"}
+_MZ_DIGITS = 4
 Row = dict[str, Any]
 Drawings = list[tuple[str, list[Any] | None]]
 
@@ -82,6 +83,16 @@ def _add_judgements(rows: list[Row], molecules: pd.DataFrame, leaks: list[Leak])
     for leak in leaks:
         if row := by_id.get(leak["molecule_id"]):
             row.setdefault("leaks", []).append({"kind": leak["kind"], "detail": leak.get("detail")})
+
+
+def add_other_mzs(details: Details, rows: list[Row]) -> None:
+    """A row shows the m/z of one ion, but the search must find those of the molecule's other ions too."""
+    spectra = details.spectra([row["molecule_id"] for row in rows])
+    mzs = spectra["precursor_mz"].astype(float).round(_MZ_DIGITS).groupby(spectra["molecule_id"]).unique()
+    for row in rows:
+        shown = round(row.get("precursor_mz", 0), _MZ_DIGITS)
+        if others := [float(mz) for mz in mzs.get(row["molecule_id"], []) if mz > 0 and mz != shown]:
+            row["other_mzs"] = others
 
 
 def add_details(details: Details, rows: list[Row], detailed: Collection[str], explained: Collection[str]) -> None:
@@ -164,6 +175,7 @@ def annotated_rows(
     detailed = {*ids[:MOST_DETAILED], *linked}
     explained = {*ids[:MOST_EXPLAINED], *outranked[:MOST_EXPLAINED], *linked}
     add_details(details, rows, detailed, explained)
+    add_other_mzs(details, rows)
     return TableData(
         rows=rows,
         drawings=drawings_of(_linked_first(rows, linked), threads),

@@ -13,6 +13,8 @@ from casmi_eval.support.arrays import Array
 # Unrelated compounds often reach a lower similarity by chance.
 _LEAST_TELLING_SIMILARITY = 0.3
 _SAME_ION_DA = 0.5
+# The view's heading names the guessed ion, so another ion leads only if it explains far more.
+_WEIGHT_OF_ANOTHER_ION = 0.5
 _OF_A_SPECTRUM = ("spectrum_id", "adduct", "polarity", "precursor_mz", "instrument", "energies_ev")
 _OF_A_REFERENCE = ("kind", "rank", "name", "smiles", "source", "accession", "similarity")
 _OF_ITS_MEASUREMENT = ("adduct", "precursor_mz", "instrument", "energy_ev")
@@ -111,25 +113,34 @@ class SpectraOfAMolecule:
             self._explained[pair] = self._explainers[ion].explain(candidate["smiles"])
         return self._explained[pair]
 
-    def _standing(self, spectrum: _Row) -> tuple[float, bool]:
-        """Its telling match with the first guess, and whether it has peaks of that guess's ion."""
-        is_the_guessed_ion = abs(spectrum["precursor_mz"] - self._evidence.precursor_mz) <= _SAME_ION_DA
-        match = max(map(_support_for_the_guess, self._references(spectrum)), default=0.0)
-        return match, is_the_guessed_ion and len(spectrum["mz"]) > 0
+    def _match(self, spectrum: _Row) -> float:
+        return max(map(_support_for_the_guess, self._references(spectrum)), default=0.0)
 
-    def _explained_height(self, spectrum: _Row) -> float:
-        """The summed drawn heights of the peaks that the first guess's fragments explain."""
+    def _is_the_guessed_ion(self, spectrum: _Row) -> bool:
+        return bool(abs(spectrum["precursor_mz"] - self._evidence.precursor_mz) <= _SAME_ION_DA)
+
+    def _standing(self, spectrum: _Row) -> tuple[float, bool, int]:
+        """What can be told without fragmenting."""
+        n_peaks = len(spectrum["mz"])
+        return self._match(spectrum), self._is_the_guessed_ion(spectrum) and n_peaks > 0, n_peaks
+
+    def _support_by_peaks(self, spectrum: _Row) -> float:
+        """The drawn heights of the peaks that the first guess's fragments explain, times their share of intensity."""
         found = self._explain(spectrum, self._evidence.candidates[0]) or []
         intensity = spectrum["intensity"]
-        return float(sum(np.sqrt(intensity[each.peak] / intensity.max()) for each in found if each.atoms))
+        explained = intensity[[each.peak for each in found if each.atoms]]
+        if not explained.any():
+            return 0.0
+        height, share = np.sqrt(explained / intensity.max()).sum(), explained.sum() / intensity.sum()
+        weight = 1.0 if self._is_the_guessed_ion(spectrum) else _WEIGHT_OF_ANOTHER_ION
+        return float(weight * height * share)
 
     def _in_order(self, most: int) -> list[_Row]:
         """The one that best supports the first guess leads: by its library match, or else by its explained peaks."""
-        spectra = sorted(self._evidence.spectra, key=lambda row: (self._standing(row), len(row["mz"])), reverse=True)
-        spectra = spectra[:most]
-        n_tied = sum(self._standing(row) == self._standing(spectra[0]) for row in spectra)
+        spectra = sorted(self._evidence.spectra, key=self._standing, reverse=True)[:most]
+        n_tied = sum(self._match(row) == self._match(spectra[0]) for row in spectra)
         if n_tied > 1 and self._evidence.candidates:
-            spectra[:n_tied] = sorted(spectra[:n_tied], key=self._explained_height, reverse=True)
+            spectra[:n_tied] = sorted(spectra[:n_tied], key=self._support_by_peaks, reverse=True)
         return spectra
 
     def _spectrum(self, row: _Row, references: list[_Row]) -> Spectrum:

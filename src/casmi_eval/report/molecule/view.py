@@ -39,10 +39,10 @@ def view_fields(opened: Opened, row: _Row) -> _Row:
     if answer and accepted:
         answer["given_smiles"] = _as_given(answer["smiles"], accepted)
     elif accepted:
-        answer = {"smiles": accepted[0]}
+        answer = {"smiles": accepted[0], "formula": row.get("answer_formula")}
     fields = {**opened, "answer": answer, "guesses": plain(opened.get("guesses", by_the_table))}
-    if accepted and row.get("rank") is None and row.get("category") in CATEGORIES:
-        fields["why_missing"], _ = CATEGORIES[row["category"]]
+    if accepted and row.get("category") in CATEGORIES:
+        fields["why_failed"], _ = CATEGORIES[row["category"]]
     if "n_spectra_left_out" in opened:
         fields["shell_id"] = shell_id(row["molecule_id"])
     return fields

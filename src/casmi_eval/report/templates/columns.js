@@ -1,9 +1,6 @@
 // The cells and columns that the tables of all pages share.
 const THUMBNAIL = { marginX: 17, marginY: 10, leastWidth: 110, leastHeight: 62 };
 
-// Digits after an element are counts, and are lowered. Those after a sign are a charge.
-const formulaNodes = (formula) =>
-  formula.split(/(?<=[A-Za-z])(\d+)/).map((part, place) => (place % 2 ? html("sub", {}, part) : part));
 const withNote = (content, note) => [content, note && html("small", {}, note)];
 const firstAnswer = (row) => row.answer_smiles?.split(",")[0];
 const firstGuess = (row) => (row.no_guess_reason ? null : row.smiles ?? row.top_smiles);
@@ -68,8 +65,8 @@ const labelOf = ({ smiles, name, formula }) => smiles && (name ?? formula ?? smi
 // On a page of several runs: what one of them made of a row's molecule.
 const runOf = (row, place) => {
   const { evidence, ...listed } = row[`run_${place}`];
-  const { molecule_id, answer_smiles, novelty_class } = row;
-  return { ...listed, ...evidence, molecule_id, answer_smiles, novelty_class };
+  const { molecule_id, answer_smiles, answer_name, answer_formula, novelty_class } = row;
+  return { ...listed, ...evidence, molecule_id, answer_smiles, answer_name, answer_formula, novelty_class };
 };
 
 const guessColumn = (title, own = (row) => row) => ({

@@ -48,6 +48,7 @@ function moleculeTable({ rows, columns: wanted, tags, searchText, open, download
     row,
     text: [row.molecule_id, ...searchText(row)].join("\n").toLowerCase(),
     tags: tags(row),
+    mzs: [row.precursor_mz, ...(row.other_mzs ?? [])],
   }));
   const state = { sortBy: null, descending: false, tag: null, limit: ROWS_PER_PAGE, opened: new Set() };
   const collator = new Intl.Collator("en", { numeric: true });
@@ -96,7 +97,7 @@ function moleculeTable({ rows, columns: wanted, tags, searchText, open, download
     const isTypedMz = mzMatcher(typed);
     const chosen = filters.filter(({ select }) => select.value);
     const found = entries.filter((entry) =>
-      (entry.text.includes(typed) || isTypedMz(entry.row.precursor_mz)) &&
+      (entry.text.includes(typed) || entry.mzs.some(isTypedMz)) &&
       (state.tag === null || entry.tags.includes(state.tag)) &&
       chosen.every(({ column, select }) => String(column.value(entry.row)) === select.value));
     return state.sortBy ? found.sort(compare) : found;

@@ -21,7 +21,7 @@ function mainFacts(row) {
     ["Pool", row.pool_size],
     ["m/z", given(row.precursor_mz, fixed(4))],
     ["Guessed ion", row.adduct],
-    ["Measured as", measuredIons(row)],
+    [row.has_one_stored_spectrum || row.n_spectra_left_out ? "Shown here as" : "Measured as", measuredIons(row)],
     ["Time (s)", given(row.retention_time_s, fixed(1))],
     ["Adduct right", row.adduct_confidence < 0.995 ? given(row.adduct_confidence, chance) : null],
     ["Not the spectrum of any candidate", row.p_no_candidate >= 0.05 ? chance(row.p_no_candidate) : null],
@@ -79,5 +79,5 @@ function outcomeBanner(row) {
   const tautomer = row.answer?.given_smiles &&
     ` Guess ${row.rank} is drawn differently from the answer, but is a tautomer of it and counts as the same molecule.`;
   return html("p", { class: `notice outcome ${tone}` },
-    html("b", {}, `${outcomeInWords(row)}.`), row.why_missing && ` ${row.why_missing}`, tautomer);
+    html("b", {}, `${outcomeInWords(row)}.`), row.why_failed && ` ${row.why_failed}`, tautomer);
 }

@@ -1,19 +1,33 @@
 const MIRROR = { middle: 115, reach: 98 };
+const LEAST_TELLING_PEAKS = 3;
+
+// Only an analog's peaks may be moved by the difference of the precursors.
+function shiftDaOf(spectrum, reference) {
+  const gapDa = spectrum.precursor_mz - reference.precursor_mz;
+  return reference.kind === "analog" && Math.abs(gapDa) > data.tolerance_da ? gapDa : null;
+}
+
+const hasPeakAt = ({ peaks }, mz) => peaks.some(([own]) => Math.abs(own - mz) <= data.tolerance_da);
+
+// Why a match may be chance, if it may. Sparse spectra reach a high similarity with one or two peaks.
+function doubtAbout(spectrum, reference) {
+  if (reference.is_weak) return "This match is so weak that it may be chance.";
+  const shiftDa = shiftDaOf(spectrum, reference);
+  const matching = spectrum.peaks.filter(([mz]) => hasPeakAt(reference, mz) || (shiftDa !== null && hasPeakAt(reference, mz - shiftDa)));
+  return matching.length < LEAST_TELLING_PEAKS ? `This match rests on ${counted(matching.length, "peak")}, so it may be chance.` : null;
+}
 
 // The query points up and the reference down. Coloured peaks have a partner, in place or moved by the mass shift.
 function drawMirror(spectrum, reference) {
   const { middle, reach } = MIRROR;
-  const toleranceDa = data.tolerance_da;
-  const gapDa = spectrum.precursor_mz - reference.precursor_mz;
-  const shiftDa = reference.kind === "analog" && Math.abs(gapDa) > toleranceDa ? gapDa : null;
+  const shiftDa = shiftDaOf(spectrum, reference);
   const { across, ticks } = mzAxis([spectrum, reference].flatMap((each) => [each.precursor_mz, ...each.peaks.map(([mz]) => mz)]));
 
   function side(own, other, direction) {
-    const hasPartner = (mz) => other.peaks.some(([theirs]) => Math.abs(theirs - mz) <= toleranceDa);
     const sticks = own.peaks.map(([mz, intensity]) =>
       ({ mz, intensity, x: across(mz), tip: middle + direction * reach * Math.sqrt(intensity), label: intensity >= 0.05 && mz.toFixed(3) }));
     const lines = sticks.map(({ mz, intensity, x, tip }) => {
-      const colour = hasPartner(mz) ? 1 : shiftDa !== null && hasPartner(mz + direction * shiftDa) ? 2 : 0;
+      const colour = hasPeakAt(other, mz) ? 1 : shiftDa !== null && hasPeakAt(other, mz + direction * shiftDa) ? 2 : 0;
       return svg("path", { class: `peak c${colour}`, d: `M${x} ${middle}V${tip}` }, svg("title", {}, `m/z ${mz}, ${(100 * intensity).toFixed(1)}%`));
     });
     const precursor = own.precursor_mz != null && svg("path", { class: "mark", d: `M${across(own.precursor_mz)} ${middle}v${direction * reach}` });
@@ -27,7 +41,7 @@ function drawMirror(spectrum, reference) {
       side(spectrum, reference, -1),
       side(reference, spectrum, 1)),
     html("div", { class: "legend" },
-      legendKey(1, `shared within ${toleranceDa} Da`),
+      legendKey(1, `shared within ${data.tolerance_da} Da`),
       shiftDa !== null && legendKey(2, `shifted by ${fixed(3)(shiftDa)} Da`),
       legendKey(0, "unmatched"),
       html("span", {}, "Dotted: precursor m/z. Height: square root of intensity.")),
@@ -68,7 +82,7 @@ function mirrorCard(spectrum, shown, model) {
     return [
       html("p", { class: "caption" }, html("span", {}, "Up"), spectrumCaption(spectrum)),
       html("p", { class: "caption" }, html("span", {}, "Down"), referenceCaption(reference, owner?.candidate)),
-      reference.is_weak && html("p", { class: "weak" }, "This match is so weak that it may be chance."),
+      given(doubtAbout(spectrum, reference), (doubt) => html("p", { class: "weak" }, doubt)),
       html("div", { class: "mirrored" }, html("div", {}, drawMirror(spectrum, reference)), structure),
     ];
   };

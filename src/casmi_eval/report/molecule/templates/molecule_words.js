@@ -14,6 +14,8 @@ const EVIDENCE_WORDS = new Map([["mass_error_ppm", "mass error, ppm"], ["score",
 const evidenceInWords = (name) => EVIDENCE_WORDS.get(name) ?? words(name);
 const isProposal = (candidate) => candidate.origin === "generated";
 const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+const formulaLine = (formula, ...facts) =>
+  html("div", { class: "quiet" }, formula && formulaNodes(formula), formula && facts.some(Boolean) ? " · " : null, dotted(...facts));
 const counted = (number, one, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
 
 const ionInWords = ({ adduct, polarity }) => adduct ?? `${polarity > 0 ? "positive" : "negative"}, no stated adduct`;

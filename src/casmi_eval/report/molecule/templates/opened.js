@@ -1,18 +1,21 @@
 const firstGuessOf = (row) => row.guesses?.[0]?.smiles ?? row.top_smiles ?? row.smiles;
 const firstAnswerOf = (row) => row.answer?.smiles ?? row.answer_smiles?.split(",")[0];
+// A wrong first guess is shaded as in its row.
+const isSetAgainstTheAnswer = (row) => row.rank !== 1 && Boolean(firstAnswerOf(row));
 
 // The guesses, and the answer if it is none of them. Each lies like the first guess, and `mention` names it in a sentence.
 function shownCandidates(row) {
   const guesses = row.guesses ?? [firstGuessOf(row)].filter(Boolean).map((smiles) => ({ smiles }));
   const first = graphOf(guesses[0]?.smiles);
+  const smiles = firstAnswerOf(row);
+  const rival = graphOf(isSetAgainstTheAnswer(row) ? smiles : guesses[1]?.smiles);
   const shown = guesses.map((candidate, index) => {
     const rank = candidate.rank ?? index + 1;
-    const graph = index ? alignedGraph(candidate.smiles, first) : markedAgainst(first, graphOf(guesses[1]?.smiles));
+    const graph = index ? alignedGraph(candidate.smiles, first) : markedAgainst(first, rival);
     const isAnswer = rank === row.rank;
     const role = isAnswer ? ", the answer" : rank > 3 ? ", the best known structure" : "";
     return { rank, candidate, graph, isAnswer, title: `Guess ${rank}${role}`, mention: `guess ${rank}${isAnswer ? ", the answer" : ""}` };
   });
-  const smiles = firstAnswerOf(row);
   if (!smiles || shown.some(({ isAnswer }) => isAnswer)) return shown;
   const title = row.rank == null ? "The answer" : `The answer, at rank ${row.rank}`;
   const candidate = row.answer ?? { smiles };
@@ -55,7 +58,7 @@ function candidateCards(shown, row) {
     const body = [
       evidenceTable(candidate, evidenceNames),
       html("div", {}, candidate.name),
-      html("div", { class: "quiet" }, dotted(candidate.formula, otherIon, candidate.database_id, origin)),
+      formulaLine(candidate.formula, otherIon, candidate.database_id, origin),
     ];
     const footer = [
       howItWasMade(each, shown),
@@ -67,13 +70,15 @@ function candidateCards(shown, row) {
   });
 }
 
-function howToRead(shown) {
+function howToRead(shown, row) {
   const hasProposal = shown.some(({ candidate }) => isProposal(candidate));
   return shown.filter(({ graph }) => graph).length > 1 && html("p", { class: "help" },
-    "Shaded atoms differ from guess 1, or in guess 1 from guess 2.",
+    `Shaded atoms differ from guess 1, or in guess 1 from ${isSetAgainstTheAnswer(row) ? "the answer" : "guess 2"}.`,
     hasProposal && " A proposal is in no source: it was made by editing the shaded atoms of a known structure, its seed. " +
       "Its ranker's score compares only with another proposal's.");
 }
+
+const showCommand = (row) => html("code", { class: "command" }, `casmi-eval show RESULT ${row.shell_id}`);
 
 function leftOut(row) {
   const missing = [
@@ -83,7 +88,7 @@ function leftOut(row) {
   ].filter(Boolean).join(", and the ");
   return html("p", { class: "notice plain" },
     `To stay small, this page leaves out the ${missing} of this molecule. With the result's folder as RESULT, this writes them: `,
-    html("code", {}, `casmi-eval show RESULT ${row.shell_id}`));
+    showCommand(row));
 }
 
 function openMolecule(row) {
@@ -94,7 +99,7 @@ function openMolecule(row) {
     row.no_guess_reason && html("p", { class: "notice" }, `No guess: ${row.no_guess_reason}.`),
     mainFacts(row),
     shown.length > 0 && html("div", { class: "structures" }, candidateCards(shown, row)),
-    howToRead(shown),
+    howToRead(shown, row),
     (row.reasons ?? []).map(([question, text]) => html("p", { class: "reason" }, html("b", {}, question), ` ${text}`)),
     row.spectra?.length > 0 && spectraOf(row.spectra, shown),
     row.has_one_stored_spectrum && row.spectra.length > 0 && row.n_spectra !== 1 &&

@@ -111,7 +111,7 @@ function oneSpectrum(spectrum, shown) {
   const [best] = spectrum.references;
   const mirror = best ? mirrorCard(spectrum, shown, shown[0]?.graph) : html("p", { class: "help" }, "No library spectrum matches this one.");
   const explained = candidates.length ? explainedCard(spectrum, candidates) : !best && captioned(drawSpectrum(spectrum, []));
-  return best && !best.is_weak ? [mirror, explained] : [explained, mirror];
+  return best && !doubtAbout(spectrum, best) ? [mirror, explained] : [explained, mirror];
 }
 
 // A table of the molecule's spectra, and below it the evidence of the one that is chosen.
