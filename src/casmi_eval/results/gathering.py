@@ -146,7 +146,8 @@ def gathered_findings(facts: RunFacts, parts: ResultParts, skipped: pd.DataFrame
     """`findings.json`, from each step's own part."""
     of_the_ranking, panel_notes = json_if_any(parts.ranking, layout.FINDINGS), json_if_any(parts.panel, "notes.json")
     doubts, of_the_fit = _doubts(facts, parts), json_if_any(parts.policy, POLICY_FILE).get("findings", {})
-    if facts.purpose != "queries" and not doubts:  # The fit has more molecules to show memorising than are reported.
+    is_scored_on_queries = parts.assessment and facts.purpose == "queries"
+    if not (is_scored_on_queries or doubts):  # The fit has more molecules to show memorising than are reported.
         doubts = json_if_any(parts.policy, DOUBTS_FILE).get("doubts", [])
         of_the_fit["warnings"] = [warning for warning in of_the_fit.get("warnings", []) if warning not in doubts]
     warnings = [f"{_UNTRUSTED} {doubt}" for doubt in doubts]
