@@ -1,6 +1,10 @@
+from unittest.mock import Mock
+
 import pandas as pd
 
+from casmi_eval.chem.canonical import parent_smiles
 from casmi_eval.chem.describe import describe_batch
+from casmi_eval.chem.identity import twins
 from casmi_eval.chem.identity.keys import structure_key
 from casmi_eval.ranking.policy import Policy, Tuning
 from casmi_eval.ranking.query_facts import QueryFacts
@@ -40,3 +44,12 @@ def test_what_was_compared_serves_another_order_and_more_guesses():
     assert compared
     assert ranked([KETONE, ALCOHOL, ENOL], 3, compared=compared) == [KETONE, ALCOHOL]
     assert ranked([ENOL, ALCOHOL, KETONE], 3, compared=compared) == [ENOL, ALCOHOL]
+
+
+def test_guesses_with_a_thousand_tautomers_cost_no_long_search_and_both_stay(monkeypatch):
+    peptide = "NC(C)C(=O)" * 6
+    guesses = [parent_smiles(f"C({peptide}O){text[1:]}") for text in (QUINONE, PHENOL)]
+    search = Mock(wraps=twins._meet)
+    monkeypatch.setattr(twins, "_meet", search)
+    assert ranked(guesses, 2) == guesses
+    assert [call.args[-1] for call in search.call_args_list] == [twins._SHORT_SEARCH]

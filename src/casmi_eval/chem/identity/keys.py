@@ -98,7 +98,7 @@ def _reads_back(canonical: str) -> bool:
     return _canonical(canonical) == canonical
 
 
-def _has_few_tautomers(canonical: str) -> bool:
+def has_few_tautomers(canonical: str) -> bool:
     """True only if RDKit cannot come to its limit."""
     from casmi_eval.chem.identity.tautomer_space import tautomer_space
 
@@ -111,7 +111,7 @@ def _key_ignores_atom_order(smiles: str, canonical: str) -> bool:
     """Where RDKit stops at its limit of 1,000 tautomers, which ones it has seen depends on the order of the atoms."""
     try:
         return (
-            _has_few_tautomers(canonical) or len(_TAUTOMER_COUNTER.Enumerate(_without_stereo(smiles))) < TAUTOMER_LIMIT
+            has_few_tautomers(canonical) or len(_TAUTOMER_COUNTER.Enumerate(_without_stereo(smiles))) < TAUTOMER_LIMIT
         )
     except (RuntimeError, ValueError):
         return False
@@ -165,6 +165,6 @@ def look_alikes_are_one(first: str, second: str, identity: Identity) -> bool:
             return has_key(second)
     elif _are_surely_apart(ours, theirs):
         return False
-    elif _has_few_tautomers(ours):
+    elif has_few_tautomers(ours):
         first = ours  # so that all its spellings pay for one key
     return share_a_key(first, second, identity)

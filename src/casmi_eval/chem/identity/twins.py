@@ -10,7 +10,7 @@ from typing import Literal
 from rdkit import Chem
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
-from casmi_eval.chem.identity.keys import TAUTOMER_LIMIT, Identity, share_a_key
+from casmi_eval.chem.identity.keys import TAUTOMER_LIMIT, Identity, has_few_tautomers, share_a_key
 from casmi_eval.chem.identity.tautomer_space import spaces_are_apart
 from casmi_eval.chem.identity.tautomers import hydrogen_map, may_be_tautomers, possible_tautomers
 
@@ -51,6 +51,11 @@ def _meet(first: str, second: str, most_transforms: int) -> bool | None:
     return False if first_complete and second_complete else None
 
 
+def _meet_later(first: str, second: str) -> bool:
+    """Not asked past RDKit's limit of tautomers, where a key takes seconds and varies with the spelling."""
+    return has_few_tautomers(first) and has_few_tautomers(second) and bool(_meet(first, second, _LONG_SEARCH))
+
+
 @lru_cache(maxsize=4096)
 def _charge(smiles: str) -> int | None:
     mol = Chem.MolFromSmiles(smiles, sanitize=False)
@@ -79,7 +84,7 @@ def _are_twins(first: str, second: str, identity: Identity, if_open: IfOpen) -> 
         return True
     if meet is None and if_open in ("apart", "together"):
         return if_open == "together"
-    if if_open == "keys" or (meet is None and _meet(first, second, _LONG_SEARCH)):
+    if if_open == "keys" or (meet is None and _meet_later(first, second)):
         return share_a_key(first, second, identity)
     return False
 
