@@ -34,18 +34,6 @@ def knows_the_spectra(spectra, candidates):
     return [float(skeleton(text) in answers) for text in candidates["smiles"]]
 
 
-def whole(mzs):
-    return tuple(np.sort(np.asarray(mzs, float)).round(5))
-
-
-LEARNT_WHOLE = {whole(mzs): text for mzs, text in ROWS}
-
-
-def knows_every_peak(spectra, candidates):
-    answers = {skeleton(LEARNT_WHOLE[key]) for key in map(whole, spectra["mzs"]) if key in LEARNT_WHOLE}
-    return [float(skeleton(text) in answers) for text in candidates["smiles"]]
-
-
 def knows_the_structures(spectra, candidates):
     return [float(skeleton(text) in KNOWN) for text in candidates["smiles"]]
 
@@ -114,9 +102,9 @@ def test_a_random_scorer_changes_nothing(result_of, fusing):
 @pytest.mark.slow
 @pytest.mark.parametrize("without", [("solution",), ("queries", "solution")])
 def test_what_only_the_fit_sees_of_memorising_is_a_doubt_of_the_panels_score(result_of, fusing, without):
-    findings = record(result_of(**fusing("knows_every_peak", fuse=1.0), **dict.fromkeys(without)), "findings")
+    findings = record(result_of(**fusing("knows_the_spectra", fuse=1.0), **dict.fromkeys(without)), "findings")
     (doubt,) = findings["doubts"]
-    assert "knows_every_peak seems to have memorised" in doubt
+    assert "knows_the_spectra seems to have memorised" in doubt
     assert [each for each in findings["warnings"] if doubt in each] == [f"This score cannot be trusted. {doubt}"]
 
 

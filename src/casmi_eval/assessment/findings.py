@@ -105,7 +105,7 @@ class Findings(TypedDict, total=False):
     forecast: Forecast
     fits: FitSpread
     has_pools_like_panels: bool  # present only if false
-    threshold: float
+    threshold: float  # only in the ranking's part; a result has it under `fit`
     n_derived_classes: int  # of the answers, those whose class the solution does not give
     estimates: list[Estimate]
 

@@ -23,13 +23,13 @@ _LEAST_SHARE_OF_POSSIBLE_GAIN = 0.9
 _TOO_OFTEN_FIRST, _LEAST_ANSWERS_TO_COUNT_FIRSTS = 0.95, 15
 
 
-def _is_called(config: Mapping[str, Any]) -> bool:
+def is_called(config: Mapping[str, Any]) -> bool:
     return bool(config.get("scorer") or config.get("score_command"))
 
 
 def is_unchecked_on_a_panel(config: Mapping[str, Any]) -> bool:
     """Whether nothing tells if this method was trained on a panel's molecules."""
-    if _is_called(config):
+    if is_called(config):
         # A frozen model keeps an estimate only if it was checked.
         return not (config.get("model") or config.get("train_command")) and config.get("training_structures") is None
     return bool(config.get("submission") or config.get("scores")) and not config.get("training_structures")
@@ -68,7 +68,7 @@ def _without_added_peaks(molecules: pd.DataFrame) -> pd.DataFrame:
 
 def signs_of_memorising(molecules: pd.DataFrame, config: Mapping[str, Any], *, is_panel: bool) -> list[str]:
     """At most one sentence on why a method's scorer or prior seems to know these molecules' answers."""
-    if not (_is_called(config) or config.get("prior")) or "control_reciprocal_rank" not in molecules:
+    if not (is_called(config) or config.get("prior")) or "control_reciprocal_rank" not in molecules:
         return []
     is_contested = molecules["rank"].notna() & (molecules["pool_size"] >= _LEAST_CONTESTED_POOL)
     contested = molecules[is_contested].dropna(subset=["control_reciprocal_rank", "chance_reciprocal_rank"])
@@ -76,7 +76,7 @@ def signs_of_memorising(molecules: pd.DataFrame, config: Mapping[str, Any], *, i
     has_references, seed = numbers(contested, "novelty_class") == 1, config.get("seed", 0)
     others = contested[~has_references]
     # Even blind, the built-in ranker rightly prefers a candidate with reference spectra.
-    is_alone = _is_called(config) and not config.get("fuse")
+    is_alone = is_called(config) and not config.get("fuse")
     sign = None
     # So may a model that knows the library only as this run gave it, behind each mask.
     knows_only_the_masked_library = config.get("train_command") or config.get("training_structures") == []
@@ -91,7 +91,7 @@ def signs_of_memorising(molecules: pd.DataFrame, config: Mapping[str, Any], *, i
         sign, whose = _blind_sign(others, seed, are_in_library=False), "the query molecules"
     if sign is None:
         return []
-    if _is_called(config):
+    if is_called(config):
         return [f"Its scorer seems to have memorised {whose}: {sign}. {_REMEDY}"]
     return [f"Its prior gives away {whose}: {sign}. Judge it on molecules that are new."]
 

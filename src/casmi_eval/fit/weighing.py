@@ -14,7 +14,7 @@ from casmi_eval.outside.calling import UNSEEN_FILE
 from casmi_eval.panels.tables import read_answers, with_judgements
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.ranking.candidate_table import load_scored
-from casmi_eval.ranking.fusion import PANEL_CANNOT_JUDGE, OutsideWeights, outside_scores, spread_of
+from casmi_eval.ranking.fusion import OutsideWeights, outside_scores, spread_of
 from casmi_eval.ranking.routing import is_preferred
 from casmi_eval.ranking.table import Groups, column
 from casmi_eval.support.arrays import Array
@@ -45,8 +45,10 @@ def _standings(rows: pd.DataFrame, name: str) -> pd.DataFrame:
 def sign_of_memorising(sighted: pd.DataFrame, blind: pd.DataFrame, name: str, seed: int) -> str | None:
     """Say why the scorer of the column `name` seems to know the answers, from a panel's pools and their controls."""
     own, control = (_standings(rows, name).query(f"size >= {_LEAST_CONTESTED_POOL}") for rows in (sighted, blind))
-    if len(own) >= _LEAST_FOR_A_SIGN and own["is_first"].mean() >= _TOO_OFTEN_FIRST:
-        return f"it puts {own['is_first'].sum()} of {len(own)} answers first in pools of several candidates"
+    # A model that looks spectra up scores all candidates alike where it finds none, which would hide what it does.
+    is_first = own.loc[own["tied"] < own["size"] - 1, "is_first"]
+    if len(is_first) >= _LEAST_FOR_A_SIGN and is_first.mean() >= _TOO_OFTEN_FIRST:
+        return f"it puts {is_first.sum()} of {len(is_first)} answers first in pools of several candidates"
     if len(control) < _LEAST_FOR_A_SIGN:
         return None
     blind_gain = control["gain"].mean()
@@ -119,7 +121,7 @@ def weigh_scorers(
     sighted = known(held_out.for_purpose("tune", "calibrate").among(table.index[~table["has_added_peaks"]]))
     blind = known(held_out.for_purpose("report"), blind=True)
     signs = [sign_of_memorising(sighted, blind, outside_column(number), seed) for number in range(len(scorers))]
-    outcome = "Its weight is 0." if fuse == "auto" else PANEL_CANNOT_JUDGE
+    outcome = "Its weight is 0." if fuse == "auto" else "The panel cannot judge this method."
     warnings = [
         f"{scorer} seems to have memorised library molecules that `training_structures` leaves out: {sign}. {outcome}"
         for scorer, sign in zip(scorers, signs, strict=True)

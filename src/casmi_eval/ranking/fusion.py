@@ -90,7 +90,6 @@ def adjusted(table: pd.DataFrame, class1: Array, class2: Array, adjustments: Adj
 
 
 _FILE = "outside_weights.json"
-PANEL_CANNOT_JUDGE = "The panel cannot judge this method."  # It ends the warning of a scorer that has memorised.
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,13 @@ import pandas as pd
 
 from casmi_eval.assessment.findings import Findings, compare_estimates, joined
 from casmi_eval.assessment.molecule_columns import numbers
-from casmi_eval.assessment.trust import UNCHECKED_ON_PANEL, doubts_of, is_unchecked_on_a_panel, signs_of_memorising
+from casmi_eval.assessment.trust import (
+    UNCHECKED_ON_PANEL,
+    doubts_of,
+    is_called,
+    is_unchecked_on_a_panel,
+    signs_of_memorising,
+)
 from casmi_eval.contest.submission import some_of
 from casmi_eval.filters.counts import filter_warnings, read_counts
 from casmi_eval.fit.weighing import DOUBTS_FILE
@@ -111,7 +117,7 @@ def _doubts(facts: RunFacts, parts: ResultParts) -> list[str]:
     if submitted_molecules is not None:
         doubts = doubts_of(submitted_molecules, facts.config, is_panel=is_panel)
         holds_library_molecules = (numbers(submitted_molecules, "novelty_class") == 1).any()
-        if doubts or is_panel or not (holds_library_molecules and facts.config["scorer"]):
+        if doubts or is_panel or not (holds_library_molecules and is_called(facts.config)):
             return doubts
     # A few queries may not show what the panel does.
     return [] if panel is None else signs_of_memorising(panel, facts.config, is_panel=True)

@@ -41,7 +41,7 @@ CATEGORIES = {
         "Add library spectra of related molecules, or allow a longer shortlist in `wide.sizes`.",
     ),
     "displaced_by_wide": (
-        "The answer would be first without the wide database, but one of its structures is.",
+        "A structure of the wide database took first place from the answer.",
         "Weigh this loss against the recall that the wide database gains. Set `wide: false` to do without it.",
     ),
     "wide_answer_held_back": (
