@@ -86,13 +86,11 @@ library: train.parquet
 # routing: true # trust library matches more where the best passes the threshold
 # threshold: 0.75 # example; by default it is tuned on a panel
 
-## The networks of the cleavage and fingerprint evidence: how many examples each is trained on, and its units in a
-## layer. By default both grow with the library.
+## How many examples the cleavage network is trained on, and its units in a layer. By default both grow with the
+## library. If `evidence` has fingerprint, fingerprint_examples and fingerprint_width size that network.
 # networks:
 #   cleavage_examples: 200000 # example
 #   cleavage_width: 32 # example
-#   fingerprint_examples: 300000 # example
-#   fingerprint_width: 256 # example
 
 ## Propose structures that no source has, by editing known ones: true, false, or these settings. By default a learned
 ## method does, unless `candidates` are given.
