@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -108,11 +109,30 @@ def test_an_edit_is_put_in_words(edit, words):
 
 
 def test_a_proposal_and_a_known_structure_are_compared_by_the_evidence_that_both_have():
-    proposal = Scored(1, "learned proposal", True, 9.0, 0.4, {}, {"fragments": 0.8, "fingerprint": -0.1, "mass": 1.0})
-    known = Scored(2, "learned", False, 1.0, 0.2, {}, {"fragments": 0.5, "fingerprint": 0.3, "mass": 1.0})
+    proposal = Scored(
+        1, "learned proposal", "generated", 9.0, 0.4, {}, {"fragments": 0.8, "fingerprint": -0.1, "mass": 1.0}
+    )
+    known = Scored(2, "learned", "database", 1.0, 0.2, {}, {"fragments": 0.5, "fingerprint": 0.3, "mass": 1.0})
     expected = "For it: fragments (0.80 against 0.50). For the other: fingerprint (0.30 against \N{MINUS SIGN}0.10)."
     assert expected in reason(proposal, known)
     assert "set the order: 0.4 against 0.2." in reason(proposal, known)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "origin", "score", "adduct", "words"),
+    [
+        ("learned", "wide", 0.5, "[M+H]+", "only in the wide database"),
+        ("learned blend", "wide", 0.5, "[M+H]+", "only in the wide database"),
+        ("learned blend", "database", 0.5, "[M+Na]+", "its own reading of the precursor"),
+        ("learned", "database", 0.5, "[M+H]+", "its own reading of the precursor"),
+        ("learned blend", "database", 3.0, "[M+H]+", "its own reading of the precursor"),
+    ],
+)
+def test_the_scores_of_two_pools_are_not_set_against_each_other(scorer, origin, score, adduct, words):
+    first = Scored(1, "learned blend", "library", 1.0, 0.6, {"fragments": 1.0}, adduct="[M+H]+")
+    text = reason(first, Scored(2, scorer, origin, score, 0.1, {}, adduct=adduct))
+    assert words in text and "set the order: 0.6 against 0.1." in text
+    assert "Its score is higher by 0.5" in reason(first, replace(first, rank=2, score=0.5, parts={"fragments": 0.5}))
 
 
 def test_the_spectra_of_a_page_are_limited_where_molecules_have_most():

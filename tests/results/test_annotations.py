@@ -106,11 +106,11 @@ def test_contributions_add_up_to_the_score(result_of, learned, is_learned):
 
 
 def test_a_reason_names_the_evidence_on_both_sides():
-    upper = Scored(1, "learned", False, 3.0, 0.6, {"mass": 0.0, "analogs": 2.0})
-    lower = Scored(2, "learned", False, 1.0, 0.2, {"mass": 0.5, "analogs": 0.5})
+    upper = Scored(1, "learned", "database", 3.0, 0.6, {"mass": 0.0, "analogs": 2.0})
+    lower = Scored(2, "learned", "database", 1.0, 0.2, {"mass": 0.5, "analogs": 0.5})
     text = reason(upper, lower)
     assert "For it: analogs (+1.5); the prior or outside score (+1). Against it: mass (\N{MINUS SIGN}0.5)" in text
-    assert "0.6 against 0.1" in reason(upper, Scored(2, "learned proposal", True, 9.0, 0.1, {}))
+    assert "0.6 against 0.1" in reason(upper, Scored(2, "learned proposal", "generated", 9.0, 0.1, {}))
     assert "does not tell them apart" in reason(upper, upper)
 
 

@@ -23,10 +23,11 @@ _EVIDENCE = {
     "proposal": "its seed and edit",
     "untrained": "the fixed blend of analogs, fragments and mass",
 }
+_KINDS = {"generated": "a proposal", "wide": "a structure of the wide database"}
 _ADDED = "the prior or outside score"
 _LEAST_SHARE, _MOST_NAMED = 0.05, 3
 _ROUNDING = 1e-4
-# What a proposal and a known structure are both measured by. More is better.
+# What candidates of any kind are measured by. More is better.
 _COMMON_EVIDENCE = {
     "library_similarity": _EVIDENCE["library"],
     "analog_morgan_best": _EVIDENCE["analog"],
@@ -43,11 +44,21 @@ _LEAST_GAP, _LEAST_PROBABILITY = 0.01, 0.001
 class Scored:
     rank: int
     scorer: str | None  # None for an outside model
-    is_generated: bool
+    origin: str
     score: float
     probability: float
     parts: dict[str, float]  # of the score, by evidence in words
     measured: dict[str, float] = field(default_factory=dict)  # the common evidence, by the same words
+    adduct: str = ""
+
+    @property
+    def is_generated(self) -> bool:
+        return self.origin == "generated"
+
+    @property
+    def kind(self) -> str:
+        """Each kind is scored in a pool of its own."""
+        return _KINDS.get(self.origin, "a known structure")
 
 
 def _in_words(column: str) -> str:
@@ -70,11 +81,12 @@ def scored_candidates(candidates: pd.DataFrame, details: Details) -> list[Scored
         Scored(
             row["rank"],
             row["scorer"] if pd.notna(row["scorer"]) else None,
-            row["origin"] == "generated",
+            row["origin"],
             row["score"],
             row["probability"],
             parts.get(int(str(number)), {}),
             {label: row[name] for name, label in _COMMON_EVIDENCE.items() if pd.notna(row[name])},
+            row["adduct"] if pd.notna(row["adduct"]) else "",
         )
         for number, row in candidates.to_dict("index").items()
     ]
@@ -102,28 +114,41 @@ def _probability(scored: Scored) -> str:
     return f"{scored.probability:.3g}" if scored.probability >= _LEAST_PROBABILITY else f"under {_LEAST_PROBABILITY}"
 
 
-def _across_kinds(upper: Scored, lower: Scored) -> str:
-    """A proposal and a known structure have different rankers, whose scores and contributions do not compare."""
-    kinds = ("a proposal", "a known structure") if upper.is_generated else ("a known structure", "a proposal")
+def _are_of_two_ions(upper: Scored, lower: Scored) -> bool:
+    """Only a method that gives probabilities scores each adduct's candidates apart."""
+    return upper.adduct != lower.adduct and not np.isnan(upper.probability)
+
+
+def _across_pools(upper: Scored, lower: Scored) -> str:
+    """The scores and contributions of two pools do not compare."""
+    if upper.kind != lower.kind:
+        difference = f"It is {upper.kind} and the other {lower.kind}."
+        is_either_generated = upper.is_generated or lower.is_generated
+        weighed = "in no database" if is_either_generated else "only in the wide database"
+    else:
+        difference = "The two were scored apart, each under its own reading of the precursor."
+        weighed = "each of those ions"
     evidence = f"For it: {_where_it_leads(upper, lower)}. For the other: {_where_it_leads(lower, upper)}."
-    if np.isnan(upper.probability):
-        order = "Each kind has its own ranker, and this run gives no probabilities to compare them by."
+    if np.isnan(upper.probability) or np.isnan(lower.probability):
+        order = "Their scores do not compare, and this run gives no probabilities to compare them by."
     else:
         order = (
             f"Their probabilities set the order: {_probability(upper)} against {_probability(lower)}. "
-            "These also weigh how likely the molecule is to be in no database."
+            f"These also weigh how likely the molecule is to be {weighed}."
         )
-    return f"It is {kinds[0]} and the other {kinds[1]}. {evidence} {order}"
+    return f"{difference} {evidence} {order}"
 
 
 def reason(upper: Scored, lower: Scored) -> str:
     """Why `upper` is above `lower`."""
     if upper.scorer is None or lower.scorer is None:
         return "An outside model set this order, and does not say why."
-    if upper.is_generated != lower.is_generated:
-        return _across_kinds(upper, lower)
+    if upper.kind != lower.kind or _are_of_two_ions(upper, lower):
+        return _across_pools(upper, lower)
     if upper.scorer in (LEARNED_MATCH, FIXED_MATCH) and lower.scorer != upper.scorer:
         return "It matches a library spectrum and the other does not. This molecule's route puts such matches first."
+    if upper.scorer != lower.scorer or upper.score < lower.score:
+        return _across_pools(upper, lower)
     if upper.score == lower.score:
         return "The evidence does not tell them apart. A hash of the structures broke the tie."
     own = leads(upper, lower)
