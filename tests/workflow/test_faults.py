@@ -21,6 +21,14 @@ from casmi_eval.support.atomic import remove, replacing
 from casmi_eval.support.errors import InputError
 
 
+def drafts_of(store, rule):
+    """The rule's unfinished folders, each with the time at which it last changed."""
+    try:
+        return {(draft, draft.stat().st_mtime_ns) for draft in store.folder.glob(f"{rule}/.partial-*")}
+    except FileNotFoundError:
+        return set()
+
+
 def kill_and_see_its_children_end(process):
     children = psutil.Process(process.pid).children(recursive=True)
     process.kill()
@@ -76,8 +84,9 @@ def test_a_run_killed_again_and_again_needs_no_unlock(project, clean_submission)
         if step.rule not in ("example", "read_queries", "control", "read_solution", "hash_input"):
             remove(step.folder)
     for number, rule in enumerate(("clean_library", "panels", "search", "tune", "report")):
+        earlier = drafts_of(plan.store, rule)  # The last kill may have hit this rule too.
         process = project.start(start_new_session=True)
-        wait_until(lambda rule=rule: any(plan.store.folder.glob(f"{rule}/.partial-*")), 600)
+        wait_until(lambda rule=rule, earlier=earlier: drafts_of(plan.store, rule) - earlier, 600)
         if number % 2:
             os.killpg(process.pid, signal.SIGKILL)
             process.communicate()
