@@ -4,7 +4,7 @@ import pytest
 from runs import guesses, molecules, record, saved, warned
 
 from casmi_eval.engine.local import make
-from casmi_eval.fit.weighing import best_weights
+from casmi_eval.fit.weighing import best_weights, sign_of_memorising
 from casmi_eval.support.errors import InputError
 
 # The built-in side gets weak evidence, so that there is something to gain.
@@ -106,6 +106,14 @@ def test_what_only_the_fit_sees_of_memorising_is_a_doubt_of_the_panels_score(res
     (doubt,) = findings["doubts"]
     assert "knows_the_spectra seems to have memorised" in doubt
     assert [each for each in findings["warnings"] if doubt in each] == [f"This score cannot be trusted. {doubt}"]
+
+
+@pytest.mark.parametrize(("n_tied", "is_seen"), [(0, True), (8, True), (40, False)])
+def test_an_answer_that_shares_the_first_place_counts_as_half_a_first(n_tied, is_seen):
+    pools = [[1, 1, 0, 0]] * n_tied + [[1, 0, 0, 0]] * (100 - n_tied)
+    rows = pd.DataFrame({"molecule": np.repeat(range(100), 4), "score": np.ravel(pools).astype(float)})
+    rows["right"] = rows.index % 4 == 0
+    assert bool(sign_of_memorising(rows, rows[:0], "score", seed=0)) == is_seen
 
 
 @pytest.mark.slow

@@ -29,7 +29,7 @@ _LEAST_BLIND_GAIN = 0.03  # in MRR
 
 
 def _standings(rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    """By molecule: the pool's size, whether the answer alone is first, and its reciprocal rank over chance's."""
+    """By molecule: the pool's size, the answer's share of the first place, and its reciprocal rank over chance's."""
     rows = rows[rows[name].notna()]
     of_answer = rows[name].where(rows["right"]).groupby(rows["molecule"]).transform("max")
     counts = pd.DataFrame(
@@ -39,16 +39,16 @@ def _standings(rows: pd.DataFrame, name: str) -> pd.DataFrame:
     above, tied, size = (counts[column].to_numpy(int) for column in counts)
     harmonic = np.concatenate([[0], np.cumsum(1 / np.arange(1, size.max(initial=0) + 1))])
     reciprocal_rank = (harmonic[above + tied + 1] - harmonic[above]) / (tied + 1)  # Its mean over the tied places.
-    return counts.assign(is_first=above + tied == 0, gain=reciprocal_rank - harmonic[size] / size)
+    return counts.assign(first_place=(above == 0) / (tied + 1), gain=reciprocal_rank - harmonic[size] / size)
 
 
 def sign_of_memorising(sighted: pd.DataFrame, blind: pd.DataFrame, name: str, seed: int) -> str | None:
     """Say why the scorer of the column `name` seems to know the answers, from a panel's pools and their controls."""
     own, control = (_standings(rows, name).query(f"size >= {_LEAST_CONTESTED_POOL}") for rows in (sighted, blind))
     # A model that looks spectra up scores all candidates alike where it finds none, which would hide what it does.
-    is_first = own.loc[own["tied"] < own["size"] - 1, "is_first"]
-    if len(is_first) >= _LEAST_FOR_A_SIGN and is_first.mean() >= _TOO_OFTEN_FIRST:
-        return f"it puts {is_first.sum()} of {len(is_first)} answers first in pools of several candidates"
+    first_places = own.loc[own["tied"] < own["size"] - 1, "first_place"]
+    if len(first_places) >= _LEAST_FOR_A_SIGN and first_places.mean() >= _TOO_OFTEN_FIRST:
+        return f"it puts {first_places.sum():.0f} of {len(first_places)} answers first in pools of several candidates"
     if len(control) < _LEAST_FOR_A_SIGN:
         return None
     blind_gain = control["gain"].mean()
