@@ -351,6 +351,17 @@ def test_no_table_is_cut_off_at_1280_pixels(visit, request, kind):
     assert page.evaluate(widest) <= 1265 - 24
 
 
+@pytest.mark.parametrize("kind", ["report", "ten_runs"])
+def test_the_headings_stay_in_view_and_leave_a_linked_row_free(visit, request, kind):
+    page = visit(request.getfixturevalue(kind))
+    show_all(page)
+    page.locator(".row").nth(60).click()
+    page.reload()
+    menu, headings, row = (page.locator(each).bounding_box() for each in ("nav", "#table > thead", ".row:focus"))
+    assert headings["y"] == pytest.approx(menu["height"], abs=1)
+    assert headings["y"] + headings["height"] <= row["y"] < 400
+
+
 def test_a_row_shows_its_compound_and_search_finds_it(visit, result_of):
     page, table = visit(result_of() / "report.html"), read_spreadsheet(result_of() / "annotations.csv", ["molecule_id"])
     wanted = table.dropna(subset="name").iloc[-1]

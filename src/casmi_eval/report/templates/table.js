@@ -263,5 +263,19 @@ function moleculeTable({ rows, columns: wanted, tags, searchText, open, download
   fill(document.getElementById("controls"), {}, [narrowing, clearTag, clearAll]);
   document.getElementById("table").append(html("thead", {}, head), body);
   recall();
+  keepHeadingsInView(document.getElementById("table"));
   land();
+}
+
+// Headings cannot stick inside a frame that scrolls sideways, so a table that fits its frame gets none.
+function keepHeadingsInView(table) {
+  const frame = table.parentElement;
+  function adjust() {
+    frame.classList.toggle("fits", table.offsetWidth <= frame.clientWidth);
+    frame.style.setProperty("--menu-height", `${document.querySelector("nav")?.offsetHeight ?? 0}px`);
+    frame.style.setProperty("--headings-height", `${table.tHead.offsetHeight}px`);
+  }
+  adjust();
+  const observer = new ResizeObserver(adjust);
+  [table, frame].forEach((element) => observer.observe(element));
 }
