@@ -127,7 +127,7 @@ def test_an_answer_that_fits_as_another_ion_is_said_to(listed):
 def test_a_permanent_ion_fits_under_either_of_its_usual_adducts(listed, adduct):
     spectrum = {"polarity": 1, "adduct": adduct, "precursor_mz": 104.107, "peaks": {60.0808: 1.0}}
     (row,) = listed((spectrum, {"NCCCCCO": 0.9}, "C[N+](C)(C)CCO"))
-    assert (row["answer_fits_precursor"], row["answer_adduct"]) == (True, adduct)
+    assert (row["answer_fits_precursor"], row["answer_adduct"]) == (True, "[M]+")
 
 
 def test_an_answer_that_cannot_be_read_is_listed_as_it_was_given(listed):

@@ -19,7 +19,7 @@ from casmi_eval.evidence.columns import Comparability
 from casmi_eval.fragments.matching import explained_shares
 from casmi_eval.library.inverted_index import pair_similarities
 from casmi_eval.library.library import Library
-from casmi_eval.library.masses import masses_of_spectrum
+from casmi_eval.library.masses import masses_of_spectrum, true_adducts
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries, QuerySpectra
 from casmi_eval.ranking.confidence.isomers import COMPARED_RANKS, TELLING_SIMILARITY_GAP, inseparable_pairs
@@ -57,6 +57,7 @@ class _Reading(NamedTuple):
     distance_ppm: float
     adduct: str
     error_ppm: float
+    ion_charge: int  # the structure's own, if the reading takes it for a permanent ion
 
 
 COLUMNS = [
@@ -84,13 +85,14 @@ class LabelChecker:
     def _readings(self, mass_da: float, charge: int, query: QuerySpectra) -> list[_Reading]:
         """Each way to read the precursors as this structure, the most natural first."""
         # A permanent ion is often labelled as if a proton had charged it.
-        masses_da, found = {mass_da, mass_da - charge * HYDROGEN_DA}, []
+        masses_da, found = {0: mass_da, charge: mass_da - charge * HYDROGEN_DA}, []
         for row, own_adduct in enumerate(query.conditions.adduct):
             ion = query.spectra.precursor_mz[row], query.spectra.polarity[row], own_adduct
             for neutral_da, is_stated, adduct in masses_of_spectrum(*ion, self.pool.adducts):
-                error_ppm = min((1e6 * (neutral_da / each_da - 1) for each_da in masses_da), key=abs)
+                errors_ppm = {each: 1e6 * (neutral_da / each_da - 1) for each, each_da in masses_da.items()}
+                ion_charge, error_ppm = min(errors_ppm.items(), key=lambda item: abs(item[1]))
                 misfits = bool(abs(error_ppm) > max(self.pool.tolerances_ppm))
-                found.append(_Reading(misfits, not is_stated, row, abs(error_ppm), adduct, error_ppm))
+                found.append(_Reading(misfits, not is_stated, row, abs(error_ppm), adduct, error_ppm, ion_charge))
         return sorted(found)
 
     def _with_library_match(
@@ -125,8 +127,9 @@ class LabelChecker:
         structure = _Structure(facts.smiles[0], name, facts.formula[0], explained_share=round(shares[0, 1], 3))
         if readings := self._readings(facts.mass_da[0], facts.charge[0], query):
             best = readings[0]
+            adduct = true_adducts(np.array(best.adduct), np.array(best.ion_charge)).item()
             structure = structure._replace(
-                adduct=best.adduct, mass_error_ppm=round(best.error_ppm, 1), fits_precursor=not best.misfits
+                adduct=adduct, mass_error_ppm=round(best.error_ppm, 1), fits_precursor=not best.misfits
             )
         fitting = [reading.adduct for reading in readings if not reading.misfits]
         return self._with_library_match(structure, facts.skeleton[0], fitting, query)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from casmi_eval.library.masses import with_permanent_ions
+from casmi_eval.library.masses import true_adducts, with_permanent_ions
 from casmi_eval.support.arrays import Array, expand_ranges
 from casmi_eval.support.row_groups import group_numbers
 
@@ -39,12 +39,6 @@ def _first_of_each(values: Array, candidate: Array, n_candidates: int) -> Array:
     return found
 
 
-def _adducts(ions: pd.DataFrame) -> Array:
-    adduct, charge = ions["adduct"].to_numpy(object), ions["ion_charge"].to_numpy()
-    is_the_ion_itself = (charge != 0) & np.isin(adduct, ["[M+H]+", "[M-H]-"])
-    return np.where(is_the_ion_itself, np.where(charge > 0, "[M]+", "[M]-"), adduct)
-
-
 def _n_distinct(values: Array, owner: Array, n_owners: int) -> Array:
     n_values = values.max(initial=0) + 1
     pairs = np.unique(owner * n_values + values)
@@ -73,7 +67,8 @@ def with_mass_agreement(pool: pd.DataFrame, masses: pd.DataFrame, tolerance_ppm:
 
     is_stated, spectrum = ions["stated"].to_numpy()[ion], ions["spectrum"].to_numpy()
     best_first = np.lexsort((~is_stated, ions["is_borrowed"].to_numpy()[ion]))
-    adduct = _first_of_each(_adducts(ions)[ion[best_first]], candidate[best_first], len(distinct))
+    of_ions = true_adducts(ions["adduct"].to_numpy(object), ions["ion_charge"].to_numpy())
+    adduct = _first_of_each(of_ions[ion[best_first]], candidate[best_first], len(distinct))
     n_pointing = _n_distinct(spectrum[ion[is_stated]], candidate[is_stated], len(distinct))
     owner = group_numbers(ions["molecule"].to_numpy(), ions["hypothesis"].to_numpy())
     n_spectra = np.ones(len(distinct))

@@ -54,6 +54,12 @@ def with_permanent_ions(masses: pd.DataFrame) -> pd.DataFrame:
     return ions.assign(neutral_da=ions["neutral_da"].to_numpy() + ion_charge * HYDROGEN_DA, ion_charge=ion_charge)
 
 
+def true_adducts(adduct: Array, ion_charge: Array) -> Array:
+    """The adducts, with `[M]+` or `[M]-` for a permanent ion that is labelled as if a proton had charged it."""
+    is_the_ion_itself = (ion_charge != 0) & np.isin(adduct, ["[M+H]+", "[M-H]-"])
+    return np.where(is_the_ion_itself, np.where(ion_charge > 0, "[M]+", "[M]-"), adduct)
+
+
 def window_da(mass_da: Array, tolerance_ppm: float) -> tuple[Array, Array]:
     reach_da = np.asarray(mass_da) * tolerance_ppm * 1e-6
     return mass_da - reach_da, mass_da + reach_da
