@@ -48,6 +48,7 @@ EVERYDAY = [
 ODD = [
     "C[C+](C)C",
     "C[N+](C)(CC(=O)[O-])CCS(=O)(=O)[O-].[Na+]",
+    "C[N+](C)(C)CC(C[N+](C)(C)C)C(=O)[O-].[Br-]",
     "F[B-](F)(F)c1ccccc1.[K+]",
     "N->[Pt](<-N)(Cl)Cl",
     "[CH3:1]CO",

@@ -105,7 +105,7 @@ def _neutralise(atoms: Array, bonds: Array) -> bool:
                 return False
             n_permanent += charge > 0 and not hydrogens
             n_anions += charge < 0
-    if 0 < n_permanent < n_anions:  # RDKit chooses which anions stay.
+    if n_permanent and n_anions not in (0, n_permanent):  # RDKit chooses which anions stay.
         return False
     for atom in range(len(atoms)):
         charge = 0 if atoms[atom, SCRATCH] else atoms[atom, CHARGE]
