@@ -2,7 +2,7 @@
 
 python benchmarks/formulas.py MODEL LABORATORY...
 
-MODEL is a folder with a formula_model.json. Each LABORATORY has a test.parquet and a solution.csv.
+MODEL is a frozen model. Each LABORATORY has a test.parquet and a solution.csv.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from casmi_eval.queries.query_files import prepare_queries
 from casmi_eval.queries.query_set import QuerySet
 from casmi_eval.queries.query_spectra import CleanedQueries
 from casmi_eval.settings import Peaks, Pool
+from casmi_eval.support.formats import FORMULAS_FOLDER
 
 POOL = Pool()
 CONFIDENCE_EDGES = [0, 0.3, 0.5, 0.7, 0.9, 0.97, 1]
@@ -94,7 +95,7 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("laboratories", type=Path, nargs="+")
     arguments = parser.parse_args()
-    model = FormulaModel.load(arguments.model)
+    model = FormulaModel.load(arguments.model / FORMULAS_FOLDER)
     table = pd.concat([judged(laboratory, model) for laboratory in arguments.laboratories], ignore_index=True)
     show("Formulas", table, ["adducts", "laboratory"])
     show("Formulas of class 3", table[table["novelty_class"] == 3], ["adducts", "laboratory"])
