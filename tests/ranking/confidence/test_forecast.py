@@ -9,6 +9,7 @@ from sklearn.isotonic import isotonic_regression
 from casmi_eval.engine.local import make
 from casmi_eval.fit.calibration import fit_choice, fit_logits
 from casmi_eval.ranking.confidence.claims import q_values
+from casmi_eval.ranking.confidence.forecast import misfit
 from casmi_eval.ranking.confidence.outcomes import inferred_shares
 from casmi_eval.ranking.confidence.probability import never_rising
 from casmi_eval.ranking.threshold import THRESHOLDS, RouteCurves, curve_under
@@ -73,6 +74,12 @@ def test_the_forecast_reads_no_answer_and_agrees_with_the_ranking(result_of):
     assert (firsts["confidence"] <= firsts[["top5_confidence", "formula_confidence"]].min(axis=1) + 1e-9).all()
     assert forecast["passing"]["0.2"] == (firsts["q_value"] <= 0.2).sum()
     assert forecast["first_right"] < forecast["mrr"]
+
+
+def test_class_3_makes_a_forecast_less_sure_unless_it_promises_nothing():
+    of_known_molecules = misfit(0.4, class3_share=0, outside_share=0)
+    assert misfit(0.4, class3_share=0.8, outside_share=0) > 2 * of_known_molecules
+    assert misfit(0, class3_share=0.8, outside_share=0) == of_known_molecules
 
 
 def test_a_frozen_model_follows_its_queries_unless_the_mix_is_given(method_of, example_tables, tmp_path):

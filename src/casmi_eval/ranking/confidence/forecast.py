@@ -17,6 +17,8 @@ from casmi_eval.support.arrays import Array
 _RESAMPLES, _MOST_RESAMPLED = 100, 5000
 # The standard deviation of what panels cannot show, and what is added if all molecules lie outside their range.
 _PANELS_MISFIT, _OUTSIDE_MISFIT = 0.04, 0.15
+# What is added for each unit of the forecast times the share of class 3. Chosen with benchmarks/forecast.py.
+_CLASS3_MISFIT = 0.2
 _OUTSIDE_SHARE, _LEAST_OUTSIDE = 0.15, 3
 
 
@@ -62,6 +64,14 @@ def _are_outside(merger: Merger, joint: Array, coverage: Coverage) -> Array:
     return are_outside & merger.facts.has_peaks.to_numpy(bool)
 
 
+def misfit(mrr: float, class3_share: float, outside_share: float) -> float:
+    """The standard deviation of a forecast's error that panels cannot show.
+
+    They tell least of class 3: how often it passes for class 2, and how often it is in reach, differ with the source.
+    """
+    return _PANELS_MISFIT + _OUTSIDE_MISFIT * outside_share + _CLASS3_MISFIT * mrr * class3_share
+
+
 def forecast_of(
     merger: Merger, ranked: pd.DataFrame, claims: pd.DataFrame, batch: BatchPolicy, model: ProbabilityModel, k: int
 ) -> Forecast:
@@ -75,14 +85,15 @@ def forecast_of(
 
     expected, squared = (merger.beliefs.by_molecule(joint * if_outcome(own)).sum(1) for own in (worth, worth**2))
     is_outside = _are_outside(merger, joint, model.coverage)
-    variance = (squared - expected**2).sum() / size**2 + (_PANELS_MISFIT + _OUTSIDE_MISFIT * is_outside.mean()) ** 2
+    mrr, mix = float(expected.mean()), mix_of(batch.shares.outcomes)
+    variance = (squared - expected**2).sum() / size**2 + misfit(mrr, mix[2], is_outside.mean()) ** 2
     if batch.is_inferred:
         variance += _mix_variance(merger, batch.shares, if_outcome(worth), merger.beliefs.usual)
-    mrr, reach = float(expected.mean()), NormalDist().inv_cdf(0.975) * float(np.sqrt(variance))
+    reach = NormalDist().inv_cdf(0.975) * float(np.sqrt(variance))
     forecast: Forecast = {
         "mrr": mrr,
         "interval": [max(0.0, mrr - reach), min(1.0, mrr + reach)],
-        "mix": mix_of(batch.shares.outcomes).tolist(),
+        "mix": mix.tolist(),
         "mix_source": "inferred" if batch.is_inferred else "given",
         "n": size,
         "first_right": float(claims["confidence"].mean()),
