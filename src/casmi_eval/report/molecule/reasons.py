@@ -86,7 +86,7 @@ def scored_candidates(candidates: pd.DataFrame, details: Details) -> list[Scored
             row["probability"],
             parts.get(int(str(number)), {}),
             {label: row[name] for name, label in _COMMON_EVIDENCE.items() if pd.notna(row[name])},
-            row["adduct"] if pd.notna(row["adduct"]) else "",
+            row["adduct"] if pd.notna(row.get("adduct")) else "",  # Format 1 of the details has none.
         )
         for number, row in candidates.to_dict("index").items()
     ]
