@@ -45,14 +45,13 @@ def test_together_singly_or_from_threads_it_ranks_as_a_run_does(predictor, spect
 
 @pytest.mark.slow
 def test_so_does_a_learned_model_with_its_library(method_of, learned, spectra, example_config):
-    method = method_of(**learned)
+    # A given mix changes the fit too, since the panels then do not follow their batch either.
+    method = method_of(**learned | {"panel": learned["panel"] | PINNED["panel"]})
     files = {key: example_config[key] for key in ("library", "structures")}
     predictor = casmi_eval.Predictor(
         **files, model=make(method.model), config={"work_dir": example_config["work_dir"], **PINNED}
     )
-    assert_ranks_as_the_steps_do(
-        predictor, spectra, method_of(**learned | {"panel": learned["panel"] | PINNED["panel"]})
-    )
+    assert_ranks_as_the_steps_do(predictor, spectra, method)
 
 
 def test_it_infers_the_mix_as_a_run_does(bundle, spectra, method_of):
