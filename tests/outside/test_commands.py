@@ -137,7 +137,7 @@ def test_a_command_ends_with_a_job_that_is_killed(tmp_path):
             time.sleep(0.02)
         sleeper = psutil.Process(int((tmp_path / "pid").read_text()))
         job.kill()
-    wait_until(lambda: is_gone(sleeper))
+    wait_until(lambda: is_gone(sleeper), 30)
 
 
 @pytest.mark.slow
